@@ -1,0 +1,5 @@
+"""`python -m cbir_nav` is the `cbir-nav` command."""
+
+from cbir_nav.cli.main import main
+
+main()

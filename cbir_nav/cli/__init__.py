@@ -1,0 +1,1 @@
+"""The `cbir-nav` command: one module a sub-command."""

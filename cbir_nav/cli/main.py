@@ -1,0 +1,91 @@
+"""The `cbir-nav` command. A sub-command's module is imported only when it is run."""
+
+import importlib
+import logging
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from cbir_nav import __version__
+from cbir_nav.errors import CbirNavError
+from cbir_nav.threads import limit_threads
+
+COMMANDS = {
+    "demo": "Map a built-in street, walk it again and compare vision with GPS.",
+    "map": "Build, grow, inspect, tag and export maps.",
+    "localize": "Find where pictures were taken.",
+    "segment": "Label every pixel of pictures.",
+    "detect": "Find people, vehicles, signals and signs.",
+    "replay": "Run every stage over a bag and write a report.",
+    "train": "Train a segmenter on your own pictures.",
+    "evaluate": "Score a segmenter on a labelled folder.",
+    "shapes": "Teach and name silhouettes.",
+    "index": "Index a folder of pictures for search.",
+    "search": "Search an index or a map.",
+    "serve": "Search and tag in a browser.",
+}
+"""Each is the Typer `app` of the module of that name in this package."""
+
+
+class _LazyGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        """A stand-in that is enough for the list in `--help`."""
+        return TyperCommand(cmd_name, help=COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, rest = super().resolve_command(ctx, args)
+        return (
+            name,
+            typer.main.get_command(importlib.import_module(f"cbir_nav.cli.{name}").app),
+            rest,
+        )
+
+
+def _cap_threads(count: int | None) -> None:
+    if count is not None:
+        limit_threads(count)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cbir-nav {__version__}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _options(
+    threads: Annotated[
+        int | None, typer.Option(min=1, callback=_cap_threads, help="Cap every library's threads.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Where a camera is, where it can walk and what is in the way."""
+
+
+def main() -> None:
+    """Run the command, turning what a user can put right into one line and exit status 1."""
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
+    log = logging.getLogger("cbir_nav")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="cbir-nav")
+    except (CbirNavError, OSError) as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")

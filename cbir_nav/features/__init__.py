@@ -1,0 +1,1 @@
+"""Keypoints, colour, texture and the classifiers that work on them."""

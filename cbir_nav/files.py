@@ -1,0 +1,35 @@
+"""Writing a file whole or not at all, and the folder for what can be made again."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cbir_nav.errors import CbirNavError
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Give a scratch path that replaces `path` only once the block has ended without an error."""
+    if path.is_dir():
+        raise CbirNavError(f"cannot write {path}: it is a folder")
+    target = path.resolve()  # Through a link, so that the link stays one.
+    scratch = target.with_name(f".{target.stem}.{uuid.uuid4().hex[:8]}.part{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise CbirNavError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def cache_folder() -> Path:
+    """Where models are kept: `CBIR_NAV_CACHE`, or else `cbir_nav` in the user's cache folder."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("CBIR_NAV_CACHE") or user_cache / "cbir_nav")

@@ -1,0 +1,1 @@
+"""Cameras, poses, the Earth and the ground plane."""

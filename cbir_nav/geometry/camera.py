@@ -1,0 +1,181 @@
+"""Lenses: between pixels and lines of sight in the optical frame (z forward, x right, y down)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.polynomial import polynomial
+from numpy.typing import ArrayLike
+
+from cbir_nav.errors import CbirNavError
+
+Lens = Literal["pinhole", "fisheye", "equirectangular"]
+
+_COEFFICIENTS = {"pinhole": 8, "fisheye": 4, "equirectangular": 0}
+_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics for pictures of one size. The centre of the first pixel is (0, 0).
+
+    `distortion` is in ROS's order, and may stop early: k1 k2 p1 p2 k3 k4 k5 k6 for a pinhole
+    (`plumb_bob`, `rational_polynomial`), k1 k2 k3 k4 for a fisheye (`equidistant`).
+    `calibrated` is false where the focal length is only EXIF's word.
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    lens: Lens = "pinhole"
+    calibrated: bool = True
+
+    def __post_init__(self) -> None:
+        numbers = (self.fx, self.fy, self.cx, self.cy, *self.distortion)
+        if min(self.width, self.height, self.fx, self.fy) <= 0 or not np.isfinite(numbers).all():
+            raise CbirNavError(
+                f"the camera is not calibrated: size {self.width}x{self.height}, "
+                f"focal length {self.fx:g}, {self.fy:g}, distortion {list(self.distortion)}"
+            )
+        count = _COEFFICIENTS[self.lens]
+        if any(self.distortion[count:]):
+            raise CbirNavError(
+                f"a {self.lens} lens has at most {count} distortion coefficients, "
+                f"not {len(self.distortion)}"
+            )
+
+    @classmethod
+    def pinhole(cls, width: int, height: int, focal: float, *, calibrated: bool = True) -> Camera:
+        """An ideal lens, centred on the picture."""
+        centre = (width - 1) / 2, (height - 1) / 2
+        return cls(width, height, focal, focal, *centre, calibrated=calibrated)
+
+    @classmethod
+    def panorama(cls, width: int, height: int) -> Camera:
+        """A whole sphere, whose middle column looks along z."""
+        centre = (width - 1) / 2, (height - 1) / 2
+        return cls(
+            width, height, width / math.tau, height / math.pi, *centre, (), "equirectangular"
+        )
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def focal(self) -> float:
+        """Pixels per radian at the centre."""
+        return (self.fx + self.fy) / 2
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The same lens for the picture after `cv2.resize`."""
+        if (width, height) == self.size:
+            return self
+        sx, sy = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        return replace(
+            self, width=width, height=height, fx=self.fx * sx, fy=self.fy * sy, cx=cx, cy=cy
+        )
+
+    def turned(self, quarters: int) -> Camera:
+        """The same lens for the picture turned clockwise by that many right angles."""
+        if quarters % 4 == 0:
+            return self
+        k = self.coefficients.tolist()
+        if self.lens == "pinhole":
+            k[2], k[3] = k[3], -k[2]
+        size, centre = (self.height, self.width), (self.height - 1 - self.cy, self.cx)
+        once = Camera(*size, self.fy, self.fx, *centre, tuple(k), self.lens, self.calibrated)
+        return once.turned(quarters - 1)
+
+    def rays(self, pixels: ArrayLike) -> np.ndarray:
+        """Unit lines of sight (..., 3) through pixels (..., 2)."""
+        ideal = np.asarray(pixels, float)
+        if self.lens == "pinhole" and any(self.distortion) and ideal.size:
+            flat = np.ascontiguousarray(ideal.reshape(-1, 1, 2))
+            ideal = cv2.undistortImagePoints(
+                flat, self.matrix, self.coefficients, None, _UNDISTORT_UNTIL
+            ).reshape(ideal.shape)
+        x, y = (ideal[..., 0] - self.cx) / self.fx, (ideal[..., 1] - self.cy) / self.fy
+        if self.lens == "equirectangular":
+            return np.stack([np.cos(y) * np.sin(x), np.sin(y), np.cos(y) * np.cos(x)], -1)
+        if self.lens == "fisheye":
+            radius = np.maximum(np.hypot(x, y), 1e-12)
+            angle = self._fisheye_angle(radius)
+            sine = np.sin(angle) / radius
+            return np.stack([x * sine, y * sine, np.cos(angle)], -1)
+        z = 1 / np.sqrt(x * x + y * y + 1)
+        return np.stack([x * z, y * z, z], -1)
+
+    def project(self, points: ArrayLike) -> np.ndarray:
+        """Pixels (..., 2) of points (..., 3); NaN where the lens does not see the point."""
+        x, y, z = np.moveaxis(np.asarray(points, float), -1, 0)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            if self.lens == "equirectangular":
+                u, v = np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))
+            elif self.lens == "pinhole" and not any(self.distortion):
+                depth = np.where(z > 0, z, np.nan)
+                u, v = x / depth, y / depth
+            else:
+                u, v = self._distort(x, y, z)
+        return np.stack([u * self.fx + self.cx, v * self.fy + self.cy], -1)
+
+    def contains(self, pixels: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """Which pixels (..., 2) lie at least `margin` inside the picture. NaN does not."""
+        x, y, edge = pixels[..., 0], pixels[..., 1], margin - 0.5
+        return (
+            (x >= edge) & (y >= edge) & (x <= self.width - 1 - edge) & (y <= self.height - 1 - edge)
+        )
+
+    @cached_property
+    def coefficients(self) -> np.ndarray:
+        """`distortion`, filled with zeros to the lens model's full length."""
+        count = _COEFFICIENTS[self.lens]
+        return np.array((*self.distortion, *[0.0] * count)[:count], float)
+
+    def _distort(
+        self, x: np.ndarray, y: np.ndarray, z: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        off_axis = np.maximum(np.hypot(x, y), 1e-300)
+        angle = np.arctan2(off_axis, z)
+        angle = np.where(angle <= self._widest_angle, angle, np.nan)
+        radius = self._radius(angle)
+        u, v = radius * x / off_axis, radius * y / off_axis
+        if self.lens == "pinhole":
+            (p1, p2), x, y = self.coefficients[2:4], x / z, y / z
+            u = u + 2 * p1 * x * y + p2 * (3 * x * x + y * y)
+            v = v + 2 * p2 * x * y + p1 * (x * x + 3 * y * y)
+        return u, v
+
+    def _radius(self, angle: np.ndarray) -> np.ndarray:
+        """How many focal lengths from the centre a ray at that angle from the axis lands."""
+        k = self.coefficients
+        if self.lens == "fisheye":
+            return angle * polynomial.polyval(angle**2, [1, *k])
+        r = np.tan(angle)
+        above = polynomial.polyval(r * r, [1, k[0], k[1], k[4]])
+        return r * above / polynomial.polyval(r * r, [1, *k[5:]])
+
+    @cached_property
+    def _widest_angle(self) -> float:
+        """Past this angle the polynomial turns back, and would fold points into the picture."""
+        angles = np.linspace(0, math.pi if self.lens == "fisheye" else math.radians(89), 2000)
+        rising = np.diff(self._radius(angles)) > 0
+        return float(angles[-1] if rising.all() else angles[np.argmin(rising)])
+
+    def _fisheye_angle(self, radius: np.ndarray) -> np.ndarray:
+        angles = np.linspace(0, self._widest_angle, 4000)
+        return np.interp(radius, self._radius(angles), angles)

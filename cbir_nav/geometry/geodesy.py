@@ -1,0 +1,96 @@
+"""Positions on the Earth, and flat east-north-up frames that touch it."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyproj
+from numpy.typing import ArrayLike
+
+from cbir_nav.geometry.pose import Pose
+
+
+class GeoPoint(NamedTuple):
+    """WGS 84 degrees, and metres above the ellipsoid (NaN if unknown)."""
+
+    latitude: float
+    longitude: float
+    altitude: float = math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class GeoPose:
+    """A camera on the Earth: `rotation` takes its optical frame to east-north-up at `point`."""
+
+    point: GeoPoint
+    rotation: np.ndarray
+
+
+class LocalFrame:
+    """East, north and up in metres from an origin. A map's frame is one of these."""
+
+    def __init__(self, origin: GeoPoint) -> None:
+        altitude = origin.altitude if math.isfinite(origin.altitude) else 0.0
+        self.origin = origin._replace(altitude=altitude)
+        self._earth_from_local = Pose(_enu_axes(origin), _to_earth(np.array(self.origin)))
+        self._local_from_earth = self._earth_from_local.inverse()
+
+    def to_local(self, points: ArrayLike) -> np.ndarray:
+        """From (..., 3) latitude, longitude, altitude. An unknown altitude is the origin's."""
+        geodetic = np.array(points, float)
+        geodetic[..., 2] = np.nan_to_num(geodetic[..., 2], nan=self.origin.altitude)
+        return self._local_from_earth.apply(_to_earth(geodetic))
+
+    def to_geodetic(self, points: ArrayLike) -> np.ndarray:
+        """From (..., 3) local points to latitude, longitude, altitude."""
+        earth = np.moveaxis(self._earth_from_local.apply(points), -1, 0)
+        return np.stack(_geocentric().transform(*earth, direction="INVERSE"), -1)[..., [1, 0, 2]]
+
+    def to_geo(self, point: ArrayLike) -> GeoPoint:
+        return GeoPoint(*self.to_geodetic(point).tolist())
+
+    def to_local_pose(self, pose: GeoPose) -> Pose:
+        return Pose(self._local_from_enu(pose.point) @ pose.rotation, self.to_local(pose.point))
+
+    def to_geo_pose(self, local_from_camera: Pose) -> GeoPose:
+        point = self.to_geo(local_from_camera.translation)
+        return GeoPose(point, self._local_from_enu(point).T @ local_from_camera.rotation)
+
+    def _local_from_enu(self, point: GeoPoint) -> np.ndarray:
+        return self._local_from_earth.rotation @ _enu_axes(point)
+
+
+def distance_m(a: GeoPoint, b: GeoPoint) -> float:
+    """The distance over the ellipsoid, however far."""
+    return float(_ELLIPSOID.inv(a.longitude, a.latitude, b.longitude, b.latitude)[2])
+
+
+_ELLIPSOID = pyproj.Geod(ellps="WGS84")
+
+
+@functools.cache
+def _geocentric() -> pyproj.Transformer:
+    return pyproj.Transformer.from_pipeline("+proj=cart +ellps=WGS84")
+
+
+def _to_earth(geodetic: np.ndarray) -> np.ndarray:
+    latitude, longitude, altitude = np.moveaxis(geodetic, -1, 0)
+    return np.stack(_geocentric().transform(longitude, latitude, altitude), -1)
+
+
+def _enu_axes(point: GeoPoint) -> np.ndarray:
+    """Columns east, north and up, in Earth-centred coordinates."""
+    latitude, longitude = math.radians(point.latitude), math.radians(point.longitude)
+    sin_lat, cos_lat = math.sin(latitude), math.cos(latitude)
+    sin_lon, cos_lon = math.sin(longitude), math.cos(longitude)
+    return np.array(
+        [
+            [-sin_lon, -sin_lat * cos_lon, cos_lat * cos_lon],
+            [cos_lon, -sin_lat * sin_lon, cos_lat * sin_lon],
+            [0.0, cos_lat, sin_lat],
+        ]
+    )

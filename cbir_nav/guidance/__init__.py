@@ -1,0 +1,1 @@
+"""What a wearable says, and when."""

@@ -1,0 +1,1 @@
+"""Where the camera is in a map."""

@@ -1,0 +1,48 @@
+"""What localizing a frame gives: a pose that geometry confirms, or the reason for none."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cbir_nav.geometry.geodesy import GeoPoint, GeoPose
+from cbir_nav.geometry.pose import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """A pose resected from map points: from this picture alone (`fix`) or followed (`tracked`)."""
+
+    status: Literal["fix", "tracked"]
+    map_from_camera: Pose
+    geo: GeoPose
+    covariance: np.ndarray
+    """6x6, within the map: x, y, z in metres, then radians about the map's fixed axes."""
+    earth_sigma_m: float
+    """The map's own error on the Earth here, along each level axis."""
+    pixels: np.ndarray
+    """Where the inliers are in the frame, (n, 2)."""
+    points: np.ndarray
+    """Where they are in the map, (n, 3)."""
+
+    @property
+    def sigma_m(self) -> float:
+        """The root mean square error across the ground, within the map."""
+        return float(np.sqrt(self.covariance[0, 0] + self.covariance[1, 1]))
+
+    @property
+    def inliers(self) -> int:
+        return len(self.points)
+
+
+@dataclass(frozen=True)
+class NoFix:
+    """No metric pose. If the place is recognised it is `coarse`: within `radius_m` of `near`."""
+
+    reason: str
+    near: GeoPoint | None = None
+    radius_m: float | None = None
+
+    @property
+    def status(self) -> Literal["lost", "coarse"]:
+        return "lost" if self.near is None else "coarse"

@@ -1,0 +1,1 @@
+"""From geo-tagged pictures to geo-tagged 3D points."""

@@ -1,0 +1,1 @@
+"""Where the ground can be walked on."""

@@ -1,0 +1,1 @@
+"""Pictures, video, bags and GPS logs as one stream of frames."""

@@ -1,0 +1,33 @@
+"""What a map knows of a place, for the stages that do not open the map themselves."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cbir_nav.geometry.pose import Pose
+
+LANDMARK_KINDS = ("entrance", "crossing_button", "signal", "stairs", "other")
+
+
+@dataclass(frozen=True, eq=False)
+class Landmark:
+    """A named point in the map's frame."""
+
+    name: str
+    kind: str
+    position: np.ndarray
+    note: str = ""
+    sigma_m: float = 0.0
+    """Within the map. For a landmark from outside it includes the map's error on the Earth."""
+    aligned: bool = True
+    """Whether it was placed from the map's own pictures rather than by latitude and longitude."""
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """A confirmed pose, with the landmarks and the map points (n, 3) near it."""
+
+    map_from_camera: Pose
+    sigma_m: float
+    landmarks: tuple[Landmark, ...] = ()
+    points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))

@@ -1,0 +1,1 @@
+"""The search page that `cbir-nav serve` shows."""

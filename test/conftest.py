@@ -1,0 +1,40 @@
+"""Fixtures that every test can use."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+hypothesis.settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("CBIR_NAV_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    if not DATA.is_dir():
+        pytest.skip(f"the public data sets are not in {DATA} (set CBIR_NAV_DATA)")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run `cbir-nav` as a process. It must succeed, or with `fails=True` end on one error line."""
+
+    def run(*arguments, fails=False):
+        command = [sys.executable, "-m", "cbir_nav", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert (result.returncode != 0) == fails, result.stderr
+        if fails:
+            assert result.stderr.splitlines()[-1].lower().startswith("error: "), result.stderr
+        return result
+
+    return run
