@@ -1,0 +1,33 @@
+"""What a user can set of recognition."""
+
+from dataclasses import dataclass
+
+from cbir_nav.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class RecognitionSettings(Settings):
+    min_score: float = setting(0.5, "Least score of an object that is reported", low=0, high=1)
+    detector: str | None = setting(
+        None, "Your own ONNX detector, with DETR- or YOLO-style output, in place of DETR"
+    )
+    detector_labels: str | None = setting(
+        None, "Text file of that detector's class names, one a line, if they are not COCO's"
+    )
+    detector_size: int = setting(
+        384,
+        "Side of the square that has as many pixels as the detector's input",
+        unit="px",
+        low=128,
+        high=1024,
+    )
+    detector_period_s: float = setting(
+        0.2, "Least time from one run of the detector to the next", unit="s", low=0, high=2
+    )
+    signs: bool = setting(True, "Read pedestrian signals and road signs")
+    shape_model: str | None = setting(
+        None, "Model from `cbir-nav shapes train`, to name the silhouettes that colour cuts out"
+    )
+    body_radius_m: float = setting(
+        0.4, "Half the width that the user needs to pass", unit="m", low=0.05, high=3
+    )
