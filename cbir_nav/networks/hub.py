@@ -1,0 +1,74 @@
+"""Pretrained weights from huggingface.co, fetched once and kept as ONNX models."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.files import atomic_path, cache_folder
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+_FILE = "model.safetensors"
+
+_log = logging.getLogger("cbir_nav")
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """The `model.safetensors` of a repository at one commit, and that file's SHA-256."""
+
+    repository: str
+    revision: str
+    sha256: str
+
+    @property
+    def local_path(self) -> Path:
+        """Where a user can put the file on a machine with no internet."""
+        return cache_folder() / self.repository / _FILE
+
+    def weights(self) -> dict[str, np.ndarray]:
+        """The named arrays, downloaded unless they are on this machine."""
+        from safetensors.numpy import load
+
+        path = self.local_path if self.local_path.is_file() else self._download()
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise CbirNavError(
+                f"{path.resolve()} is damaged, or is another version: delete it and try again"
+            )
+        return load(content)
+
+    def _download(self) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.repository, _FILE, revision=self.revision))
+        # No connection is an OSError, but one that breaks half-way is the HTTP library's own
+        # error, and huggingface_hub has changed that library between releases.
+        except Exception as error:
+            raise CbirNavError(
+                f"cannot download {self.repository} ({type(error).__name__}): save "
+                f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{_FILE} as "
+                f"{self.local_path}, or set CBIR_NAV_CACHE to a copy of the cache folder of a "
+                "machine that has run this"
+            ) from error
+
+
+def built_model(
+    name: str, source: Pretrained, build: Callable[[dict[str, np.ndarray]], "ModelProto"]
+) -> Path:
+    """The cached ONNX file that `build` makes of the weights. A changed graph needs a new name."""
+    path = cache_folder() / f"{name}-{source.revision[:8]}.onnx"
+    if not path.is_file():
+        _log.info("Preparing %s, which happens once", source.repository)
+        model = build(source.weights())
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(model.SerializeToString())
+    return path

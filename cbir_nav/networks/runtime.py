@@ -1,0 +1,65 @@
+"""Running an ONNX model, within the thread cap and on an accelerator where there is one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.threads import thread_count
+
+# Best first. TensorRT is left out because it compiles for minutes at every start.
+PROVIDERS = (
+    "CUDAExecutionProvider",
+    "MIGraphXExecutionProvider",
+    "ROCMExecutionProvider",
+    "OpenVINOExecutionProvider",
+    "CPUExecutionProvider",
+)
+
+
+class Network:
+    """One model, ready to run from any thread."""
+
+    def __init__(
+        self, path: Path, *, threads: int | None = None, sizes: Mapping[str, int] | None = None
+    ) -> None:
+        """`sizes` fixes named axes, so that what depends only on them is computed once."""
+        import onnxruntime
+
+        if not path.is_file():
+            raise CbirNavError(f"cannot read the model {path}: there is no such file")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or thread_count()
+        options.log_severity_level = 4  # Failures come as exceptions; do not print them as well.
+        # A spinning thread takes its core from the other nodes between frames.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        for axis, size in (sizes or {}).items():
+            options.add_free_dimension_override_by_name(axis, size)
+        present = [name for name in PROVIDERS if name in onnxruntime.get_available_providers()]
+        try:
+            self._session = onnxruntime.InferenceSession(str(path), options, providers=present)
+        except Exception as error:  # onnxruntime's errors have no other base class.
+            raise CbirNavError(
+                f"{path} is damaged, or is not an ONNX model: {_one_line(error)}"
+            ) from error
+        self.path = path
+        self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in self._session.get_inputs()}
+        self.outputs: dict[str, list[Any]] = {o.name: o.shape for o in self._session.get_outputs()}
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, *arrays: np.ndarray) -> list[np.ndarray]:
+        """Every output, for the inputs in the model's order."""
+        try:
+            return self._session.run(None, dict(zip(self.inputs, arrays, strict=True)))
+        except Exception as error:
+            given = ", ".join(f"{array.dtype} {list(array.shape)}" for array in arrays)
+            raise CbirNavError(
+                f"the model {self.path} takes {self.inputs} and failed on {given}: "
+                f"{_one_line(error)}"
+            ) from error
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())

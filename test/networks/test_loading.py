@@ -1,0 +1,57 @@
+import hashlib
+
+import numpy as np
+import pytest
+from safetensors.numpy import save
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.networks.graph import Graph
+from cbir_nav.networks.hub import Pretrained, built_model
+from cbir_nav.networks.runtime import Network
+
+CONTENT = save({"double.weight": 2 * np.eye(3, dtype=np.float32)})
+SOURCE = Pretrained("example/model", "0" * 40, hashlib.sha256(CONTENT).hexdigest())
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path):
+    monkeypatch.setenv("CBIR_NAV_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+
+def build(weights):
+    graph = Graph(weights)
+    return graph.model(y=graph.linear(graph.input("x", [1, 3]), "double"))
+
+
+def save_by_hand(content):
+    SOURCE.local_path.parent.mkdir(parents=True)
+    SOURCE.local_path.write_bytes(content)
+
+
+def test_offline_the_error_gives_advice_that_works():
+    with pytest.raises(CbirNavError, match=r"example/model/resolve/0+/.*CBIR_NAV_CACHE") as raised:
+        built_model("double", SOURCE, build)
+    assert str(SOURCE.local_path) in str(raised.value)
+    save_by_hand(CONTENT)
+    built_model("double", SOURCE, build)
+    SOURCE.local_path.unlink()
+    network = Network(built_model("double", SOURCE, build))
+    assert network.run(np.ones((1, 3), np.float32))[0].tolist() == [[2, 2, 2]]
+    with pytest.raises(CbirNavError, match=r"takes .*\[1, 3\].* failed on float32 \[1, 4\]"):
+        network.run(np.ones((1, 4), np.float32))
+
+
+def test_cut_off_weights_are_refused():
+    save_by_hand(CONTENT[:-1])
+    with pytest.raises(CbirNavError, match="damaged"):
+        built_model("double", SOURCE, build)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model"])
+def test_a_wrong_file_is_named(tmp_path, content):
+    with pytest.raises(CbirNavError, match="no such file"):
+        Network(tmp_path / "a.onnx")
+    (tmp_path / "a.onnx").write_bytes(content)
+    with pytest.raises(CbirNavError, match=r"a\.onnx is damaged, or is not an ONNX model"):
+        Network(tmp_path / "a.onnx")
