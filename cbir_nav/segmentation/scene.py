@@ -1,0 +1,102 @@
+"""What segmentation makes of one frame. Places are in the ground frame of `geometry.ground`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.segmentation.classes import UNKNOWN
+
+HazardKind = Literal["kerb", "stairs_up", "stairs_down", "drop", "head_height"]
+HAZARD_KINDS: tuple[HazardKind, ...] = ("kerb", "stairs_up", "stairs_down", "drop", "head_height")
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Level ranges, as in `sensor_msgs/LaserScan`. Angles are radians, positive to the left."""
+
+    angle_min: float
+    angle_increment: float
+    range_min: float
+    range_max: float
+    ranges: np.ndarray
+    """Metres, float32. Every finite one is at least `range_min` and under `range_max`."""
+
+    @property
+    def angles(self) -> np.ndarray:
+        return self.angle_min + self.angle_increment * np.arange(len(self.ranges))
+
+    @property
+    def angle_max(self) -> float:
+        return self.angle_min + self.angle_increment * (len(self.ranges) - 1)
+
+    @property
+    def points(self) -> np.ndarray:
+        """x, y (n, 2) of the finite ranges."""
+        finite = np.isfinite(self.ranges)
+        angles = self.angles[finite]
+        return self.ranges[finite, None] * np.stack([np.cos(angles), np.sin(angles)], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class CostGrid:
+    """Costs as in `nav_msgs/OccupancyGrid`: 0 is free, 100 lethal and -1 unknown."""
+
+    cell_m: float
+    origin: tuple[float, float]
+    """x, y of the outer corner of `costs[0, 0]`."""
+    costs: np.ndarray
+    """int8. Rows run along y and columns along x, so `costs.ravel()` is the message's data."""
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """The costs under points (..., 2); unknown outside the grid."""
+        cells = np.floor((np.asarray(points) - self.origin) / self.cell_m)
+        inside = ((cells >= 0) & (cells < self.costs.shape[::-1])).all(-1)
+        column, row = np.moveaxis(np.where(inside[..., None], cells, 0).astype(int), -1, 0)
+        return np.where(inside, self.costs[row, column], UNKNOWN)
+
+
+@dataclass(frozen=True, eq=False)
+class Hazard:
+    """Something that a person must be told of by name."""
+
+    kind: HazardKind
+    points: np.ndarray
+    """x, y, z (n, 3) along its near edge; at least one."""
+
+    @property
+    def position(self) -> np.ndarray:
+        """x, y, z of its nearest point."""
+        return self.points[np.argmin(np.hypot(self.points[:, 0], self.points[:, 1]))]
+
+    @property
+    def range_m(self) -> float:
+        return math.hypot(*self.position[:2])
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Labels always; the rest only where the frame has a camera and a mount."""
+
+    labels: np.ndarray
+    """The likeliest class of each pixel, as 8-bit indices into `classes`, at the frame's size."""
+    classes: tuple[str, ...]
+    fault: str = ""
+    """Why the picture cannot be trusted, such as "too dark". Then no ground is free."""
+    mount: Mount | None = None
+    """The mount that placed what follows."""
+    scan: Scan | None = None
+    """For marking: finite at an obstacle, +inf where ground is seen to the end, else NaN."""
+    free_scan: Scan | None = None
+    """For clearing: how far the ground is seen to be clear, NaN where none is. Never infinite."""
+    points: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.float32))
+    """x, y, z (n, 3) of obstacles: a column of points above each finite range of `scan`."""
+    costs: CostGrid | None = None
+    hazards: tuple[Hazard, ...] = ()
+    """Nearest first."""
+    shape_checked: bool = False
+    """Whether motion or depth had a say. If not, only appearance says that the ground is flat."""
