@@ -1,0 +1,26 @@
+"""Compiled passes over chosen rows of a table, which NumPy could only make by copying them."""
+
+import numba
+import numpy as np
+
+compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+
+
+@compiled
+def squared_distances(vectors: np.ndarray, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Squared Euclidean distances from a float32 query to rows of float32 or 8-bit vectors."""
+    distances = np.empty(len(rows), np.float32)
+    for i, row in enumerate(rows):
+        total = np.float32(0)
+        for j in range(len(query)):
+            gap = np.float32(vectors[row, j]) - query[j]
+            total += gap * gap
+        distances[i] = total
+    return distances
+
+
+def nearest(distances: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` least distances, in ascending order of position."""
+    if count >= len(distances):
+        return np.arange(len(distances))
+    return np.sort(np.argpartition(distances, count)[:count])
