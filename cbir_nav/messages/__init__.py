@@ -1,1 +1,1 @@
-"""The stages' results as the fields of ROS messages, for nodes and recorded bags alike."""
+"""Results as the plain fields of ROS messages, which the nodes publish and a replay records."""

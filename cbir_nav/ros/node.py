@@ -1,0 +1,159 @@
+"""What every node shares: parameters, outputs, inputs, diagnostics, and a clean start and end."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
+from rclpy.signals import SignalHandlerOptions
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.messages.fields import Header, Messages, Topic
+from cbir_nav.ros.filling import message_class, to_ros
+from cbir_nav.ros.health import ERROR, Health
+from cbir_nav.ros.parameters import Group, read_settings
+from cbir_nav.ros.subscriptions import Input, Source, quality
+
+DIAGNOSTICS = {"/diagnostics": Topic("diagnostic_msgs/msg/DiagnosticArray", "The node's health")}
+
+_DIAGNOSTICS_PERIOD_S = 0.5
+_DISCOVERY_PERIOD_S = 0.2
+_FAULT_SHOWN_S = 3.0
+_CLOSING_S = 1.0
+
+
+class BaseNode(Node):
+    """A node that no input can stop: a fault in a callback becomes a diagnostic."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.health = Health(self.get_logger())
+        self.closing = threading.Event()
+        self._outputs: dict[str, Any] = {}
+        self._inputs: list[Input] = []
+        self._traced: set[str] = set()
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.advertise(DIAGNOSTICS)
+        self.every(_DISCOVERY_PERIOD_S, self._refresh_inputs)
+        self.every(_DIAGNOSTICS_PERIOD_S, self._send_diagnostics)
+
+    def start(self) -> None:
+        """Begin any work of the node's own, once it is fully made."""
+
+    def close(self) -> None:
+        """End that work. `closing` is already set."""
+
+    def read_settings(self, group: type[Group]) -> Group:
+        return read_settings(self, group)
+
+    def advertise(self, topics: Mapping[str, Topic]) -> None:
+        """Create reliable publishers, which serve best-effort subscribers too."""
+        for name, topic in topics.items():
+            self._outputs[name] = self.create_publisher(
+                message_class(topic.type),
+                name,
+                quality(1 if topic.latched else 5, latched=topic.latched),
+                event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
+            )
+
+    def subscribed(self) -> set[str]:
+        """The outputs that someone subscribes to."""
+        return {name for name, output in self._outputs.items() if output.get_subscription_count()}
+
+    def send(self, messages: Messages) -> None:
+        for name, message in messages.items():
+            self._outputs[name].publish(to_ros(message))
+
+    def listen(
+        self, topic: str, kind: Any, callback: Callable[[Any], None], depth: int = 10
+    ) -> Input:
+        """Subscribe with whatever reliability and durability the publisher offers."""
+        return self.listen_to_any([Source(self.resolve_topic_name(topic), kind)], callback, depth)
+
+    def listen_to_any(
+        self, sources: list[Source], callback: Callable[[Any], None], depth: int
+    ) -> Input:
+        def guarded(message: Any) -> None:
+            with self.surviving(subscription.topic):
+                callback(message)
+
+        subscription = Input(self, sources, guarded, depth)
+        self._inputs.append(subscription)
+        return subscription
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        """A timer that keeps running while simulated time is paused or has not begun."""
+
+        def guarded() -> None:
+            with self.surviving(self.get_name()):
+                callback()
+
+        self.create_timer(period_s, guarded, clock=self._steady)
+
+    @contextmanager
+    def surviving(self, source: str, level: int = ERROR) -> Iterator[None]:
+        """Report what the block raises, naming its source, and go on."""
+        try:
+            yield
+        except Exception as error:
+            self.health.report(source, f"{source}: {self.explain(error)}", level, _FAULT_SHOWN_S)
+
+    def explain(self, error: Exception) -> str:
+        """One line. An error that is no fault of the user's has its traceback logged, once."""
+        if isinstance(error, CbirNavError):
+            return str(error)
+        place = str(traceback.extract_tb(error.__traceback__)[-1])
+        if place not in self._traced:
+            self._traced.add(place)
+            self.get_logger().error("".join(traceback.format_exception(error)))
+        return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
+
+    def _refresh_inputs(self) -> None:
+        for subscription in self._inputs:
+            subscription.refresh()
+
+    def _send_diagnostics(self) -> None:
+        header = Header(self.get_clock().now().nanoseconds).within("")
+        self.send({"/diagnostics": self.health.message(self.get_fully_qualified_name(), header)})
+
+
+def run(make_node: Callable[[], BaseNode]) -> None:
+    """The `main` of a node: spin until Ctrl-C or SIGTERM. A bad parameter ends it with one line."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    # rclpy's own handler would take the context away from under a thread that is publishing.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+    except CbirNavError as error:
+        sys.exit(f"Error: {error}")
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    node.start()
+    while not signals:
+        executor.spin_once()
+    _shut_down(node)
+
+
+def _shut_down(node: BaseNode) -> None:
+    node.closing.set()
+    closer = threading.Thread(target=node.close, daemon=True)
+    closer.start()
+    closer.join(_CLOSING_S)
+    if not closer.is_alive():
+        node.destroy_node()
+        rclpy.shutdown()
+    # A download or a compilation cannot be interrupted, and Python's own exit would wait for it,
+    # or pull libraries from under it.
+    sys.stdout.flush()
+    os._exit(0)

@@ -1,0 +1,28 @@
+"""The parameters that every camera node has."""
+
+from dataclasses import dataclass
+
+from cbir_nav.geometry.ground import MountSettings
+from cbir_nav.settings import setting
+
+
+@dataclass(frozen=True)
+class CameraNodeSettings(MountSettings):
+    """Where the pictures come from, and when to distrust them."""
+
+    camera: str | None = setting(None, "Calibration file to use in place of `camera_info`")
+    image_transport: str = setting(
+        "auto",
+        "Which images to take; auto prefers raw ones",
+        choices=("auto", "raw", "compressed"),
+    )
+    base_frame: str = setting(
+        "base_link", "The robot's frame in TF; it is on the ground unless there is a base_footprint"
+    )
+    camera_timeout_s: float = setting(
+        1.0, "How long without an image counts as a dead camera", unit="s", low=0.05
+    )
+    frozen_after_s: float = setting(
+        1.0, "How long one unchanged picture counts as a frozen camera; 0 is never", unit="s", low=0
+    )
+    threads: int = setting(1, "Threads that each library may use", low=1, high=256)
