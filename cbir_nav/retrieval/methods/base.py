@@ -1,5 +1,6 @@
 """What every search method provides."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -8,8 +9,11 @@ import numpy as np
 
 from cbir_nav.retrieval.settings import SearchSettings
 
-Tables = Mapping[str, np.ndarray]
-"""What a method searches: named numeric arrays, kept in the index and read-only."""
+Tables = Mapping[str, Any]
+"""What a method searches: named numeric arrays, kept in the index and not to be changed.
+
+One entry may be the very `descriptions` that `tabulate` was given. They then stay on disk.
+"""
 
 
 class Method(ABC):
@@ -69,6 +73,11 @@ class Method(ABC):
     def identify(self, tables: Tables, query: Any, rows: np.ndarray) -> int | None:
         """The row of a picture of the very thing that the query shows, if the method can tell."""
         return None
+
+    def shortlist_size(self, usual: int) -> int:
+        """How many candidates to keep at the accuracy asked for, if `usual` at medium."""
+        size = {"low": usual // 4, "medium": usual, "exact": sys.maxsize}[self.settings.accuracy]
+        return max(size, self.settings.top)
 
 
 def push_away(distances: np.ndarray, nearest: np.ndarray, far: Sequence[np.ndarray]) -> np.ndarray:

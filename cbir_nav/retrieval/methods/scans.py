@@ -24,3 +24,10 @@ def nearest(distances: np.ndarray, count: int) -> np.ndarray:
     if count >= len(distances):
         return np.arange(len(distances))
     return np.sort(np.argpartition(distances, count)[:count])
+
+
+def spread(distances: np.ndarray, kept: np.ndarray, count: int) -> np.ndarray:
+    """A shortlist's distances at their positions among `count`, and infinity elsewhere."""
+    result = np.full(count, np.inf, np.float32)
+    result[kept] = distances
+    return result
