@@ -1,0 +1,134 @@
+"""The way in for every command: pictures, folders, videos and bags as one stream of frames."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.sources.catalogue import Catalogue, Entry
+from cbir_nav.sources.frame import Frame
+from cbir_nav.sources.images import UnreadablePictureError
+from cbir_nav.sources.names import PICTURE_SUFFIXES, is_bag_file, is_video_file
+from cbir_nav.sources.pictures import Picture, Skipped
+from cbir_nav.sources.settings import InputSettings
+
+__all__ = ["InputSettings", "Skipped", "is_recording", "list_pictures", "read_frames"]
+
+_DEFAULTS = InputSettings()
+
+
+def is_recording(path: Path) -> bool:
+    """Whether this is a video or a bag, whose frames are a sequence."""
+    return _kind(Path(path)) != "pictures"
+
+
+def list_pictures(
+    inputs: Sequence[Path], settings: InputSettings = _DEFAULTS, *, poses: Path | None = None
+) -> tuple[list[Picture], list[Skipped]]:
+    """The pictures to build on, not yet decoded, and those that were left out.
+
+    One whose position is in doubt (broken GPS tags, a time outside the GPS file) is left out.
+    One that never had a position is kept.
+    """
+    pictures, skipped = [], []
+    for item in Catalogue(settings, poses).describe(inputs):
+        if isinstance(item, Skipped):
+            skipped.append(item)
+        elif item.doubt:
+            skipped.append(Skipped(item.picture.name, item.doubt))
+        else:
+            pictures.append(item.picture)
+    if skipped and not pictures:
+        raise _nothing_usable(inputs, skipped[0])
+    return pictures, skipped
+
+
+def read_frames(
+    inputs: Sequence[Path],
+    settings: InputSettings = _DEFAULTS,
+    *,
+    mount: Mount | None = None,
+    grey: bool = False,
+    max_side: int | None = None,
+    hindsight: bool = False,
+) -> Iterator[Frame | Skipped]:
+    """Every frame in order, one at a time. If none can be read, it ends with an error.
+
+    A bag's frame has the newest fix before it, as a node would. With `hindsight` it has the
+    position between the fixes on either side, which is what a map needs.
+    """
+    first_skipped, any_frame = None, False
+    for kind, label, paths in _sources([Path(path) for path in inputs]):
+        items: Iterator[Frame | Skipped]
+        if kind == "bag":
+            from cbir_nav.sources.bags.frames import bag_frames
+
+            items = bag_frames(paths, label, settings, mount, grey, max_side, hindsight)
+        elif kind == "video":
+            from cbir_nav.sources.video import video_frames
+
+            items = video_frames(paths[0], label, settings, mount, grey, max_side)
+        else:
+            described = Catalogue(settings).describe(paths)
+            items = (_load(item, mount, grey, max_side) for item in described)
+        for item in items:
+            if isinstance(item, Skipped):
+                first_skipped = first_skipped or item
+            any_frame |= isinstance(item, Frame)
+            yield item
+    if first_skipped and not any_frame:
+        raise _nothing_usable(inputs, first_skipped)
+
+
+def _kind(path: Path) -> str:
+    if path.is_dir():
+        files = list(path.iterdir())
+        has_pictures = any(file.suffix.lower() in PICTURE_SUFFIXES for file in files)
+        # A recorder that lost power has written no metadata.yaml.
+        is_bag = not has_pictures or (path / "metadata.yaml").exists()
+        return "bag" if is_bag and any(map(is_bag_file, files)) else "pictures"
+    if is_bag_file(path) or path.name == "metadata.yaml":
+        return "bag"
+    return "video" if is_video_file(path) else "pictures"
+
+
+def _sources(inputs: list[Path]) -> Iterator[tuple[str, str, list[Path]]]:
+    """Inputs that are read together, with their kind and a label for their frames' names."""
+
+    def source(path: Path) -> tuple[str, Path | None]:
+        kind = _kind(path)
+        if kind == "bag" and path.is_file():  # The parts of a split bag: drive_0.bag, drive_1.bag.
+            return kind, path.with_name(re.sub(r"_\d+(?=\.[^_]*$)", "", path.name))
+        return kind, None if kind == "pictures" else path
+
+    for path in inputs:
+        if not path.exists():
+            raise CbirNavError(f"{path} does not exist")
+    labels: Counter[str] = Counter()
+    for (kind, whole), paths in itertools.groupby(inputs, source):
+        # No dot, so that the name of a frame is its own stem.
+        label = whole.resolve().stem.replace(".", "_") if whole else ""
+        labels[label] += 1
+        yield kind, label if labels[label] == 1 else f"{label}~{labels[label]}", list(paths)
+
+
+def _load(
+    item: Entry | Skipped, mount: Mount | None, grey: bool, max_side: int | None
+) -> Frame | Skipped:
+    if isinstance(item, Skipped):
+        return item
+    try:
+        frame = item.picture.load(grey=grey, max_side=max_side)
+    except CbirNavError as error:
+        reason = error.reason if isinstance(error, UnreadablePictureError) else str(error)
+        return Skipped(item.picture.name, reason)
+    return replace(frame, mount=mount) if mount else frame
+
+
+def _nothing_usable(inputs: Sequence[Path], first: Skipped) -> CbirNavError:
+    where = f"{inputs[0]}{' and the other inputs' if len(inputs) > 1 else ''}"
+    return CbirNavError(f"no usable picture in {where} ({first.name}: {first.reason})")

@@ -1,0 +1,37 @@
+"""What a user may say about the inputs, beyond what they say themselves."""
+
+from dataclasses import dataclass
+
+from cbir_nav.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class InputSettings(Settings):
+    """How to read pictures, a video or a bag."""
+
+    camera: str | None = setting(
+        None, "Calibration YAML, as camera_calibration saves it; without it, EXIF or CameraInfo"
+    )
+    gps: str | None = setting(None, "GPS file: CSV, GPX or NMEA; without it, EXIF or NavSatFix")
+    clock_offset_s: float | None = setting(
+        None,
+        "Added to the camera's clock to match the GPS file's: -7200 for a camera on UTC+2",
+        unit="s",
+        low=-1e10,
+        high=1e10,
+    )
+    video_start: str | None = setting(
+        None, "When a video's first frame was taken: 2024-05-17T09:30:00Z, or Unix seconds"
+    )
+    projection: str = setting(
+        "auto",
+        "Whether pictures and videos are 360-degree panoramas",
+        choices=("auto", "perspective", "equirectangular"),
+    )
+    image_topic: str | None = setting(None, "A bag's camera, if it has several")
+    gps_topic: str | None = setting(None, "A bag's NavSatFix topic, if it has several")
+    odom_topic: str | None = setting(None, "A bag's Odometry topic, if it has several")
+    imu_topic: str | None = setting(None, "A bag's Imu topic, to follow the tilt; /imu if unstated")
+    depth_topic: str | None = setting(
+        None, "A bag's depth topic, registered to the camera; /depth if unstated"
+    )
