@@ -1,0 +1,147 @@
+"""Walks along the street: true poses, a poor GPS, drifting odometry and the camera's frames."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cbir_nav.evaluation.street.layout import STREET_FRAME
+from cbir_nav.evaluation.street.scene import Street
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.geodesy import GeoPose
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.sources.frame import Frame, GpsFix
+
+CAMERA = Camera.pinhole(640, 480, 460.0)
+START_STAMP = 1_780_000_000.0
+
+_GPS_MEMORY_S = 20.0
+_STEPS_PER_M = 1.4
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One moment of a walk, `time_s` after its start. Only `gps` and the odometry are in error."""
+
+    name: str
+    time_s: float
+    stamp: float
+    street_from_camera: Pose
+    gps: GpsFix
+    odom_from_camera: Pose
+
+    @property
+    def geo(self) -> GeoPose:
+        return STREET_FRAME.to_geo_pose(self.street_from_camera)
+
+    @property
+    def mount(self) -> Mount:
+        """Above the level of the sidewalk."""
+        pose = self.street_from_camera
+        return Mount.from_up(float(pose.translation[2]), pose.rotation[2])
+
+
+def camera_pose(
+    x: float,
+    y: float = 0.0,
+    height_m: float = 1.5,
+    yaw_deg: float = 0.0,
+    pitch_deg: float = 0.0,
+    roll_deg: float = 0.0,
+) -> Pose:
+    """`street_from_camera`. Yaw is 0 along the street and positive left; pitch, positive down."""
+    mount = Mount(height_m, pitch_deg, roll_deg)
+    return Pose.planar(x, y, math.radians(yaw_deg)) @ mount.ground_from_camera
+
+
+def make_walk(
+    start: float | tuple[float, float],
+    end: float | tuple[float, float],
+    *,
+    step_m: float = 0.14,
+    speed_m_s: float = 1.4,
+    height_m: float = 1.5,
+    yaw_deg: float = 0.0,
+    pitch_deg: float = 0.0,
+    sway: float = 1.0,
+    gps_sigma_m: float = 3.0,
+    seed: int = 0,
+) -> list[Step]:
+    """From one x (or x, y) to another, a frame every `step_m`: 10 Hz by default.
+
+    The camera looks `yaw_deg` left of the way. With a `sway` of 1 it weaves and nods as a worn
+    one does, and with 0 it runs on a rail. Each seed has its own hour, sway and GPS error.
+    """
+    rng = np.random.default_rng(seed)
+    first, last = (np.array([end, 0.0] if np.isscalar(end) else end, float) for end in (start, end))
+    length = float(np.linalg.norm(last - first))
+    way = Pose.planar(first[0], first[1], math.atan2(last[1] - first[1], last[0] - first[0]))
+    along = np.arange(int(length / step_m + 1e-9) + 1) * step_m
+    cycles_per_m = np.array([1 / 13, _STEPS_PER_M, 1 / 9, _STEPS_PER_M, _STEPS_PER_M / 2])
+    waves = np.sin(math.tau * (along[:, None] * cycles_per_m + rng.random(5)))
+    poses = [
+        way @ camera_pose(x, aside, height_m + bob, yaw_deg + turn, pitch_deg + nod, roll)
+        for x, (aside, bob, turn, nod, roll) in zip(
+            along, sway * waves * (0.25, 0.012, 4.0, 0.3, 0.4), strict=True
+        )
+    ]
+    errors = _gps_errors(rng, len(poses), step_m / speed_m_s) * gps_sigma_m
+    steps = []
+    for k, (pose, odometry) in enumerate(zip(poses, _odometry(rng, poses), strict=True)):
+        time_s = float(along[k] / speed_m_s)
+        stamp = START_STAMP + 3600 * seed + time_s
+        gps = GpsFix(STREET_FRAME.to_geo(pose.translation + errors[k]), gps_sigma_m or 0.01, stamp)
+        steps.append(Step(f"{k:06d}.jpg", time_s, stamp, pose, gps, odometry))
+    return steps
+
+
+def film(
+    street: Street,
+    steps: Iterable[Step],
+    camera: Camera = CAMERA,
+    *,
+    light: float = 1.0,
+    noise: float = 1.5,
+    depth: bool = False,
+    odometry: bool = False,
+) -> Iterator[Frame]:
+    """The frames of a walk, with its GPS and true mount. `noise` is the sensor's, in grey levels."""
+    rng = np.random.default_rng(0)
+    grain = np.round(rng.normal(0, noise, (2 * camera.height, camera.width, 3))).astype(np.int8)
+    for step in steps:
+        view = street.render(camera, step.street_from_camera, step.time_s)
+        speckle = grain[rng.integers(camera.height) :][: camera.height]
+        yield Frame(
+            cv2.addWeighted(view.image, light, speckle, 1, 0, dtype=cv2.CV_8U),
+            camera,
+            step.stamp,
+            step.name,
+            step.gps,
+            step.mount,
+            step.odom_from_camera if odometry else None,
+            view.depth if depth else None,
+        )
+
+
+def _gps_errors(rng: np.random.Generator, count: int, interval_s: float) -> np.ndarray:
+    """Errors in sigmas that wander as a receiver's do, twice as far in height."""
+    kept = math.exp(-interval_s / _GPS_MEMORY_S)
+    errors = rng.standard_normal((count, 3))
+    for k in range(1, count):
+        errors[k] = kept * errors[k - 1] + math.sqrt(1 - kept**2) * errors[k]
+    return errors * (1, 1, 2)
+
+
+def _odometry(rng: np.random.Generator, poses: list[Pose]) -> Iterator[Pose]:
+    """The poses from the start of the walk, about 1% too long or short and slowly turning."""
+    scale, turn_per_m = rng.normal(1, 0.01), rng.normal(0, 0.002)
+    last, position, yaw = poses[0].translation, np.zeros(3), 0.0
+    for pose in poses:
+        moved, last = (pose.translation - last) * (1, 1, 0), pose.translation
+        yaw += turn_per_m * float(np.linalg.norm(moved))
+        drift = Pose.planar(0, 0, yaw)
+        position = position + drift.apply(moved * scale)
+        yield Pose(drift.rotation @ pose.rotation, position + np.array([0, 0, last[2]]))
