@@ -1,0 +1,122 @@
+"""Keypoints with binary descriptors: the fast default, and the paper's SIFT."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cbir_nav.features.blobs import find_blobs
+from cbir_nav.geometry.camera import Camera
+
+DESCRIPTOR_BYTES = {"fast": 32, "sift": 64}
+
+# RootSIFT's values as a thermometer code, so that Hamming distance is their L1 distance and one
+# matcher serves both kinds.
+_SIFT_LEVELS = np.array([0.035, 0.07, 0.11, 0.155], np.float32) ** 2
+_PIXELS = 1024 * 768
+_PANORAMA_PIXELS = 3072 * 1536
+_SPREAD_CELLS = 48
+_PATCH = 16.0  # In blob diameters. Context this wide tells one window from the next.
+
+
+@dataclass(frozen=True, eq=False)
+class Keypoints:
+    """Ordered so that the first few are strong and spread over the picture."""
+
+    pixels: np.ndarray
+    scales: np.ndarray
+    """The Gaussian sigma of each, in pixels."""
+    descriptors: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def __getitem__(self, which: Any) -> Keypoints:
+        return Keypoints(self.pixels[which], self.scales[which], self.descriptors[which])
+
+    @property
+    def sigmas(self) -> np.ndarray:
+        """How far each is likely to be from its point's true image, in pixels along an axis."""
+        return 0.25 + 0.12 * self.scales
+
+
+class Detection:
+    """The keypoints of one picture, found once and described as many as are needed."""
+
+    def __init__(self, grey: np.ndarray, kind: str = "fast") -> None:
+        self._grey, self._descriptors = grey, None
+        if kind == "sift":
+            blobs, self._descriptors = _sift(grey)
+        else:
+            blobs = find_blobs(grey)
+        self._order = spread_order(blobs[:, :2], blobs[:, 3] * blobs[:, 2] ** 0.5, grey.shape)
+        self.pixels, self.scales = blobs[self._order, :2], blobs[self._order, 2]
+
+    def describe(self, which: Any, roll_deg: float = 0.0) -> Keypoints:
+        """Describe some keypoints (a slice or indices) as if the picture were upright.
+
+        Fast descriptors are not turned to each keypoint's own gradient, which makes them more
+        distinct; `roll_deg` is how far the scene's up is turned clockwise in the picture.
+        """
+        pixels, scales = self.pixels[which], self.scales[which]
+        if self._descriptors is not None:
+            return Keypoints(pixels, scales, self._descriptors[self._order[which]])
+        if not len(pixels):
+            return Keypoints(pixels, scales, np.empty((0, DESCRIPTOR_BYTES["fast"]), np.uint8))
+        angle = roll_deg % 360 if roll_deg else -1
+        rows = np.column_stack([pixels, 2 * scales]).tolist()
+        points = [cv2.KeyPoint(x, y, size, angle) for x, y, size in rows]
+        return Keypoints(pixels, scales, _teblid().compute(self._grey, points)[1])
+
+
+def working_size(camera: Camera) -> tuple[int, int]:
+    """The size at which keypoints are found: more pixels cost time and add little."""
+    budget = _PANORAMA_PIXELS if camera.lens == "equirectangular" else _PIXELS
+    shrink = math.sqrt(budget / (camera.width * camera.height))
+    if shrink > 0.9:
+        return camera.size
+    return max(1, round(camera.width * shrink)), max(1, round(camera.height * shrink))
+
+
+def working_picture(grey: np.ndarray, camera: Camera) -> tuple[np.ndarray, Camera]:
+    """The picture and its lens at the working size."""
+    size = working_size(camera)
+    if size == camera.size:
+        return grey, camera
+    while grey.shape[1] >= 2 * size[0] and not (grey.shape[0] % 2 or grey.shape[1] % 2):
+        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    # Averaging over areas is slow unless the ratio is whole, and needless below two.
+    method = cv2.INTER_AREA if grey.shape[1] >= 2 * size[0] else cv2.INTER_LINEAR
+    return cv2.resize(grey, size, interpolation=method), camera.resized(*size)
+
+
+def spread_order(pixels: np.ndarray, strengths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Strongest first, but each counts for less the more have been taken from its neighbourhood."""
+    side = math.sqrt(shape[0] * shape[1] / _SPREAD_CELLS)
+    order = np.argsort(-strengths)
+    column, row = (pixels[order] / side).astype(np.int16).T
+    cells = row * np.int16(shape[1] / side + 1) + column
+    by_cell = np.argsort(cells, kind="stable")
+    rank = np.empty(len(order))
+    rank[by_cell] = np.arange(len(order)) - np.searchsorted(cells[by_cell], cells[by_cell])
+    return order[np.argsort(-strengths[order] / (4 + rank) ** 2)]
+
+
+@functools.cache
+def _teblid() -> Any:
+    return cv2.xfeatures2d.TEBLID_create(_PATCH)
+
+
+def _sift(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    detector = cv2.SIFT_create(contrastThreshold=0.02, enable_precise_upscale=True)
+    points, values = detector.detectAndCompute(grey, None)
+    if not points:
+        return np.empty((0, 4), np.float32), np.empty((0, DESCRIPTOR_BYTES["sift"]), np.uint8)
+    blobs = np.array([(*point.pt, point.size / 2, point.response**2) for point in points], "f4")
+    values /= np.maximum(values.sum(1, keepdims=True), 1)
+    return blobs, np.packbits((values[..., None] > _SIFT_LEVELS).reshape(len(values), -1), 1)

@@ -1,0 +1,173 @@
+"""Reading a map: one SQLite file, of which only what is near is ever in memory."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.store.map_records import MapPicture, MapPoints, WalkPath, camera_from, unpack, unseal
+from cbir_nav.store.surroundings import Landmark
+
+T = TypeVar("T")
+
+APPLICATION_ID = int.from_bytes(b"CBNM", "big")
+FORMAT_VERSION = 1
+
+_KEPT_PICTURES = 400
+
+
+def is_map(path: Path) -> bool:
+    """Whether the file is a map of any version, going by SQLite's header."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        header = file.read(72)
+    return header[:15] == b"SQLite format 3" and header[68:] == APPLICATION_ID.to_bytes(4, "big")
+
+
+class Map:
+    """An open map. Its frame is east-north-up from `frame.origin`, in metres."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        if not self.path.exists():
+            raise CbirNavError(f"there is no map at {path}")
+        if not is_map(self.path):
+            raise CbirNavError(f"{path} is not a cbir_nav map, or its start is damaged")
+        self._opened = self.path.stat()
+        self._folder = self.path.resolve().parent
+        self._lock = threading.Lock()
+        # A map is only ever replaced whole, so a reader needs no locks and keeps what it opened.
+        address = f"{self.path.resolve().as_uri()}?mode=ro&immutable=1"
+        self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self.picture = functools.lru_cache(4 * _KEPT_PICTURES)(self._picture)
+        self.points = functools.lru_cache(_KEPT_PICTURES)(self._points)
+        try:
+            self._read_header()
+        except CbirNavError:
+            self.close()
+            raise
+
+    def _read_header(self) -> None:
+        version = self._one("PRAGMA user_version", (), int)
+        if version != FORMAT_VERSION:
+            raise CbirNavError(
+                f"{self.path} has map format {version}, and this cbir_nav reads format "
+                f"{FORMAT_VERSION}: upgrade cbir_nav to open it"
+            )
+        self.header: dict[str, Any] = self._one("SELECT record FROM header", (), unpack)
+        self.frame = LocalFrame(GeoPoint(*self.header["origin"]))
+        self.features: str = self.header["features"]
+        self.picture_count: int = self.header["picture_count"]
+        self.earth_sigma_m: float = self.header["earth_sigma_m"]
+        self.bounds = np.array(self.header["bounds"])
+        self.lenses: dict[Camera, Camera] = {
+            camera_from(stated): camera_from(found) for stated, found in self.header["lenses"]
+        }
+
+    def __enter__(self) -> Map:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def was_replaced(self) -> bool:
+        """Whether a newer map now stands at the same path."""
+        return self.path.exists() and not os.path.samestat(self.path.stat(), self._opened)
+
+    def ids_near(self, xy: ArrayLike, radius_m: float, limit: int = -1) -> list[int]:
+        """The pictures taken within a radius, nearest first. Ids run from 1 to `picture_count`."""
+        x, y = np.asarray(xy, float)[:2].tolist()
+        query = """
+            SELECT id FROM (
+                SELECT id, (x0 - ?1) * (x0 - ?1) + (y0 - ?2) * (y0 - ?2) AS squared FROM places
+                WHERE x1 >= ?1 - ?3 AND x0 <= ?1 + ?3 AND y1 >= ?2 - ?3 AND y0 <= ?2 + ?3
+            ) WHERE squared <= ?3 * ?3 ORDER BY squared LIMIT ?4"""
+        return self._all(query, (x, y, float(radius_m), limit), int)
+
+    def pictures(self) -> list[MapPicture]:
+        return self._all("SELECT id, record FROM pictures ORDER BY id", (), self._to_picture)
+
+    def picture_named(self, name: str) -> MapPicture:
+        """The picture of that name, or the only one whose name ends in that file name."""
+        query = (
+            "SELECT id FROM pictures WHERE name = ?1 OR substr(name, -length(?1) - 1) = '/' || ?1"
+        )
+        found = [self.picture(number) for number in self._all(query, (name,), int)]
+        found = [picture for picture in found if picture.name == name] or found
+        if len(found) != 1:
+            raise CbirNavError(f"{self.path} has {len(found) or 'no'} pictures named {name}")
+        return found[0]
+
+    def thumbnail(self, picture_id: int) -> bytes:
+        """A small JPEG of the picture."""
+        return self._one("SELECT jpeg FROM thumbnails WHERE id = ?", (picture_id,), unseal)
+
+    def points_of(self, picture_ids: Iterable[int]) -> MapPoints:
+        """What those pictures see, each point once, with the first one's descriptor."""
+        nothing = MapPoints.from_bytes(b"", self.header["descriptor_bytes"])
+        points = MapPoints.join([nothing, *map(self.points, picture_ids)])
+        return points[np.unique(points.keys, return_index=True)[1]]
+
+    def points_near(self, xy: ArrayLike, radius_m: float) -> np.ndarray:
+        """The positions (n, 3) of the points within a radius that nearby pictures see."""
+        positions = self.points_of(self.ids_near(xy, radius_m + 20, _KEPT_PICTURES // 2)).positions
+        return positions[np.linalg.norm(positions[:, :2] - np.asarray(xy)[:2], axis=1) <= radius_m]
+
+    def all_points(self) -> np.ndarray:
+        """The positions (n, 3) of all points."""
+        return self.points_of(range(1, self.picture_count + 1)).positions
+
+    def landmarks(self) -> list[Landmark]:
+        records = self._all("SELECT record FROM landmarks ORDER BY name", (), unpack)
+        return [Landmark(**{**r, "position": np.array(r["position"])}) for r in records]
+
+    def paths(self) -> list[WalkPath]:
+        records = self._all("SELECT record FROM paths ORDER BY name", (), unpack)
+        return [WalkPath(r["name"], np.array(r["points"]), r["aligned"]) for r in records]
+
+    def _picture(self, picture_id: int) -> MapPicture:
+        query = "SELECT id, record FROM pictures WHERE id = ?"
+        return self._one(query, (picture_id,), self._to_picture)
+
+    def _points(self, picture_id: int) -> MapPoints:
+        def decode(sealed: bytes) -> MapPoints:
+            return MapPoints.from_bytes(unseal(sealed), self.header["descriptor_bytes"])
+
+        return self._one("SELECT rows FROM points WHERE id = ?", (picture_id,), decode)
+
+    def _to_picture(self, picture_id: int, sealed: bytes) -> MapPicture:
+        fields = unpack(sealed)
+        fields["path"] = fields["path"] and Path(os.path.normpath(self._folder / fields["path"]))
+        fields["camera"] = camera_from(fields["camera"])
+        fields["map_from_camera"] = Pose.from_quaternion(*fields["map_from_camera"])
+        return MapPicture(**{**fields, "id": picture_id})
+
+    def _all(self, query: str, arguments: tuple[Any, ...], decode: Callable[..., T]) -> list[T]:
+        try:
+            with self._lock:
+                rows = self._database.execute(query, arguments).fetchall()
+            return [decode(*row) for row in rows]
+        except (sqlite3.Error, ValueError, TypeError, KeyError, MemoryError) as error:
+            raise CbirNavError(f"the map {self.path} is damaged: {error}") from error
+
+    def _one(self, query: str, arguments: tuple[Any, ...], decode: Callable[..., T]) -> T:
+        found = self._all(query, arguments, decode)
+        if not found:
+            raise CbirNavError(f"the map {self.path} is damaged: a record is missing")
+        return found[0]

@@ -1,0 +1,127 @@
+"""What a map holds, and each record's form as checksummed bytes."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.pose import Pose
+
+_SIGMA_STEP, _SIGMA_LEAST_M = 1.06, 1e-4  # One byte then spans 0.1 mm to 280 m.
+
+
+@dataclass(frozen=True, eq=False)
+class MapPicture:
+    """A database picture. `camera` is for the original's size; `id` is 0 until it is stored."""
+
+    name: str
+    path: Path | None
+    camera: Camera
+    map_from_camera: Pose
+    stamp: float | None = None
+    piece: int = 0
+    """Pictures of one piece are tied together by what they see; pieces, only by GPS."""
+    earth_sigma_m: float = 0.0
+    """The piece's error on the Earth, along each level axis."""
+    point_count: int = 0
+    id: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class WalkPath:
+    """A line that someone walked or drew: points (n, 3) in the map's frame."""
+
+    name: str
+    points: np.ndarray
+    aligned: bool
+    """Whether it came from poses in this map rather than from latitudes and longitudes."""
+
+
+@dataclass(frozen=True, eq=False)
+class MapPoints:
+    """Geo-tagged points, each with a descriptor from one picture.
+
+    A point's confidence is its error ellipsoid: long along `axes`, the mean line of sight, and
+    narrow across it. `sigmas` holds across and along, in metres.
+    """
+
+    positions: np.ndarray
+    axes: np.ndarray
+    sigmas: np.ndarray
+    descriptors: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, which: Any) -> MapPoints:
+        return MapPoints(*(column[which] for column in vars(self).values()))
+
+    @classmethod
+    def join(cls, parts: list[MapPoints]) -> MapPoints:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    @property
+    def keys(self) -> np.ndarray:
+        """Equal for one point's entries in different pictures: the bits of its x and y."""
+        return self.positions[:, :2].astype(np.float32).view(np.uint64)[:, 0]
+
+    def to_bytes(self) -> bytes:
+        rows = np.empty(len(self), _row_type(self.descriptors.shape[1]))
+        rows["position"], rows["descriptor"] = self.positions, self.descriptors
+        rows["axis"] = np.rint(127 * self.axes)
+        steps = np.log(self.sigmas / _SIGMA_LEAST_M) / np.log(_SIGMA_STEP)
+        rows["sigma"] = np.clip(np.rint(steps), 0, 255)
+        return rows.tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, descriptor_bytes: int) -> MapPoints:
+        rows = np.frombuffer(data, _row_type(descriptor_bytes))
+        sigmas = _SIGMA_LEAST_M * _SIGMA_STEP ** np.arange(256)
+        columns = rows["axis"] / 127, sigmas[rows["sigma"]], rows["descriptor"].copy()
+        return cls(rows["position"].astype(float), *columns)
+
+
+def _row_type(descriptor_bytes: int) -> np.dtype:
+    fixed = [("position", "<f4", 3), ("axis", "i1", 3), ("sigma", "u1", 2)]
+    return np.dtype([*fixed, ("descriptor", "u1", descriptor_bytes)])
+
+
+def seal(data: bytes) -> bytes:
+    """Append a checksum. SQLite has none, and one changed digit could move a whole map."""
+    return data + zlib.crc32(data).to_bytes(4, "little")
+
+
+def unseal(sealed: object) -> bytes:
+    if not isinstance(sealed, bytes) or seal(sealed[:-4]) != sealed:
+        raise ValueError("a record's checksum is wrong")
+    return sealed[:-4]
+
+
+def pack(record: Any) -> bytes:
+    """A dataclass or a dictionary as sealed JSON."""
+    return seal(json.dumps(record, default=_plain, separators=(",", ":")).encode())
+
+
+def unpack(sealed: object) -> Any:
+    return json.loads(unseal(sealed))
+
+
+def camera_from(fields: dict[str, Any]) -> Camera:
+    return Camera(**{**fields, "distortion": tuple(fields["distortion"])})
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Pose):
+        return [value.quaternion, value.translation]
+    if isinstance(value, Path):
+        return value.as_posix()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value.tolist()

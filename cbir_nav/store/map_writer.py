@@ -1,0 +1,116 @@
+"""Writing a map. Every change is made to a scratch file, which then replaces the map whole."""
+
+from __future__ import annotations
+
+import dataclasses
+import fcntl
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.files import atomic_path
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.geodesy import LocalFrame
+from cbir_nav.store.map import APPLICATION_ID, FORMAT_VERSION, Map
+from cbir_nav.store.map_records import MapPicture, MapPoints, WalkPath, pack, seal
+from cbir_nav.store.surroundings import Landmark
+
+_SCHEMA = f"""
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE header (record BLOB NOT NULL);
+CREATE TABLE pictures (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, record BLOB NOT NULL);
+CREATE TABLE points (id INTEGER PRIMARY KEY, rows BLOB NOT NULL);
+CREATE TABLE thumbnails (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
+CREATE VIRTUAL TABLE places USING rtree (id, x0, x1, y0, y1);
+CREATE TABLE landmarks (name TEXT PRIMARY KEY, record BLOB NOT NULL);
+CREATE TABLE paths (name TEXT PRIMARY KEY, record BLOB NOT NULL);
+"""
+
+
+class MapWriter:
+    """Adds to the map that `create_map` or `edit_map` has opened."""
+
+    def __init__(self, database: sqlite3.Connection, header: dict[str, Any], folder: Path) -> None:
+        self._database, self._header, self._folder = database, header, folder
+
+    def add_picture(self, picture: MapPicture, points: MapPoints, thumbnail: bytes) -> None:
+        header, run = self._header, self._database.execute
+        number = header["picture_count"] = header["picture_count"] + 1
+        # Relative, so that a map moves with its pictures and does not name its maker's home.
+        path = picture.path and Path(os.path.relpath(picture.path.resolve(), self._folder))
+        record = dataclasses.replace(picture, path=path, point_count=len(points), id=number)
+        x, y = picture.map_from_camera.translation[:2].tolist()
+        run("INSERT INTO pictures VALUES (?, ?, ?)", (number, picture.name, pack(record)))
+        run("INSERT INTO points VALUES (?, ?)", (number, seal(points.to_bytes())))
+        run("INSERT INTO thumbnails VALUES (?, ?)", (number, seal(thumbnail)))
+        run("INSERT INTO places VALUES (?, ?, ?, ?, ?)", (number, x, x, y, y))
+        corners = np.array([*header["bounds"], (x, y)])
+        header["bounds"] = [corners.min(0), corners.max(0)]
+        header["descriptor_bytes"] = points.descriptors.shape[1]
+        header["earth_sigma_m"] = max(header["earth_sigma_m"], picture.earth_sigma_m)
+
+    def add_lens(self, stated: Camera, found: Camera) -> None:
+        """Remember what a lens known only from EXIF turned out to be."""
+        self._header["lenses"].append([stated, found])
+
+    def set_landmark(self, landmark: Landmark) -> None:
+        """Add the landmark, in place of any of the same name."""
+        self._database.execute(
+            "REPLACE INTO landmarks VALUES (?, ?)", (landmark.name, pack(landmark))
+        )
+
+    def remove_landmark(self, name: str) -> None:
+        if not self._database.execute("DELETE FROM landmarks WHERE name = ?", (name,)).rowcount:
+            raise CbirNavError(f"the map has no landmark named {name}")
+
+    def set_path(self, path: WalkPath) -> None:
+        """Add the path, in place of any of the same name."""
+        self._database.execute("REPLACE INTO paths VALUES (?, ?)", (path.name, pack(path)))
+
+
+@contextmanager
+def create_map(path: Path, frame: LocalFrame, features: str) -> Iterator[MapWriter]:
+    """Write a new map, which appears at `path` when the block ends."""
+    header = {"origin": frame.origin, "features": features, "picture_count": 0}
+    header |= {"earth_sigma_m": 0.0, "bounds": [], "lenses": []}
+    with atomic_path(path) as scratch, _writing(scratch, header, path, _SCHEMA) as writer:
+        yield writer
+
+
+@contextmanager
+def edit_map(path: Path) -> Iterator[tuple[Map, MapWriter]]:
+    """The map as it is, and a writer whose changes take effect together when the block ends."""
+    with Map(path) as current, current.path.open("rb") as held:
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            busy = current.was_replaced()
+        except BlockingIOError:
+            busy = True
+        if busy:
+            raise CbirNavError(f"another command is changing {path}: try again when it has ended")
+        with atomic_path(current.path) as scratch:
+            shutil.copyfile(path, scratch)
+            with _writing(scratch, dict(current.header), current.path, "") as writer:
+                yield current, writer
+            shutil.copymode(path, scratch)
+
+
+@contextmanager
+def _writing(scratch: Path, header: dict[str, Any], path: Path, schema: str) -> Iterator[MapWriter]:
+    try:
+        with closing(sqlite3.connect(scratch)) as database:
+            database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {schema}")
+            yield MapWriter(database, header, scratch.parent)
+            database.execute("DELETE FROM header")
+            database.execute("INSERT INTO header VALUES (?)", (pack(header),))
+            database.commit()
+    except sqlite3.Error as error:
+        raise CbirNavError(f"cannot write {path}: {error}") from error
