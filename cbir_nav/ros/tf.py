@@ -1,0 +1,73 @@
+"""The TF tree. This is the only module that needs tf2, which pip's ROS wheels do not have."""
+
+from typing import Any
+
+from geometry_msgs.msg import TransformStamped
+from rclpy.node import Node
+from rclpy.time import Time
+
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.ros.subscriptions import quality
+
+try:
+    import tf2_ros
+    from tf2_msgs.msg import TFMessage
+except ImportError:
+    tf2_ros = None
+
+
+class Transforms:
+    """Lookups that never wait, and broadcasts. Without tf2 it finds nothing and sends nothing."""
+
+    available = tf2_ros is not None
+
+    def __init__(self, node: Node) -> None:
+        if not self.available:
+            node.get_logger().info("tf2_ros is not installed: TF is neither read nor sent")
+            return
+        self._buffer = tf2_ros.Buffer()
+        self._listener = tf2_ros.TransformListener(self._buffer, node)
+        self._broadcaster = tf2_ros.TransformBroadcaster(node)
+        # Not tf2's static broadcaster, which ignores a new value for a frame that it has sent.
+        self._static_output = node.create_publisher(
+            TFMessage, "/tf_static", quality(1, latched=True)
+        )
+        self._static: dict[str, Any] = {}
+
+    def lookup(self, target: str, source: str, stamp_ns: int | None = None) -> Pose | None:
+        """`target_from_source` at a time, or the latest; None if the tree cannot tell."""
+        if not self.available:
+            return None
+        try:
+            found = self._buffer.lookup_transform_core(
+                target, source, Time(nanoseconds=stamp_ns or 0)
+            ).transform
+        except tf2_ros.TransformException:
+            return None
+        turn, at = found.rotation, found.translation
+        return Pose.from_quaternion((turn.x, turn.y, turn.z, turn.w), (at.x, at.y, at.z))
+
+    def send(self, parent: str, child: str, parent_from_child: Pose, stamp_ns: int) -> None:
+        if self.available:
+            self._broadcaster.sendTransform(_stamped(parent, child, parent_from_child, stamp_ns))
+
+    def send_static(self, parent: str, child: str, parent_from_child: Pose) -> None:
+        """Send a transform that holds at all times, in place of any earlier one of `child`."""
+        if self.available:
+            self._static[child] = _stamped(parent, child, parent_from_child, 0)
+            self._static_output.publish(TFMessage(transforms=list(self._static.values())))
+
+    def reset(self) -> None:
+        """Forget all but static transforms: after a step back in time tf2 refuses new ones."""
+        if self.available:
+            self._buffer.clear()
+
+
+def _stamped(parent: str, child: str, parent_from_child: Pose, stamp_ns: int) -> Any:
+    message = TransformStamped(child_frame_id=child)
+    message.header.frame_id = parent
+    message.header.stamp = Time(nanoseconds=stamp_ns).to_msg()
+    turn, at = message.transform.rotation, message.transform.translation
+    turn.x, turn.y, turn.z, turn.w = parent_from_child.quaternion.tolist()
+    at.x, at.y, at.z = parent_from_child.translation.astype(float).tolist()
+    return message
