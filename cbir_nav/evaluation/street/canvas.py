@@ -53,7 +53,7 @@ class Canvas:
         region[:] = region * np.float32(share)
 
     def blocks(self, x: Span, y: Span, size: Span, colour: ArrayLike, joint: float) -> None:
-        """Courses of bricks or slabs, each of its own shade, with joints `joint` times as bright."""
+        """Courses of bricks or slabs, each its own shade, with joints `joint` times as bright."""
         region = self._image[self._region(x, y)]
         width, height = (round(side * TEXELS_PER_M) for side in size)
         courses, count = len(region) // height + 1, region.shape[1] // width + 2

@@ -47,7 +47,7 @@ class Person:
 
     def position(self, time_s: float) -> np.ndarray:
         """The point between the feet."""
-        return np.array([*np.multiply(self.velocity, time_s) + (self.x, self.y), self.base_m])
+        return np.add((self.x, self.y, self.base_m), np.multiply((*self.velocity, 0), time_s))
 
     def card(self, time_s: float, viewpoint: np.ndarray) -> Face:
         feet, speed = self.position(time_s), math.hypot(*self.velocity)
@@ -86,8 +86,8 @@ def _leg(figure: _Sketch, side: int, swing: float, colour: tuple) -> None:
     if swing >= 0:
         ankle[2] = 0.06  # The leading foot is on the ground, which is what gives a range.
     sole = ankle - (0, 0, 0.02)
-    figure.limb(sole, sole + (0.16, 0.03 * side, 0), 0.042, 0.038, _SHOES)
-    figure.limb(knee, ankle + (0, 0, 0.05), 0.064, 0.046, colour)
+    figure.limb(sole, np.add(sole, (0.16, 0.03 * side, 0)), 0.042, 0.038, _SHOES)
+    figure.limb(knee, np.add(ankle, (0, 0, 0.05)), 0.064, 0.046, colour)
     figure.limb(hip, knee, 0.088, 0.064, colour)
 
 

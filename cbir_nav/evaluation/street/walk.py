@@ -108,7 +108,7 @@ def film(
     depth: bool = False,
     odometry: bool = False,
 ) -> Iterator[Frame]:
-    """The frames of a walk, with its GPS and true mount. `noise` is the sensor's, in grey levels."""
+    """A walk's frames, with its GPS and true mount. `noise` is the sensor's, in grey levels."""
     rng = np.random.default_rng(0)
     grain = np.round(rng.normal(0, noise, (2 * camera.height, camera.width, 3))).astype(np.int8)
     for step in steps:
