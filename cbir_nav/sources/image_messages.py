@@ -1,0 +1,87 @@
+"""Image and CompressedImage messages as pixels, the same whether from rclpy or from a bag."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.sources.images import check_size, decode_image
+
+# What drivers mean when they name only the layout. cv_bridge leaves these as they are.
+_GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}
+_HALF_HEIGHT_CHROMA = ("nv12", "nv21")
+_METRES_PER_UNIT = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}
+
+
+def decode_message(message: Any, *, grey: bool = False) -> np.ndarray:
+    """8-bit BGR, or 2-D if `grey`. A raw message's pixels may be shared with it, not copied."""
+    if hasattr(message, "format"):
+        if "compressedDepth" in message.format:
+            raise CbirNavError("this is a depth image, not a camera's picture")
+        # By content: `format` is free text. CameraInfo describes the pixels as they are stored.
+        return decode_image(bytes(memoryview(message.data)), grey=grey, upright=False)
+    from rosbags.image.image import convert_color
+
+    encoding = _GENERIC.get(message.encoding, message.encoding)
+    pixels = _nv24_as_bgr(message) if encoding == "nv24" else _pixels(message, encoding)
+    encoding = encoding.replace("nv24", "bgr8")
+    if encoding[0].isdigit():
+        raise CbirNavError(f"an image encoded as {encoding} is not a camera's picture")
+    depth = "16" if pixels.dtype == np.uint16 else "8"
+    try:
+        pixels = convert_color(pixels, encoding, ("mono" if grey else "bgr") + depth)
+    except cv2.error as error:
+        size = f"{message.width}x{message.height}"
+        raise CbirNavError(f"a {encoding} image cannot be {size}") from error
+    # Rounded, as cv_bridge does it; rosbags-image would cut the fraction off.
+    pixels = cv2.convertScaleAbs(pixels, alpha=1 / 257) if depth == "16" else pixels
+    return np.require(pixels, requirements=["C", "W"])
+
+
+def decode_depth(message: Any) -> np.ndarray:
+    """Metres, with NaN where there is no reading (REP 118)."""
+    encoding = getattr(message, "encoding", "compressed")
+    if encoding not in _METRES_PER_UNIT:
+        raise CbirNavError(f"a depth image must be 16UC1 or 32FC1, not {encoding}")
+    metres = _pixels(message, encoding) * np.float32(_METRES_PER_UNIT[encoding])
+    metres[~((metres > 0) & (metres < np.inf))] = np.nan
+    return metres
+
+
+def _pixels(message: Any, encoding: str) -> np.ndarray:
+    """The samples, without the rows' padding and in this machine's byte order."""
+    from rosbags.image.image import ImageFormatError, to_cvtype
+
+    try:
+        _, _, sample, channels = to_cvtype(encoding)
+    except ImageFormatError as error:
+        raise CbirNavError(f"the image encoding {encoding[:40]!r} is not supported") from error
+    dtype = np.dtype(sample).newbyteorder(">" if message.is_bigendian else "<")
+    count = message.height * 3 // 2 if encoding in _HALF_HEIGHT_CHROMA else message.height
+    rows = _rows(message, count, message.width * channels * dtype.itemsize)
+    pixels = rows.view(dtype).astype(sample, copy=False)
+    return pixels if channels == 1 else pixels.reshape(count, message.width, channels)
+
+
+def _rows(message: Any, count: int, row_bytes: int) -> np.ndarray:
+    data, step = np.frombuffer(message.data, np.uint8), message.step
+    what = f"the {message.width}x{message.height} {message.encoding} image"
+    check_size(message.width, message.height)
+    if not count or not row_bytes:
+        raise CbirNavError(f"{what} has no pixels")
+    if step < row_bytes:
+        raise CbirNavError(f"{what} has step {step}, but a row takes {row_bytes} bytes")
+    if len(data) < count * step:
+        raise CbirNavError(f"{what} has {len(data)} bytes of data, but needs {count * step}")
+    return data[: count * step].reshape(count, step)[:, :row_bytes]
+
+
+def _nv24_as_bgr(message: Any) -> np.ndarray:
+    """A plane of Y, then one of U and V in pairs. OpenCV has no conversion for it."""
+    height, width = message.height, message.width
+    luma = _rows(message, 3 * height, width)[:height]
+    chroma = np.frombuffer(message.data, np.uint8)[height * message.step :]
+    chroma = chroma[: 2 * height * message.step].reshape(height, -1, 2)[:, :width]
+    doubled = np.dstack([luma, chroma[..., 0], luma, chroma[..., 1]]).reshape(height, -1, 2)
+    return cv2.cvtColor(doubled, cv2.COLOR_YUV2BGR_YUYV)[:, ::2]
