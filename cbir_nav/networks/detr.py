@@ -1,0 +1,146 @@
+"""DETR-R50 (Carion et al., Apache-2.0): boxes round the 80 kinds of thing in COCO."""
+
+import json
+import math
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from cbir_nav.networks.boxes import Boxes, best_apart, clipped, from_centres, overlaps
+from cbir_nav.networks.coco import COCO, COCO_IDS
+from cbir_nav.networks.hub import Pretrained, built_model
+from cbir_nav.networks.runtime import Network
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from cbir_nav.networks.graph import Graph
+
+SOURCE = Pretrained(
+    "facebook/detr-resnet-50",
+    "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
+)
+BACKBONE = "model.backbone.conv_encoder.model."
+RANGES = Path(__file__).parent / "data" / "detr_ranges.json"
+"""The backbone's ranges, so that making the 8-bit model needs no pictures."""
+
+_STRIDE, _WIDTH, _HEADS, _LAYERS = 32, 256, 8, 6
+_MOTOR_VEHICLES = [COCO.index(name) for name in ("car", "truck", "bus")]
+
+
+class Detr:
+    """The detector. Pictures keep their shape, and are scaled to about `size` squared pixels."""
+
+    def __init__(self, size: int = 384, *, int8: bool = True, threads: int | None = None) -> None:
+        self.labels = COCO
+        self._size = size
+        name = "detr-r50-int8-v1" if int8 else "detr-r50-v1"
+        self._network = Network(
+            built_model(name, SOURCE, partial(_build, int8=int8)), threads=threads
+        )
+
+    def detect(self, image: np.ndarray, min_score: float = 0.5) -> Boxes:
+        """What is in a BGR picture."""
+        height, width = image.shape[:2]
+        shares, boxes = self.run(resized(image, input_size(width, height, self._size)))
+        classes, scores = _best_classes(shares[:, COCO_IDS])
+        corners = clipped(from_centres(boxes) * (width, height, width, height), (width, height))
+        kinds = np.where(np.isin(classes, _MOTOR_VEHICLES), -1, classes)
+        twins = (overlaps(corners, corners) > 0.7) & (kinds[:, None] == kinds)
+        kept = [row for row in best_apart(twins, scores) if scores[row] >= min_score]
+        return Boxes(corners[kept], scores[kept], [COCO[index] for index in classes[kept]])
+
+    def run(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's share for COCO's ids, and its centre and size as parts of the picture."""
+        rows, columns = (math.ceil(side / _STRIDE) for side in image.shape[:2])
+        shares, boxes = self._network.run(image, _positions(rows, columns))
+        return shares[0], boxes[0]
+
+
+def input_size(width: int, height: int, size: int) -> tuple[int, int]:
+    """Whole cells, as near as can be to the picture's shape and to `size` squared pixels."""
+    cells = (size / _STRIDE) ** 2
+    rows = min(max(round(math.sqrt(cells * height / width)), 2), int(cells / 2))
+    return _STRIDE * round(cells / rows), _STRIDE * rows
+
+
+def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Halve, then interpolate: nearly as smooth as averaging areas, and several times as fast."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, size)
+
+
+def _best_classes(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A van that is half car and half truck is still surely a vehicle, and scores as one."""
+    classes = shares.argmax(1)
+    vehicle = np.isin(classes, _MOTOR_VEHICLES)
+    return classes, np.where(vehicle, shares[:, _MOTOR_VEHICLES].sum(1).clip(0, 1), shares.max(1))
+
+
+@lru_cache(maxsize=4)
+def _positions(rows: int, columns: int) -> np.ndarray:
+    """The sines and cosines (1, cells, 256) that tell the transformer where each cell is."""
+    y, x = np.mgrid[1 : rows + 1, 1 : columns + 1].reshape(2, -1, 1)
+    rates = math.tau / 10000 ** (np.arange(_WIDTH // 4) / (_WIDTH // 4))
+    angles = np.concatenate([y / rows * rates, x / columns * rates], 1)
+    return np.stack([np.sin(angles), np.cos(angles)], 2).reshape(1, -1, _WIDTH).astype(np.float32)
+
+
+def _build(weights: dict[str, np.ndarray], int8: bool) -> "ModelProto":
+    from cbir_nav.networks.graph import Graph
+    from cbir_nav.networks.resnet import Resnet
+
+    projection = weights["model.input_projection.weight"][:, :, 0, 0]
+    graph = Graph({**weights, "model.input_projection.weight": projection}, int8=int8)
+    ranges = json.loads(RANGES.read_text()) if int8 else None
+    x = Resnet(graph, BACKBONE, ranges).features(graph.imagenet_input())
+    x = graph.op("Reshape", graph.op("Transpose", x, perm=[0, 2, 3, 1]), [1, -1, 2048])
+    positions = graph.input("positions", [1, "cells", _WIDTH])
+    x = _decode(
+        graph, _encode(graph, graph.linear(x, "model.input_projection"), positions), positions
+    )
+    shares = graph.op("Softmax", graph.linear(x, "class_labels_classifier"), axis=-1)
+    for layer in range(3):
+        x = graph.linear(x, f"bbox_predictor.layers.{layer}")
+        x = graph.op("Relu" if layer < 2 else "Sigmoid", x)
+    return graph.model(shares=shares, boxes=x)
+
+
+def _encode(graph: "Graph", x: str, positions: str) -> str:
+    for layer in range(_LAYERS):
+        name = f"model.encoder.layers.{layer}"
+        placed = graph.op("Add", x, positions)
+        x = _feed_forward(graph, _attend(graph, x, f"{name}.self_attn", placed, placed, x), name)
+    return x
+
+
+def _decode(graph: "Graph", memory: str, positions: str) -> str:
+    learned = graph.weights["model.query_position_embeddings.weight"][None]
+    x, queries = graph.constant(np.zeros_like(learned)), graph.constant(learned)
+    keys = graph.op("Add", memory, positions)
+    for layer in range(_LAYERS):
+        name = f"model.decoder.layers.{layer}"
+        placed = graph.op("Add", x, queries)
+        x = _attend(graph, x, f"{name}.self_attn", placed, placed, x)
+        x = _attend(graph, x, f"{name}.encoder_attn", graph.op("Add", x, queries), keys, memory)
+        x = _feed_forward(graph, x, name)
+    return graph.layer_norm(x, "model.decoder.layernorm")
+
+
+def _attend(graph: "Graph", x: str, name: str, *query_key_value: str) -> str:
+    parts = (
+        graph.linear(source, f"{name}.{part}_proj")
+        for source, part in zip(query_key_value, "qkv", strict=True)
+    )
+    y = graph.linear(graph.attention(*parts, heads=_HEADS, width=_WIDTH), f"{name}.out_proj")
+    return graph.layer_norm(graph.op("Add", x, y), f"{name}_layer_norm")
+
+
+def _feed_forward(graph: "Graph", x: str, name: str) -> str:
+    y = graph.linear(graph.op("Relu", graph.linear(x, f"{name}.fc1")), f"{name}.fc2")
+    return graph.layer_norm(graph.op("Add", x, y), f"{name}.final_layer_norm")
