@@ -1,0 +1,170 @@
+"""Poses and what the map holds as messages, and back again for the other nodes."""
+
+import functools
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.odometry import PLANAR_AXES, Estimate
+from cbir_nav.localization.result import Fix
+from cbir_nav.messages import fields
+from cbir_nav.messages.fields import Fields, Header, Message, Messages, Topic
+from cbir_nav.store.map import Map
+from cbir_nav.store.map_records import WalkPath
+from cbir_nav.store.surroundings import Landmark, Surroundings
+
+MAP_FRAME = "map"
+
+_POSE, _FIX = "geometry_msgs/msg/PoseWithCovarianceStamped", "sensor_msgs/msg/NavSatFix"
+_CLOUD, _STRING = "sensor_msgs/msg/PointCloud2", "std_msgs/msg/String"
+_GOAL = "geometry_msgs/msg/PoseStamped"
+_HAS_FIX, _COVARIANCE_KNOWN = 0, 3
+_HEIGHT_TO_LEVEL_ERROR = 2.0  # Of the GPS fixes that put the map on the Earth.
+_FLAT_VARIANCE = 1e-6  # Height, roll and pitch are zero by definition.
+
+TOPICS = {
+    "camera_pose": Topic(_POSE, "The camera's optical frame in the map, from vision alone"),
+    "pose": Topic(_POSE, "The base on the map's plane: x, y and yaw", latched=True),
+    "visual_fix": Topic(_FIX, "The camera on the Earth, with the map's own error added"),
+    "map_points": Topic(_CLOUD, "The map's points near the camera", latched=True),
+    "landmarks": Topic(_CLOUD, "All named landmarks, each with its `sigma`", latched=True),
+    "landmarks/names": Topic(
+        _STRING, "JSON: each one's `name`, `kind`, `note` and `aligned`, in order", latched=True
+    ),
+    "paths": Topic(_STRING, "JSON: each walked path's `name`, `points`, `aligned`", latched=True),
+    "datum": Topic(_FIX, "The origin of the map frame, with its error", latched=True),
+    "goal_pose": Topic(_GOAL, "Each `goal_fix` in the map frame, as Nav2 takes a goal"),
+}
+
+
+def fix_messages(fix: Fix, header: Header, map_frame: str = MAP_FRAME) -> Messages:
+    """`camera_pose` comes first, since other nodes wait for it."""
+    on_earth = fix.covariance[:3, :3] + _earth_covariance(fix.earth_sigma_m)
+    return {
+        "camera_pose": _pose(header.within(map_frame), fix.map_from_camera, fix.covariance),
+        "visual_fix": _fix(header.within(header.camera_frame), fix.geo.point, on_earth),
+    }
+
+
+def pose_messages(estimate: Estimate, header: Header, map_frame: str = MAP_FRAME) -> Messages:
+    covariance = np.eye(6) * _FLAT_VARIANCE
+    covariance[np.ix_(PLANAR_AXES, PLANAR_AXES)] = estimate.covariance
+    return {"pose": _pose(header.within(map_frame), estimate.map_from_base, covariance)}
+
+
+def nearby_messages(around: Surroundings, header: Header, map_frame: str = MAP_FRAME) -> Messages:
+    """These change slowly: about once a second is enough."""
+    return {
+        "map_points": fields.cloud(header.within(map_frame), around.points),
+        "landmarks": _landmarks(header.within(map_frame), around.landmarks),
+    }
+
+
+def map_messages(opened: Map, header: Header, map_frame: str = MAP_FRAME) -> Messages:
+    """What holds for as long as the map does."""
+    in_map, landmarks = header.within(map_frame), opened.landmarks()
+    names = [
+        {"name": mark.name, "kind": mark.kind, "note": mark.note, "aligned": mark.aligned}
+        for mark in landmarks
+    ]
+    paths = [
+        {"name": path.name, "points": path.points.round(3).tolist(), "aligned": path.aligned}
+        for path in opened.paths()
+    ]
+    return {
+        "datum": _fix(in_map, opened.frame.origin, _earth_covariance(opened.earth_sigma_m)),
+        "landmarks/names": fields.text(json.dumps(names)),
+        "landmarks": _landmarks(in_map, landmarks),
+        "paths": fields.text(json.dumps(paths)),
+    }
+
+
+def goal_messages(map_from_goal: Pose, header: Header, map_frame: str = MAP_FRAME) -> Messages:
+    goal = {"header": header.within(map_frame), "pose": fields.pose(map_from_goal)}
+    return {"goal_pose": Message(_GOAL, goal)}
+
+
+def read_surroundings(
+    camera_pose: Any, map_points: Any = None, landmarks: Any = None, names: Any = None
+) -> Surroundings:
+    """From the messages of those topics. What has not arrived yet is None."""
+    variance = float(camera_pose.pose.covariance[0] + camera_pose.pose.covariance[7])
+    if not 0 <= variance < math.inf:
+        raise CbirNavError(f"the camera's pose has a variance of {variance}")
+    return Surroundings(
+        fields.read_pose(camera_pose.pose.pose),
+        math.sqrt(variance),
+        read_landmarks(landmarks, names),
+        np.empty((0, 3)) if map_points is None else fields.positions(fields.read_cloud(map_points)),
+    )
+
+
+def read_landmarks(landmarks: Any, names: Any) -> tuple[Landmark, ...]:
+    """None of them until both messages have arrived."""
+    if landmarks is None or names is None:
+        return ()
+    rows, entries = fields.read_cloud(landmarks, "sigma"), _read_names(names.data)
+    if len(rows) != len(entries):
+        raise CbirNavError(f"there are {len(rows)} landmarks, but {len(entries)} names")
+    return tuple(
+        Landmark(name, kind, position, note, sigma_m, aligned)
+        for (name, kind, note, aligned), position, sigma_m in zip(
+            entries, fields.positions(rows), rows["sigma"].tolist(), strict=True
+        )
+    )
+
+
+def read_paths(message: Any) -> tuple[WalkPath, ...]:
+    try:
+        return tuple(
+            WalkPath(
+                str(p["name"]), np.array(p["points"], float).reshape(-1, 3), bool(p["aligned"])
+            )
+            for p in json.loads(message.data)
+        )
+    except (ValueError, KeyError, TypeError) as error:
+        raise CbirNavError(f"not a list of paths: {error!r}") from error
+
+
+@functools.lru_cache(maxsize=1)
+def _read_names(text: str) -> list[tuple[str, str, str, bool]]:
+    try:
+        return [
+            (str(entry["name"]), str(entry["kind"]), str(entry["note"]), bool(entry["aligned"]))
+            for entry in json.loads(text)
+        ]
+    except (ValueError, KeyError, TypeError) as error:
+        raise CbirNavError(f"not a list of landmarks' names: {error!r}") from error
+
+
+def _pose(header: Fields, pose: Pose, covariance: np.ndarray) -> Message:
+    body = {"pose": fields.pose(pose), "covariance": covariance.reshape(-1)}
+    return Message(_POSE, {"header": header, "pose": body})
+
+
+def _fix(header: Fields, point: GeoPoint, covariance: np.ndarray) -> Message:
+    return Message(
+        _FIX,
+        {
+            "header": header,
+            "status": {"status": _HAS_FIX},
+            **point._asdict(),
+            "position_covariance": covariance.reshape(-1),
+            "position_covariance_type": _COVARIANCE_KNOWN,
+        },
+    )
+
+
+def _earth_covariance(sigma_m: float) -> np.ndarray:
+    return np.diag([sigma_m, sigma_m, _HEIGHT_TO_LEVEL_ERROR * sigma_m]) ** 2
+
+
+def _landmarks(header: Fields, landmarks: Sequence[Landmark]) -> Message:
+    sigmas = np.array([landmark.sigma_m for landmark in landmarks], np.float32)
+    return fields.cloud(header, [landmark.position for landmark in landmarks], sigma=sigmas)
