@@ -38,7 +38,7 @@ class Detr:
     def __init__(self, size: int = 384, *, int8: bool = True, threads: int | None = None) -> None:
         self.labels = COCO
         self._size = size
-        name = "detr-r50-int8-v1" if int8 else "detr-r50-v1"
+        name = "detr-r50-int8-v2" if int8 else "detr-r50-v1"
         self._network = Network(
             built_model(name, SOURCE, partial(_build, int8=int8)), threads=threads
         )
@@ -104,9 +104,9 @@ def _build(weights: dict[str, np.ndarray], int8: bool) -> "ModelProto":
     x = _decode(
         graph, _encode(graph, graph.linear(x, "model.input_projection"), positions), positions
     )
-    shares = graph.op("Softmax", graph.linear(x, "class_labels_classifier"), axis=-1)
+    shares = graph.op("Softmax", _exact(graph, x, "class_labels_classifier"), axis=-1)
     for layer in range(3):
-        x = graph.linear(x, f"bbox_predictor.layers.{layer}")
+        x = _exact(graph, x, f"bbox_predictor.layers.{layer}")
         x = graph.op("Relu" if layer < 2 else "Sigmoid", x)
     return graph.model(shares=shares, boxes=x)
 
@@ -134,13 +134,19 @@ def _decode(graph: "Graph", memory: str, positions: str) -> str:
 
 def _attend(graph: "Graph", x: str, name: str, *query_key_value: str) -> str:
     parts = (
-        graph.linear(source, f"{name}.{part}_proj")
+        _exact(graph, source, f"{name}.{part}_proj")
         for source, part in zip(query_key_value, "qkv", strict=True)
     )
-    y = graph.linear(graph.attention(*parts, heads=_HEADS, width=_WIDTH), f"{name}.out_proj")
+    y = _exact(graph, graph.attention(*parts, heads=_HEADS, width=_WIDTH), f"{name}.out_proj")
     return graph.layer_norm(graph.op("Add", x, y), f"{name}_layer_norm")
 
 
 def _feed_forward(graph: "Graph", x: str, name: str) -> str:
     y = graph.linear(graph.op("Relu", graph.linear(x, f"{name}.fc1")), f"{name}.fc2")
     return graph.layer_norm(graph.op("Add", x, y), f"{name}.final_layer_norm")
+
+
+def _exact(graph: "Graph", x: str, layer: str) -> str:
+    """A linear layer in floating point: with these in 8 bits, boxes are a quarter too tall."""
+    product = graph.op("MatMul", x, graph.weights[f"{layer}.weight"].T)
+    return graph.op("Add", product, graph.weights[f"{layer}.bias"])
