@@ -41,6 +41,7 @@ class FrameAssembler:
         *,
         rectified: bool = False,
     ) -> None:
+        self.mount = mount
         self.base_from_camera = base_from_camera
         """From TF. The base is the frame that odometry moves, and lies on the ground."""
         self.base_from_imu: Pose | None = None
@@ -49,7 +50,7 @@ class FrameAssembler:
         """What is wrong with each kind of input, until it sends something good."""
         self.time_jumps = 0
         """Rises when time goes back: whatever follows the frames should then start afresh."""
-        self._camera, self._mount, self._rectified = camera, mount, rectified
+        self._camera, self._rectified = camera, rectified
         self._cameras: dict[tuple[int, int], Camera] = {}
         self._imu_frame = ""
         self.reset()
@@ -97,7 +98,7 @@ class FrameAssembler:
         image = decode_message(message, grey=grey)
         stamp = self._advance_clock(stamp_of(message), received)
         moment = stamp or 0.0
-        base_from_camera = self._base_from_camera()
+        base_from_camera = self._base_from_camera(message.header.frame_id)
         odom_from_base = self._odometry.at(moment) if base_from_camera else None
         return Frame(
             image,
@@ -143,18 +144,16 @@ class FrameAssembler:
         newest = self._fixes.newest()
         return self._fixes.nearest(moment, JUMP_S) or (newest[1] if newest else None)
 
-    def _base_from_camera(self) -> Pose | None:
+    def _base_from_camera(self, frame_id: str) -> Pose | None:
         """Without TF, a stated mount stands above the base and faces the way that it drives."""
         if self.base_from_camera is not None:
-            return as_optical(self.base_from_camera)
-        return self._mount.ground_from_camera if self._mount else None
+            return as_optical(self.base_from_camera, frame_id)
+        return self.mount.ground_from_camera if self.mount else None
 
     def _mount_at(self, stamp: float, base_from_camera: Pose | None, frame_id: str) -> Mount | None:
         if base_from_camera is None:
             return None
-        mount, height_m = self._mount, float(base_from_camera.translation[2])
-        if mount is None and height_m >= _LOWEST_CAMERA_M:
-            mount = Mount.from_up(height_m, base_from_camera.rotation[2])
+        mount = self.mount or mount_of(base_from_camera)
         up = self._tilt.history.nearest(stamp, 2 * _SAME_MOMENT_S)
         if mount is None or up is None:
             return mount
@@ -183,8 +182,15 @@ class FrameAssembler:
                 self.problems = {key: text for key, text in self.problems.items() if key != kind}
 
 
-def as_optical(base_from_frame: Pose) -> Pose:
+def mount_of(base_from_camera: Pose) -> Mount | None:
+    """None if the camera is no higher than the base, which then cannot be on the ground."""
+    height_m = float(base_from_camera.translation[2])
+    is_above = height_m >= _LOWEST_CAMERA_M
+    return Mount.from_up(height_m, base_from_camera.rotation[2]) if is_above else None
+
+
+def as_optical(base_from_frame: Pose, frame_id: str) -> Pose:
     """Some drivers stamp pictures with the camera's body frame, whose z axis points up."""
     _, left_up, up_up = base_from_frame.rotation[2]
-    is_body = up_up > 0.5 and abs(left_up) < 0.3
+    is_body = up_up > 0.5 and abs(left_up) < 0.3 and "optical" not in frame_id
     return base_from_frame @ BODY_FROM_OPTICAL if is_body else base_from_frame

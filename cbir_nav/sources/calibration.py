@@ -25,6 +25,10 @@ _LENSES: dict[str, Lens] = {
 }
 
 
+class SizeMismatchError(CbirNavError):
+    """A calibration for pictures of another size. Scaling it would be wrong for a cropped mode."""
+
+
 def read_camera(path: Path) -> Camera:
     """The calibration of a camera's raw pictures."""
     document = read_document(Path(path))
@@ -98,7 +102,7 @@ def fit_camera(
             if candidate.size == size:
                 return candidate
     if size not in (camera.size, camera.size[::-1]):
-        raise CbirNavError(
+        raise SizeMismatchError(
             f"the calibration is for {camera.width}x{camera.height} "
             f"but the picture is {size[0]}x{size[1]}"
         )

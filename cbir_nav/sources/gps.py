@@ -25,7 +25,7 @@ class GpsLog:
     def __init__(self, fixes: Iterable[GpsFix], images: Iterable[str] = ()) -> None:
         self.fixes = list(fixes)
         self._names = RowNames(images)
-        worst_first = sorted(reversed(self.fixes), key=lambda fix: -fix.sigma_m)
+        worst_first = sorted(self.fixes[::-1], key=lambda fix: -fix.sigma_m)
         self._by_time = {fix.stamp: fix for fix in worst_first if fix.stamp is not None}
         self.stamps = sorted(self._by_time)
 
@@ -64,7 +64,7 @@ class GpsLog:
             advice = (
                 f"if its clock is in local time, give --clock-offset-s {best}"
                 if hits[best]
-                else f"--clock-offset-s {self.stamps[0] - min(stamps):.0f} would start them together"
+                else f"--clock-offset-s {self.stamps[0] - min(stamps):.0f} starts them together"
             )
             raise CbirNavError(
                 f"the camera's times ({_span(stamps)}) are outside the GPS log's "

@@ -11,7 +11,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.catalogue import Catalogue, Entry
 from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.images import UnreadablePictureError
+from cbir_nav.sources.images import UnreadablePictureError, shrink
 from cbir_nav.sources.names import PICTURE_SUFFIXES, is_bag_file, is_video_file
 from cbir_nav.sources.pictures import Picture, Skipped
 from cbir_nav.sources.settings import InputSettings
@@ -67,19 +67,21 @@ def read_frames(
         if kind == "bag":
             from cbir_nav.sources.bags.frames import bag_frames
 
-            items = bag_frames(paths, label, settings, mount, grey, max_side, hindsight)
+            items = bag_frames(paths, label, settings, mount, grey=grey, hindsight=hindsight)
         elif kind == "video":
             from cbir_nav.sources.video import video_frames
 
-            items = video_frames(paths[0], label, settings, mount, grey, max_side)
+            items = video_frames(paths[0], label, settings, mount, grey=grey)
         else:
             described = Catalogue(settings).describe(paths)
             items = (_load(item, mount, grey, max_side) for item in described)
         for item in items:
             if isinstance(item, Skipped):
                 first_skipped = first_skipped or item
-            any_frame |= isinstance(item, Frame)
-            yield item
+                yield item
+            else:
+                any_frame = True
+                yield _shrunk(item, max_side)
     if first_skipped and not any_frame:
         raise _nothing_usable(inputs, first_skipped)
 
@@ -127,6 +129,14 @@ def _load(
         reason = error.reason if isinstance(error, UnreadablePictureError) else str(error)
         return Skipped(item.picture.name, reason)
     return replace(frame, mount=mount) if mount else frame
+
+
+def _shrunk(frame: Frame, max_side: int | None) -> Frame:
+    image = shrink(frame.image, max_side)
+    if image is frame.image:
+        return frame
+    camera = frame.camera and frame.camera.resized(image.shape[1], image.shape[0])
+    return replace(frame, image=image, camera=camera)
 
 
 def _nothing_usable(inputs: Sequence[Path], first: Skipped) -> CbirNavError:

@@ -1,0 +1,137 @@
+"""Which of a bag's topics are the camera and the sensors that go with it."""
+
+import logging
+from dataclasses import dataclass
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.sources.bags.bag import TF_MESSAGE, Bag
+from cbir_nav.sources.settings import InputSettings
+
+_IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+# image_proc's views of one camera, the one to prefer first.
+_VIEWS = ("image_raw", "image_color", "image_rect_color", "image", "image_mono", "image_rect")
+_NOT_CAMERAS = ("depth", "disparity", "segmentation/", "objects/overlay")
+
+_log = logging.getLogger("cbir_nav")
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Topic names; empty where the bag has none."""
+
+    image: str
+    camera_info: str
+    fix: str
+    odom: str
+    imu: str
+    depth: str
+    tf: str
+    tf_static: str
+
+
+def choose_topics(bag: Bag, settings: InputSettings) -> Topics:
+    """What the settings name, or else the only candidate. A choice is never made by chance."""
+    cameras = _cameras(_of_kind(bag, _IMAGE, _COMPRESSED))
+    image = _stated(bag, settings.image_topic, _IMAGE, _COMPRESSED)
+    if not image and len(cameras) != 1:
+        listed = cameras or [f"{name} ({topic.kind})" for name, topic in bag.topics.items()]
+        what = f"{len(cameras)} cameras" if cameras else "no camera among its topics"
+        damage = "".join(f" ({line})" for line in bag.damage[:1])
+        raise CbirNavError(
+            f"{bag.path} has {what}: {', '.join(listed)}; --image-topic picks one{damage}"
+        )
+    image = image or cameras[0]
+    infos = _of_kind(bag, "sensor_msgs/msg/CameraInfo")
+    is_only_pair = len(infos) == len(_of_kind(bag, _IMAGE, _COMPRESSED)) == 1
+    imu, tfs = "sensor_msgs/msg/Imu", _of_kind(bag, TF_MESSAGE)
+    return Topics(
+        image,
+        _named(infos, camera_info_topic(image)) or (infos[0] if is_only_pair else ""),
+        "" if settings.gps else _fix(bag, settings),
+        _odom(bag, settings),
+        _stated(bag, settings.imu_topic, imu) or _named(_of_kind(bag, imu), "imu"),
+        _stated(bag, settings.depth_topic, _IMAGE) or _named(_of_kind(bag, _IMAGE), "depth"),
+        _in_namespace(tfs, "tf", image),
+        _in_namespace(tfs, "tf_static", image),
+    )
+
+
+def camera_info_topic(image_topic: str) -> str:
+    """The sibling of an image topic, or of the one that it is the compressed form of."""
+    return f"{_split(image_topic)[0]}/camera_info"
+
+
+def is_rectified(image_topic: str) -> bool:
+    """By the names that image_proc and the stereo cameras' drivers use."""
+    return bool({"rect", "rectified"} & set(image_topic.replace("/", "_").split("_")))
+
+
+def _split(image_topic: str) -> tuple[str, str]:
+    namespace, _, view = image_topic.removesuffix("/compressed").rpartition("/")
+    return namespace, view
+
+
+def _cameras(images: list[str]) -> list[str]:
+    """One topic a camera."""
+
+    def preference(topic: str) -> tuple[int, bool]:
+        view = _split(topic)[1]
+        return _VIEWS.index(view) if view in _VIEWS else 0, topic.endswith("/compressed")
+
+    best: dict[tuple[str, str], str] = {}
+    for topic in sorted(images, key=preference):
+        namespace, view = _split(topic)
+        # A depth camera's own name may hold the word, as in /depth_camera/color/image_raw.
+        is_colour = namespace.endswith(("/color", "/rgb"))
+        if is_colour or not any(word in topic.lower() for word in _NOT_CAMERAS):
+            best.setdefault((namespace, "" if view in _VIEWS else view), topic)
+    return sorted(best.values())
+
+
+def _fix(bag: Bag, settings: InputSettings) -> str:
+    kind = "sensor_msgs/msg/NavSatFix"
+    fixes = [topic for topic in _of_kind(bag, kind) if not topic.endswith("visual_fix")]
+    chosen = _stated(bag, settings.gps_topic, kind) or _named(fixes, "fix")
+    if not chosen and len(fixes) > 1:
+        raise CbirNavError(
+            f"{bag.path} has {len(fixes)} GPS topics: {', '.join(fixes)}; --gps-topic picks one"
+        )
+    return chosen or "".join(fixes)
+
+
+def _odom(bag: Bag, settings: InputSettings) -> str:
+    kind = "nav_msgs/msg/Odometry"
+    # navsat_transform's output is the GPS again: it jumps, and has no orientation.
+    topics = [topic for topic in _of_kind(bag, kind) if not topic.endswith("odometry/gps")]
+    chosen = _stated(bag, settings.odom_topic, kind) or _named(topics, "odom")
+    if not chosen and len(topics) > 1:
+        _log.warning("using none of %s; --odom-topic picks one", ", ".join(topics))
+        return ""
+    return chosen or "".join(topics)
+
+
+def _of_kind(bag: Bag, *kinds: str) -> list[str]:
+    return [name for name, topic in bag.topics.items() if topic.kind in kinds]
+
+
+def _named(topics: list[str], name: str) -> str:
+    return next((topic for topic in topics if topic.strip("/") == name.strip("/")), "")
+
+
+def _in_namespace(topics: list[str], name: str, image_topic: str) -> str:
+    """One of several robots keeps TF under its own name."""
+    return _named(topics, f"{image_topic.strip('/').partition('/')[0]}/{name}") or _named(
+        topics, name
+    )
+
+
+def _stated(bag: Bag, name: str | None, *kinds: str) -> str:
+    if not name:
+        return ""
+    topics = _of_kind(bag, *kinds)
+    if found := _named(topics, name) or _named(topics, f"{name}/compressed"):
+        return found
+    raise CbirNavError(
+        f"{bag.path} has no {kinds[0].rpartition('/')[2]} messages on {name}; "
+        f"it has them on {', '.join(topics) or 'no topic'}"
+    )
