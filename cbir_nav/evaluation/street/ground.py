@@ -28,9 +28,9 @@ _WHITE = (218, 222, 222)
 
 def ground_faces(lot: int, holes: Sequence[tuple[Span, Span]], *, painted: bool) -> list[Face]:
     """The faces of one lot; `holes` in the sidewalk are where stairs go down."""
-    x = lot * LOT_M, (lot + 1) * LOT_M
-    sidewalk = Skin(("ground", lot)) if painted else plain(_SLAB, "sidewalk")
-    road = sidewalk if painted else plain(_ASPHALT, "road")
+    x, sheet = (lot * LOT_M, (lot + 1) * LOT_M), ("ground", lot)
+    sidewalk = Skin(sheet, label=LABEL["sidewalk"]) if painted else plain(_SLAB, "sidewalk")
+    road = Skin(sheet) if painted else plain(_ASPHALT, "road")
     faces = [rectangle(2, -KERB_HEIGHT_M, x, (KERB_Y, FAR_KERB_Y), road)]
     for y in (GROUND_Y[0], KERB_Y), (FAR_KERB_Y, GROUND_Y[1]):
         faces += [rectangle(2, 0, *piece, sidewalk) for piece in pierced(x, y, holes)]
@@ -42,11 +42,9 @@ def paint_ground(
     rng: np.random.Generator, lot: int, marks: Sequence[Paint | Shadow], *, paved_road: bool
 ) -> np.ndarray:
     x = lot * LOT_M, (lot + 1) * LOT_M
-    canvas = Canvas(rng, LABEL["sidewalk"], (x[0], GROUND_Y[0]))
+    canvas = Canvas(rng, LABEL["road"], (x[0], GROUND_Y[0]))
     _pave(canvas, x, GROUND_Y)
-    if paved_road:
-        canvas.label(x, (KERB_Y, FAR_KERB_Y), LABEL["road"])
-    else:
+    if not paved_road:
         _lay_road(canvas, x, lot)
     for mark in marks:
         mark.paint(canvas)
@@ -74,7 +72,6 @@ def _lay_road(canvas: Canvas, x: Span, lot: int) -> None:
     for y in (KERB_Y - 0.19, KERB_Y), (FAR_KERB_Y, FAR_KERB_Y + 0.19):
         canvas.blocks(x, y, (1.0, 0.25), (178, 181, 183), joint=0.6)
     canvas.fill(x, road, _ASPHALT)
-    canvas.label(x, road, LABEL["road"])
     for left, near in rng.uniform((x[0], road[0] + 0.3), (x[1] - 3, road[1] - 1.6), (2, 2)):
         patch = (left, left + rng.uniform(1, 3)), (near, near + rng.uniform(0.5, 1.3))
         canvas.darken(*patch, rng.uniform(0.86, 0.95))

@@ -37,3 +37,5 @@ FROM_SHEET = -1
 """As a face's label: each texel carries its own."""
 CLEAR = 255
 """As a texel's label: rays pass through."""
+TILE = 16
+"""Pictures are rendered in squares of this many pixels a side."""

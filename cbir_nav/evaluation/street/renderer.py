@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cbir_nav.evaluation.street.layout import FROM_SHEET, SHEET_TEXELS, TEXELS_PER_M
+from cbir_nav.evaluation.street.layout import FROM_SHEET, SHEET_TEXELS, TEXELS_PER_M, TILE
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 
@@ -48,7 +48,7 @@ def rectangle(axis: int, level: float, first: Span, second: Span, skin: Skin) ->
     corner, first_side, second_side = [level] * 3, [0.0] * 3, [0.0] * 3
     corner[i], corner[j] = first[0], second[0]
     first_side[i], second_side[j] = first[1] - first[0], second[1] - second[0]
-    texel = first[0] * TEXELS_PER_M, second[0] * TEXELS_PER_M
+    texel = first[0] * TEXELS_PER_M % SHEET_TEXELS, second[0] * TEXELS_PER_M % SHEET_TEXELS
     span = first_side[i] * TEXELS_PER_M, second_side[j] * TEXELS_PER_M
     blue, green, red = (_LIGHT[axis] * part for part in skin.tint)
     return Face(
@@ -126,17 +126,18 @@ class Renderer:
         self, mesh: Mesh, camera: Camera, world_from_camera: Pose
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The picture, and each pixel's inverse range and label."""
-        from cbir_nav.evaluation.street import raycast
+        from cbir_nav.evaluation.street.raycast import Faces, cast
 
-        rays, tiles = camera_rays(camera), _tiles(camera, raycast.TILE)
+        rays, tiles = _tiles(camera)
         shapes = mesh.shapes.copy()
         shapes[:, 2] -= world_from_camera.translation
         sight, sides = _sight(shapes @ world_from_camera.rotation)
         shown = np.flatnonzero(_in_view(sides, tiles))
         sheets = self._load([mesh.sheets[k] for k in shown])
-        faces = np.hstack([sight[shown].reshape(-1, 9), mesh.looks[shown], sheets])
-        up = tuple(world_from_camera.rotation[2].astype(float))
-        return raycast.cast(rays, tiles, faces, sides[shown], self._texels.ravel(), up)
+        parts = sight[shown], np.moveaxis(sides[shown], 0, -1), mesh.looks[shown]
+        faces = Faces._make((*map(_packed, parts), sheets, self._texels.ravel()))
+        up = _packed(world_from_camera.rotation[2])
+        return cast(rays, tiles, faces, up, camera.height, camera.width)
 
     def _load(self, keys: list[Hashable]) -> np.ndarray:
         """Each sheet's size and first texel, painting those that are not kept."""
@@ -150,8 +151,8 @@ class Renderer:
             if slot == len(self._texels):
                 slot = self._slots.pop(next(iter(self._slots)))[0]
             self._slots[key] = slot, self._store(slot, self._paint(key))
-        places = np.array([self._slots[key] for key in keys], float).reshape(-1, 2)
-        return places[:, ::-1] * (1, _SLOT_TEXELS)
+        places = np.array([self._slots[key] for key in keys], np.int64).reshape(-1, 2)
+        return np.column_stack([places[:, 1], places[:, 0] * _SLOT_TEXELS])
 
     def _store(self, slot: int, sheet: np.ndarray) -> int:
         """Keep a sheet, followed by its halvings down to one texel."""
@@ -164,22 +165,34 @@ class Renderer:
 
 
 @functools.lru_cache(4)
-def camera_rays(camera: Camera) -> np.ndarray:
-    """The unit ray of every pixel."""
-    return camera.rays(np.stack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)), -1))
+def _tiles(camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    """Each tile's rays, with a border, and a row that sums them up.
+
+    The row holds the middle ray, how far the others stray, their steps across and down, y and x.
+    """
+    corners = _grid(np.arange(0, camera.width, TILE), np.arange(0, camera.height, TILE))
+    rays = camera.rays(corners[:, None] + _grid(*[np.arange(-1, TILE + 1)] * 2))
+    middles = np.minimum(corners + (TILE - 1) / 2, np.subtract(camera.size, 1))
+    centre = camera.rays(middles)
+    reach = np.linalg.norm(rays - centre[:, None], axis=-1).max(1)
+    across, down = (camera.rays(middles + h) - camera.rays(middles - h) for h in np.eye(2) / 2)
+    summary = np.column_stack([centre, reach, across, down, corners[:, ::-1]])
+    return _packed(rays.transpose(0, 2, 1)), _packed(summary)
 
 
 @functools.lru_cache(4)
-def _tiles(camera: Camera, side: int) -> np.ndarray:
-    """A row a tile: its middle ray, how far its rays stray, their steps across and down, y, x."""
-    lefts, tops = np.meshgrid(np.arange(0, camera.width, side), np.arange(0, camera.height, side))
-    middles = np.stack([lefts.ravel(), tops.ravel()], -1) + (side - 1) / 2
-    middles = np.minimum(middles, np.subtract(camera.size, 1))
-    centre = camera.rays(middles)
-    rim = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]) * (side / 2 + 1)
-    reach = np.linalg.norm(camera.rays(middles + rim[:, None]) - centre, axis=-1).max(0)
-    across, down = (camera.rays(middles + h) - camera.rays(middles - h) for h in np.eye(2) / 2)
-    return np.column_stack([centre, reach, across, down, tops.ravel(), lefts.ravel()])
+def depth_per_range(camera: Camera) -> np.ndarray:
+    """The z of every pixel's unit ray."""
+    rays = camera.rays(_grid(np.arange(camera.width), np.arange(camera.height)))
+    return _packed(rays[:, 2]).reshape(camera.height, camera.width)
+
+
+def _grid(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    return np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2)
+
+
+def _packed(array: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(array, np.float32)
 
 
 def _sight(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

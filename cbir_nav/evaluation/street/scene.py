@@ -14,7 +14,7 @@ from cbir_nav.evaluation.street.facades import paint_facades
 from cbir_nav.evaluation.street.figure import Person, Stance, paint_figure
 from cbir_nav.evaluation.street.ground import ground_faces, paint_ground, paint_paving
 from cbir_nav.evaluation.street.layout import FAR_KERB_Y, LABEL, LOT_M
-from cbir_nav.evaluation.street.renderer import Mesh, Renderer, Skin, camera_rays
+from cbir_nav.evaluation.street.renderer import Mesh, Renderer, Skin, depth_per_range
 from cbir_nav.evaluation.street.things import (
     PAVING,
     PLASTER,
@@ -54,7 +54,7 @@ class View:
     @property
     def depth(self) -> np.ndarray:
         """Metres along the optical axis, as `Frame.depth` has them."""
-        return (self.range_m * camera_rays(self.camera)[..., 2]).astype(np.float32)
+        return self.range_m * depth_per_range(self.camera)
 
     def mask(self, *classes: str) -> np.ndarray:
         """Which pixels show one of those classes."""
