@@ -31,6 +31,7 @@ GROUND_COSTS = {"sidewalk": FREE, "road": LETHAL, "crosswalk": LETHAL}
 """The classes that lie flat, with their default costs. Every other class stands in the way."""
 
 CARRIAGEWAY = ("road", "crosswalk")
+MOVERS = ("car", "person", "cyclist")
 
 PART_OF = {"door": "building", "window": "building", "crosswalk": "road"}
 """What a class is called in a set of labels that does not tell it apart."""

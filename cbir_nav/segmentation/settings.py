@@ -8,7 +8,7 @@ from cbir_nav.settings import Settings, setting
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    """Which model labels the pixels."""
+    """Which model labels the pixels, and what its classes mean."""
 
     model: str | None = setting(
         None, "An ONNX network or a trained texture model; without one, the built-in network"
@@ -19,17 +19,21 @@ class ModelSettings(Settings):
     model_pixels: int = setting(
         170_000, "Pictures are resized to about this area", unit="pixels", low=4096, high=4_200_000
     )
+    class_costs: str = setting(
+        "",
+        "Costs from 0 to 100, as in 'crosswalk=50, gravel=10'. Unless stated, sidewalk is 0 and "
+        "all else 100. A class that costs under 100 is taken for ground",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parse_costs(self.class_costs)
 
 
 @dataclass(frozen=True)
 class SegmentationSettings(ModelSettings):
     """How labels become free ground, obstacles and hazards."""
 
-    class_costs: str = setting(
-        "",
-        "Costs from 0 to 100, as in 'crosswalk=50, gravel=10'. Unless stated, sidewalk is 0 and "
-        "all else 100. A class that costs under 100 is taken for ground",
-    )
     min_confidence: float = setting(
         0.7, "Ground that is less likely than this is unknown, not free", low=0.5, high=1
     )
@@ -42,8 +46,7 @@ class SegmentationSettings(ModelSettings):
         2.1, "What hangs lower than this is in the way", unit="m", low=0.1, high=10
     )
     use_motion: bool = setting(True, "Find what does not move as the ground plane does")
+    tilt_from_pose: bool = setting(
+        False, "Take pitch and roll from the pose: for a wearable that has neither TF nor an IMU"
+    )
     use_map: bool = setting(True, "Given a pose, let the map's walls and stairs block the ground")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        parse_costs(self.class_costs)

@@ -1,0 +1,46 @@
+"""`cbir-nav evaluate`: how well a segmentation model labels a labelled folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cbir_nav.cli.options import Json, new_app, print_json, with_settings
+from cbir_nav.evaluation.segmentation_scores import score
+from cbir_nav.segmentation.classes import UNKNOWN, ground_costs
+from cbir_nav.segmentation.labelled import LabelledFolder
+from cbir_nav.segmentation.model import open_model
+from cbir_nav.segmentation.settings import ModelSettings
+
+app = new_app()
+
+
+@app.command()
+@with_settings
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="A folder with images/, labels/ and classes.txt.")],
+    settings: ModelSettings,
+    json: Json = False,
+) -> None:
+    """Score a segmentation model on a labelled folder."""
+    labelled, model = LabelledFolder(folder), open_model(settings)
+    costs = ground_costs(model.classes, settings.class_costs)
+    ground = {name for name, cost in zip(model.classes, costs, strict=True) if cost != UNKNOWN}
+    confusion = score(model, labelled)
+    ious = {name: confusion.iou(name) for name in confusion.present}
+    totals = {
+        "mean_iou": confusion.mean_iou,
+        "pixel_accuracy": confusion.accuracy,
+        "ground_found": confusion.share(ground, ground),
+        "other_called_ground": confusion.share(set(ious) - ground, ground),
+        "road_called_sidewalk": confusion.share({"road"}, {"sidewalk"}),
+    }
+    if json:
+        print_json({"pictures": len(labelled), **totals, "iou": ious})
+        return
+    print(f"{'class':<22}{'IoU':>6}{'called ground':>15}")
+    for name, iou in ious.items():
+        print(f"{name:<22}{iou:>6.3f}{confusion.share({name}, ground):>15.3f}")
+    print()
+    for name, value in totals.items():
+        print(f"{name.replace('_', ' ').replace('iou', 'IoU'):<22}{value:>6.3f}")

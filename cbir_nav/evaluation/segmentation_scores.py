@@ -1,0 +1,79 @@
+"""Scores of a segmentation model against a labelled folder."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.progress import track
+from cbir_nav.segmentation.classes import PART_OF
+from cbir_nav.segmentation.labelled import LabelledFolder, choices, sole_class
+from cbir_nav.segmentation.model import Model, likeliest
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Pixel counts: a row for each true class, and a column for what it was called."""
+
+    classes: tuple[str, ...]
+    counts: np.ndarray
+
+    @property
+    def present(self) -> list[str]:
+        """The classes that the labels show."""
+        return [name for name, row in zip(self.classes, self.counts, strict=True) if row.any()]
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.trace(self.counts) / self.counts.sum())
+
+    @property
+    def mean_iou(self) -> float:
+        return float(np.mean([self.iou(name) for name in self.present]))
+
+    def iou(self, name: str) -> float:
+        index = self.classes.index(name)
+        both = self.counts[index, index]
+        return float(both / (self.counts[index].sum() + self.counts[:, index].sum() - both))
+
+    def share(self, true: Collection[str], called: Collection[str]) -> float:
+        """How much of the `true` classes was called one of `called`; NaN if there is none."""
+        rows = self.counts[np.isin(self.classes, list(true))]
+        hits = rows[:, np.isin(self.classes, list(called))].sum()
+        return float(hits / rows.sum()) if rows.any() else float("nan")
+
+
+def score(model: Model, folder: LabelledFolder) -> Confusion:
+    """Where only one side tells a class apart, such as a door, it counts as what it is part of."""
+    stated = [sole_class(line) for line in folder.lines]
+    truths = [name and _known_name(name, model.classes, folder) for name in stated]
+    allowed = {name for line in folder.lines for name in choices(line)}
+    calls = [
+        PART_OF[name] if name not in allowed and PART_OF.get(name) in truths else name
+        for name in model.classes
+    ]
+    classes = tuple(dict.fromkeys(calls))
+    ignored = len(classes)
+    rows = np.full(256, ignored)
+    rows[: len(truths)] = [classes.index(name) if name else ignored for name in truths]
+    columns = np.array([classes.index(name) for name in calls])
+    counts = np.zeros((ignored + 1) * ignored, np.int64)
+    for image, labels in track(folder, "Scoring"):
+        called = likeliest(model.probabilities(image), image.shape[1::-1])
+        pairs = rows[labels] * ignored + columns[called]
+        counts += np.bincount(pairs.ravel(), minlength=len(counts))
+    confusion = Confusion(classes, counts.reshape(-1, ignored)[:ignored])
+    if not confusion.present:
+        raise CbirNavError(f"{folder.path} has no labelled pixel")
+    return confusion
+
+
+def _known_name(name: str, classes: Sequence[str], folder: LabelledFolder) -> str:
+    known = name if name in classes else PART_OF.get(name)
+    if known is None or known not in classes:
+        raise CbirNavError(
+            f"{folder.path} has the class {name!r}, which the model does not know: in classes.txt, "
+            f"call it unlabelled or one of {', '.join(classes)}"
+        )
+    return known

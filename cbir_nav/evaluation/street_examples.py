@@ -1,0 +1,45 @@
+"""Labelled views of rendered streets: the only training pictures of stairs, and of ground alone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cbir_nav.evaluation import street
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.segmentation.training.public_sets import LINES, NOT_GROUND, Example
+
+_SEEDS = range(1000, 1014)  # Far from those of the demo, the tests and the benchmarks.
+_VIEWS_A_STREET = 14
+_RENAMED = {"kerb": "sidewalk", "box": NOT_GROUND, "stairs": NOT_GROUND}
+
+
+def rendered_examples() -> Iterator[Example]:
+    """Views from a small robot's height to a tall walker's, level to steeply down."""
+    lines = np.uint8([LINES.index(_RENAMED.get(name, name)) for name in street.CLASSES])
+    for seed in _SEEDS:
+        random = np.random.default_rng(seed)
+        world = street.Street(seed, _things(random))
+        for index in range(_VIEWS_A_STREET):
+            x, y, height_m, pitch_deg = random.uniform((17, -1.2, 0.4, -5), (30, 3.5, 1.7, 35))
+            yaw_deg = random.normal(0, 25) if index % 3 else random.uniform(-180, 180)
+            pose = street.camera_pose(x, y, height_m, yaw_deg, pitch_deg)
+            view = world.render(Camera.pinhole(512, 384, random.uniform(280, 480)), pose)
+            yield Example("rendered", f"{seed}-{index}", view.image, lines[view.labels])
+
+
+def _things(random: np.random.Generator) -> list:
+    def place() -> list[float]:
+        return random.uniform((19, -1.6), (33, 1.6)).tolist()
+
+    def three(low: float, high: float) -> tuple[float, float, float]:
+        first, second, third = random.uniform(low, high, 3).tolist()
+        return first, second, third
+
+    return [
+        *(street.Box(*place(), three(0.25, 0.9), three(20, 230)) for _ in range(2)),
+        *(street.Pole(*place(), colour=three(20, 200)) for _ in range(2)),
+        *(street.Paint(*place(), three(0.3, 2)[:2], three(30, 240)) for _ in range(2)),
+        *(street.Shadow(*place(), three(0.5, 4)[:2], random.uniform(0.3, 0.7)) for _ in range(3)),
+        *(street.Person(*place()) for _ in range(2)),
+        street.Stairs(random.uniform(33, 36)),
+    ]

@@ -1,0 +1,102 @@
+"""The ground in view as a fan of bearings and rings, and where the picture shows each sample."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.ground import Mount
+
+BEARING_STEP = math.radians(0.5)
+"""Clearing rays that are further apart leave marks behind in a Nav2 costmap."""
+
+_NEAREST_M = 0.1
+_RING_GROWTH = 0.015
+_MIN_RING_GAP_M = 0.02
+_ALL_BEARINGS = np.arange(-360, 360) * BEARING_STEP
+_OFF_PICTURE = -1e4
+
+
+class Fan:
+    """Arrays over the fan are (bearings, rings), with bearings from right to left."""
+
+    def __init__(self, camera: Camera, mount: Mount, max_range_m: float) -> None:
+        self.camera, self.mount, self.max_range_m = camera, mount, max_range_m
+        self.rings = _rings(max_range_m)
+        self.first_bearing, stop = _bearings_in_view(camera, mount)
+        self.bearings = _ALL_BEARINGS[self.first_bearing : stop]
+        self.directions = np.stack([np.cos(self.bearings), np.sin(self.bearings)], -1)
+        self.points = (self.directions[:, None] * self.rings[:, None]).astype(np.float32)
+        camera_from_ground = mount.ground_from_camera.inverse()
+        along = self.directions @ camera_from_ground.rotation[:, :2].T
+        self.in_camera = along[:, None] * self.rings[:, None] + camera_from_ground.translation
+        pixels = camera.project(self.in_camera)
+        self.visible = camera.contains(pixels)
+        self.blind_m = self.first_range(self.visible)
+        """Along each bearing, how far away the nearest ground in the picture is."""
+        self._shares = np.float32(
+            np.where(self.visible[..., None], (pixels + 0.5) / camera.size, _OFF_PICTURE)
+        )
+
+    @property
+    def is_circle(self) -> bool:
+        return len(self.bearings) == len(_ALL_BEARINGS)
+
+    def sample(self, image: np.ndarray, *, nearest: bool = False) -> np.ndarray:
+        """The values under each sample of a float32 map of the whole view, at any size."""
+        width, height = image.shape[1::-1]
+        pixels = cv2.transform(self._shares, np.array([[width, 0, -0.5], [0, height, -0.5]]))
+        method = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
+        return cv2.remap(image, pixels, None, method, borderMode=cv2.BORDER_REPLICATE)
+
+    def places(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The fractional bearing and ring indices of ground points (..., 2), as float32."""
+        x, y = (np.ascontiguousarray(points[..., axis], np.float32) for axis in range(2))
+        bearing = np.arctan2(y, x) / np.float32(BEARING_STEP) + np.float32(360 - self.first_bearing)
+        return bearing, _ring_index(np.sqrt(x * x + y * y))
+
+    def bearing_of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest bearing to each point (n, 2 or 3), and whether the fan covers the point."""
+        index = np.rint(self.places(points)[0]).astype(int)
+        nearest = np.clip(index, 0, len(self.bearings) - 1)
+        return nearest, index == nearest
+
+    def nearest_of(self, points: np.ndarray, radii_m: np.ndarray | float = 0.0) -> np.ndarray:
+        """Along each bearing, the range of the nearest of the discs (n, 2 or 3) it crosses."""
+        ranges = np.hypot(points[:, 0], points[:, 1])
+        reach = np.arctan2(radii_m, ranges) / BEARING_STEP
+        middle = self.places(points)[0]
+        first = np.maximum(np.rint(middle - reach), 0).astype(int)
+        counts = np.maximum(np.minimum(np.rint(middle + reach) + 1, len(self.bearings)) - first, 0)
+        owners = np.repeat(np.arange(len(points)), counts.astype(int))
+        offsets = np.arange(len(owners)) - (np.cumsum(counts) - counts).astype(int)[owners]
+        nearest = np.full(len(self.bearings), np.inf)
+        np.minimum.at(nearest, first[owners] + offsets, ranges[owners])
+        return nearest
+
+    def first_range(self, mask: np.ndarray) -> np.ndarray:
+        """Along each bearing, the range of the first true sample; infinite if there is none."""
+        return np.where(mask.any(1), self.rings[mask.argmax(1)], np.inf)
+
+
+def _ring_index(range_m: np.ndarray) -> np.ndarray:
+    """Rings start `_MIN_RING_GAP_M` apart and spread with range, as pixels do."""
+    growth = np.maximum((range_m - _NEAREST_M) * (_RING_GROWTH / _MIN_RING_GAP_M), -0.5)
+    return np.log1p(growth) / _RING_GROWTH
+
+
+@lru_cache(4)
+def _rings(max_range_m: float) -> np.ndarray:
+    indices = np.arange(math.ceil(_ring_index(np.array(max_range_m))))
+    return _NEAREST_M + np.expm1(indices * _RING_GROWTH) * (_MIN_RING_GAP_M / _RING_GROWTH)
+
+
+def _bearings_in_view(camera: Camera, mount: Mount) -> tuple[int, int]:
+    """The start and stop of those on which some ground shows; straight ahead if none does."""
+    ranges = mount.height_m / np.tan(np.radians([[1], [10], [20], [35], [50], [65], [80]]))
+    x, y = ranges * np.cos(_ALL_BEARINGS), ranges * np.sin(_ALL_BEARINGS)
+    pixels = mount.pixels(camera, np.stack([x, y, np.zeros_like(x)], -1))
+    seen = np.flatnonzero(camera.contains(pixels).any(0))
+    return (int(seen[0]), int(seen[-1]) + 1) if len(seen) > 1 else (359, 362)

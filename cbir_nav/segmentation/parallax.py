@@ -1,0 +1,116 @@
+"""Heights from plane plus parallax: what is off the ground does not move as the ground does.
+
+The earlier view is warped so that its ground lies on the newest view's. Whatever is higher or
+lower is then displaced along the line to the epipole, by an amount that gives its height.
+"""
+
+import cv2
+import numba
+import numpy as np
+
+from cbir_nav.segmentation.fan import Fan
+from cbir_nav.segmentation.ground_motion import ViewPair
+
+_SHIFTS_PX = np.float32([*np.arange(-25.5, -5, 1.5), *range(-5, 6), *np.arange(6.5, 13, 1.5)])
+"""Positive for what is above the ground. A drop can show far more parallax than a foot does."""
+_NO_SHIFT = int(np.flatnonzero(_SHIFTS_PX == 0)[0])
+_SHIFT_SIGMA_PX = 0.2
+_CELL_PX = 2
+_WINDOW_CELLS = (5, 4)
+_GREY_NOISE = 2.0
+_MID_GREY, _CONTRAST = 128, 40
+_MAX_OFFSET_M = 0.25
+
+
+def parallax_heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Heights over the fan, NaN where no texture tells them, and their standard deviations."""
+    camera, height_m = pair.view.camera, fan.mount.height_m
+    epipole = camera.matrix @ pair.camera_from_earlier.translation
+    pixels = np.float32(camera.project(fan.in_camera))
+    lever = np.linalg.norm(epipole[2] * pixels - epipole[:2], axis=-1)
+    depth = fan.in_camera[..., 2]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sigmas = _SHIFT_SIGMA_PX * height_m * depth / lever
+        useful = fan.visible & camera.contains(pixels, 3) & (sigmas < 1.5 * min_step_m)
+    if useful.sum() < 100:
+        return np.full(useful.shape, np.nan), sigmas
+    top = min(max(int(pixels[useful, 1].min()) - 4, 0), camera.height - 16)
+    cells = np.where(useful[..., None], (pixels - np.float32([0, top]) + 0.5) / _CELL_PX - 0.5, -9)
+    shifts = cv2.remap(
+        _shifts(pair, epipole, top), np.float32(cells), None, cv2.INTER_NEAREST, borderValue=np.nan
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The point's height over its depth, as a share of the same for the camera's height.
+        share = depth * shifts / (lever + shifts * epipole[2])
+        heights = height_m * share / np.maximum(1 + share, 0.05)
+    return heights - _level_underfoot(fan, heights), sigmas
+
+
+def _level_underfoot(fan: Fan, heights: np.ndarray) -> float:
+    """The plane that was followed may be the road beside the path; zero is the ground ahead."""
+    ahead = heights[np.abs(fan.bearings) < 0.2]
+    nearest = ahead[np.isfinite(ahead) & (np.cumsum(np.isfinite(ahead), 1) <= 6)]
+    level = float(np.median(nearest)) if len(nearest) > 30 else 0.0
+    return level if abs(level) < _MAX_OFFSET_M else 0.0
+
+
+def _shifts(pair: ViewPair, epipole: np.ndarray, top: int) -> np.ndarray:
+    """The parallax of each cell of the view, from the row `top` down."""
+    width, height = pair.view.camera.size
+    width, rows = width // _CELL_PX * _CELL_PX, (height - top) // _CELL_PX * _CELL_PX
+    earlier_top = max(top - 28, 0)  # A drop was higher in the picture, and is sought there.
+    size = width, height + 14 - earlier_top
+    homography = np.array([[1, 0, 0], [0, 1, -earlier_top], [0, 0, 1]]) @ pair.view_from_earlier
+    earlier = cv2.warpPerspective(
+        pair.earlier.grey, homography, size, borderMode=cv2.BORDER_REPLICATE
+    )
+    known = cv2.warpPerspective(np.ones_like(pair.earlier.grey), homography, size)
+    now, earlier = _texture(pair.view.grey[top : top + rows, :width]), _texture(earlier)
+
+    grid = np.float32(np.dstack(np.meshgrid(np.arange(width), np.arange(top, top + rows))))
+    outward = np.float32(epipole[2]) * grid - np.float32(epipole[:2])
+    outward /= cv2.magnitude(outward[..., 0], outward[..., 1])[..., None] + np.float32(1e-6)
+    grid[..., 1] -= earlier_top
+    cells = width // _CELL_PX, rows // _CELL_PX
+    costs = np.empty((len(_SHIFTS_PX), *cells[::-1]), np.uint8)
+    for cost, shift in zip(costs, _SHIFTS_PX, strict=True):
+        sought = cv2.scaleAdd(outward, float(shift), grid)
+        shifted = cv2.remap(earlier, sought, None, cv2.INTER_LINEAR, borderValue=_MID_GREY)
+        differences = cv2.resize(cv2.absdiff(now, shifted), cells, interpolation=cv2.INTER_AREA)
+        cv2.blur(differences, _WINDOW_CELLS, cost)
+    known = cv2.erode(known[top - earlier_top :][:rows], np.ones((9, 9), np.uint8))
+    return np.where(known[::_CELL_PX, ::_CELL_PX], _best_shifts(costs), np.float32(np.nan))
+
+
+def _texture(grey: np.ndarray) -> np.ndarray:
+    """Fine detail at one contrast, so that a change of exposure or a soft shadow matters little."""
+    smooth = cv2.GaussianBlur(np.float32(grey), (3, 3), 0.7)
+    detail = smooth - cv2.blur(smooth, (9, 9))
+    contrast = cv2.blur(np.abs(detail), (9, 9)) + np.float32(_GREY_NOISE)
+    return cv2.convertScaleAbs(np.clip(detail / contrast, -3, 3), alpha=_CONTRAST, beta=_MID_GREY)
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_shifts(costs: np.ndarray) -> np.ndarray:
+    """The shift that clearly fits best. The ground has the benefit of any doubt."""
+    count, rows, columns = costs.shape
+    shifts = np.full((rows, columns), np.nan, np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            cost = costs[:, row, column]
+            best = np.argmin(cost)
+            near_ground = _NO_SHIFT - 1 + np.argmin(cost[_NO_SHIFT - 1 : _NO_SHIFT + 2])
+            if cost[near_ground] <= 1.4 * cost[best] + 2:
+                best = near_ground
+            if best == 0 or best == count - 1 or cost[best] > 0.55 * cost.mean() - 2:
+                continue
+            if best != near_ground:
+                rivals = min(cost[: max(best - 2, 1)].min(), cost[min(best + 3, count - 1) :].min())
+                if rivals < 1.3 * cost[best] + 1:
+                    continue
+            before, at, after = float(cost[best - 1]), float(cost[best]), float(cost[best + 1])
+            if at <= min(before, after) and before + after - 2 * at >= 3:
+                offset = (before - after) / (2 * (max(before, after) - at))
+                gap = (_SHIFTS_PX[best + 1] - _SHIFTS_PX[best - 1]) / 2
+                shifts[row, column] = _SHIFTS_PX[best] + offset * gap
+    return shifts

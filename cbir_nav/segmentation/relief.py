@@ -1,0 +1,152 @@
+"""From the height of what each line of sight meets to the first step along each bearing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from cbir_nav.segmentation.fan import Fan
+from cbir_nav.segmentation.scene import HAZARD_KINDS
+
+PLAIN = -1
+"""The kind of an obstacle with no name. Other kinds are indices into `HAZARD_KINDS`."""
+KERB, STAIRS_UP, STAIRS_DOWN, DROP, HEAD_HEIGHT = range(len(HAZARD_KINDS))
+
+_MAX_SLOPE = 0.1  # A wheelchair ramp is 1 in 12.
+_MAX_TILT_ERROR = 0.035  # Two degrees.
+_MAX_KERB_M = 0.22
+_SAMPLES_TO_CONFIRM = 4
+_MIN_BEARINGS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Obstacles that shape, not appearance, has shown: discs on the ground."""
+
+    points: np.ndarray
+    """x, y, z (n, 3)."""
+    radii_m: np.ndarray
+    kinds: np.ndarray
+
+    @classmethod
+    def none(cls) -> Marks:
+        return cls(np.empty((0, 3)), np.empty(0), np.empty(0, int))
+
+    @classmethod
+    def along(
+        cls, fan: Fan, ranges: np.ndarray, kinds: np.ndarray | int, z: np.ndarray | float = 0.0
+    ) -> Marks:
+        """One mark for each bearing whose range is finite, wide enough to meet its neighbours."""
+        found = np.isfinite(ranges)
+        xy = fan.directions[found] * ranges[found, None]
+        points = np.column_stack([xy, np.broadcast_to(z, ranges.shape)[found]])
+        half_gap = (fan.bearings[1] - fan.bearings[0]) / 2
+        return cls(
+            points, 0.9 * half_gap * ranges[found], np.broadcast_to(kinds, len(found))[found]
+        )
+
+    @property
+    def ranges_m(self) -> np.ndarray:
+        return np.hypot(self.points[:, 0], self.points[:, 1])
+
+    def __add__(self, other: Marks) -> Marks:
+        return Marks(
+            np.vstack([self.points, other.points]),
+            np.append(self.radii_m, other.radii_m),
+            np.append(self.kinds, other.kinds),
+        )
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> Marks:
+        return Marks(self.points[chosen], self.radii_m[chosen], self.kinds[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    """The first step on each bearing, and the samples before it that are measured to be flat."""
+
+    marks: Marks
+    flat: np.ndarray
+
+
+def find_relief(fan: Fan, heights: np.ndarray, sigmas: np.ndarray, min_step_m: float) -> Relief:
+    """`heights` over the fan are above the ground plane, and NaN where not measured."""
+    ranges, kinds, flat = _first_steps(heights, sigmas, fan.rings, fan.mount.height_m, min_step_m)
+    return Relief(Marks.along(fan, np.where(_has_company(ranges), ranges, np.inf), kinds), flat)
+
+
+def _has_company(ranges: np.ndarray) -> np.ndarray:
+    """Noise strikes single bearings; a 10 cm pole at 3.5 m spans three."""
+    ranges = np.where(np.isfinite(ranges), ranges, np.nan)
+    padded = np.pad(ranges, _MIN_BEARINGS - 1, constant_values=np.nan)
+    around = np.lib.stride_tricks.sliding_window_view(padded, 2 * _MIN_BEARINGS - 1)
+    return (np.abs(around - ranges[:, None]) < 0.15 * ranges[:, None]).sum(1) >= _MIN_BEARINGS
+
+
+@numba.njit(cache=True, nogil=True)
+def _first_steps(
+    heights: np.ndarray, sigmas: np.ndarray, rings: np.ndarray, camera_m: float, min_step_m: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Follow the ground outwards, letting it slope but not jump."""
+    ranges, kinds = np.full(len(heights), np.inf), np.full(len(heights), PLAIN)
+    flat = np.zeros(heights.shape, np.bool_)
+    for bearing, profile in enumerate(heights):
+        reaches = rings * (1 - profile / camera_m)  # How far away each measured point really is.
+        level, last, edge, start, run = 0.0, -1, -1, 0, 0
+        for ring, height in enumerate(profile):
+            if np.isnan(height):
+                continue
+            if last < 0:
+                slack, edge = _MAX_TILT_ERROR * rings[ring], ring
+            else:
+                advance = min(reaches[ring] - reaches[last], rings[ring] - rings[last])
+                slack = _MAX_SLOPE * max(advance, 0.0)
+            level += min(max(height - level, -slack), slack) if run == 0 else 0.0
+            rise, noise, last = height - level, 3 * sigmas[bearing, ring], ring
+            if abs(rise) <= max(min_step_m, noise):
+                run = 0
+                edge = ring if abs(rise) <= max(min_step_m, noise) / 2 else edge
+                flat[bearing, ring] = noise < min_step_m and edge == ring
+                continue
+            if run == 0 or rise * (profile[start] - level) < 0:
+                start, run = ring, 0
+            run += 1
+            if run == _SAMPLES_TO_CONFIRM:
+                rises, beyond = profile[start:] - level, reaches[start:]
+                if rise > 0:
+                    ranges[bearing] = np.nanmin(reaches[start : ring + 1])
+                    kinds[bearing] = _kind_of_rise(rises, beyond - ranges[bearing])
+                else:
+                    ranges[bearing] = rings[edge] * (1 - level / camera_m)
+                    kinds[bearing] = _kind_of_drop(rises, beyond - ranges[bearing])
+                break
+    return ranges, kinds, flat
+
+
+@numba.njit(cache=True, nogil=True)
+def _kind_of_rise(rises: np.ndarray, beyond: np.ndarray) -> int:
+    """By the height a tread's length past the foot, and a little further."""
+    face = _median_between(rises, beyond, -0.15, 0.1)
+    near = _median_between(rises, beyond, 0.15, 0.5)
+    far = _median_between(rises, beyond, 0.55, 1.1)
+    if face > _MAX_KERB_M:
+        return PLAIN
+    if 0 < near < _MAX_KERB_M and 0 < far < _MAX_KERB_M:
+        return KERB
+    return STAIRS_UP if 0.1 < near < 0.5 and 0.12 < far - near < 0.6 else PLAIN
+
+
+@numba.njit(cache=True, nogil=True)
+def _kind_of_drop(rises: np.ndarray, beyond: np.ndarray) -> int:
+    near, far = _median_between(rises, beyond, 0.1, 0.9), _median_between(rises, beyond, 0.9, 2.0)
+    if near > -_MAX_KERB_M and not far < -_MAX_KERB_M - 0.05:
+        return KERB
+    # The top treads hide behind the edge until it is near, and until then stairs are a drop.
+    return STAIRS_DOWN if near > -0.6 and far < near - 0.15 else DROP
+
+
+@numba.njit(cache=True, nogil=True)
+def _median_between(values: np.ndarray, places: np.ndarray, low: float, high: float) -> float:
+    chosen = values[(places >= low) & (places < high)]
+    return float(np.median(chosen)) if len(chosen) else np.nan

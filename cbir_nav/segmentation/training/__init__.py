@@ -1,0 +1,1 @@
+"""Training the segmentation network. Only `fit` needs torch."""

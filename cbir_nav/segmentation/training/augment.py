@@ -1,0 +1,121 @@
+"""Making a few thousand daytime pictures stand for every street, camera and hour."""
+
+import math
+
+import cv2
+import numpy as np
+
+from cbir_nav.segmentation.classes import UNLABELLED
+
+Random = np.random.Generator
+
+_LUMA = np.array([[0.114, 0.587, 0.299]] * 3)
+_LEVELS = np.linspace(0, 1, 256)[:, None]
+
+
+def crop(
+    image: np.ndarray, labels: np.ndarray, size: tuple[int, int], scale: float, random: Random
+) -> tuple[np.ndarray, np.ndarray]:
+    """A window of `size` on the picture, scaled about `scale`, stretched, tilted and mirrored."""
+    zoom = scale * _log_uniform(random, 0.75, 1.7)
+    stretch = _log_uniform(random, 0.85, 1.18)
+    tilt = math.radians(random.normal(0, 9 if random.random() < 0.3 else 1.5))
+    turn = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
+    zooms = np.array([zoom * stretch, zoom / stretch])
+    matrix = turn * zooms * (random.choice((-1, 1)), 1)
+    whole = np.array(image.shape[1::-1])
+    slack = np.maximum(whole - size / zooms, 0) / 2
+    # Past the ends and clipped, or the ground at one's feet would hardly ever be in a crop.
+    centre = whole / 2 + slack * np.clip(random.uniform((-1.2, -1), (1.2, 1.5)), -1, 1)
+    warp = np.column_stack([matrix, np.array(size) / 2 - matrix @ centre])
+    return (
+        cv2.warpAffine(image, warp, size, borderMode=cv2.BORDER_REPLICATE),
+        cv2.warpAffine(labels, warp, size, flags=cv2.INTER_NEAREST, borderValue=UNLABELLED),
+    )
+
+
+def paste(
+    image: np.ndarray,
+    labels: np.ndarray,
+    cutout: np.ndarray,
+    label: int,
+    foot: tuple[int, int],
+    height: float,
+) -> None:
+    """Stand a BGRA cutout, `height` pixels tall, on the pixel `foot`."""
+    scale = height / len(cutout)
+    corner = foot[0] - scale * cutout.shape[1] / 2, foot[1] - height
+    warp = np.array([[scale, 0, corner[0]], [0, scale, corner[1]]])
+    placed = cv2.warpAffine(cutout, warp, image.shape[1::-1])
+    alpha = placed[..., 3].astype(np.float32) / 255
+    image[:] = cv2.blendLinear(cv2.cvtColor(placed, cv2.COLOR_BGRA2BGR), image, alpha, 1 - alpha)
+    labels[alpha > 0.5] = label
+
+
+def odd_thing(picture: np.ndarray, random: Random) -> np.ndarray:
+    """A BGRA box, post or lump of no known class, cut from `picture` or plainly painted."""
+    height, width = 96, round(96 * _log_uniform(random, 0.06, 1.6))
+    top, left = (random.integers(side // 2) for side in picture.shape[:2])
+    skin = cv2.resize(picture[top // 2 :, left:][:height, :width], (width, height))
+    if random.random() < 0.5:
+        skin = (0.25 * skin + 0.75 * random.uniform(0, 255, 3)).astype(np.uint8)
+    side = random.integers(width)
+    skin[:, side:] = skin[:, side:] * random.uniform(0.5, 1)
+    outline = np.full((height, width), 255, np.uint8)
+    if random.random() < 0.4:
+        corners = cv2.convexHull(random.integers((width, height), size=(12, 2)).astype(np.int32))
+        outline = cv2.fillConvexPoly(np.zeros_like(outline), corners, 255)
+    return np.dstack([skin, outline])
+
+
+def mark_ground(image: np.ndarray, ground: np.ndarray, random: Random) -> None:
+    """Lay a shadow or paint on the `ground` mask. Neither changes what the ground is."""
+    size = np.array(image.shape[1::-1])
+    rows, columns = np.nonzero(ground[::8, ::8])
+    at = random.integers(len(rows))
+    spread = size * (random.uniform(0.1, 0.5), random.uniform(0.02, 0.15))
+    corners = 8 * np.array([columns[at], rows[at]]) + random.normal(0, spread, (5, 2))
+    patch = cv2.fillPoly(np.zeros(ground.shape, np.float32), [corners.astype(np.int32)], 1.0)
+    if random.random() < 0.7:
+        colour = np.array([random.uniform(0, 25), 5, 0])
+        patch = cv2.blur(patch, (int(random.integers(1, 8)),) * 2) * random.uniform(0.3, 0.75)
+    else:
+        colour, patch = random.uniform(60, 255, 3), patch * random.uniform(0.3, 0.8)
+    patch = (patch * ground).astype(np.float32)
+    paint = cv2.repeat(colour.astype(np.uint8).reshape(1, 1, 3), *ground.shape)
+    image[:] = cv2.blendLinear(paint, image, patch, 1 - patch)
+
+
+def cover(image: np.ndarray, labels: np.ndarray, label: int, random: Random) -> None:
+    """Put a finger, a sleeve or mud before the lens: smooth, with an edge out of focus."""
+    size = image.shape[1::-1]
+    blot = cv2.resize(random.random((3, 3), np.float32) ** 0.7, size, interpolation=cv2.INTER_CUBIC)
+    alpha = np.clip((blot - 0.6) * random.uniform(8, 60) + 0.5, 0, 1).astype(np.float32)
+    colour = random.uniform(5, 220) * random.uniform(0.6, 1.15, 3) ** random.integers(3)
+    shades = np.clip(colour * random.uniform(0.8, 1.1, (2, 2, 1)), 0, 255).astype(np.uint8)
+    image[:] = cv2.blendLinear(cv2.resize(shades, size), image, alpha, 1 - alpha)
+    labels[alpha > 0.3] = UNLABELLED
+    labels[alpha > 0.9] = label
+
+
+def relight(image: np.ndarray, random: Random) -> np.ndarray:
+    """Another camera at another hour: colour or grey, exposure, night, blur and noise."""
+    saturation = 0.0 if random.random() < 0.17 else random.uniform(0.6, 1.5)
+    night = random.random() < 0.08
+    gamma = random.uniform(1.3, 2.2) if night else _log_uniform(random, 0.65, 1.45)
+    gain = random.uniform(0.35, 0.9) if night else _log_uniform(random, 0.75, 1.4)
+    tint = np.exp(random.normal(0, 0.12 if night else 0.045, 3))
+    curve = _LEVELS**gamma * gain * tint + random.normal(0, 0.025)
+    image = cv2.LUT(image, np.clip(255 * curve, 0, 255).astype(np.uint8)[:, None])
+    image = cv2.transform(image, saturation * np.eye(3) + (1 - saturation) * _LUMA)
+    if random.random() < 0.15:
+        image = cv2.blur(image, tuple(int(side) for side in random.choice((1, 3, 3, 5), 2)))
+    if night or random.random() < 0.12:
+        reach = int(random.integers(3, 16))
+        noise = random.integers(0, 2 * reach + 1, image.shape[:2], np.uint8)
+        image = cv2.addWeighted(image, 1, cv2.cvtColor(noise, cv2.COLOR_GRAY2BGR), 1, -reach)
+    return image
+
+
+def _log_uniform(random: Random, low: float, high: float) -> float:
+    return math.exp(random.uniform(math.log(low), math.log(high)))
