@@ -5,7 +5,7 @@ import numpy as np
 
 ANGLES = 9
 WINDOW = 15
-MIN_DISORDER = 4.5
+MIN_DISORDER = 6.0
 """Of 9 angles, how many must be in use. Two clusters alone would call half of any wall a tree."""
 
 

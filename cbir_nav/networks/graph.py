@@ -69,14 +69,16 @@ class Graph:
         epsilon: float = 1e-5,
     ) -> str:
         """A convolution, padded by half its kernel by default, with batch norm `norm` folded in."""
-        weight, bias = self._parameters(layer)
-        if norm is not None:
-            gain, shift = self._parameters(norm)
-            gain = gain / np.sqrt(self.weights[f"{norm}.running_var"] + epsilon)
-            weight = weight * gain[:, None, None, None]
-            bias = (bias - self.weights[f"{norm}.running_mean"]) * gain + shift
+        weight, bias = self.folded(layer, norm, epsilon) if norm else self._parameters(layer)
         pads = [weight.shape[-1] // 2 if pad is None else pad] * 4
         return self.op("Conv", x, weight, bias, strides=[stride] * 2, pads=pads, group=groups)
+
+    def folded(self, layer: str, norm: str, epsilon: float = 1e-5) -> tuple[np.ndarray, np.ndarray]:
+        """The weight and bias of one convolution that does the work of `layer` and then `norm`."""
+        (weight, bias), (gain, shift) = self._parameters(layer), self._parameters(norm)
+        gain = gain / np.sqrt(self.weights[f"{norm}.running_var"] + epsilon)
+        bias = (bias - self.weights[f"{norm}.running_mean"]) * gain + shift
+        return weight * gain[:, None, None, None], bias
 
     def linear(self, x: str, layer: str, *, gain: np.ndarray | float = 1.0) -> str:
         """A linear layer on the last axis, with a factor on its outputs folded in."""

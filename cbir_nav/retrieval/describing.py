@@ -1,0 +1,69 @@
+"""Describing one picture file, which may happen on another machine."""
+
+import hashlib
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.retrieval.methods import make_method
+from cbir_nav.sources.exif import Exif
+from cbir_nav.sources.images import decode_image, read_header, shrink
+from cbir_nav.sources.pictures import Skipped
+
+DECODED_SIDE = 1024
+"""Indexed pictures and queries are all decoded at this size, so that a file matches itself."""
+THUMBNAIL_SIDE = 192
+
+
+@dataclass(frozen=True)
+class Job:
+    """A file's content travels with it, because a cluster's workers may not see the folder."""
+
+    name: str
+    content: bytes
+    methods: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Described:
+    name: str
+    digest: str
+    point: GeoPoint | None
+    thumbnail: bytes
+    descriptions: dict[tuple[str, int], np.ndarray]
+
+
+def describe(job: Job | Skipped) -> Described | Skipped:
+    """Everything that the index keeps of one file."""
+    if isinstance(job, Skipped):
+        return job
+    try:
+        image = decode_image(job.content, max_side=DECODED_SIDE)
+    except CbirNavError as error:
+        return Skipped(job.name, str(error))
+    methods = {name: make_method(name) for name in job.methods}
+    descriptions = {
+        (name, method.version): method.describe(shrink(image, method.max_side))
+        for name, method in methods.items()
+    }
+    thumbnail = to_jpeg(shrink(image, THUMBNAIL_SIDE), 75)
+    return Described(job.name, digest_of(job.content), _point(job.content), thumbnail, descriptions)
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def to_jpeg(image: np.ndarray, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def _point(content: bytes) -> GeoPoint | None:
+    try:
+        fix = Exif(read_header(content)).fix()
+    except CbirNavError:  # A picture with broken GPS tags can still be found by its looks.
+        return None
+    return fix.point if fix else None

@@ -1,0 +1,151 @@
+"""Searching an index, or a map as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyproj
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.retrieval.collection import best_copy
+from cbir_nav.retrieval.describing import DECODED_SIDE, digest_of
+from cbir_nav.retrieval.indexing import index_of_map
+from cbir_nav.retrieval.methods import Method, make_method
+from cbir_nav.retrieval.methods.scans import nearest
+from cbir_nav.retrieval.query import Answer, Hit, Query
+from cbir_nav.retrieval.settings import DEFAULT_METHOD, METHODS, SearchSettings
+from cbir_nav.sources.documents import read_bytes
+from cbir_nav.sources.images import MAX_PICTURE_BYTES, shrink
+from cbir_nav.store.index import Index
+from cbir_nav.store.map import Map, is_map
+
+_DEFAULTS = SearchSettings()
+_LEAST_METRES_A_DEGREE = 110_500
+
+
+class Searcher:
+    """Answers queries from one file, and follows it when it is replaced. One thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.is_map = path, is_map(path)
+        self._index = Index(index_of_map(path, None) if self.is_map else path)
+
+    def __enter__(self) -> Searcher:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._index.close()
+
+    @property
+    def count(self) -> int:
+        return self._index.count
+
+    @property
+    def methods(self) -> list[str]:
+        """Those that can be asked for, the default first."""
+        held = METHODS if self.is_map else self._index.versions
+        return sorted(held, key=lambda name: name != DEFAULT_METHOD)
+
+    def search(self, query: Query, settings: SearchSettings = _DEFAULTS) -> Answer:
+        """The best of the pictures that pass the filters. With nothing to compare, the first."""
+        compares = query.image is not None or bool(query.liked)
+        name = settings.method or self.methods[0]
+        self._refresh(name if compares else None)
+        rows, metres = self._filter(query)
+        if not compares:
+            order = np.argsort(metres[rows], kind="stable")[: settings.top]
+            return Answer([self._hit(row, None, metres) for row in rows[order]])
+        method = self._method(name, settings)
+        if not len(rows):
+            return Answer([], name == "building")
+        tables = self._index.tables(name)
+        liked, disliked = (self._examples(name, method, x) for x in (query.liked, query.disliked))
+        if query.image is not None:
+            liked.insert(
+                0, method.query(shrink(shrink(query.image, DECODED_SIDE), method.max_side))
+            )
+        if len(liked) + len(disliked) > 1:
+            distances = method.refine(tables, liked, disliked, rows)
+        else:
+            distances = method.distances(tables, liked[0], rows)
+        hits = [
+            self._hit(rows[i], float(distances[i]), metres) for i in _best(distances, settings.top)
+        ]
+        shown = method.identify(tables, liked[0], rows)
+        return Answer(hits, name == "building", None if shown is None else self._index.entry(shown))
+
+    def thumbnail(self, name: str) -> bytes:
+        """A small JPEG of an indexed picture."""
+        return self._index.thumbnail(self._index.row_of(name))
+
+    def original(self, name: str) -> bytes:
+        """The very file that was indexed, or if it is gone or changed, the small copy."""
+        row = self._index.row_of(name)
+        if self.is_map:
+            with Map(self.path) as opened:
+                return best_copy(opened, opened.picture_named(name))
+        try:
+            folder = self.path.resolve().parent / self._index.header["folder"]
+            content = read_bytes(folder / name, MAX_PICTURE_BYTES)
+        except CbirNavError:
+            return self._index.thumbnail(row)
+        return content if digest_of(content) == self._index.digest(row) else self.thumbnail(name)
+
+    def _refresh(self, method: str | None) -> None:
+        if self.is_map:
+            index_of_map(self.path, method)
+        if self._index.was_replaced():
+            earlier, self._index = self._index, Index(self._index.path)
+            earlier.close()
+
+    def _method(self, name: str, settings: SearchSettings) -> Method:
+        method = make_method(name, settings)
+        if name not in self._index.versions:
+            raise CbirNavError(
+                f"{self.path} has no {name}, only {', '.join(self.methods)}: "
+                f"run cbir-nav index again with --method {name}"
+            )
+        if self._index.versions[name] != method.version:
+            raise CbirNavError(
+                f"{self.path} has another version of {name}: run cbir-nav index again"
+            )
+        return method
+
+    def _examples(self, name: str, method: Method, marked: Sequence[str]) -> list[Any]:
+        descriptions = self._index.descriptions(name)
+        rows = map(self._index.row_of, dict.fromkeys(marked))
+        return [method.query_from(descriptions[row]) for row in rows]
+
+    def _filter(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that may be given, and how far each picture is from the query's position."""
+        allowed, metres = np.ones(self.count, bool), np.full(self.count, np.nan)
+        allowed[[self._index.row_of(name) for name in query.disliked]] = False
+        if query.keywords.strip():
+            allowed &= np.isin(np.arange(self.count), self._index.rows_with(query.keywords))
+        if query.near:
+            rows, metres[rows] = self._ranges(query.near, query.radius_m)
+            allowed &= metres <= query.radius_m
+        return np.flatnonzero(allowed), metres
+
+    def _ranges(self, near: GeoPoint, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
+        reach = radius_m / _LEAST_METRES_A_DEGREE
+        rows, north, east = self._index.positions_between(
+            near.latitude - reach, near.latitude + reach
+        ).T
+        start = np.full_like(east, near.longitude), np.full_like(north, near.latitude)
+        return rows.astype(int), pyproj.Geod(ellps="WGS84").inv(*start, east, north)[2]
+
+    def _hit(self, row: int, distance: float | None, metres: np.ndarray) -> Hit:
+        return Hit(
+            self._index.entry(row), distance, None if np.isnan(metres[row]) else float(metres[row])
+        )
+
+
+def _best(distances: np.ndarray, count: int) -> np.ndarray:
+    best = nearest(distances, count)
+    best = best[np.isfinite(distances[best])]
+    return best[np.argsort(distances[best], kind="stable")]

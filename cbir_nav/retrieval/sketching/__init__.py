@@ -1,0 +1,1 @@
+"""The signatures that the sketch method compares."""
