@@ -1,1 +1,1 @@
-"""What a wearable says, and when."""
+"""What to say to someone on foot, and how it sounds."""

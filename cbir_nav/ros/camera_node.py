@@ -11,25 +11,21 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, NavSatFix
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.ground import Mount
 from cbir_nav.messages.fields import NANOSECONDS, Header, read_time
 from cbir_nav.ros.health import WARN
 from cbir_nav.ros.node import BaseNode
 from cbir_nav.ros.settings import CameraNodeSettings
-from cbir_nav.ros.subscriptions import Input, Source
+from cbir_nav.ros.subscriptions import Source
 from cbir_nav.ros.tf import Transforms
 from cbir_nav.sources.assembler import FrameAssembler
+from cbir_nav.sources.bags.topics import is_rectified
 from cbir_nav.sources.calibration import read_camera
-from cbir_nav.sources.continuity import Continuity
 from cbir_nav.sources.frame import Frame
+from cbir_nav.sources.freeze import FreezeWatch
 from cbir_nav.threads import limit_threads
 
 _RETRY_S = 3.0
 _STUCK_S = 3.0
-_PREVIOUS_LAP_S = 1.0
-_STRAIGHT_UP_DEG = -80.0
-
-Add = Callable[[FrameAssembler, Any], None]
 
 
 class CameraNode(BaseNode):
@@ -43,20 +39,21 @@ class CameraNode(BaseNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.camera_settings = self.read_settings(CameraNodeSettings)
-        limit_threads(self.camera_settings.threads)
+        settings = self.camera_settings = self.read_settings(CameraNodeSettings)
+        limit_threads(settings.threads)
         self.tf = Transforms(self)
-        self.health.values.update(ready=False, received=0, processed=0)
-        self._counts: collections.Counter[str] = collections.Counter()
-        self._continuity = Continuity(self.camera_settings.frozen_after_s)
+        rectified = is_rectified(self.resolve_topic_name("image"))
+        self.assembler = FrameAssembler(None, settings.mount, rectified=rectified)
+        self.health.values.update(ready=False, received=0, processed=0, restarts=0)
+        self._freeze_watch = FreezeWatch(settings.frozen_after_s)
         self._newest: collections.deque[Any] = collections.deque(maxlen=1)
         self._arrived = threading.Event()
         self._arrived_at = time.monotonic()
         self._busy_since: float | None = None
-        self._pending: list[tuple[Input, collections.deque[Any], Add]] = []
+        self._imu_frame = ""
         self._worker = threading.Thread(target=self._work, daemon=True)
+        self._info = self.listen(self._info_topic(), CameraInfo, self._on_info, depth=2)
         self._images = self.listen_to_any(self._image_sources(), self._on_image, depth=2)
-        self._info = self._follow(self._info_topic(), CameraInfo, FrameAssembler.add_camera_info, 1)
         self.every(0.2, self._watch)
 
     def load(self) -> None:
@@ -70,16 +67,16 @@ class CameraNode(BaseNode):
         """Forget the past: time has gone backwards, as when a bag loops."""
 
     def follow_fixes(self) -> None:
-        self._follow("fix", NavSatFix, FrameAssembler.add_fix, 100)
+        self._follow("fix", NavSatFix, lambda *fix: self.assembler.add_fix(*fix))
 
     def follow_odometry(self) -> None:
-        self._follow("odom", Odometry, FrameAssembler.add_odometry, 200)
+        self._follow("odom", Odometry, lambda *odometry: self.assembler.add_odometry(*odometry))
 
     def follow_imu(self) -> None:
-        self._follow("imu", Imu, FrameAssembler.add_imu, 200)
+        self._follow("imu", Imu, self._on_imu)
 
     def follow_depth(self) -> None:
-        self._follow("depth", Image, FrameAssembler.add_depth, 2)
+        self._follow("depth", Image, lambda *depth: self.assembler.add_depth(*depth), depth=2)
 
     def start(self) -> None:
         self._worker.start()
@@ -104,38 +101,39 @@ class CameraNode(BaseNode):
         image = self.resolve_topic_name("image").removesuffix("/compressed")
         return f"{image.rpartition('/')[0]}/camera_info"
 
-    def _follow(self, topic: str, kind: Any, add: Add, kept: int) -> Input:
-        queue: collections.deque[Any] = collections.deque(maxlen=kept)
-        subscription = self.listen(topic, kind, queue.append, depth=min(kept, 20))
-        self._pending.append((subscription, queue, add))
-        return subscription
+    def _follow(
+        self, topic: str, kind: Any, add: Callable[[Any, float], None], depth: int = 10
+    ) -> None:
+        self.listen(topic, kind, lambda message: add(message, self._now_ns() / NANOSECONDS), depth)
+
+    def _now_ns(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
+    def _on_info(self, message: Any) -> None:
+        if self.camera_settings.camera is None:
+            self.assembler.add_camera_info(message)
+
+    def _on_imu(self, message: Any, received: float) -> None:
+        self._imu_frame = message.header.frame_id.lstrip("/")
+        self.assembler.add_imu(message, received)
 
     def _on_image(self, message: Any) -> None:
         self._arrived_at = time.monotonic()
-        if read_time(message.header.stamp) == 0:
-            message.header.stamp = self.get_clock().now().to_msg()
-            text = f"the images on {self._images.topic} have zero stamps: using the time of arrival"
-            self.health.report("stamps", text, WARN, lasts_s=_RETRY_S)
-        self._count("received")
-        self._newest.append(message)
+        self.health.values["received"] += 1
+        self._newest.append((message, self._now_ns()))
         self._arrived.set()
-
-    def _count(self, name: str) -> None:
-        self._counts[name] += 1
-        self.health.values[name] = self._counts[name]
 
     def _watch(self) -> None:
         now, busy_since = time.monotonic(), self._busy_since
+        dead = ""
         if (silent_s := now - self._arrived_at) > self.camera_settings.camera_timeout_s:
             cause = "its publisher is silent" if self._images.published else "nobody publishes it"
-            text = f"no image on {self._images.topic} for {silent_s:.0f} s: {cause}"
-            self.health.report("camera", text)
-        else:
-            self.health.clear("camera")
-        if busy_since is not None and now - busy_since > _STUCK_S:
-            self.health.report("stuck", f"one frame has taken {now - busy_since:.0f} s so far")
-        else:
-            self.health.clear("stuck")
+            dead = f"no image on {self._images.topic} for {silent_s:.0f} s: {cause}"
+        self.health.state("camera", dead)
+        busy_s = 0.0 if busy_since is None else now - busy_since
+        self.health.state("stuck", f"a frame has taken {busy_s:.0f} s" if busy_s > _STUCK_S else "")
+        problems = "; ".join(f"{kind}: {text}" for kind, text in self.assembler.problems.items())
+        self.health.state("inputs", problems, WARN)
 
     def _work(self) -> None:
         while not (self._try_to_load() or self.closing.wait(_RETRY_S)):
@@ -144,19 +142,19 @@ class CameraNode(BaseNode):
             self._arrived.wait()
             self._arrived.clear()
             if self._newest:
-                self._busy_since = time.monotonic()
+                began = self._busy_since = time.monotonic()
                 with self.surviving(self._images.topic):
-                    self._handle(self._newest.pop())
-                    self.health.values["frame_ms"] = round(
-                        1000 * (time.monotonic() - self._busy_since), 1
-                    )
+                    self._handle(*self._newest.pop())
+                    self.health.values["processed"] += 1
+                    self.health.values["frame_ms"] = round(1000 * (time.monotonic() - began), 1)
                 self._busy_since = None
 
     def _try_to_load(self) -> bool:
         settings = self.camera_settings
         try:
-            camera = read_camera(Path(settings.camera).expanduser()) if settings.camera else None
-            self._assembler = FrameAssembler(camera, settings.mount)
+            if settings.camera is not None:
+                camera = read_camera(Path(settings.camera).expanduser())
+                self.assembler = FrameAssembler(camera, settings.mount)
             self.load()
         except Exception as error:
             self.health.report("load", self.explain(error))
@@ -166,59 +164,36 @@ class CameraNode(BaseNode):
         self.get_logger().info("ready")
         return True
 
-    def _handle(self, message: Any) -> None:
-        header = self._header(message)
-        stamp = header.stamp_ns / NANOSECONDS
-        restarted = self._continuity.restarted(stamp)
-        if restarted:
+    def _handle(self, message: Any, received_ns: int) -> None:
+        header = Header(
+            read_time(message.header.stamp) or received_ns,
+            message.header.frame_id.lstrip("/") or "camera",
+            self.get_fully_qualified_name().lstrip("/") + "_ground",
+        )
+        self._locate_sensors(header)
+        try:
+            received = received_ns / NANOSECONDS
+            frame = self.assembler.frame(message, grey=self.grey, received=received)
+        except CbirNavError as error:
+            raise CbirNavError(f"dropped a frame: {error}") from error
+        if self.assembler.time_jumps != self.health.values["restarts"]:
             self._start_again()
-        self._feed_assembler(stamp + _PREVIOUS_LAP_S if restarted else None)
-        if self.camera_settings.mount is None:
-            self._assembler.mount = self._mount_from_tf(header)
-        frame = self._assembler.frame(message, grey=self.grey)
-        self._continuity.check_live(frame.image, stamp)
-        if frame.camera is None:
-            text = f"no calibration on {self._info.topic}: publish one, or set the parameter camera"
-            self.health.report("calibration", text)
-        else:
-            self.health.clear("calibration")
+        self._freeze_watch.check(frame, time.monotonic())
+        missing = f"no calibration on {self._info.topic}: publish one, or set the parameter camera"
+        self.health.state("calibration", missing if frame.camera is None else "")
         self.process(frame, header)
-        self._count("processed")
 
-    def _header(self, message: Any) -> Header:
-        ground = self.get_fully_qualified_name().lstrip("/") + "_ground"
-        camera = message.header.frame_id.lstrip("/") or "camera"
-        return Header(read_time(message.header.stamp), camera, ground)
+    def _locate_sensors(self, header: Header) -> None:
+        for base in ("base_footprint", self.camera_settings.base_frame):
+            if latest := self.tf.lookup(base, header.camera_frame):
+                then = self.tf.lookup(base, header.camera_frame, header.stamp_ns)
+                self.assembler.base_from_camera = then or latest
+                if self._imu_frame:
+                    self.assembler.base_from_imu = self.tf.lookup(base, self._imu_frame)
+                return
 
     def _start_again(self) -> None:
-        self._count("restarts")
+        self.health.values["restarts"] = self.assembler.time_jumps
         self.health.report("time", "time went backwards: starting afresh", WARN, lasts_s=_RETRY_S)
-        self._assembler.reset()
         self.tf.reset()
         self.reset()
-
-    def _feed_assembler(self, not_after: float | None) -> None:
-        """Hand over what came beside the images, but for leftovers from before a restart."""
-        for subscription, queue, add in self._pending:
-            while queue:
-                message = queue.popleft()
-                stamp = read_time(message.header.stamp) / NANOSECONDS
-                if not_after is None or stamp <= not_after or subscription is self._info:
-                    with self.surviving(subscription.topic, WARN):
-                        add(self._assembler, message)
-
-    def _mount_from_tf(self, header: Header) -> Mount | None:
-        for base in ("base_footprint", self.camera_settings.base_frame):
-            for stamp_ns in (header.stamp_ns, None):
-                if base_from_camera := self.tf.lookup(base, header.camera_frame, stamp_ns):
-                    height_m = float(base_from_camera.translation[2])
-                    if height_m <= 0:
-                        return None
-                    mount = Mount.from_up(height_m, base_from_camera.rotation[2])
-                    if mount.pitch_deg < _STRAIGHT_UP_DEG:
-                        raise CbirNavError(
-                            f"in TF, z of {header.camera_frame} points up: the images must be "
-                            "in an optical frame, whose z points forward"
-                        )
-                    return mount
-        return None

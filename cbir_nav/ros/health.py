@@ -25,7 +25,7 @@ class Health:
     """Problems by key, and figures by name. Any thread may use it."""
 
     def __init__(self, logger: Any) -> None:
-        self.values: dict[str, object] = {}
+        self.values: dict[str, Any] = {}
         self._logger = logger
         self._problems: dict[str, _Problem] = {}
         self._logged_at: dict[str, float] = {}
@@ -41,6 +41,13 @@ class Health:
     def clear(self, key: str) -> None:
         with self._lock:
             self._problems.pop(key, None)
+
+    def state(self, key: str, text: str, level: int = ERROR) -> None:
+        """Report the problem, or with no text clear it."""
+        if text:
+            self.report(key, text, level)
+        else:
+            self.clear(key)
 
     def message(self, name: str, header: Fields) -> Message:
         """The node's status, worst problem first. Standing problems are logged again by and by."""

@@ -38,6 +38,8 @@ class BaseNode(Node):
         super().__init__(name)
         self.health = Health(self.get_logger())
         self.closing = threading.Event()
+        self.latched: set[str] = set()
+        self._latched_texts: Messages = {}
         self._outputs: dict[str, Any] = {}
         self._inputs: list[Input] = []
         self._traced: set[str] = set()
@@ -57,6 +59,7 @@ class BaseNode(Node):
 
     def advertise(self, topics: Mapping[str, Topic]) -> None:
         """Create reliable publishers, which serve best-effort subscribers too."""
+        self.latched |= {name for name, topic in topics.items() if topic.latched}
         for name, topic in topics.items():
             self._outputs[name] = self.create_publisher(
                 message_class(topic.type),
@@ -70,7 +73,12 @@ class BaseNode(Node):
         return {name for name, output in self._outputs.items() if output.get_subscription_count()}
 
     def send(self, messages: Messages) -> None:
+        """Publish. Latched text, such as a list of names, goes out again only if it changes."""
         for name, message in messages.items():
+            if name in self.latched and message.type == "std_msgs/msg/String":
+                if self._latched_texts.get(name) == message:
+                    continue
+                self._latched_texts[name] = message
             self._outputs[name].publish(to_ros(message))
 
     def listen(

@@ -2,53 +2,16 @@
 
 import threading
 import time
+from dataclasses import replace
 
-import numpy as np
-
-from cbir_nav.messages import fields
-from cbir_nav.messages.fields import Header, Message
+from cbir_nav.evaluation.recording import input_messages
 
 
-def camera_info(header, camera):
-    return Message(
-        "sensor_msgs/msg/CameraInfo",
-        {
-            "header": header,
-            "width": camera.width,
-            "height": camera.height,
-            "distortion_model": "equidistant"
-            if camera.lens == "fisheye"
-            else "rational_polynomial",
-            "d": camera.coefficients,
-            "k": camera.matrix,
-            "r": np.eye(3),
-            "p": np.c_[camera.matrix, np.zeros(3)],
-        },
-    )
-
-
-def nav_sat_fix(header, gps):
-    return Message(
-        "sensor_msgs/msg/NavSatFix",
-        {
-            "header": header,
-            "status": {"status": 0},
-            **gps.point._asdict(),
-            "position_covariance": np.eye(3) * gps.sigma_m**2,
-            "position_covariance_type": 2,
-        },
-    )
-
-
-def frame_messages(frame, stamp_ns=None):
-    """A `Frame` as `camera_info`, `fix` and `image`, stamped now unless a stamp is given."""
-    header = Header(time.time_ns() if stamp_ns is None else stamp_ns).within("camera_optical")
-    messages = {}
-    if frame.camera is not None:
-        messages["camera_info"] = camera_info(header, frame.camera)
-    if frame.gps is not None:
-        messages["fix"] = nav_sat_fix(header, frame.gps)
-    return {**messages, "image": fields.image(header, frame.image)}
+def frame_messages(frame, stamp=None, *, compressed=False):
+    """A `Frame` as the drivers' messages, stamped now unless a stamp in seconds is given."""
+    stamp = time.time() if stamp is None else stamp
+    gps = frame.gps and replace(frame.gps, stamp=stamp)
+    return input_messages(replace(frame, stamp=stamp, gps=gps), compressed=compressed)
 
 
 class Player:

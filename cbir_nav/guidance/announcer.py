@@ -1,0 +1,79 @@
+"""Choosing, of all that is true, the one thing to say."""
+
+import math
+from collections.abc import Hashable, Sequence
+
+from cbir_nav.guidance.notice import Notice, Urgency, Utterance
+from cbir_nav.guidance.phrases import capitalized
+
+GAP_S = 2.0
+"""The least time from the start of one phrase to the next, but for hazards and faults."""
+
+_FORGET_S = 3.0
+_HEARD_SHARE = 0.6
+_LETTERS_A_WORD = 5
+
+
+class Announcer:
+    def __init__(self, words_per_minute: int) -> None:
+        self._letter_s = 60 / (words_per_minute * _LETTERS_A_WORD)
+        self._said: dict[tuple[Hashable, str, int], float] = {}
+        """When each subject that has been spoken of last held that state and stage."""
+        self._current: Notice | None = None
+        self._began = self._ends = -math.inf
+
+    def choose(self, notices: Sequence[Notice], least: Urgency, now: float) -> Utterance | None:
+        """The most urgent news, if its time has come. What is less urgent than `least` is not."""
+        self._said = {key: held for key, held in self._said.items() if now - held < _FORGET_S}
+        news = []
+        for notice in notices:
+            self._said |= {key: now for key in _stages(notice) if key in self._said}
+            if notice.urgency >= least and _stages(notice)[-1] not in self._said:
+                news.append(notice)
+        for notice in sorted(news, key=_precedence):
+            if self._may_begin(notice, notices, now):
+                return self._say(notice, now)
+            if notice.urgency == Urgency.FAULT:
+                # It may not cut a hazard short, and must not be held up by a run of them.
+                self._remember(notice, now)
+                self._ends += self._duration_s(notice)
+                return Utterance(notice.subject, capitalized(notice.text), notice.urgency, False)
+        return None
+
+    def _may_begin(self, notice: Notice, notices: Sequence[Notice], now: float) -> bool:
+        if notice.urgency < Urgency.FAULT and now - self._began < GAP_S:
+            return False
+        if self._current is None or now >= self._ends:
+            return True
+        if notice.urgency == self._current.urgency == Urgency.HAZARD:
+            # Against where the other is by now. Were the farther to cut in, neither would be heard.
+            rivals = [other for other in notices if other.subject == self._current.subject]
+            return all(notice.range_m <= other.range_m for other in rivals)
+        if notice.subject == self._current.subject and notice.state != self._current.state:
+            return True  # What is being said is no longer true.
+        if notice.urgency == self._current.urgency:
+            return notice.urgency == Urgency.ANSWER
+        return notice.urgency > max(self._current.urgency, Urgency.ROUTE)
+
+    def _say(self, notice: Notice, now: float) -> Utterance:
+        cut = self._current
+        if cut and now - self._began < _HEARD_SHARE * self._duration_s(cut):
+            self._said.pop(_stages(cut)[-1], None)
+        self._remember(notice, now)
+        self._current, self._began, self._ends = notice, now, now + self._duration_s(notice)
+        return Utterance(notice.subject, capitalized(notice.text), notice.urgency)
+
+    def _remember(self, notice: Notice, now: float) -> None:
+        self._said = {key: held for key, held in self._said.items() if key[0] != notice.subject}
+        self._said |= dict.fromkeys(_stages(notice), now)
+
+    def _duration_s(self, notice: Notice) -> float:
+        return len(notice.text) * self._letter_s
+
+
+def _stages(notice: Notice) -> list[tuple[Hashable, str, int]]:
+    return [(notice.subject, notice.state, stage) for stage in range(notice.stage + 1)]
+
+
+def _precedence(notice: Notice) -> tuple[int, float]:
+    return -notice.urgency, notice.range_m

@@ -1,0 +1,31 @@
+"""Answers to "where am I" and "what is ahead"."""
+
+import math
+
+from cbir_nav.guidance.area import Area
+from cbir_nav.guidance.body import Body
+from cbir_nav.guidance.notice import Urgency
+from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.guidance.sights import SIGHT_RANGE_M
+from cbir_nav.guidance.situation import Situation
+
+_NEARBY_M = 100.0
+_LISTED = 3
+
+
+def where_am_i(body: Body, area: Area, phrases: Phrases) -> str:
+    if body.position is None:
+        return phrases.say("position_unknown")
+    places = [(mark, body.from_map(mark.position)) for mark in area.landmarks]
+    nearest = min(places, key=lambda place: math.hypot(*place[1]), default=None)
+    near = nearest is not None and math.hypot(*nearest[1]) <= _NEARBY_M
+    where = phrases.whereabouts(*nearest) if nearest and near else phrases.say("no_landmark")
+    return phrases.join(phrases.say("facing", heading=phrases.compass(body.yaw)), where)
+
+
+def what_is_ahead(situation: Situation, phrases: Phrases, now: float) -> str:
+    """The most pressing few things, after a word on whatever is not being watched."""
+    notices = list(situation.notices(now, SIGHT_RANGE_M, in_full=True))
+    notices.sort(key=lambda notice: (notice.urgency != Urgency.SIGNAL, notice.range_m))
+    parts = situation.watchdog.blind_spots(now) + [notice.text for notice in notices[:_LISTED]]
+    return phrases.join(*parts or [phrases.say("nothing_ahead")])

@@ -1,0 +1,61 @@
+"""What guidance needs of a map: its named places and walked paths."""
+
+from __future__ import annotations
+
+import difflib
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cbir_nav.guidance.routes import PathNetwork
+from cbir_nav.store.map import Map
+from cbir_nav.store.map_records import WalkPath
+from cbir_nav.store.surroundings import Landmark
+
+_ALIKE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    landmarks: Sequence[Landmark] = ()
+    paths: Sequence[WalkPath] = ()
+    earth_sigma_m: float = 0.0
+
+    @classmethod
+    def of(cls, place: Map) -> Area:
+        return cls(place.landmarks(), place.paths(), place.earth_sigma_m)
+
+    @cached_property
+    def network(self) -> PathNetwork:
+        return PathNetwork(self.paths, self.earth_sigma_m)
+
+    def find(self, asked: str, spoken: Callable[[Landmark], str]) -> list[Landmark]:
+        """Landmarks by their stored or spoken name: whole, else by words of it, else misspelt."""
+        words = _words(asked)
+        tests: tuple[Callable[[list[str]], bool], ...] = (
+            lambda name: name == words,
+            lambda name: bool(words) and set(words) <= set(name),
+            # Numbers must agree, or "Gate 3" would lead to gate 8.
+            lambda name: _numbers(name) == _numbers(words) and _likeness(name, words) >= _ALIKE,
+        )
+        names = [(mark, _words(mark.name), _words(spoken(mark))) for mark in self.landmarks]
+        for test in tests:
+            if found := [mark for mark, stored, said in names if test(stored) or test(said)]:
+                return found
+        return []
+
+
+def _words(name: str) -> list[str]:
+    """Without case, accents or punctuation, which speech input and keyboards do not keep."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    kept = (c if c.isalnum() else " " for c in letters if not unicodedata.combining(c))
+    return "".join(kept).split()
+
+
+def _numbers(words: list[str]) -> list[str]:
+    return [word for word in words if len(word) == 1 or not word.isalpha()]
+
+
+def _likeness(a: list[str], b: list[str]) -> float:
+    return difflib.SequenceMatcher(None, " ".join(a), " ".join(b)).ratio()

@@ -1,0 +1,156 @@
+"""The guidance stage: from what the other stages see to one phrase at a time, and a direction."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from cbir_nav.guidance import answers
+from cbir_nav.guidance.announcer import Announcer
+from cbir_nav.guidance.area import Area
+from cbir_nav.guidance.journey import Journey
+from cbir_nav.guidance.notice import Advice, Notice, Urgency
+from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
+from cbir_nav.guidance.situation import Situation
+
+_ANSWER_WAITS_S = 6.0
+_NAME_LETTERS, _TEXT_LETTERS = 80, 400
+_NAMES_OFFERED = 3
+
+Wording = Callable[[float], str]
+
+
+class _Answer(NamedTuple):
+    subject: tuple[str, int]
+    wording: Wording
+    asked_at: float
+
+
+class Guide:
+    """Tell its `situation` what is seen, as it comes, and call `advise` ten times a second or more.
+
+    `now` is in seconds, on any clock that does not go back. A request returns its answer as it
+    stands, and has it spoken, worded afresh, at the next chance.
+    """
+
+    def __init__(self, settings: GuidanceSettings | None = None, area: Area | None = None) -> None:
+        self._settings = settings or GuidanceSettings()
+        self._area = Area()
+        self.phrases = Phrases(self._settings)
+        self.situation = Situation(self._settings, self.phrases)
+        self.verbosity, self.muted = self._settings.verbosity, False
+        self._announcer = Announcer(self._settings.words_per_minute)
+        self._numbers = itertools.count()
+        self._answer: _Answer | None = None
+        self._journey: Journey | None = None
+        self._say_again: Wording = lambda _: self.phrases.say("nothing_to_repeat")
+        if area is not None:
+            self.use_area(area)
+
+    def use_area(self, area: Area) -> None:
+        """With a map, a pose is expected. A route that is under way keeps its own paths."""
+        self._area, self.situation.watchdog.pose.expected = area, True
+
+    def advise(self, now: float) -> Advice:
+        self.situation.forget_stale(now)
+        self._follow_journey(now)
+        notices = list(self._notices(now))
+        listening = self.situation.crossing.is_near(now) or any(
+            n.subject == "kerb" for n in notices
+        )
+        utterance = self._announcer.choose(notices, self._least_urgency(listening), now)
+        if utterance is not None:
+            self._keep_for_repeating(utterance.subject)
+        return Advice(
+            now,
+            utterance,
+            cue=self._journey.cue if self._journey else None,
+            head_turn=self.situation.body.head_turn,
+            hushed=self.muted or listening,
+            all_well=self.situation.watchdog.all_well(now),
+        )
+
+    def where_am_i(self, now: float) -> str:
+        body = self.situation.body
+        return self._reply(lambda _: answers.where_am_i(body, self._area, self.phrases), now)
+
+    def what_is_ahead(self, now: float) -> str:
+        return self._reply(lambda at: answers.what_is_ahead(self.situation, self.phrases, at), now)
+
+    def read_out(self, text: str | None, now: float) -> str:
+        """Text that recognition has read, or None if it could not look."""
+        words = " ".join((text or "").split())[:_TEXT_LETTERS]
+        key = "cannot_read" if text is None else "text" if words else "no_text"
+        return self._reply_with(key, now, text=words)
+
+    def take_me_to(self, name: str, now: float) -> str:
+        """Any new request ends the old route, lest the wearer follow it to the wrong place."""
+        self._journey, name = None, " ".join(name.split())[:_NAME_LETTERS]
+        if not name:
+            return self._reply_with("route_cancelled", now)
+        found = self._area.find(name, self.phrases.landmark)
+        names = sorted({self.phrases.landmark(mark) for mark in found})
+        if len(names) != 1:
+            key = "which_place" if names else "unknown_place"
+            return self._reply_with(key, now, name=name, names=", ".join(names[:_NAMES_OFFERED]))
+        body = self.situation.body
+        if body.position is not None:
+            found.sort(key=lambda mark: math.hypot(*body.from_map(mark.position)))
+        self._journey, self.muted = Journey(found[0], self._area.network, self.phrases), False
+        self._follow_journey(now)
+        if self._journey.notices:
+            return self._journey.notices[0].text
+        return self._reply_with("route_waits", now, name=names[0])
+
+    def repeat(self, now: float) -> str:
+        return self._reply(self._say_again, now)
+
+    def mute(self, muted: bool, now: float) -> str:
+        """Hazards and faults are still spoken: silence must go on meaning "nothing seen"."""
+        self.muted = muted
+        return self._reply_with("muted" if muted else "unmuted", now)
+
+    def next_verbosity(self, now: float) -> str:
+        self.verbosity = VERBOSITIES[(VERBOSITIES.index(self.verbosity) + 1) % len(VERBOSITIES)]
+        return self._reply_with(f"verbosity_{self.verbosity}", now)
+
+    def _follow_journey(self, now: float) -> None:
+        if self._journey is not None:
+            if now - self._journey.arrived_at > _ANSWER_WAITS_S:
+                self._journey = None
+            else:
+                self._journey.follow(self.situation.body, now)
+
+    def _notices(self, now: float) -> Iterator[Notice]:
+        yield from self._of_the_world(now)
+        if self._answer is not None and now - self._answer.asked_at < _ANSWER_WAITS_S:
+            yield Notice(self._answer.subject, self._answer.wording(now), Urgency.ANSWER)
+
+    def _of_the_world(self, now: float) -> Iterator[Notice]:
+        in_full = self.verbosity == "full"
+        yield from self.situation.watchdog.notices(now)
+        yield from self.situation.notices(now, self._settings.warning_range_m, in_full)
+        yield from self._journey.notices if self._journey else ()
+
+    def _least_urgency(self, listening: bool) -> Urgency:
+        if self.muted:
+            return Urgency.ANSWER
+        return Urgency.ROUTE if listening or self.verbosity == "brief" else Urgency.SIGHT
+
+    def _reply(self, wording: Wording, now: float) -> str:
+        self._answer = _Answer(("answer", next(self._numbers)), wording, now)
+        return wording(now)
+
+    def _reply_with(self, key: str, now: float, **parts: str) -> str:
+        return self._reply(lambda _: self.phrases.say(key, **parts), now)
+
+    def _keep_for_repeating(self, subject: object) -> None:
+        """A repeat tells how that subject stands now: an old "walk" is never said again."""
+
+        def as_it_stands(now: float) -> str:
+            texts = (notice.text for notice in self._of_the_world(now) if notice.subject == subject)
+            return next(texts, self.phrases.say("nothing_to_repeat"))
+
+        answer = self._answer
+        self._say_again = answer.wording if answer and answer.subject == subject else as_it_stands

@@ -1,0 +1,124 @@
+"""Leading the wearer to one landmark: turns, drift and arrival, and the way to go."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cbir_nav.guidance.body import Body, bearing_deg
+from cbir_nav.guidance.notice import Notice, Urgency
+from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.guidance.routes import JOIN_M, PathNetwork, Route
+from cbir_nav.store.surroundings import Landmark
+
+_ARRIVED_M = 2.0
+_LOOK_AHEAD_M = 2.5
+_TURN_SOON_M, _TURN_NOW_M = 8.0, 1.5
+_PATH_END_M = 1.0
+_DRIFT_M = 1.0
+_WRONG_WAY_DEG = 120
+_REPLAN_S = 2.0
+
+
+class Journey:
+    """After `follow`, `notices` and `cue` are for that pose. Without a pose there are none."""
+
+    def __init__(self, goal: Landmark, network: PathNetwork, phrases: Phrases) -> None:
+        self.goal = goal
+        self.arrived_at = math.inf
+        self.notices: list[Notice] = []
+        self.cue: np.ndarray | None = None
+        """The way to go, as a unit vector of the body frame."""
+        self._network, self._phrases = network, phrases
+        self._route: Route | None = None
+        self._planned_at = -math.inf
+        self._on_last_stretch = False
+
+    def follow(self, body: Body, now: float) -> None:
+        self.cue, self.notices = None, []
+        if body.position is None:
+            return
+        to_goal = body.from_map(self.goal.position)
+        doubt_m = 0.0 if self.goal.aligned else self.goal.sigma_m
+        if math.hypot(*to_goal) <= _ARRIVED_M + doubt_m:
+            self.arrived_at = min(self.arrived_at, now)
+        if self.arrived_at <= now:
+            self.notices = [self._notice("goal", self._arrival(to_goal), "arrived", Urgency.TURN)]
+            return
+        self._plan(body.position, now)
+        if self._route is None or self._on_last_stretch:
+            key = "last_stretch" if self._on_last_stretch else "no_route"
+            text = self._phrases.say(key, where=self._phrases.whereabouts(self.goal, to_goal))
+            self.notices = [self._notice("goal", text, key)]
+            self.cue = _unit(to_goal) if math.hypot(*to_goal) >= 3 * doubt_m else None
+        else:
+            self.notices = list(self._along(self._route, body.position, body))
+
+    def _plan(self, position: np.ndarray, now: float) -> None:
+        astray = self._route is None or self._route.locate(position)[1] > JOIN_M
+        to_go_m = math.dist(position[:2], self.goal.position[:2])
+        if self._on_last_stretch and self._route is not None:
+            stretch_m = math.dist(self._route.points[-1], self.goal.position[:2])
+            astray = to_go_m > stretch_m + JOIN_M
+        if astray and now - self._planned_at >= _REPLAN_S:
+            self._route, self._planned_at = self._network.route(position, self.goal.position), now
+            self._on_last_stretch = False
+        if self._route is not None:
+            left_m = self._route.along_m[-1] - self._route.locate(position)[0]
+            self._on_last_stretch |= bool(left_m < _PATH_END_M)
+
+    def _along(self, route: Route, position: np.ndarray, body: Body) -> Iterator[Notice]:
+        say, distance = self._phrases.say, self._phrases.distance
+        along_m, off_m, aligned = route.locate(position)
+        aim, foot = (
+            body.from_map(route.at(along_m + _LOOK_AHEAD_M)),
+            body.from_map(route.at(along_m)),
+        )
+        # An unaligned path may lie in the road: go the way that it runs, never towards it.
+        way = aim if aligned else aim - foot
+        self.cue = _unit(way)
+        last_m = math.dist(route.points[-1], self.goal.position[:2])
+        whole = distance(route.along_m[-1] - along_m + last_m)
+        name, clock = self._phrases.landmark(self.goal), self._phrases.clock(way)
+        text = say("route" if aligned else "route_rough", name=name, distance=whole, clock=clock)
+        yield self._notice("goal", text, "route")
+        if abs(bearing_deg(way)) > _WRONG_WAY_DEG:
+            yield self._notice("course", say("wrong_way", clock=clock), "wrong_way")
+            return
+        if aligned and off_m > _DRIFT_M + 2 * body.sigma_m:
+            side = "left" if _cross(aim - foot, foot) > 0 else "right"
+            yield self._notice("course", say("drifting", side=say(side)), side)
+        yield from self._next_turn(route, along_m, aligned)
+
+    def _next_turn(self, route: Route, along_m: float, aligned: bool) -> Iterator[Notice]:
+        turn = next((turn for turn in route.turns if turn.along_m > along_m), None)
+        if turn is None or (gap_m := turn.along_m - along_m) > _TURN_SOON_M:
+            return
+        now = aligned and gap_m <= _TURN_NOW_M
+        key = "turn_now" if now else "turn_soon" if aligned else "turn_roughly"
+        side = "left" if turn.angle > 0 else "right"
+        distance = self._phrases.distance(max(gap_m, 1))
+        text = self._phrases.say(key, side=self._phrases.say(side), distance=distance)
+        corner = tuple(route.at(turn.along_m).round().tolist())
+        yield Notice((self, corner), text, Urgency.TURN if now else Urgency.ROUTE, stage=int(now))
+
+    def _arrival(self, to_goal: np.ndarray) -> str:
+        phrases = self._phrases
+        if self.goal.aligned:
+            return phrases.say("arrived", where=phrases.whereabouts(self.goal, to_goal))
+        within = phrases.distance(math.hypot(*to_goal) + 2 * self.goal.sigma_m + 1)
+        return phrases.say("arrived_roughly", name=phrases.landmark(self.goal), distance=within)
+
+    def _notice(
+        self, what: object, text: str, state: str, urgency: Urgency = Urgency.ROUTE
+    ) -> Notice:
+        return Notice((self, what), text, urgency, state=state)
+
+
+def _unit(vector: np.ndarray) -> np.ndarray | None:
+    length = math.hypot(*vector)
+    return vector / length if length > 0 else None
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> float:
+    return float(a[0] * b[1] - a[1] * b[0])

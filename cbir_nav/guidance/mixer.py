@@ -1,0 +1,80 @@
+"""One stereo stream of speech, the tone that points the way, and the tick that says all is well."""
+
+import math
+import threading
+
+import numpy as np
+
+from cbir_nav.guidance.body import wrap
+from cbir_nav.guidance.notice import Advice
+from cbir_nav.guidance.settings import SoundSettings
+from cbir_nav.guidance.speech import RATE
+
+_SPEECH_LEVEL, _TONE_LEVEL, _TICK_LEVEL = 0.8, 0.2, 0.06
+_TONE_PERIOD_S = 0.7
+_ON_COURSE = math.radians(15)
+_EAR_DELAY_S = 0.00066
+_ADVICE_LASTS_S = 0.5
+
+
+class Mixer:
+    """Takes advice and speech from any thread, and gives out the sound block by block."""
+
+    def __init__(self, settings: SoundSettings) -> None:
+        self._settings = settings
+        self._advice = Advice(0.0)
+        self._speech = np.zeros(0, np.float32)
+        self._beep = np.zeros((0, 2), np.float32)
+        self._time = self._advised_at = self._beeped_at = 0.0
+        self._lock = threading.Lock()
+
+    def follow(self, advice: Advice) -> None:
+        self._advice, self._advised_at = advice, self._time
+
+    def say(self, samples: np.ndarray, interrupts: bool) -> None:
+        with self._lock:
+            self._speech = samples if interrupts else np.concatenate([self._speech, samples])
+
+    def render(self, count: int) -> bytes:
+        """The next `count` frames, as 16-bit little-endian left and right."""
+        with self._lock:
+            speech, self._speech = self._speech[:count], self._speech[count:]
+        if len(speech) == 0 and len(self._beep) == 0:
+            self._begin_beep()
+        beep, self._beep = self._beep[:count], self._beep[count:]
+        block = np.zeros((count, 2), np.float32)
+        block[: len(speech)] += _SPEECH_LEVEL * speech[:, None]
+        block[: len(beep)] += beep
+        self._time += count / RATE
+        return (block.clip(-1, 1) * 32767).astype("<i2").tobytes()
+
+    def _begin_beep(self) -> None:
+        advice, quiet_s = self._advice, self._time - self._beeped_at
+        # Both sounds say that all is well, so they stop if the advice does.
+        if not advice.all_well or self._time - self._advised_at > _ADVICE_LASTS_S:
+            return
+        if advice.cue is not None and self._settings.tone and not advice.hushed:
+            if quiet_s >= _TONE_PERIOD_S:
+                bearing = math.atan2(advice.cue[1], advice.cue[0])
+                self._beep, self._beeped_at = _pointer(bearing, advice.head_turn), self._time
+        elif 0 < self._settings.heartbeat_s <= quiet_s:
+            self._beep, self._beeped_at = _beep(1500, 0.02, _TICK_LEVEL, 0.0), self._time
+
+
+def _pointer(bearing: float, head_turn: float) -> np.ndarray:
+    """High when on course and low when behind, since two ears cannot tell front from back.
+
+    The earphones turn with the head, so the side is taken from there.
+    """
+    pitch_hz = 880 if abs(bearing) < _ON_COURSE else 587 if abs(bearing) < math.pi / 2 else 330
+    from_head = float(np.clip(wrap(bearing - head_turn), -math.pi / 2, math.pi / 2))
+    return _beep(pitch_hz, 0.09, _TONE_LEVEL, math.sin(from_head))
+
+
+def _beep(pitch_hz: float, duration_s: float, level: float, leftness: float) -> np.ndarray:
+    """Louder and sooner in the nearer ear."""
+    times = np.arange(round(duration_s * RATE))[:, None] / RATE
+    leads = np.array([1, -1]) * leftness * _EAR_DELAY_S / 2
+    gains = np.sqrt((1 + np.array([1, -1]) * 0.95 * leftness) / 2)
+    envelope = np.sin(math.pi * times / duration_s) ** 2
+    return (level * gains * envelope * np.sin(math.tau * pitch_hz * (times + leads))).astype("f4")

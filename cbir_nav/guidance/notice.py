@@ -1,0 +1,65 @@
+"""What could be said now, and what is."""
+
+import enum
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+class Urgency(enum.IntEnum):
+    SIGHT = 0
+    ROUTE = 1
+    TURN = 2
+    """From here up, a phrase cuts a lesser one short."""
+    SIGNAL = 3
+    ANSWER = 4
+    """From here up, it is spoken while muted."""
+    FAULT = 5
+    """From here up, it does not wait for the gap between phrases."""
+    HAZARD = 6
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that is true at this moment. Its source offers it for as long as it stays so.
+
+    Notices are never queued: each is worded afresh at every turn, so none can go stale.
+    """
+
+    subject: Hashable
+    text: str
+    urgency: Urgency
+    range_m: float = math.inf
+    """Of two that are as urgent, the nearer goes first."""
+    stage: int = 0
+    """A subject is spoken of again when it reaches a higher stage, such as by coming closer."""
+    state: str = ""
+    """And whenever its state changes."""
+
+
+@dataclass(frozen=True)
+class Utterance:
+    subject: Hashable
+    text: str
+    urgency: Urgency
+    interrupts: bool = True
+    """Whether it cuts off what is being said, or follows it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """What to do at one moment."""
+
+    time: float
+    utterance: Utterance | None = None
+    """A phrase to begin now."""
+    cue: np.ndarray | None = None
+    """The way to go, as a unit vector of the body frame: x ahead, y to the left."""
+    head_turn: float = 0.0
+    """How far to the left of the body the camera looks, in radians."""
+    hushed: bool = False
+    """Whether the tone must be silent: when muted, or where the wearer listens for traffic."""
+    all_well: bool = False
+    """Whether everything that gives warnings is working."""

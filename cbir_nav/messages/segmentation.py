@@ -1,0 +1,108 @@
+"""A `Scene` as messages, and back again for the guidance node."""
+
+from collections.abc import Callable, Container
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.messages import fields
+from cbir_nav.messages.fields import Fields, Header, Message, Messages, Topic
+from cbir_nav.segmentation.overlay import draw
+from cbir_nav.segmentation.scene import HAZARD_KINDS, CostGrid, Hazard, Scan, Scene
+from cbir_nav.sources.frame import Frame
+
+GROUND_FROM_SCAN = Pose(translation=np.array([0, 0, 0.3]))
+"""Nav2 drops what lies a hair below the ground, so scans are given in a frame well above it."""
+
+_SCAN, _CLOUD = "sensor_msgs/msg/LaserScan", "sensor_msgs/msg/PointCloud2"
+_IMAGE, _GRID = "sensor_msgs/msg/Image", "nav_msgs/msg/OccupancyGrid"
+
+TOPICS = {
+    "obstacles/scan": Topic(
+        _SCAN, "For marking: finite at an obstacle, +inf where clear to the end, NaN where unseen"
+    ),
+    "obstacles/free_scan": Topic(_SCAN, "For clearing: how far the ground is seen to be clear"),
+    "obstacles/points": Topic(_CLOUD, "A column of points at each obstacle"),
+    "obstacles/hazards": Topic(
+        _CLOUD,
+        "The near edges of hazards. Points with one `id` belong together; `kind` counts from 0 "
+        f"through {', '.join(HAZARD_KINDS)}",
+    ),
+    "ground/costs": Topic(_GRID, "0 is free, 100 lethal and -1 unknown", latched=True),
+    "segmentation/classes": Topic("std_msgs/msg/String", "One class name a line", latched=True),
+    "segmentation/labels": Topic(_IMAGE, "Each pixel's line of `segmentation/classes`, from 0"),
+    "segmentation/overlay": Topic(_IMAGE, "The picture, with what was found drawn over it"),
+}
+
+
+def scene_messages(
+    frame: Frame, scene: Scene, header: Header, wanted: Container[str] = TOPICS
+) -> Messages:
+    """The wanted topics, most urgent first. Without a scan there is nothing to say of the ground."""
+    seen, ground = header.within(header.camera_frame), header.within(header.ground_frame)
+    makers: dict[str, Callable[[], Message]] = {}
+    scan, free_scan, costs = scene.scan, scene.free_scan, scene.costs
+    if scan is not None and free_scan is not None and costs is not None:
+        makers = {
+            "obstacles/hazards": lambda: _hazards(ground, scene.hazards),
+            "obstacles/scan": lambda: _scan(header.within(header.scan_frame), scan),
+            "obstacles/free_scan": lambda: _scan(header.within(header.scan_frame), free_scan),
+            "obstacles/points": lambda: fields.cloud(ground, scene.points),
+            "ground/costs": lambda: _grid(ground, costs),
+        }
+    makers |= {
+        "segmentation/classes": lambda: fields.text("\n".join(scene.classes)),
+        "segmentation/labels": lambda: fields.image(seen, scene.labels),
+        "segmentation/overlay": lambda: fields.image(seen, draw(frame, scene)),
+    }
+    return {topic: make() for topic, make in makers.items() if topic in wanted}
+
+
+def read_scan(message: Any) -> Scan:
+    limits = message.angle_min, message.angle_increment, message.range_min, message.range_max
+    return Scan(*limits, np.asarray(message.ranges, np.float32))
+
+
+def read_costs(message: Any) -> CostGrid:
+    info = message.info
+    if not (info.resolution > 0 and 0 < len(message.data) == info.height * info.width):
+        raise CbirNavError("the cost grid's cells do not fit its stated size")
+    costs = np.asarray(message.data, np.int8).reshape(info.height, info.width)
+    return CostGrid(info.resolution, (info.origin.position.x, info.origin.position.y), costs)
+
+
+def read_hazards(message: Any) -> tuple[Hazard, ...]:
+    rows = fields.read_cloud(message, "id", "kind")
+    if (rows["kind"] >= len(HAZARD_KINDS)).any():
+        raise CbirNavError(f"a hazard's kind must be under {len(HAZARD_KINDS)}")
+    edges = (rows[rows["id"] == number] for number in np.unique(rows["id"]))
+    return tuple(Hazard(HAZARD_KINDS[edge["kind"][0]], fields.positions(edge)) for edge in edges)
+
+
+def _scan(header: Fields, scan: Scan) -> Message:
+    names = ("angle_min", "angle_max", "angle_increment", "range_min", "range_max", "ranges")
+    return Message(_SCAN, {"header": header, **{name: getattr(scan, name) for name in names}})
+
+
+def _grid(header: Fields, grid: CostGrid) -> Message:
+    info = {
+        "map_load_time": header["stamp"],
+        "resolution": grid.cell_m,
+        "width": grid.costs.shape[1],
+        "height": grid.costs.shape[0],
+        "origin": fields.pose(Pose.planar(*grid.origin, 0)),
+    }
+    return Message(_GRID, {"header": header, "info": info, "data": grid.costs.reshape(-1)})
+
+
+def _hazards(header: Fields, hazards: tuple[Hazard, ...]) -> Message:
+    counts = [len(hazard.points) for hazard in hazards]
+    kinds = np.array([HAZARD_KINDS.index(hazard.kind) for hazard in hazards], np.uint32)
+    return fields.cloud(
+        header,
+        np.concatenate([np.empty((0, 3)), *(hazard.points for hazard in hazards)]),
+        id=np.arange(len(hazards), dtype=np.uint32).repeat(counts),
+        kind=kinds.repeat(counts),
+    )

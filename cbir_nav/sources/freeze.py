@@ -1,0 +1,30 @@
+"""Noticing a camera that keeps sending one picture under new stamps."""
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.sources.frame import Frame
+
+_LEAST_REPEATS = 5
+
+
+class FreezeWatch:
+    """No real sensor gives the same pixels twice. With `frozen_after_s` 0 it never objects."""
+
+    def __init__(self, frozen_after_s: float = 1.0) -> None:
+        self._frozen_after_s = frozen_after_s
+        self._picture: np.ndarray | None = None
+        self._changed_at = 0.0
+        self._repeats = 0
+
+    def check(self, frame: Frame, now: float) -> None:
+        """Raise while every pixel has stayed the same for too long."""
+        if self._picture is None or not np.array_equal(frame.image, self._picture):
+            self._picture, self._changed_at, self._repeats = frame.image, now, 0
+            return
+        self._repeats += 1
+        if 0 < self._frozen_after_s <= now - self._changed_at and self._repeats >= _LEAST_REPEATS:
+            raise CbirNavError(
+                "the camera is frozen: it keeps sending one picture "
+                "(for a simulator with no noise, set frozen_after_s to 0)"
+            )

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from guidance.walker import Walker, edge, ground, thing, view
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cbir_nav.guidance.notice import Urgency
+from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.store.surroundings import Landmark
+
+PHARMACY = Landmark("Pharmacy", "entrance", np.array([10.0, -6, 1]))
+
+
+def across(kind, x):
+    return ground(edge(kind, (x, -2), (x, 2)))
+
+
+def test_a_person_is_named_once_with_clock_range_and_motion():
+    person = thing(2.9, 1.4, velocity=(-1.0, -0.5), collision_s=2.5)
+    assert Walker().wait(30, objects=[person]) == ["Person, 11 o'clock, 3 metres, approaching"]
+
+
+@pytest.mark.parametrize(
+    ("units", "words"), [("metres", "2 metres"), ("feet", "7 feet"), ("steps", "3 steps")]
+)
+def test_units(units, words):
+    assert Walker(units=units).wait(5, across("kerb", 2.1)) == [f"Kerb ahead, {words}"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [("stairs_down", "Stairs down"), ("stairs_up", "Stairs up"), ("head_height", "Head height")],
+)
+def test_a_hazard_is_spoken_at_once_even_when_muted(kind, words):
+    walker = Walker()
+    walker.guide.mute(True, walker.now)
+    assert walker.wait(0.1) == ["Muted, except for warnings"]
+    assert walker.wait(0.1, across(kind, 3))[0].startswith(words)
+
+
+def test_a_kerb_is_named_far_and_near_and_the_next_one_too():
+    walker, heard = Walker(), []
+    for x in [*np.arange(8, 0.8, -0.1), *[20] * 40, 3]:
+        heard += walker.wait(0.1, across("kerb", x))
+    assert heard == ["Kerb ahead, 4 metres", "Kerb ahead, 1 metre", "Kerb ahead, 3 metres"]
+
+
+def test_a_kerb_alongside_is_no_hazard_and_hides_no_pole():
+    kerb = edge("kerb", (1, 0.6), (8, 0.6))
+    assert Walker().wait(5, ground(kerb)) == []
+    assert Walker().wait(5, ground(kerb, poles=[(3, 0.2)])) == ["Obstacle ahead, 3 metres"]
+
+
+def test_a_named_object_is_not_also_an_obstacle():
+    heard = Walker().wait(9, ground(poles=[(3, 0)]), [thing(3.2, label="bench")])
+    assert heard == ["Bench, 12 o'clock, 3 metres"]
+
+
+def test_a_hazard_cuts_a_sight_short_which_is_then_said_afresh():
+    walker = Walker()
+    assert walker.wait(0.2, views=[view(PHARMACY, 10, -6)]) == [
+        "Pharmacy entrance, 1 o'clock, 12 metres"
+    ]
+    assert walker.wait(5, across("drop", 2), views=[view(PHARMACY, 8, -6)]) == [
+        "Drop ahead, 2 metres",
+        "Pharmacy entrance, 1 o'clock, 10 metres",
+    ]
+    assert walker.log[-2][0] - walker.log[-3][0] == pytest.approx(0.2)
+
+
+def test_what_has_gone_while_it_waited_is_not_said():
+    walker = Walker()
+    walker.wait(0.5, across("kerb", 3), [thing(6, 3)])
+    assert walker.wait(5, across("kerb", 3)) == []
+
+
+def test_the_nearer_of_two_hazards_is_first_and_is_heard_out():
+    walker = Walker()
+    assert walker.wait(1, across("kerb", 3.5), [thing(2.2)]) == ["Person, 12 o'clock, 2 metres"]
+    assert walker.wait(5, across("kerb", 3), [thing(2.2)]) == ["Kerb ahead, 3 metres"]
+
+
+def test_someone_in_the_doorway_and_the_crossing_button():
+    blocked = view(PHARMACY, 10, -6, blocked_by=(1,))
+    assert Walker().wait(9, objects=[thing(9.5, -5.5)], views=[blocked]) == [
+        "Pharmacy entrance, 1 o'clock, 12 metres, someone is in the doorway"
+    ]
+    button = Landmark("Main St button", "crossing_button", np.zeros(3))
+    assert Walker().wait(9, views=[view(button, 1, -1.5)]) == ["Crossing button on your right"]
+
+
+def test_a_landmark_from_outside_gets_no_bearing_from_nearby():
+    shop = Landmark("Bakery", "other", np.zeros(3), sigma_m=4.0, aligned=False)
+    assert Walker().wait(5, views=[view(shop, 6, 3)]) == ["Bakery, about 7 metres"]
+
+
+@pytest.mark.parametrize(("verbosity", "count"), [("brief", 0), ("normal", 1), ("full", 2)])
+def test_verbosity(verbosity, count):
+    sights = [thing(6, 3), thing(6, -3, "bench", 2)]
+    assert len(Walker(verbosity=verbosity).wait(9, objects=sights)) == count
+
+
+def test_bearings_are_from_the_way_of_travel_while_the_head_is_turned():
+    # The head looks 60 degrees to the left, straight at someone.
+    for head_mounted, hour in [(True, 10), (False, 12)]:
+        walker = Walker([], head_mounted=head_mounted)
+        walker.walk_to(4, 0, look_deg=60)
+        heard = walker.walk_to(4.3, 0, look_deg=60, objects=[thing(6.2)])
+        assert heard == [f"Person, {hour} o'clock, 6 metres"]
+
+
+def test_walking_in_the_road_is_announced_with_the_sidewalk_s_side():
+    costs = np.full((80, 80), 100, np.int8)
+    costs[:25] = 0
+    assert Walker().wait(5, ground(costs=CostGrid(0.1, (0, -4), costs))) == [
+        "Off the sidewalk. It is on your right"
+    ]
+    assert Walker().wait(5, ground(costs=CostGrid(0.1, (0, -1), costs))) == []
+
+
+@given(st.lists(st.lists(st.tuples(st.floats(0.5, 9), st.floats(-4, 4)), max_size=4), max_size=12))
+def test_in_any_crowd_only_hazards_come_faster_than_one_in_two_seconds(crowds):
+    walker = Walker()
+    for crowd in crowds:
+        walker.wait(0.7, objects=[thing(x, y, number=n) for n, (x, y) in enumerate(crowd)])
+    for (before, _), (after, utterance) in zip(walker.log, walker.log[1:], strict=False):
+        assert utterance.urgency == Urgency.HAZARD or after - before > 1.999

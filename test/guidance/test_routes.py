@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from guidance.walker import Walker, thing
+
+from cbir_nav.store.map_records import WalkPath
+from cbir_nav.store.surroundings import Landmark
+
+
+def place(name, x, y, **details):
+    return Landmark(name, "entrance", np.array([x, y, 1.0]), **details)
+
+
+def path(*corners, aligned=True, z=1.5):
+    return WalkPath("walk", np.array([(x, y, z) for x, y in corners], float), aligned)
+
+
+CAFE = place("Café Nord", 24, 20)
+CORNER = [path((0, 0), (40, 0)), path((20, 0), (20, 30))]
+
+
+def going(paths, goal=CAFE, at=(0, 0, 0)):
+    walker = Walker([goal], paths, at)
+    walker.guide.take_me_to(goal.name, walker.now)
+    return walker
+
+
+def test_a_route_turns_at_a_junction_and_arrives():
+    walker = going(CORNER)
+    heard = walker.walk_to(20, 0) + walker.walk_to(20, 20) + walker.walk_to(23, 20) + walker.wait(9)
+    assert heard == [
+        "To Café Nord entrance, 45 metres. The path is at 12 o'clock",
+        "Turn left in 8 metres",
+        "Turn left now",
+        "The path ends. Café Nord entrance, 3 o'clock, 4 metres",
+        "Arrived. Café Nord entrance, 12 o'clock, 2 metres",
+    ]
+    assert walker.advices[60].cue == pytest.approx([1, 0], abs=0.01)
+    assert walker.advices[-1].cue is None
+
+
+def test_drifting_and_going_the_wrong_way():
+    walker = going(CORNER)
+    walker.walk_to(4, 0)
+    assert walker.walk_to(10, 1.8) == ["Off the path. Bear right"]
+    assert walker.advices[-1].cue[1] < 0
+    walker.walk_to(10.5, 0)
+    assert any(phrase.startswith("Wrong way") for phrase in walker.walk_to(5, 0))
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        [],
+        [path((0, 7), (24, 7), (24, 20))],
+        [path((0, 0), (20, 0)), path((20, 6), (20, 30))],
+        [path((0, 0), (40, 0)), path((20, -10), (20, 30), z=7)],
+    ],
+    ids=["none", "across the road", "with a gap", "over a bridge"],
+)
+def test_without_a_walked_way_there_is_only_bearing_and_distance(paths):
+    assert going(paths).wait(9) == [
+        "No walked path. In a straight line, Café Nord entrance, 11 o'clock, 30 metres"
+    ]
+
+
+def test_a_path_from_outside_gives_no_correction():
+    walker = going([path((0, 4), (20, 4), (20, 30), aligned=False)])
+    heard = walker.walk_to(10, 0)
+    assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.01)
+    assert heard + walker.walk_to(19, 0) == [
+        "To Café Nord entrance, 40 metres. The path is only roughly known",
+        "The path turns left in about 8 metres",
+    ]
+
+
+def test_a_landmark_from_outside_is_never_pinned_down():
+    walker = going(CORNER, place("Bank", 12, 1, sigma_m=3.0, aligned=False))
+    assert walker.walk_to(9, 0)[-1] == "Bank entrance is somewhere within 12 metres"
+
+
+def test_no_cue_without_a_pose():
+    walker = going(CORNER)
+    walker.wait(3)
+    assert walker.wait(3, dead=["pose"]) == ["Position lost"]
+    assert walker.advices[-1].cue is None
+    assert walker.guide.where_am_i(walker.now) == "Position not known"
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer"),
+    [
+        ("cafe nord", "Café Nord"),
+        (" CAFÉ\n", "Café Nord"),
+        ("Cafe Nord entrance", "Café Nord"),
+        ("caffe nord", "Café Nord"),
+        ("gate", "Which one: Gate 3 entrance, Gate 4 entrance"),
+        ("Gate 8", "No place called Gate 8"),
+        ("{name}", "No place called {name}"),
+        ("", "Route cancelled"),
+    ],
+)
+def test_names_as_people_give_them(asked, answer):
+    walker = Walker([CAFE, place("Gate 3", 5, 5), place("Gate 4", 9, 5)])
+    assert answer in walker.guide.take_me_to(asked, walker.now)
+
+
+def test_requests_and_repeat_are_worded_afresh():
+    walker = Walker([CAFE], at=(24, 8, 90))
+    answer = "Facing north. Café Nord entrance, 12 o'clock, 12 metres"
+    assert walker.guide.where_am_i(walker.now) == answer
+    assert walker.wait(9) == [answer]
+    assert walker.guide.what_is_ahead(walker.now) == "Nothing seen ahead"
+    walker.wait(9)
+    walker.wait(3, objects=[thing(3.2)])
+    walker.guide.repeat(walker.now)
+    assert walker.wait(3, objects=[thing(2.2)]) == ["Person, 12 o'clock, 2 metres"]
+    assert walker.guide.read_out("OPEN\n9 to 5", walker.now) == "It reads: OPEN 9 to 5"
