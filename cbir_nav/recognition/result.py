@@ -98,8 +98,5 @@ class Recognition:
     objects: tuple[SeenObject, ...] = ()
     signals: tuple[Signal, ...] = ()
     landmarks: tuple[LandmarkView, ...] = ()
-    detector_age_s: float | None = 0.0
-    """Since the last frame that the detector finished: anything newer may be missing.
-
-    None until it has finished one. No objects then means "not looked yet", not "nothing there".
-    """
+    detector_age_s: float = 0.0
+    """Since the last frame that the detector finished: whatever came later may be missing."""

@@ -15,12 +15,13 @@ class RecognitionSettings(Settings):
         None, "Text file of that detector's class names, one a line, if they are not COCO's"
     )
     detector_size: int = setting(
-        384,
+        416,
         "Side of the square that has as many pixels as the detector's input",
         unit="px",
         low=128,
         high=1024,
     )
+    detector_int8: bool = setting(True, "Run DETR in 8 bits: faster on a CPU, slower on a GPU")
     detector_period_s: float = setting(
         0.2, "Least time from one run of the detector to the next", unit="s", low=0, high=2
     )

@@ -1,0 +1,81 @@
+"""`cbir-nav detect`: people, vehicles, signals, signs and text, with their distances."""
+
+import logging
+from typing import Annotated, Any
+
+import typer
+
+from cbir_nav.cli.options import Inputs, Json, new_app, print_json, with_settings
+from cbir_nav.geometry.ground import MountSettings
+from cbir_nav.recognition.result import SeenObject
+from cbir_nav.recognition.settings import RecognitionSettings
+from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
+
+app = new_app()
+
+_log = logging.getLogger("cbir_nav")
+
+
+@app.command()
+@with_settings
+def detect(
+    inputs: Inputs,
+    settings: RecognitionSettings,
+    mount: MountSettings,
+    input_settings: InputSettings,
+    text: Annotated[bool, typer.Option("--text", help="Also read signs and shop fronts.")] = False,
+    sequence: Annotated[
+        bool, typer.Option("--sequence", help="Track objects, as in a video or a bag.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Find what is in each picture. Distances need a calibration and --camera-height."""
+    recognizer, unplaced = None, []
+    for frame in read_frames(inputs, input_settings, mount=mount.mount):
+        if isinstance(frame, Skipped):
+            _log.warning("Skipped %s: %s", frame.name, frame.reason)
+            if json:
+                print_json({"image": frame.name, "objects": None, "reason": frame.reason})
+            continue
+        if recognizer is None:  # Only now, so that a wrong path fails before any download.
+            recognizer, sequence = Recognizer(settings), sequence or all(map(is_recording, inputs))
+        if frame.mount and not frame.camera:
+            unplaced.append(frame.name)
+        recognition = recognizer.recognise(frame) if sequence else recognizer.detect(frame)
+        objects = (recognizer.with_text(frame, recognition) if text else recognition).objects
+        if json:
+            print_json(
+                {"image": frame.name, "objects": list(map(_record, objects)), "reason": None}
+            )
+        else:
+            print(
+                f"{frame.name}: {', '.join(map(_phrase, objects)) or 'nothing found'}", flush=True
+            )
+    if unplaced:
+        _log.warning(
+            "No distances in %d picture(s), such as %s: the lens is unknown, so give --camera",
+            len(unplaced),
+            unplaced[0],
+        )
+
+
+def _record(item: SeenObject) -> dict[str, Any]:
+    place = item.place
+    return {
+        "label": item.label,
+        "score": round(item.score, 5),
+        "box": [round(edge, 1) for edge in item.box],
+        "distance_m": round(place.range_m, 2) if place else None,
+        "text": item.text,
+        "id": item.id,
+        "distance_sigma_m": round(place.range_sigma_m, 2) if place else None,
+        "bearing_deg": round(place.bearing_deg, 1) if place else None,
+        "velocity": item.velocity,
+        "time_to_collision_s": item.time_to_collision_s,
+    }
+
+
+def _phrase(item: SeenObject) -> str:
+    words = f" {item.text!r}" if item.text else ""
+    return item.label + words + (f" at {item.place.range_m:.1f} m" if item.place else "")

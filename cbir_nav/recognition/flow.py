@@ -1,0 +1,92 @@
+"""Optical flow from one frame to the next, and the boxes that it carries."""
+
+import math
+
+import cv2
+import numpy as np
+
+from cbir_nav.networks.boxes import centres, sizes
+from cbir_nav.networks.detr import resized
+from cbir_nav.sources.frame import Frame
+
+_PIXELS = 120_000
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
+_LEAST_POINTS = 4
+
+# Near the middle, since the sides of a person's box are background.
+_GRID = np.array([(x, y) for y in (-0.3, -0.12, 0.06, 0.24) for x in (-0.18, 0, 0.18)])
+_FIRST, _SECOND = np.triu_indices(len(_GRID), 3)
+
+
+class Glimpse:
+    """A frame made small and grey. Its methods take and give the pixels of the whole frame."""
+
+    def __init__(self, frame: Frame) -> None:
+        shrink = max(math.sqrt(math.prod(frame.size) / _PIXELS), 1)
+        small = tuple(max(round(side / shrink), 1) for side in frame.size)
+        self.image = resized(frame.grey, (small[0], small[1]))
+        self.size = frame.size
+        self.step = np.divide(frame.size, small)
+
+    def follow(self, after: "Glimpse", points: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        """Where points (..., 2) are in a later frame; NaN for those that are NaN or get lost."""
+        moved = np.full(points.shape, np.nan)
+        usable = ((points >= 0) & (points < self.size) & np.isfinite(guesses)).all(-1)
+        if usable.any():
+            start, guess = (
+                (p[usable] / self.step - 0.5).astype(np.float32) for p in (points, guesses)
+            )
+            found, kept, error = cv2.calcOpticalFlowPyrLK(
+                self.image,
+                after.image,
+                start,
+                guess,
+                winSize=(8, 8),
+                maxLevel=3,
+                criteria=_STOP,
+                flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+            )
+            good = (kept.reshape(-1, 1) == 1) & (error.reshape(-1, 1) < 25)
+            moved[usable] = np.where(good, (found.reshape(-1, 2) + 0.5) * self.step, np.nan)
+        return moved
+
+
+def grips(boxes: np.ndarray) -> np.ndarray:
+    """The points (n, 12, 2) by which to follow boxes; NaN where a nearer box hides one."""
+    points = centres(boxes)[:, None] + _GRID * sizes(boxes)[:, None]
+    # Nearer things stand lower. A box much larger than this one may be what it is part of, or on.
+    heights = sizes(boxes)[:, 1]
+    in_front = (boxes[:, 3] > boxes[:, None, 3]) & (heights < 2.5 * heights[:, None])
+    points[(inside(points, boxes) & in_front[:, None]).any(2)] = np.nan
+    return points
+
+
+def inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Whether (..., n) each point (..., 2) is in each box."""
+    x, y = points[..., :1], points[..., 1:]
+    return (x >= boxes[:, 0]) & (y >= boxes[:, 1]) & (x <= boxes[:, 2]) & (y <= boxes[:, 3])
+
+
+def carried(boxes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Boxes shifted and scaled as most of their grips were; NaN where too few were followed."""
+    spans = [np.linalg.norm(p[:, _FIRST] - p[:, _SECOND], axis=2) for p in (before, after)]
+    scales = np.nan_to_num(median(spans[1] / np.maximum(spans[0], 1e-6)), nan=1)
+    scales = scales.clip(0.8, 1.25)[:, None]
+    shifts = after - scales[:, None] * before
+    shifts[np.isfinite(after[..., 0]).sum(1) < _LEAST_POINTS] = np.nan
+    return boxes * scales + np.tile(median(shifts.transpose(0, 2, 1)), 2)
+
+
+def carried_through(boxes: np.ndarray, glimpses: list[Glimpse]) -> np.ndarray:
+    """Boxes of the first frame as they are in the last. What cannot be followed stays put."""
+    for before, after in zip(glimpses, glimpses[1:], strict=False):
+        points = grips(boxes)
+        moved = carried(boxes, points, before.follow(after, points, points))
+        boxes = np.where(np.isnan(moved), boxes, moved)
+    return boxes
+
+
+def median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis, ignoring NaN. `np.nanmedian` takes longer than the flow itself."""
+    middle = np.isfinite(values).sum(-1, keepdims=True) // 2
+    return np.take_along_axis(np.sort(values), middle, -1)[..., 0]

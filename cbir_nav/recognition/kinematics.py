@@ -1,0 +1,77 @@
+"""An object's velocity over the ground and its time to collision. A complex number is x + iy."""
+
+import math
+
+from cbir_nav.recognition.ego_motion import Step
+from cbir_nav.recognition.result import Place
+
+HORIZON_S = 10.0
+_SETTLED_S = 0.35
+_TRUSTED_UNMEASURED_S = 0.5
+_COURSE_DOUBT_M_S = 0.12
+
+
+class _Axis:
+    """The covariance of a constant-velocity Kalman filter along one direction."""
+
+    def __init__(self, speed_sigma: float) -> None:
+        self._place, self._both, self._speed = 1e4, 0.0, speed_sigma**2
+
+    def gains(self, dt: float, acceleration: float, sigma_m: float) -> tuple[float, float]:
+        """Step on and take in a measurement: the shares of its surprise for place and speed."""
+        noise = acceleration**2 * dt
+        place = self._place + dt * (2 * self._both + dt * (self._speed + noise / 3))
+        both = self._both + dt * (self._speed + noise / 2)
+        of_place, of_speed = place / (place + sigma_m**2), both / (place + sigma_m**2)
+        self._place, self._both = place * (1 - of_place), both * (1 - of_place)
+        self._speed += noise - of_speed * both
+        return of_place, of_speed
+
+
+class Kinematics:
+    """Filters one object's places. A range is far noisier than a bearing, so each has its axis."""
+
+    def __init__(self, fast: bool) -> None:
+        self._acceleration = 1.5 if fast else 0.6
+        self._along, self._across = (_Axis(8.0 if fast else 2.0) for _ in range(2))
+        self._position = self._velocity = self._relative = 0j
+        self._age_s = self._unmeasured_s = 0.0
+
+    def update(self, place: Place, step: Step, dt: float, cut_off: bool) -> None:
+        """Take in this frame's place, after the camera has made `step`."""
+        self._position = (self._position + self._velocity * dt - step.shift) / step.turn
+        self._velocity /= step.turn
+        seen = complex(*place.position[:2])
+        direction = seen / abs(seen)
+        surprise = (seen - self._position) / direction
+        # Most of a range's error is the same in every frame, and so does no harm to a speed.
+        # The middle of a box that is cut off, though, moves as more of it comes into view.
+        jitter_m = (0.8 if cut_off else 0.3) * place.range_sigma_m + 0.03
+        along = self._along.gains(dt, self._acceleration, jitter_m)
+        jitter_m = abs(seen) * math.radians(place.bearing_sigma_deg) + 0.02
+        across = self._across.gains(dt, self._acceleration, jitter_m)
+        self._position += direction * complex(along[0] * surprise.real, across[0] * surprise.imag)
+        self._velocity += direction * complex(along[1] * surprise.real, across[1] * surprise.imag)
+        self._relative = self._velocity - step.velocity
+        self._age_s += dt
+        self._unmeasured_s = 0.0 if step.measured else self._unmeasured_s + dt
+
+    @property
+    def velocity(self) -> tuple[float, float] | None:
+        """None at first, and while the camera's own motion is unknown."""
+        if self._age_s < _SETTLED_S or self._unmeasured_s >= min(
+            _TRUSTED_UNMEASURED_S, self._age_s
+        ):
+            return None
+        return self._velocity.real, self._velocity.imag
+
+    def time_to_collision(self, place: Place, body_radius_m: float) -> float | None:
+        """This needs only the relative motion, so it outlasts `velocity`."""
+        seen = complex(*place.position[:2])
+        motion = self._relative / (seen / abs(seen))
+        if self._age_s < _SETTLED_S or motion.real > -0.1:
+            return None
+        time_s = max(place.range_m - body_radius_m, 0) / -motion.real
+        miss_m = abs(seen) * abs(motion.imag) / abs(motion)
+        reach_m = place.radius_m + body_radius_m + _COURSE_DOUBT_M_S * time_s
+        return time_s if miss_m <= reach_m and time_s <= HORIZON_S else None

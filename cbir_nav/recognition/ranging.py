@@ -1,0 +1,174 @@
+"""From a box to a place: the foot point on the ground and the class's usual size, weighted.
+
+Cues are fused as inverse ranges, in which an error of tilt or of pixels is the same at any range.
+"""
+
+import cmath
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.recognition.result import Place
+from cbir_nav.recognition.sizes import Size, usual_size
+
+MAX_RANGE_M = 200.0
+
+_SLOPE_SIGMA = 0.025
+"""Of the ground against the mount's plane, in radians: hills, and the sway of the rig."""
+_KERB_SIGMA_M = 0.06
+_EDGE_SIGMA = 0.025
+"""Of a box's edge, as a share of the box."""
+
+Cue = tuple[float, float]
+"""An inverse range, and its standard deviation."""
+
+
+def cut_edges(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Which edges (n, 4) are the picture's. Detectors stop a little short of it."""
+    margin = 0.006 * np.array(size) + 1
+    return np.concatenate([boxes[:, :2] <= margin, boxes[:, 2:] >= size - margin], 1)
+
+
+def place_boxes(
+    labels: Sequence[str], boxes: np.ndarray, camera: Camera | None, mount: Mount | None
+) -> list[Place | None]:
+    """Where each labelled box is in the ground frame."""
+    if camera is None or mount is None or not len(boxes):
+        return [None] * len(boxes)
+    x1, y1, x2, y2 = boxes.T - 0.5
+    x, y = (x1 + x2) / 2, (y1 + y2) / 2
+    middles = np.array([[x1, y], [x, y1], [x2, y], [x, y2]]).transpose(2, 0, 1)
+    rays = camera.rays(middles) @ mount.ground_from_camera.rotation.T
+    level = rays[..., 0] + 1j * rays[..., 1]
+    slopes = rays[:, [1, 3], 2] / np.maximum(np.abs(level[:, [1, 3]]), 1e-6)
+    cuts = cut_edges(boxes, camera.size)
+    rows = zip(labels, level[:, [0, 2]].tolist(), slopes.tolist(), cuts.tolist(), strict=True)
+    return [
+        _Sight(
+            size, sides, slope, cut, mount.height_m, max(camera.size) / 600 / camera.focal
+        ).place()
+        if (size := usual_size(label))
+        else None
+        for label, sides, slope, cut in rows
+    ]
+
+
+class _Sight:
+    """One box as angles: the bearings of its sides, and the slopes to its top and bottom."""
+
+    def __init__(
+        self,
+        size: Size,
+        sides: list[complex],
+        slopes: list[float],
+        cuts: list[bool],
+        camera_height_m: float,
+        least_sigma: float,
+    ) -> None:
+        self._size, self._camera_height_m = size, camera_height_m
+        self._top, self._bottom = slopes
+        self._left_cut, self._top_cut, self._right_cut, self._bottom_cut = cuts
+        self._half_angle = abs(cmath.phase(sides[0] * sides[1].conjugate())) / 2
+        self._bearing = cmath.phase(sides[1] * cmath.rect(1, self._half_angle))
+        self._tall = self._top - self._bottom
+        self._edge_sigma = math.hypot(_EDGE_SIGMA * self._tall, least_sigma)
+
+    def place(self) -> Place | None:
+        if self._tall <= 0:
+            return None
+        nearness, sigma = self._within_bounds(_fused([*self._by_foot(), *self._by_size()]))
+        if nearness < max(1 / MAX_RANGE_M, sigma):
+            return None
+        range_m = self._nearest_point(1 / nearness)
+        sine = min(math.sin(self._half_angle), 0.9)
+        radius_m = min(range_m * sine / (1 - sine), self._size.length_m / 2)
+        centre = cmath.rect(range_m + radius_m, self._bearing)
+        base_m = self._camera_height_m + self._bottom / nearness
+        base_m = 0.0 if self._size.standing else max(base_m, 0.0)
+        height_m = self._tall / nearness
+        if self._top_cut or self._bottom_cut:
+            height_m = max(height_m, self._size.height_m)
+        side_cut = self._left_cut or self._right_cut
+        return Place(
+            (centre.real, centre.imag, base_m),
+            range_m,
+            range_m * sigma / nearness,
+            math.degrees(self._bearing),
+            math.degrees(math.hypot(0.005, self._half_angle * (0.5 if side_cut else 0.1))),
+            radius_m,
+            height_m,
+        )
+
+    def _by_foot(self) -> list[Cue]:
+        if self._bottom_cut or not self._size.standing or self._bottom >= 0:
+            return []
+        nearness = -self._bottom / self._camera_height_m
+        tilt = _SLOPE_SIGMA * (1 + self._bottom**2)
+        sigma = math.hypot(tilt, self._edge_sigma, _KERB_SIGMA_M * nearness)
+        return [(nearness, sigma / self._camera_height_m)]
+
+    def _by_size(self) -> list[Cue]:
+        """The whole height; for a box that is cut off, whatever is left to go by."""
+        size = self._size
+        if not (self._top_cut or self._bottom_cut):
+            sigma = math.hypot(size.spread * self._tall, self._edge_sigma)
+            return [(self._tall / size.height_m, sigma / size.height_m)]
+        cues = []
+        rise_m, rise_sigma_m = size.height_m - self._camera_height_m, size.spread * size.height_m
+        if size.standing and not self._top_cut and rise_m * self._top > 0:
+            nearness = self._top / rise_m
+            if abs(rise_m) > 2 * rise_sigma_m:
+                sigma = math.hypot(_SLOPE_SIGMA, rise_sigma_m * nearness) / abs(rise_m)
+                cues.append((nearness, sigma))
+        if not (self._left_cut or self._right_cut):
+            nearness = 2 * math.tan(min(self._half_angle, 1.4)) / _middle(size)
+            spread = math.hypot(math.log(size.length_m / size.width_m) / 2, size.spread, 0.2)
+            cues.append((nearness, nearness * spread))
+        return cues
+
+    def _within_bounds(self, cue: Cue | None) -> Cue:
+        """What is cut off is nearer than its visible part makes it seem."""
+        if not (self._top_cut or self._bottom_cut):
+            return cue or (0.0, 1.0)
+        least = self._tall / (self._size.height_m * (1 + self._size.spread))
+        if self._bottom_cut and self._size.standing:
+            least = max(least, -self._bottom / self._camera_height_m)
+        if cue is None or cue[1] >= cue[0]:
+            return 1.5 * least, 0.6 * least
+        return max(cue[0], least), cue[1]
+
+    def _nearest_point(self, range_m: float) -> float:
+        """A wide box's lower edge is its nearest corner's depth, which is not at its middle.
+
+        Of the two ways in which a vehicle may be turned, take the one that brings it nearer.
+        """
+        inner, outer = (abs(self._bearing) + sign * self._half_angle for sign in (-1, 1))
+        if outer > math.radians(60) or self._size.length_m < 2:
+            return range_m
+        depth_m = range_m * math.cos(self._bearing)
+        by_far_corner = (depth_m + self._size.length_m) * math.tan(max(inner, 0))
+        by_near_corner = depth_m * math.tan(outer) - self._size.width_m
+        if self._left_cut if self._bearing > 0 else self._right_cut:
+            by_near_corner = depth_m * math.tan(outer)
+        aside_m = max(min(by_far_corner, by_near_corner), depth_m * math.tan(max(inner, 0)))
+        return math.hypot(depth_m, aside_m)
+
+
+def _middle(size: Size) -> float:
+    return math.sqrt(size.width_m * size.length_m)
+
+
+def _fused(cues: list[Cue]) -> Cue | None:
+    """Weighted by trust. Where cues conflict, as for a child or on a hill, the nearer one wins."""
+    if not cues:
+        return None
+    nearest, nearest_sigma = max(cues)
+    weights = []
+    for nearness, sigma in cues:
+        conflict = (nearest - nearness) / math.hypot(sigma, nearest_sigma)
+        weights.append(1 / (sigma * max(conflict / 1.5, 1) ** 2) ** 2)
+    total = sum(weights)
+    return sum(w * cue[0] for w, cue in zip(weights, cues, strict=True)) / total, total**-0.5

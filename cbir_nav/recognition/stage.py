@@ -1,0 +1,160 @@
+"""Recognition: who is in the way and how far, what the signal shows and what the sign says."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from cbir_nav.networks.boxes import centres, clipped, shares_inside
+from cbir_nav.recognition import flow
+from cbir_nav.recognition.finder import Finder, boxes_of
+from cbir_nav.recognition.labels import SIGNAL_WALK, SIGNALS, SIGNS
+from cbir_nav.recognition.landmarks import signal_windows, view_landmarks, with_blockers
+from cbir_nav.recognition.ranging import place_boxes
+from cbir_nav.recognition.result import Box, Detection, Recognition, SeenObject, Signal
+from cbir_nav.recognition.settings import RecognitionSettings
+from cbir_nav.recognition.stream import Stream, bearing_deg
+from cbir_nav.recognition.text import TextReader
+from cbir_nav.sources.frame import Frame
+from cbir_nav.store.surroundings import Surroundings
+
+_DEFAULTS = RecognitionSettings()
+_WEAK_SHARE = 0.5
+"""Of `min_score`: what is enough to go on following an object that is known."""
+
+
+class Recognizer:
+    """With `background`, the detector runs in a thread. Without, results are repeatable."""
+
+    def __init__(
+        self, settings: RecognitionSettings = _DEFAULTS, *, background: bool = False
+    ) -> None:
+        self.settings = settings
+        self._finder, self._text = Finder(settings), TextReader()
+        self.labels = self._finder.labels
+        self._worker = ThreadPoolExecutor(1, "detector") if background else None
+        self._pending: Future[list[Detection]] | None = None
+        self.reset()
+
+    def recognise(self, frame: Frame, surroundings: Surroundings | None = None) -> Recognition:
+        """The next frame of a stream."""
+        landmarks = view_landmarks(frame, surroundings)
+        windows = signal_windows(landmarks, frame.camera)
+        stream = self._follow(frame, list(windows.values()))
+        if self._finder.signs:
+            stream.read_signals(self._finder.signs)
+        objects, signals = stream.report()
+        return Recognition(
+            tuple(objects),
+            self._named(signals, windows, frame),
+            tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
+            stream.time_s - self._detected_s,
+        )
+
+    def detect(
+        self, frame: Frame, surroundings: Surroundings | None = None, *, text: bool = False
+    ) -> Recognition:
+        """One picture by itself. It cannot show that a figure is flashing: never cross by it."""
+        landmarks = view_landmarks(frame, surroundings)
+        windows = signal_windows(landmarks, frame.camera)
+        found = self._finder.find(frame.bgr, self.settings.min_score, list(windows.values()))
+        places = place_boxes([d.label for d in found], boxes_of(found), frame.camera, frame.mount)
+        objects = [
+            SeenObject(next(self._ids), item.label, item.score, item.box, place)
+            for item, place in zip(found, places, strict=True)
+        ]
+        recognition = Recognition(
+            tuple(objects),
+            self._named([_signal(o, frame) for o in objects if o.label in SIGNALS], windows, frame),
+            tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
+        )
+        return self.with_text(frame, recognition) if text else recognition
+
+    def read_text(self, frame: Frame) -> list[Detection]:
+        """Every line of text, from the top down. It is slow, and may be called from any thread."""
+        return self._text.read(frame.bgr)
+
+    def with_text(self, frame: Frame, recognition: Recognition) -> Recognition:
+        """Each sign with its words, and every other line of text as an object of its own."""
+        lines = self.read_text(frame)
+        objects, loose = list(recognition.objects), np.ones(len(lines), bool)
+        for index, item in enumerate(objects):
+            on_it = shares_inside(boxes_of(lines), np.array([item.box]))[:, 0] > 0.6
+            if item.label in SIGNS and on_it.any():
+                words = " ".join(line.text or "" for line in itertools.compress(lines, on_it))
+                objects[index] = replace(item, text=words)
+                loose &= ~on_it
+        for line in itertools.compress(lines, loose):
+            objects.append(
+                SeenObject(next(self._ids), line.label, line.score, line.box, text=line.text)
+            )
+        return replace(recognition, objects=tuple(objects))
+
+    def reset(self) -> None:
+        """Forget the stream, and number objects from 1 again."""
+        self._ids = itertools.count(1)
+        self._landmark_ids: dict[str, int] = defaultdict(self._ids.__next__)
+        self._stream: Stream | None = None
+        self._detected_s = 0.0
+
+    def close(self) -> None:
+        """Wait for the detector's thread, and end it."""
+        if self._worker:
+            self._worker.shutdown(cancel_futures=True)
+
+    def _follow(self, frame: Frame, windows: list[Box]) -> Stream:
+        """Carry the tracks to this frame, take in the detector's work and give it more."""
+        job = frame.bgr, _WEAK_SHARE * self.settings.min_score, windows
+        stream = self._stream
+        if stream is None or not stream.continues_with(frame):
+            # Wait for the first frame's objects: none would read as "nothing is there".
+            if self._pending:
+                self._pending.cancel()
+            stream, self._pending = Stream(frame, self.settings, self._ids), None
+            self._take_in(stream, self._finder.find(*job))
+            self._stream = stream
+            return stream
+        stream.advance(frame)
+        if self._pending and self._pending.done():
+            finished, self._pending = self._pending, None
+            self._take_in(stream, finished.result())
+        # Stamps jitter, and a frame that is a hair early should not put the detector off by one.
+        due = stream.time_s - stream.marked_s >= 0.9 * self.settings.detector_period_s
+        if due and not self._pending:
+            stream.mark()
+            if self._worker:
+                self._pending = self._worker.submit(self._finder.find, *job)
+            else:
+                self._take_in(stream, self._finder.find(*job))
+        return stream
+
+    def _take_in(self, stream: Stream, found: list[Detection]) -> None:
+        stream.take_in(found)
+        self._detected_s = stream.marked_s
+
+    def _named(
+        self, signals: Sequence[Signal], windows: dict[str, Box], frame: Frame
+    ) -> tuple[Signal, ...]:
+        """Give each known signal's name to the one seen in its window, or list it as unknown."""
+        named = list(signals)
+        seen = centres(np.reshape([signal.box for signal in signals], (-1, 4)))
+        within = flow.inside(seen, np.reshape(list(windows.values()), (-1, 4)))
+        for (name, window), rows in zip(windows.items(), within.T, strict=True):
+            # With two heads in a window, or two windows on a head, which is which is a guess.
+            if rows.sum() == 1 and within[rows].sum() == 1:
+                named[rows.argmax()] = replace(named[rows.argmax()], landmark=name)
+            else:
+                box = tuple(clipped(np.array(window), frame.size).tolist())
+                number, bearing = self._landmark_ids[name], bearing_deg(frame, window)
+                named.append(Signal(number, "unknown", 0.0, box, bearing, landmark=name))
+        return tuple(named)
+
+
+def _signal(item: SeenObject, frame: Frame) -> Signal:
+    bearing = bearing_deg(frame, item.box)
+    if item.label == SIGNAL_WALK:
+        return Signal(item.id, "walk", item.score, item.box, bearing)
+    return Signal(item.id, "stop", item.score, item.box, bearing)

@@ -1,0 +1,143 @@
+"""Keeping each object's identity, and its box up to date, between runs of the detector."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from cbir_nav.networks.boxes import centres, clipped, overlaps, shares_inside, sizes
+from cbir_nav.recognition.kinematics import Kinematics
+from cbir_nav.recognition.labels import SIGNALS, VEHICLES
+from cbir_nav.recognition.phase import Phase
+from cbir_nav.recognition.ranging import cut_edges
+from cbir_nav.recognition.result import Detection
+
+_REMEMBERED_S = 2.0
+_FORGIVEN_MISSES = 1
+_NO_MATCH = 10.0
+_KINDS = dict.fromkeys(("car", "truck", "bus"), "car") | dict.fromkeys(SIGNALS, "signal")
+"""Labels that one object may take in turn."""
+
+
+@dataclass(eq=False)
+class Track:
+    """One object. Its box may reach outside the picture."""
+
+    id: int
+    box: np.ndarray
+    look: np.ndarray
+    kinematics: Kinematics
+    votes: dict[str, float] = field(default_factory=dict)
+    score: float = 0.0
+    drift: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    """Pixels a second against the background."""
+    cut: np.ndarray = field(default_factory=lambda: np.zeros(4, bool))
+    misses: int = 0
+    unseen_s: float = 0.0
+    phase: Phase = field(default_factory=Phase)
+
+    @property
+    def label(self) -> str:
+        return max(self.votes, key=self.votes.__getitem__)
+
+    @property
+    def shown(self) -> bool:
+        """One miss is no sign that an obstacle has gone. After more, only its id is kept."""
+        return self.misses <= _FORGIVEN_MISSES
+
+
+class Tracker:
+    """The tracks of one stream of pictures of one size."""
+
+    def __init__(self, size: tuple[int, int], ids: Iterator[int], min_score: float) -> None:
+        self.tracks: list[Track] = []
+        self._size, self._ids, self._min_score = size, ids, min_score
+
+    @property
+    def boxes(self) -> np.ndarray:
+        return np.reshape([track.box for track in self.tracks], (-1, 4))
+
+    def drifts(self, dt: float) -> np.ndarray:
+        """How far (n, 2) each box moves against the background in this time."""
+        return np.reshape([track.drift for track in self.tracks], (-1, 2)) * dt
+
+    def move(self, followed: np.ndarray, background: np.ndarray, dt: float) -> None:
+        """Go to the boxes that flow gave. One that is NaN, being hidden, goes on as it was."""
+        old, drifts = self.boxes, self.drifts(dt)
+        new = np.where(np.isnan(followed), old + np.tile(drifts + background, 2), followed)
+        drifts += min(dt / 0.3, 1) * (centres(new) - centres(old) - background - drifts)
+        edges = np.array([0, 0, *self._size])
+        in_view = shares_inside(new, edges[None])[:, 0] > 0.2
+        for track, box, drift in zip(self.tracks, new, drifts / dt, strict=True):
+            # An edge that was the picture's stays so: how far the object goes on is unknown.
+            track.box, track.drift = np.where(track.cut, edges, box), drift
+            track.unseen_s += dt
+        whole = (sizes(self.boxes) > 1).all(1)
+        self.tracks = [t for t, kept in zip(self.tracks, in_view & whole, strict=True) if kept]
+
+    def correct(self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray) -> None:
+        """Take in what the detector found, with its boxes as they are by now."""
+        costs = self._costs(found, boxes, looks)
+        matched = {
+            column: self.tracks[row]
+            for row, column in zip(*linear_sum_assignment(costs), strict=True)
+            if costs[row, column] < _NO_MATCH
+        }
+        for track in self.tracks:
+            track.misses += 1
+        alone = (overlaps(boxes, boxes) > 0.1).sum(1) <= 1
+        cuts = cut_edges(np.reshape([item.box for item in found], (-1, 4)), self._size)
+        for index, item in enumerate(found):
+            # A weak detection keeps a track alive, but does not start one.
+            if index not in matched and item.score < self._min_score:
+                continue
+            track = matched.get(index) or self._start(item, boxes[index], looks[index])
+            track.box, track.cut, track.score = boxes[index], cuts[index], item.score
+            track.votes[item.label] = track.votes.get(item.label, 0) + item.score
+            track.misses, track.unseen_s = 0, 0.0
+            if alone[index]:
+                track.look = 0.7 * track.look + 0.3 * looks[index]
+        self.tracks = [t for t in self.tracks if t.shown or t.unseen_s < _REMEMBERED_S]
+
+    def _start(self, item: Detection, box: np.ndarray, look: np.ndarray) -> Track:
+        self.tracks.append(Track(next(self._ids), box, look, Kinematics(item.label in VEHICLES)))
+        return self.tracks[-1]
+
+    def _costs(
+        self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray
+    ) -> np.ndarray:
+        """Of giving each detection (columns) to each track (rows)."""
+        if not (self.tracks and found):
+            return np.zeros((len(self.tracks), len(found)))
+        known = clipped(self.boxes, self._size)
+        near = overlaps(_widened(known), _widened(boxes))
+        unlike = np.abs(np.array([t.look for t in self.tracks])[:, None] - looks).mean(2)
+        doubts = np.add.outer(
+            [0.1 * min(track.misses, 3) for track in self.tracks],
+            [0.3 * (1 - item.score) for item in found],
+        )
+        costs = 2 - near - overlaps(known, boxes) + np.minimum(unlike / 40, 1) + doubts
+        kinds = np.array([_KINDS.get(track.label, track.label) for track in self.tracks])
+        same = kinds[:, None] == [_KINDS.get(item.label, item.label) for item in found]
+        return np.where(same & (near > 0.2), costs, _NO_MATCH)
+
+
+def looks_of(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The colours (n, 12) down the middle of each box: enough to tell crossing people apart."""
+    looks = np.zeros((len(boxes), 12))
+    middles = np.hstack([centres(boxes) + sign * sizes(boxes) * (0.2, 0.4) for sign in (-1, 1)])
+    for look, (x1, y1, x2, y2) in zip(looks, middles.astype(int), strict=True):
+        step = math.ceil((y2 + 1 - y1) / 32)
+        patch = image[y1 : y2 + 1 : step, x1 : x2 + 1 : step]
+        if patch.size:
+            look[:] = cv2.resize(patch, (1, 4), interpolation=cv2.INTER_AREA).ravel()
+    return looks
+
+
+def _widened(boxes: np.ndarray) -> np.ndarray:
+    """A thin box that is a little off overlaps nothing, so boxes are matched with a margin."""
+    margin = 0.3 * np.sqrt(np.maximum(sizes(boxes), 0).prod(1, keepdims=True))
+    return boxes + margin * (-1, -1, 1, 1)
