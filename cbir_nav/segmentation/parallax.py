@@ -9,7 +9,8 @@ import numba
 import numpy as np
 
 from cbir_nav.segmentation.fan import Fan
-from cbir_nav.segmentation.ground_motion import ViewPair
+from cbir_nav.segmentation.registration import ViewPair
+from cbir_nav.segmentation.relief import Relief, find_relief
 
 _SHIFTS_PX = np.float32([*np.arange(-25.5, -5, 1.5), *range(-5, 6), *np.arange(6.5, 13, 1.5)])
 """Positive for what is above the ground. A drop can show far more parallax than a foot does."""
@@ -22,15 +23,25 @@ _MID_GREY, _CONTRAST = 128, 40
 _MAX_OFFSET_M = 0.25
 
 
-def parallax_heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
+def parallax_relief(fan: Fan, pair: ViewPair, moving: np.ndarray, min_step_m: float) -> Relief:
+    """What is `moving` by itself, over the fan, has a parallax that says nothing of its height."""
+    heights, sigmas = _heights(fan, pair, min_step_m)
+    heights[moving] = np.nan
+    heights -= _level_underfoot(fan, heights)
+    # Errors are shared across a matching window, so a step must outlast one.
+    window = _CELL_PX * _WINDOW_CELLS[1] / pair.view.camera.focal
+    return find_relief(fan, heights, sigmas, min_step_m, window)
+
+
+def _heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
     """Heights over the fan, NaN where no texture tells them, and their standard deviations."""
     camera, height_m = pair.view.camera, fan.mount.height_m
-    epipole = camera.matrix @ pair.camera_from_earlier.translation
+    epipole = camera.matrix @ pair.earlier_from_camera.inverse().translation
     pixels = np.float32(camera.project(fan.in_camera))
     lever = np.linalg.norm(epipole[2] * pixels - epipole[:2], axis=-1)
     depth = fan.in_camera[..., 2]
     with np.errstate(divide="ignore", invalid="ignore"):
-        sigmas = _SHIFT_SIGMA_PX * height_m * depth / lever
+        sigmas = max(_SHIFT_SIGMA_PX, pair.sigma_px) * height_m * depth / lever
         useful = fan.visible & camera.contains(pixels, 3) & (sigmas < 1.5 * min_step_m)
     if useful.sum() < 100:
         return np.full(useful.shape, np.nan), sigmas
@@ -43,7 +54,7 @@ def parallax_heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.nd
         # The point's height over its depth, as a share of the same for the camera's height.
         share = depth * shifts / (lever + shifts * epipole[2])
         heights = height_m * share / np.maximum(1 + share, 0.05)
-    return heights - _level_underfoot(fan, heights), sigmas
+    return heights, sigmas
 
 
 def _level_underfoot(fan: Fan, heights: np.ndarray) -> float:
@@ -60,7 +71,9 @@ def _shifts(pair: ViewPair, epipole: np.ndarray, top: int) -> np.ndarray:
     width, rows = width // _CELL_PX * _CELL_PX, (height - top) // _CELL_PX * _CELL_PX
     earlier_top = max(top - 28, 0)  # A drop was higher in the picture, and is sought there.
     size = width, height + 14 - earlier_top
-    homography = np.array([[1, 0, 0], [0, 1, -earlier_top], [0, 0, 1]]) @ pair.view_from_earlier
+    homography = np.array([[1, 0, 0], [0, 1, -earlier_top], [0, 0, 1]]) @ np.linalg.inv(
+        pair.earlier_from_view
+    )
     earlier = cv2.warpPerspective(
         pair.earlier.grey, homography, size, borderMode=cv2.BORDER_REPLICATE
     )

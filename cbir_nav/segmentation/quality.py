@@ -11,8 +11,8 @@ _PIXELS = 110_000
 _BLOCK_PX = 8
 _DARK, _WHITE = 12, 252
 _MIN_BRIGHTEST, _MIN_SPREAD = 24, 12
-_MAX_NOISE_SHARE = 0.3
-_MIN_SHARPNESS = 0.2
+_MAX_NOISE_SHARE, _HARMLESS_NOISE = 0.12, 3
+_MIN_SHARPNESS = 0.22
 _MIN_DETAIL = 0.1
 _SECOND_DIFFERENCE = np.float32([1, -2, 1])
 
@@ -41,7 +41,7 @@ def _fault(small: np.ndarray, levels: np.ndarray, noise: np.ndarray) -> str:
         return "too dark"
     if brightest - darkest < _MIN_SPREAD:
         return "blank or covered"
-    if np.percentile(noise, 20) > _MAX_NOISE_SHARE * levels.std():
+    if np.percentile(noise, 20) > max(_MAX_NOISE_SHARE * levels.std(), _HARMLESS_NOISE):
         return "too noisy"
     return "too blurred" if _sharpness(small) < _MIN_SHARPNESS else ""
 

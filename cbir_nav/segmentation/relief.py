@@ -70,9 +70,15 @@ class Relief:
     flat: np.ndarray
 
 
-def find_relief(fan: Fan, heights: np.ndarray, sigmas: np.ndarray, min_step_m: float) -> Relief:
-    """`heights` over the fan are above the ground plane, and NaN where not measured."""
-    ranges, kinds, flat = _first_steps(heights, sigmas, fan.rings, fan.mount.height_m, min_step_m)
+def find_relief(
+    fan: Fan, heights: np.ndarray, sigmas: np.ndarray, min_step_m: float, min_angle: float = 0.0
+) -> Relief:
+    """`heights` over the fan are NaN where not measured. A step must last for `min_angle`."""
+    angles = np.arctan2(fan.rings, fan.mount.height_m)
+    shares = np.minimum(np.gradient(angles) / max(min_angle, 1e-9), 1 / _SAMPLES_TO_CONFIRM)
+    ranges, kinds, flat = _first_steps(
+        heights, sigmas, fan.rings, shares, fan.mount.height_m, min_step_m
+    )
     return Relief(Marks.along(fan, np.where(_has_company(ranges), ranges, np.inf), kinds), flat)
 
 
@@ -86,14 +92,22 @@ def _has_company(ranges: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True)
 def _first_steps(
-    heights: np.ndarray, sigmas: np.ndarray, rings: np.ndarray, camera_m: float, min_step_m: float
+    heights: np.ndarray,
+    sigmas: np.ndarray,
+    rings: np.ndarray,
+    shares: np.ndarray,
+    camera_m: float,
+    min_step_m: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Follow the ground outwards, letting it slope but not jump."""
+    """Follow the ground outwards, letting it slope but not jump.
+
+    `shares` is how much of the proof of a step a sample at each ring gives.
+    """
     ranges, kinds = np.full(len(heights), np.inf), np.full(len(heights), PLAIN)
     flat = np.zeros(heights.shape, np.bool_)
     for bearing, profile in enumerate(heights):
         reaches = rings * (1 - profile / camera_m)  # How far away each measured point really is.
-        level, last, edge, start, run = 0.0, -1, -1, 0, 0
+        level, last, edge, start, run = 0.0, -1, -1, 0, 0.0
         for ring, height in enumerate(profile):
             if np.isnan(height):
                 continue
@@ -105,14 +119,14 @@ def _first_steps(
             level += min(max(height - level, -slack), slack) if run == 0 else 0.0
             rise, noise, last = height - level, 3 * sigmas[bearing, ring], ring
             if abs(rise) <= max(min_step_m, noise):
-                run = 0
+                run = 0.0
                 edge = ring if abs(rise) <= max(min_step_m, noise) / 2 else edge
                 flat[bearing, ring] = noise < min_step_m and edge == ring
                 continue
             if run == 0 or rise * (profile[start] - level) < 0:
-                start, run = ring, 0
-            run += 1
-            if run == _SAMPLES_TO_CONFIRM:
+                start, run = ring, 0.0
+            run += shares[ring]
+            if run >= 1:
                 rises, beyond = profile[start:] - level, reaches[start:]
                 if rise > 0:
                     ranges[bearing] = np.nanmin(reaches[start : ring + 1])

@@ -14,14 +14,16 @@ from cbir_nav.segmentation.classes import CARRIAGEWAY, FREE, LETHAL, MOVERS, UNK
 from cbir_nav.segmentation.depth import depth_relief
 from cbir_nav.segmentation.fan import Fan
 from cbir_nav.segmentation.free_space import Beliefs, lay_out
-from cbir_nav.segmentation.ground_motion import GroundMotion, ViewPair, ideal_view
+from cbir_nav.segmentation.ground_motion import GroundMotion
 from cbir_nav.segmentation.map_prior import mapped_marks
 from cbir_nav.segmentation.memory import SlowTrust, StepMemory
 from cbir_nav.segmentation.model import Model, likeliest, open_model
-from cbir_nav.segmentation.parallax import parallax_heights
-from cbir_nav.segmentation.relief import PLAIN, Marks, Relief, find_relief
+from cbir_nav.segmentation.parallax import parallax_relief
+from cbir_nav.segmentation.registration import ViewPair
+from cbir_nav.segmentation.relief import PLAIN, Marks, Relief
 from cbir_nav.segmentation.scene import Scene
 from cbir_nav.segmentation.settings import SegmentationSettings
+from cbir_nav.segmentation.view import ideal_view, idealized
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
 
@@ -32,7 +34,7 @@ _BESIDE_A_MOVER = 9  # Bearings.
 
 
 class SceneSegmenter:
-    """Appearance proposes ground; motion, depth, the map and recent frames can only take it away."""
+    """Appearance proposes ground; motion, depth, the map and memory can only take it away."""
 
     def __init__(
         self, settings: SegmentationSettings = _DEFAULTS, model: Model | None = None
@@ -61,10 +63,13 @@ class SceneSegmenter:
             return scene
         fan = self._fan_for(frame.camera, self._tilted(frame.mount, surroundings))
         elapsed_s = self._elapsed(frame.stamp)
-        motion, pair = self._follow_ground(frame, fan, probabilities)
+        moving = probabilities @ np.float32(np.isin(self.classes, MOVERS))
+        motion, pair = self._follow_ground(frame, fan, probabilities, moving)
         seen = fan.visible & (fan.sample(blind) < 0.5) & (not fault)
         beliefs = self._beliefs(fan, probabilities, seen, motion, elapsed_s)
-        marks = self._shape_marks(frame, fan, probabilities, motion, None if fault else pair)
+        marks = self._shape_marks(
+            frame, fan, fan.sample(moving) > 0.3, motion, None if fault else pair
+        )
         if surroundings is not None and self._settings.use_map:
             marks += mapped_marks(surroundings, fan.mount, fan.max_range_m)
         scene = replace(scene, shape_checked=self._shape_checked)
@@ -92,11 +97,12 @@ class SceneSegmenter:
         return elapsed_s or _UNSTAMPED_GAP_S
 
     def _follow_ground(
-        self, frame: Frame, fan: Fan, probabilities: np.ndarray
+        self, frame: Frame, fan: Fan, probabilities: np.ndarray, moving: np.ndarray
     ) -> tuple[Pose, ViewPair | None]:
+        view = ideal_view(frame.grey, fan.camera, fan.mount)
         ground = probabilities @ np.float32(self._costs != UNKNOWN)
-        view = ideal_view(frame.grey, fan.camera, fan.mount, ground)
-        return self._motion.follow(view, frame.odom_from_camera)
+        corners = view.corners(idealized(ground, fan.camera), idealized(moving, fan.camera))
+        return self._motion.follow(view, corners, frame.odom_from_camera)
 
     def _beliefs(
         self, fan: Fan, probabilities: np.ndarray, seen: np.ndarray, motion: Pose, elapsed_s: float
@@ -119,11 +125,10 @@ class SceneSegmenter:
         )
 
     def _shape_marks(
-        self, frame: Frame, fan: Fan, probabilities: np.ndarray, motion: Pose, pair: ViewPair | None
+        self, frame: Frame, fan: Fan, moving: np.ndarray, motion: Pose, pair: ViewPair | None
     ) -> Marks:
         """The steps that are remembered, and what depth shows of people and vehicles just now."""
         self._steps.move(motion)
-        moving = fan.sample(probabilities @ np.float32(np.isin(self.classes, MOVERS))) > 0.3
         passing = Marks.none()
         for relief in self._reliefs(frame, fan, moving, pair):
             mover_m = cv2.erode(
@@ -150,6 +155,4 @@ class SceneSegmenter:
             if relief.flat.any(1).mean() > 0.5:
                 return
         if pair is not None and settings.use_motion:
-            heights, sigmas = parallax_heights(fan, pair, settings.min_step_m)
-            # What moves by itself has a parallax that says nothing of its height.
-            yield find_relief(fan, np.where(moving, np.nan, heights), sigmas, settings.min_step_m)
+            yield parallax_relief(fan, pair, moving, settings.min_step_m)

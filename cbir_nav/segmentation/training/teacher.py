@@ -112,9 +112,18 @@ def _filled(example: Example, probabilities: np.ndarray) -> Example:
     taught[probabilities[..., [_ROAD, _SIDEWALK]].sum(2) > _SURE] = LINES.index(PAVED)
     sure = probabilities.max(2) > _SURE
     taught[sure] = probabilities.argmax(2)[sure]
+    if example.folder in ("pedestrians", "signals"):
+        taught = _without_own_classes(taught, example.labels)
     in_box = example.labels == LINES.index(CROSSING_BOX)
     open_to_teaching = (example.labels == UNLABELLED) | (in_box & (sure | (ground < 1 - _SURE)))
     return replace(example, labels=np.where(open_to_teaching, taught, example.labels))
+
+
+def _without_own_classes(taught: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """A set that labels only people, or only signals, has taught both models to see them all over."""
+    table = np.arange(256, dtype=np.uint8)
+    table[[_PERSON, CLASSES.index("sign")]], table[_CROSSWALK] = LINES.index(NOT_GROUND), UNLABELLED
+    return np.where(stated == UNLABELLED, table[taught], taught)
 
 
 def _without_people(example: Example, detector: Detr, student: NetworkModel) -> Example:

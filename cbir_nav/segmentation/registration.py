@@ -1,0 +1,151 @@
+"""The motion between two views, and the ground plane, fitted to corners followed between them.
+
+Every corner must keep to its epipolar line, which fixes the turn and the direction of travel
+even over blank ground. Those on the ground must also move along it as the plane does, which with
+the camera's height gives the distance.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cbir_nav.geometry.pose import Pose, skew
+from cbir_nav.segmentation.view import View
+
+_MIN_INLIERS, _MIN_INLIER_SHARE = 10, 0.35
+_INLIER_PX = 0.8
+_TOLERANCES_PX = np.array([8.0, 4.0, 2.0, 1.0, 0.7, 0.5, 0.35, 0.25, 0.25, 0.25])
+_SIGMA_PX, _TILT_SIGMA, _RISE_SIGMA = 0.3, math.radians(1.5), 0.03
+_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
+
+
+@dataclass(frozen=True, eq=False)
+class ViewPair:
+    """A view, an earlier one, and how they lie."""
+
+    view: View
+    earlier: View
+    earlier_from_camera: Pose
+    down: np.ndarray
+    """The ground's normal, in the optical frame of `view`."""
+    sigma_px: float = 0.0
+    """How closely the ground's corners keep to the plane."""
+
+    @property
+    def earlier_from_view(self) -> np.ndarray:
+        """The homography of the ground's pixels."""
+        pose, matrix = self.earlier_from_camera, self.view.camera.matrix
+        motion = pose.rotation + np.outer(pose.translation, self.down) / self.view.mount.height_m
+        return matrix @ motion @ np.linalg.inv(matrix)
+
+
+def register(
+    view: View, earlier: View, expected: Pose, ground: np.ndarray, other: np.ndarray
+) -> ViewPair | None:
+    """`expected` guesses `earlier_from_camera`; `ground` and `other` are corners of the view."""
+    if len(ground) < _MIN_INLIERS:
+        return None
+    camera, height_m = view.camera, view.mount.height_m
+    mounted = -view.mount.ground_from_camera.rotation[2]
+    pair = ViewPair(view, earlier, expected, mounted)
+    turn = camera.matrix @ expected.rotation @ np.linalg.inv(camera.matrix)
+    other, other_then, _ = _follow(view, earlier, other, turn, levels=3)
+    for _ in range(3):
+        corners, then, shift_px = _follow(view, earlier, ground, pair.earlier_from_view, levels=2)
+        if len(corners) < _MIN_INLIERS:
+            return None
+        remoteness = view.remoteness(corners)
+        weights = np.append((remoteness.min() / remoteness) ** 2, np.zeros(len(other)))
+        rays, seen = (camera.rays(np.vstack(p)) for p in ((corners, other), (then, other_then)))
+        pose, rise = pair.earlier_from_camera, earlier.mount.height_m / height_m - 1
+        start = pose.rotation, pose.translation / height_m, mounted
+        rotation, travel, down, errors = _fit(rays, seen, weights, *start, rise, camera.focal)
+        errors = errors[: len(corners)]
+        sigma_px = 1.5 * float(np.median(errors[remoteness <= np.median(remoteness)]))
+        pair = ViewPair(view, earlier, Pose(rotation, travel * height_m), down, sigma_px)
+        if shift_px < 1.5:  # Else the guess was poor, and patches were compared out of shape.
+            break
+    inliers = np.count_nonzero(errors < _INLIER_PX)
+    return pair if inliers >= max(_MIN_INLIERS, _MIN_INLIER_SHARE * len(corners)) else None
+
+
+def _follow(
+    view: View, earlier: View, corners: np.ndarray, homography: np.ndarray, levels: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The corners found in the earlier view, their pixels there, and how far off the guess was."""
+    if len(corners) == 0:
+        return corners, corners, 0.0
+    top = max(int(corners[:, 1].min()) - 16, 0)
+    homography = homography @ np.array([[1, 0, 0], [0, 1, top], [0, 0, 1]])
+    now, start = view.grey[top:], corners - np.float32([0, top])
+    flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+    then = cv2.warpPerspective(earlier.grey, homography, now.shape[::-1], None, flags, border)
+    # Optical flow takes a change of exposure for motion.
+    then = cv2.convertScaleAbs(then, alpha=(cv2.mean(now)[0] + 1) / (cv2.mean(then)[0] + 1))
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        now, then, start, None, winSize=(16, 10), maxLevel=levels, criteria=_UNTIL
+    )
+    pixels = cv2.perspectiveTransform(moved.reshape(-1, 1, 2), homography).reshape(-1, 2)
+    kept = (found.ravel() > 0) & earlier.camera.contains(pixels, 4)
+    shifts = np.linalg.norm(moved.reshape(-1, 2) - start, axis=1)[kept]
+    return corners[kept], pixels[kept], float(np.median(shifts)) if kept.any() else 0.0
+
+
+def _fit(
+    rays: np.ndarray,
+    seen: np.ndarray,
+    weights: np.ndarray,
+    rotation: np.ndarray,
+    travel: np.ndarray,
+    mounted: np.ndarray,
+    rise: float,
+    focal: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Gauss-Newton on turn, travel (in heights) and normal, forgiving outliers ever less.
+
+    A corner at inverse range w along its ray is seen along `rotation @ ray + w * travel`.
+    """
+    down, weights = mounted, np.append(np.ones(len(rays)), weights) * (focal / _SIGMA_PX) ** 2
+    for tolerance in _TOLERANCES_PX / focal:
+        misfits, jacobian = _misfits(rays, seen, rotation, travel, down)
+        weighted = jacobian.T * (weights / (1 + (misfits / tolerance) ** 2) ** 2)
+        # The identity damps what nothing determines, such as the tilt under a still camera.
+        normal, gradient = weighted @ jacobian + np.eye(9), weighted @ misfits
+        # The mount's word on the tilt and on the change of height; the normal keeps its length.
+        normal[6:, 6:] += np.eye(3) / _TILT_SIGMA**2 + 1e8 * np.outer(down, down)
+        gradient[6:] += (down - mounted) / _TILT_SIGMA**2
+        level = rotation @ down
+        normal[3:6, 3:6] += np.outer(level, level) / _RISE_SIGMA**2
+        gradient[3:6] += level * (level @ travel - rise) / _RISE_SIGMA**2
+        step = -np.linalg.solve(normal, gradient)
+        rotation = cv2.Rodrigues(step[:3])[0] @ rotation
+        travel, down = travel + step[3:6], down + step[6:]
+        down /= np.linalg.norm(down)
+    return rotation, travel, down, np.hypot(*misfits.reshape(2, -1)) * focal
+
+
+def _misfits(
+    rays: np.ndarray, seen: np.ndarray, rotation: np.ndarray, travel: np.ndarray, down: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each corner's angle off its epipolar line, then each one's along it; and their Jacobian."""
+    turned, nearness = rays @ rotation.T, (rays @ down)[:, None]
+    across = seen @ skew(travel + np.array([1e-7, 1e-7, 1e-5]))
+    levers = np.linalg.norm(across, axis=1, keepdims=True)
+    across /= levers
+    axes = np.stack([across, _cross(across, seen)])
+    misfits = (axes * turned).sum(2, keepdims=True)
+    own_nearness = np.clip(-misfits[1] / levers, 0, 2)
+    misfits[1] += nearness * levers
+    by_travel = axes * np.stack([own_nearness, nearness])
+    jacobian = np.dstack([_cross(turned, axes), by_travel, [0 * rays, levers * rays]])
+    return misfits.ravel(), jacobian.reshape(-1, 9)
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """On so few vectors `np.cross` spends most of its time on its arguments."""
+    after, before = [1, 2, 0], [2, 0, 1]
+    return a[..., after] * b[..., before] - a[..., before] * b[..., after]
