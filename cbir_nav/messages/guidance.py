@@ -18,7 +18,7 @@ TOPICS = {
 
 
 def advice_messages(advice: Advice, header: Header) -> Messages:
-    """The cue goes out even when it is zero, so that a haptic belt stops, and knows we are alive."""
+    """The cue goes out even when it is zero, so that a haptic belt knows to stop."""
     way = (0, 0, 0) if advice.cue is None else (*advice.cue, 0)
     cue = Message(_VECTOR, {"header": header.within(BODY_FRAME), "vector": fields.xyz(way)})
     if advice.utterance is None:

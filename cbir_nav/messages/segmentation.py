@@ -40,7 +40,7 @@ TOPICS = {
 def scene_messages(
     frame: Frame, scene: Scene, header: Header, wanted: Container[str] = TOPICS
 ) -> Messages:
-    """The wanted topics, most urgent first. Without a scan there is nothing to say of the ground."""
+    """The wanted topics, most urgent first. Without a scan, none tells of the ground."""
     seen, ground = header.within(header.camera_frame), header.within(header.ground_frame)
     makers: dict[str, Callable[[], Message]] = {}
     scan, free_scan, costs = scene.scan, scene.free_scan, scene.costs

@@ -42,8 +42,8 @@ class CameraNode(BaseNode):
         settings = self.camera_settings = self.read_settings(CameraNodeSettings)
         limit_threads(settings.threads)
         self.tf = Transforms(self)
-        rectified = is_rectified(self.resolve_topic_name("image"))
-        self.assembler = FrameAssembler(None, settings.mount, rectified=rectified)
+        self._rectified = is_rectified(self.resolve_topic_name("image"))
+        self.assembler = FrameAssembler(None, settings.mount, rectified=self._rectified)
         self.health.values.update(ready=False, received=0, processed=0, restarts=0)
         self._freeze_watch = FreezeWatch(settings.frozen_after_s)
         self._newest: collections.deque[Any] = collections.deque(maxlen=1)
@@ -154,7 +154,7 @@ class CameraNode(BaseNode):
         try:
             if settings.camera is not None:
                 camera = read_camera(Path(settings.camera).expanduser())
-                self.assembler = FrameAssembler(camera, settings.mount)
+                self.assembler = FrameAssembler(camera, settings.mount, rectified=self._rectified)
             self.load()
         except Exception as error:
             self.health.report("load", self.explain(error))

@@ -128,7 +128,7 @@ class GuidanceNode(BaseNode):
         return part if part and _same_moment(message, read_time(part.header.stamp)) else None
 
     def _check_fresh(self, message: Any) -> None:
-        """A bag that is played without its clock is far behind, and can be judged by arrival only."""
+        """A bag played without its clock is far behind, and can be judged by arrival only."""
         age_s = (self.get_clock().now().nanoseconds - read_time(message.header.stamp)) / NANOSECONDS
         if self.settings.stale_after_s < age_s < _OTHER_CLOCK_S:
             raise CbirNavError(

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from rcl_interfaces.srv import DescribeParameters
+from ros.large_camera import frames_delivered
 from ros.network import private_network
 from ros.rig import Player, frame_messages, play
 
@@ -237,3 +238,7 @@ def test_the_mount_comes_from_tf(network):
     play(network, FRAMES)
     mount = network.wait_for(lambda: next_echo(network, echoes)["mount"])
     assert mount == pytest.approx({"height_m": 0.8, "pitch_deg": 12, "roll_deg": 0}, abs=1e-6)
+
+
+def test_the_shipped_profile_carries_large_best_effort_images(network):
+    assert frames_delivered(network, 20, reliable=False, profile=True, rate_hz=10) >= 15

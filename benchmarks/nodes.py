@@ -1,0 +1,116 @@
+"""The nodes as processes over DDS: transport, start-up, rate, latency, processor and memory."""
+
+import os
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.common import DATA, print_table
+from benchmarks.ros_stack import (
+    NODES,
+    OUTPUTS,
+    Player,
+    frame_messages,
+    frames_delivered,
+    memory_mb,
+    private_network,
+    processor_s,
+    real_drive,
+)
+from cbir_nav.messages.fields import NANOSECONDS, read_time
+
+TRANSPORT_FRAMES = 120
+RUN_S, SETTLE_S = 8, 2
+
+
+def main():
+    print("## Live nodes\n")
+    print(
+        "The nodes run as processes over Fast DDS, held to two cores together with the publisher. "
+        "The camera plays the mapped part of `second-pass` to and fro as raw three-channel frames, "
+        "so at 30 Hz it drives three times as fast as the car did; 1280×720 is the middle of those "
+        "frames, enlarged. Latency is from a frame's stamp until its result has arrived."
+    )
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:2])
+    try:
+        transport()
+        with tempfile.TemporaryDirectory() as folder:
+            stack(real_drive(DATA, Path(folder)))
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def transport():
+    rows = []
+    for name, reliable, profile, target in [
+        ("Reliable", True, False, "5% at most"),
+        ("Best effort, with our profile", False, True, "5% at most"),
+        ("Best effort, without it", False, False, ""),
+    ]:
+        with private_network() as network:
+            count = frames_delivered(network, TRANSPORT_FRAMES, reliable=reliable, profile=profile)
+        rows.append([name, f"{1 - count / TRANSPORT_FRAMES:.0%}", target])
+    print_table("1280×720 colour at 30 Hz", ["Camera", "Frames lost", "Target"], rows)
+
+
+def stack(drive):
+    frames = [replace(frame, image=frame.bgr) for frame in drive.frames]
+    with private_network() as network:
+        outputs = {name: network.record(*OUTPUTS[name]) for name in NODES}
+        nodes, starts = {}, []
+        for name in NODES:
+            began, nodes[name] = time.monotonic(), drive.start(network, name)
+            network.wait_for(lambda name=name: "]: ready" in nodes[name].log, name)
+            starts.append([name, f"{time.monotonic() - began:.1f} s", "3 s"])
+        print_table("From start to ready, each alone", ["Node", "Time", "Target"], starts)
+        rows = [
+            row
+            for shown, rate_hz in [(frames, 30), (list(map(enlarged, frames)), 30), (frames, 10)]
+            for row in measure(network, drive, shown, rate_hz, nodes, outputs)
+        ]
+        header = ["Camera", "Topic", "Frames answered", "95th percentile", "Share of a core"]
+        print_table("Together", header, rows)
+        print("\nTargets at 1241×376 and 30 Hz: 90% of poses, 50% of the others, within 100 ms.")
+        sizes = {name: memory_mb(node) for name, node in nodes.items()}
+        rows = [[name, f"{size:.0f} MB", ""] for name, size in sizes.items()]
+        rows[0][2] = "300 MB"
+        rows.append(["All three", f"{sum(sizes.values()):.0f} MB", "1,200 MB"])
+        print_table("Resident memory after those runs", ["Node", "Memory", "Target"], rows)
+
+
+def measure(network, drive, frames, rate_hz, nodes, outputs):
+    counts = {name: len(output) for name, output in outputs.items()}
+    player = Player(network, lambda n: frame_messages(frames[drive.to_and_fro(n)]), rate_hz)
+    network.wait_for(lambda: all(len(outputs[n]) > counts[n] + 3 for n in outputs), "results")
+    time.sleep(SETTLE_S)
+    start, before = time.time(), {name: processor_s(node) for name, node in nodes.items()}
+    time.sleep(RUN_S)
+    used = {name: processor_s(node) - before[name] for name, node in nodes.items()}
+    time.sleep(0.5)
+    player.stop()
+    width, height = frames[0].size
+    for name, output in outputs.items():
+        stamps = np.array([read_time(m.header.stamp) / NANOSECONDS for m in output.copy()])
+        delays = (output.times[: len(stamps)] - stamps)[
+            (stamps >= start) & (stamps < start + RUN_S)
+        ]
+        yield [
+            f"{width}×{height}, {rate_hz} Hz",
+            f"`{OUTPUTS[name][0]}`",
+            f"{min(len(delays) / (RUN_S * rate_hz), 1):.0%}",
+            f"{1000 * np.percentile(delays, 95):.0f} ms" if len(delays) else "",
+            f"{used[name] / RUN_S:.0%}",
+        ]
+
+
+def enlarged(frame):
+    width = frame.size[1] * 16 // 9
+    left = (frame.size[0] - width) // 2
+    camera = replace(frame.camera, width=width, cx=frame.camera.cx - left).resized(1280, 720)
+    image = cv2.resize(frame.image[:, left : left + width], camera.size)
+    return replace(frame, image=image, camera=camera)

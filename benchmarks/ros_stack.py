@@ -1,0 +1,30 @@
+"""What the benchmarks of live nodes share. They start and feed nodes with the tests' own tools."""
+
+import sys
+from pathlib import Path
+
+import psutil
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+
+from ros.drives import NODES, real_drive
+from ros.large_camera import frames_delivered
+from ros.network import private_network
+from ros.rig import Player, frame_messages
+
+__all__ = ["NODES", "Player", "frame_messages", "frames_delivered", "private_network", "real_drive"]
+
+OUTPUTS = {
+    "localization_node": ("camera_pose", "geometry_msgs/msg/PoseWithCovarianceStamped"),
+    "segmentation_node": ("obstacles/scan", "sensor_msgs/msg/LaserScan"),
+    "recognition_node": ("objects/points", "sensor_msgs/msg/PointCloud2"),
+}
+
+
+def memory_mb(node):
+    return psutil.Process(node.process.pid).memory_info().rss / 1e6
+
+
+def processor_s(node):
+    times = psutil.Process(node.process.pid).cpu_times()
+    return times.user + times.system
