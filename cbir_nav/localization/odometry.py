@@ -33,10 +33,10 @@ class FusionSettings(Settings):
     odometry_drift: float = setting(
         0.05, "Error of odometry, as a share of the way driven or turned", low=0.001, high=1
     )
-    lost_after_s: float = setting(
+    halt_after_s: float = setting(
         5.0, "Longest time on odometry alone before the robot is lost", unit="s", low=0.1
     )
-    lost_sigma_m: float = setting(
+    halt_sigma_m: float = setting(
         0.5, "Largest error of position before the robot is lost", unit="m", low=0.05
     )
     jump_m: float = setting(
@@ -123,7 +123,7 @@ class OdometryFusion:
         return self._odometry.at(stamp) is not None
 
     def move(self, stamp: float, odom_from_base: Pose) -> None:
-        """Add a reading. If odometry has broken off or leapt, the pose is forgotten: that raises."""
+        """Add a reading. If odometry has broken off or leapt, forget the pose and raise."""
         pose, newest = level(odom_from_base), self._odometry.newest()
         if newest and newest[0] - JUMP_S <= stamp <= newest[0]:
             return
@@ -160,15 +160,15 @@ class OdometryFusion:
             return "there is no odometry for this time"
         if self._anchor is None:
             return "no fix has been confirmed yet"
-        if (age_s := stamp - self._anchor.stamp) > self.settings.lost_after_s:
+        if (age_s := stamp - self._anchor.stamp) > self.settings.halt_after_s:
             return f"the last confirmed fix is {age_s:.0f} s old"
         carried = self._carried(self._anchor, stamp, odom_from_base, self._odometer)
-        if carried.sigma_m > self.settings.lost_sigma_m:
+        if carried.sigma_m > self.settings.halt_sigma_m:
             return f"the position may be {carried.sigma_m:.1f} m off"
         return carried
 
     def correction(self) -> tuple[float, Pose] | str:
-        """The newest odometry's stamp with `map_from_odom`, or the reason that the robot is lost."""
+        """The newest odometry's stamp with `map_from_odom`, or why the robot is lost."""
         newest = self._odometry.newest()
         if newest is None:
             return "there is no odometry"

@@ -59,11 +59,8 @@ def pose_messages(estimate: Estimate, header: Header, map_frame: str = MAP_FRAME
 
 
 def nearby_messages(around: Surroundings, header: Header, map_frame: str = MAP_FRAME) -> Messages:
-    """These change slowly: about once a second is enough."""
-    return {
-        "map_points": fields.cloud(header.within(map_frame), around.points),
-        "landmarks": _landmarks(header.within(map_frame), around.landmarks),
-    }
+    """The points change slowly: about once a second is enough."""
+    return {"map_points": fields.cloud(header.within(map_frame), around.points)}
 
 
 def map_messages(opened: Map, header: Header, map_frame: str = MAP_FRAME) -> Messages:

@@ -7,7 +7,9 @@ from rclpy.node import Node
 from rclpy.time import Time
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.messages.fields import read_time
 from cbir_nav.ros.subscriptions import quality
+from cbir_nav.sources.sensor_messages import pose_of
 
 try:
     import tf2_ros
@@ -36,16 +38,12 @@ class Transforms:
 
     def lookup(self, target: str, source: str, stamp_ns: int | None = None) -> Pose | None:
         """`target_from_source` at a time, or the latest; None if the tree cannot tell."""
-        if not self.available:
-            return None
-        try:
-            found = self._buffer.lookup_transform_core(
-                target, source, Time(nanoseconds=stamp_ns or 0)
-            ).transform
-        except tf2_ros.TransformException:
-            return None
-        turn, at = found.rotation, found.translation
-        return Pose.from_quaternion((turn.x, turn.y, turn.z, turn.w), (at.x, at.y, at.z))
+        found = self._find(target, source, stamp_ns or 0)
+        return found[1] if found else None
+
+    def latest(self, target: str, source: str) -> tuple[int, Pose] | None:
+        """The latest `target_from_source` after its stamp, which is 0 if it is static."""
+        return self._find(target, source, 0)
 
     def send(self, parent: str, child: str, parent_from_child: Pose, stamp_ns: int) -> None:
         if self.available:
@@ -61,6 +59,16 @@ class Transforms:
         """Forget all but static transforms: after a step back in time tf2 refuses new ones."""
         if self.available:
             self._buffer.clear()
+
+    def _find(self, target: str, source: str, stamp_ns: int) -> tuple[int, Pose] | None:
+        if not self.available:
+            return None
+        try:
+            found = self._buffer.lookup_transform_core(target, source, Time(nanoseconds=stamp_ns))
+        except tf2_ros.TransformException:
+            return None
+        pose = pose_of(found.transform.translation, found.transform.rotation)
+        return read_time(found.header.stamp), pose
 
 
 def _stamped(parent: str, child: str, parent_from_child: Pose, stamp_ns: int) -> Any:

@@ -1,0 +1,31 @@
+"""Latitude and longitude as a place to drive to."""
+
+import math
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.geodesy import GeoPoint, distance_m
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.sources.logs import is_position
+from cbir_nav.store.map import Map
+
+_REACH_M = 50.0
+_FLAT_M = 100_000.0  # Much further, and the far side of the Earth would project onto the map.
+
+
+def goal_in_map(opened: Map, point: GeoPoint, start: Pose | None = None) -> Pose:
+    """A level pose at the point, facing away from `start`. Raises if the map does not reach it."""
+    place = f"{point.latitude:.6f}, {point.longitude:.6f}"
+    if not is_position(point.latitude, point.longitude):
+        raise CbirNavError(f"the goal {place} is no position")
+    # A goal is typed with no altitude, which ROS turns into 0: the datum's serves better.
+    xy = opened.frame.to_local(point._replace(altitude=math.nan))[:2]
+    away_m = distance_m(opened.frame.origin, point)
+    if away_m > _FLAT_M or not opened.ids_near(xy, _REACH_M, 1):
+        raise CbirNavError(
+            f"the goal {place} is outside the map: {away_m / 1000:.2f} km from its datum, "
+            f"with no picture within {_REACH_M:.0f} m"
+        )
+    east, north = xy - start.translation[:2] if start else np.zeros(2)
+    return Pose.planar(xy[0], xy[1], math.atan2(north, east))

@@ -1,0 +1,76 @@
+"""The mapped area as a grid for Nav2's map_server: walls, the space before them, and unknown."""
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.files import atomic_path
+from cbir_nav.store.map import Map
+
+OCCUPIED, UNKNOWN, FREE = 0, 205, 254
+"""The greys that map_saver writes."""
+
+_FINEST_CELL_M = 0.1
+_MOST_CELLS = 50e6
+_REACH_M = 15.0
+# The ground's height is not in the map, but what is level with the camera or a little above it
+# is neither the ground nor overhead.
+_ABOVE_CAMERA_M = (0.0, 0.7)
+_SURE_M = 0.2
+_STOOD_M = 0.3
+
+
+def export_map_server(map: Map, out: Path) -> None:
+    """Write the YAML file `out`, and beside it the picture that it names, ending in .pgm."""
+    if out.suffix.lower() not in (".yaml", ".yml"):
+        raise CbirNavError(f"a map_server map is a YAML file: {out} must end in .yaml")
+    grid, origin, cell_m = _occupancy(map)
+    picture = out.with_suffix(".pgm")
+    description = {
+        "image": picture.name,
+        "mode": "trinary",
+        "resolution": cell_m,
+        "origin": [*origin.tolist(), 0.0],
+        "negate": 0,
+        "occupied_thresh": 0.65,
+        "free_thresh": 0.196,  # map_saver's 0.25 would read its own grey as free.
+    }
+    with atomic_path(out) as text_path, atomic_path(picture) as picture_path:
+        picture_path.write_bytes(cv2.imencode(".pgm", grid[::-1])[1])
+        text_path.write_text(yaml.safe_dump(description, sort_keys=False), encoding="utf-8")
+
+
+def _occupancy(opened: Map) -> tuple[np.ndarray, np.ndarray, float]:
+    """The grid with its first row southmost, its south-west corner, and the side of a cell."""
+    cameras = {picture.id: picture.map_from_camera.translation for picture in opened.pictures()}
+    places = np.array(list(cameras.values()))[:, :2]
+    origin = np.floor(places.min(0) - _REACH_M - 1)
+    extent = places.max(0) + _REACH_M + 1 - origin
+    cell_m = max(_FINEST_CELL_M, math.ceil(100 * math.sqrt(extent.prod() / _MOST_CELLS)) / 100)
+    grid = np.full(np.ceil(extent / cell_m).astype(int)[::-1], UNKNOWN, np.uint8)
+
+    def cells(points: np.ndarray) -> np.ndarray:
+        return ((points[..., :2] - origin) / cell_m).astype(np.int32)
+
+    walls = [cells(_walls_seen(opened, number, camera)) for number, camera in cameras.items()]
+    for camera, seen in zip(cameras.values(), walls, strict=True):
+        sight_lines = np.stack([np.broadcast_to(cells(camera), seen.shape), seen], 1)
+        cv2.polylines(grid, list(sight_lines), False, FREE, thickness=2)
+    for seen in walls:
+        grid[seen[:, 1], seen[:, 0]] = OCCUPIED
+    # Last, since where a camera stood there is no wall, whatever was parked there at other times.
+    for camera in cameras.values():
+        cv2.circle(grid, cells(camera).tolist(), round(_STOOD_M / cell_m), FREE, cv2.FILLED)
+    return grid, origin, cell_m
+
+
+def _walls_seen(opened: Map, picture_id: int, camera: np.ndarray) -> np.ndarray:
+    points = opened.points_of([picture_id])
+    offsets = points.positions - camera
+    level = (offsets[:, 2] >= _ABOVE_CAMERA_M[0]) & (offsets[:, 2] <= _ABOVE_CAMERA_M[1])
+    near = np.linalg.norm(offsets[:, :2], axis=1) <= _REACH_M
+    return points.positions[level & near & (points.sigmas[:, 1] <= _SURE_M)]

@@ -1,0 +1,34 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- A bag through the camera nodes, in simulated time, shown in RViz. -->
+<launch>
+  <arg name="bag" description="The bag: a folder, or an .mcap or .db3 file"/>
+  <arg name="rate" default="1.0" description="Speed of playing"/>
+  <arg name="loop" default="false" description="Play it over and over"/>
+  <arg name="delay" default="5.0" description="Seconds for the nodes to load before each lap"/>
+  <arg name="rviz" default="true" description="Start RViz"/>
+  <arg name="rviz_config" default="$(find-pkg-share cbir_nav)/config/cbir_nav.rviz"
+       description="RViz's view"/>
+  <arg name="namespace" default="" description="Namespace of the nodes and their topics"/>
+
+  <group>
+    <!-- The player needs the profile too: it is the publisher that drops large images. -->
+    <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE"
+             value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share cbir_nav)/config/fastdds_large_images.xml)"/>
+    <!-- A bag's velocity commands must not reach a real robot on the same network. -->
+    <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST"/>
+
+    <include file="$(find-pkg-share cbir_nav)/launch/perception.launch.xml">
+      <arg name="use_sim_time" value="true"/>
+    </include>
+
+    <executable cmd="ros2 bag play $(var bag) --rate $(var rate) --delay $(var delay) --clock"
+                output="screen" unless="$(var loop)"/>
+    <executable cmd="ros2 bag play $(var bag) --rate $(var rate) --delay $(var delay) --loop --clock"
+                output="screen" if="$(var loop)"/>
+
+    <node pkg="rviz2" exec="rviz2" namespace="$(var namespace)" args="-d $(var rviz_config)"
+          if="$(var rviz)">
+      <param name="use_sim_time" value="true"/>
+    </node>
+  </group>
+</launch>

@@ -1,0 +1,37 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- A sidewalk robot: the camera nodes, in place of AMCL and a laser. See docs/nav2.md. -->
+<launch>
+  <arg name="camera_height" default=""
+       description="Height of the camera above base_frame in metres. Leave it out if a URDF has the camera"/>
+  <arg name="camera_pitch_deg" default="0.0"
+       description="With camera_height: its tilt in degrees, positive down"/>
+  <arg name="camera_x" default="0.0" description="With camera_height: metres ahead of base_frame"/>
+  <arg name="camera_y" default="0.0" description="With camera_height: metres left of base_frame"/>
+  <arg name="camera_frame" default="camera" description="With camera_height: the images' frame_id"/>
+  <arg name="base_frame" default="base_link" description="The robot's frame in TF"/>
+  <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
+  <arg name="nav2" default="false" description="Start Nav2 too, outside any namespace"/>
+  <arg name="nav2_params_file" default="$(find-pkg-share cbir_nav)/config/nav2.yaml"
+       description="Nav2's parameters"/>
+
+  <!-- Nav2 can use a scan only if TF links the camera to the robot, so a stated mount goes there. -->
+  <node pkg="tf2_ros" exec="static_transform_publisher" name="camera_mount"
+        if="$(not-equals 'x$(var camera_height)' x)"
+        args="--frame-id $(var base_frame) --child-frame-id $(var camera_frame)
+              --x $(var camera_x) --y $(var camera_y) --z $(var camera_height)
+              --roll $(eval '-radians(90 + $(var camera_pitch_deg))') --yaw -1.5707963268"/>
+
+  <group>
+    <include file="$(find-pkg-share cbir_nav)/launch/perception.launch.xml">
+      <arg name="camera_height" value=""/>
+    </include>
+  </group>
+
+  <group if="$(var nav2)">
+    <include file="$(find-pkg-share nav2_bringup)/launch/navigation_launch.py">
+      <arg name="namespace" value=""/>
+      <arg name="params_file" value="$(var nav2_params_file)"/>
+      <arg name="use_sim_time" value="$(var use_sim_time)"/>
+    </include>
+  </group>
+</launch>
