@@ -19,7 +19,6 @@ DESCRIPTOR_BYTES = {"fast": 32, "sift": 64}
 # matcher serves both kinds.
 _SIFT_LEVELS = np.array([0.035, 0.07, 0.11, 0.155], np.float32) ** 2
 _PIXELS = 1024 * 768
-_PANORAMA_PIXELS = 3072 * 1536
 _SPREAD_CELLS = 48
 _PATCH = 16.0  # In blob diameters. Context this wide tells one window from the next.
 
@@ -74,25 +73,15 @@ class Detection:
         return Keypoints(pixels, scales, _teblid().compute(self._grey, points)[1])
 
 
-def working_size(camera: Camera) -> tuple[int, int]:
-    """The size at which keypoints are found: more pixels cost time and add little."""
-    budget = _PANORAMA_PIXELS if camera.lens == "equirectangular" else _PIXELS
-    shrink = math.sqrt(budget / (camera.width * camera.height))
-    if shrink > 0.9:
-        return camera.size
-    return max(1, round(camera.width * shrink)), max(1, round(camera.height * shrink))
+def density(camera: Camera) -> int:
+    """How many ordinary pictures one from this camera is worth."""
+    return 5 if camera.lens == "equirectangular" else 1
 
 
-def working_picture(grey: np.ndarray, camera: Camera) -> tuple[np.ndarray, Camera]:
-    """The picture and its lens at the working size."""
-    size = working_size(camera)
-    if size == camera.size:
-        return grey, camera
-    while grey.shape[1] >= 2 * size[0] and not (grey.shape[0] % 2 or grey.shape[1] % 2):
-        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    # Averaging over areas is slow unless the ratio is whole, and needless below two.
-    method = cv2.INTER_AREA if grey.shape[1] >= 2 * size[0] else cv2.INTER_LINEAR
-    return cv2.resize(grey, size, interpolation=method), camera.resized(*size)
+def working_side(camera: Camera) -> int:
+    """The longer side at which keypoints are found: more pixels cost time and add little."""
+    share = math.sqrt(density(camera) * _PIXELS / (camera.width * camera.height))
+    return round(max(camera.size) * (1 if share > 0.9 else share))
 
 
 def spread_order(pixels: np.ndarray, strengths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

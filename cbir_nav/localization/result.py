@@ -24,6 +24,8 @@ class Fix:
     """Where the inliers are in the frame, (n, 2)."""
     points: np.ndarray
     """Where they are in the map, (n, 3)."""
+    piece: int = 0
+    """The piece of the map that they belong to."""
 
     @property
     def sigma_m(self) -> float:

@@ -71,7 +71,9 @@ class Map:
         self.frame = LocalFrame(GeoPoint(*self.header["origin"]))
         self.features: str = self.header["features"]
         self.picture_count: int = self.header["picture_count"]
-        self.earth_sigma_m: float = self.header["earth_sigma_m"]
+        self.earth_sigmas_m: list[float] = self.header["earth_sigmas_m"]
+        """Each piece's error on the Earth, along each level axis."""
+        self.earth_sigma_m = max(self.earth_sigmas_m)
         self.bounds = np.array(self.header["bounds"])
         self.lenses: dict[Camera, Camera] = {
             camera_from(stated): camera_from(found) for stated, found in self.header["lenses"]

@@ -28,8 +28,6 @@ class MapPicture:
     stamp: float | None = None
     piece: int = 0
     """Pictures of one piece are tied together by what they see; pieces, only by GPS."""
-    earth_sigma_m: float = 0.0
-    """The piece's error on the Earth, along each level axis."""
     point_count: int = 0
     id: int = 0
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import fcntl
 import os
@@ -55,7 +56,15 @@ class MapWriter:
         corners = np.array([*header["bounds"], (x, y)])
         header["bounds"] = [corners.min(0), corners.max(0)]
         header["descriptor_bytes"] = points.descriptors.shape[1]
-        header["earth_sigma_m"] = max(header["earth_sigma_m"], picture.earth_sigma_m)
+
+    @property
+    def piece_count(self) -> int:
+        return len(self._header["earth_sigmas_m"])
+
+    def add_piece(self, earth_sigma_m: float) -> int:
+        """Begin a piece with that error on the Earth, and give its number."""
+        self._header["earth_sigmas_m"].append(earth_sigma_m)
+        return self.piece_count - 1
 
     def add_lens(self, stated: Camera, found: Camera) -> None:
         """Remember what a lens known only from EXIF turned out to be."""
@@ -80,7 +89,7 @@ class MapWriter:
 def create_map(path: Path, frame: LocalFrame, features: str) -> Iterator[MapWriter]:
     """Write a new map, which appears at `path` when the block ends."""
     header = {"origin": frame.origin, "features": features, "picture_count": 0}
-    header |= {"earth_sigma_m": 0.0, "bounds": [], "lenses": []}
+    header |= {"earth_sigmas_m": [], "bounds": [], "lenses": []}
     with atomic_path(path) as scratch, _writing(scratch, header, path, _SCHEMA) as writer:
         yield writer
 
@@ -98,7 +107,7 @@ def edit_map(path: Path) -> Iterator[tuple[Map, MapWriter]]:
             raise CbirNavError(f"another command is changing {path}: try again when it has ended")
         with atomic_path(current.path) as scratch:
             shutil.copyfile(path, scratch)
-            with _writing(scratch, dict(current.header), current.path, "") as writer:
+            with _writing(scratch, copy.deepcopy(current.header), current.path, "") as writer:
                 yield current, writer
             shutil.copymode(path, scratch)
 

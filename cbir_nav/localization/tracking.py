@@ -1,0 +1,101 @@
+"""Following map points from frame to frame by optical flow."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from cbir_nav.features.keypoints import spread_order
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.resection import Resection, Sightings, resect
+from cbir_nav.localization.view import View
+
+_POINTS = 160
+_FLOW = {
+    "winSize": (9, 9),
+    "maxLevel": 3,
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03),
+    "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
+}
+_DRIFT_PX = 0.25  # A frame.
+_DRIFT_OF_PATH = 0.004  # Flow errs the same way on all points, which their scatter cannot show.
+_REMATCH_FRAMES = 5
+_REMATCH_SHARE = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """The last frame, its pose, and how long its points have gone on flow alone."""
+
+    grey: np.ndarray
+    resection: Resection
+    piece: int
+    motion: Pose
+    """From the frame before, which predicts the next."""
+    frames: int = 0
+    path_m: float = 0.0
+    matched: int = 0
+    """How many points there were when they were last matched by descriptor."""
+
+    @classmethod
+    def start(cls, view: View, resection: Resection, piece: int, motion: Pose) -> Track:
+        """Begin with the points that say most about the pose, spread over the picture."""
+        seen = resection.inliers
+        ranges = np.linalg.norm(
+            seen.points.positions - resection.map_from_camera.translation, axis=1
+        )
+        best = spread_order(seen.pixels, 1 / (seen.sigmas * ranges), view.grey.shape)[:_POINTS]
+        return cls(
+            view.grey, replace(resection, inliers=seen[best]), piece, motion, matched=len(best)
+        )
+
+    @property
+    def needs_rematch(self) -> bool:
+        """Flow drifts and loses points, so it must be tied to the map's descriptors again."""
+        fewer = len(self.resection.inliers) < _REMATCH_SHARE * self.matched
+        return fewer or self.frames >= _REMATCH_FRAMES
+
+    @property
+    def is_spent(self) -> bool:
+        """Too long on flow alone: the points may have slid onto something else."""
+        return self.frames >= 2 * _REMATCH_FRAMES
+
+    @property
+    def roll_deg(self) -> float:
+        """How far up is turned clockwise in the picture, where that is enough to matter."""
+        right, down, _ = self.resection.map_from_camera.rotation[2]
+        roll_deg = math.degrees(math.atan2(right, -down))
+        return roll_deg if abs(roll_deg) > 10 else 0.0
+
+    def followed(self, view: View) -> Track | None:
+        """This track in the next frame, or None if too few of its points agree there."""
+        if view.grey.shape != self.grey.shape:
+            return None
+        last, camera = self.resection.map_from_camera, view.camera
+        moved = self._flow(view, last @ self.motion)
+        rough = resect(moved, camera, trials=100)
+        if rough is None or len(rough.inliers) < 0.3 * len(self.resection.inliers):
+            return None
+        motion = last.inverse() @ rough.map_from_camera
+        path_m = self.path_m + float(np.linalg.norm(motion.translation))
+        drift = np.diag([(_DRIFT_OF_PATH * path_m) ** 2] * 3 + [0.0] * 3)
+        resection = replace(rough, covariance=rough.covariance + drift)
+        return Track(
+            view.grey, resection, self.piece, motion, self.frames + 1, path_m, self.matched
+        )
+
+    def _flow(self, view: View, predicted: Pose) -> Sightings:
+        seen, camera = self.resection.inliers, self.resection.camera
+        expected = camera.project(predicted.inverse().apply(seen.points.positions))
+        inside = camera.contains(expected, 4)
+        seen, expected = seen[inside], expected[inside].astype(np.float32)
+        if not len(seen):
+            return seen
+        pixels, found, _ = cv2.calcOpticalFlowPyrLK(
+            self.grey, view.grey, seen.pixels, expected, **_FLOW
+        )
+        kept = np.flatnonzero((found[:, 0] == 1) & camera.contains(pixels, 2))
+        return Sightings(pixels, np.hypot(seen.sigmas, _DRIFT_PX), seen.points)[kept]

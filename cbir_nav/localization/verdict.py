@@ -1,0 +1,45 @@
+"""Whether a pose is confirmed well enough for someone to act on it."""
+
+import numpy as np
+
+from cbir_nav.localization.resection import Resection, Sightings, regions, resect
+from cbir_nav.localization.settings import LocalizationSettings
+
+RIVAL_SHARE = 0.6
+"""A second pose with this share of the support makes a picture ambiguous."""
+
+_FEWEST_REGIONS = 5  # Of 24. A poster or a screen that shows the place fills fewer.
+_SAME_PLACE_M = 1.0
+
+
+def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
+    """Why the pose cannot be given, or None if it can."""
+    inliers = resection.inliers
+    if len(inliers) < settings.min_inliers:
+        return f"only {len(inliers)} map points agree on a pose; {settings.min_inliers} are needed"
+    if (
+        np.count_nonzero(np.bincount(regions(inliers.pixels, resection.camera, 24)))
+        < _FEWEST_REGIONS
+    ):
+        return "the map points that agree lie in too small a part of the picture"
+    sigma_m = float(np.sqrt(np.trace(resection.covariance[:2, :2])))
+    if not sigma_m <= settings.max_sigma_m:
+        return f"the pose is uncertain by {sigma_m:.1f} m, above max_sigma_m"
+    return None
+
+
+def rival(best: Resection, sightings: Sightings) -> Resection | None:
+    """A pose elsewhere that nearly as many of the other sightings agree on."""
+    others = sightings[~np.isin(sightings.points.keys, best.inliers.points.keys)]
+    if len(others) < 0.25 * len(best.inliers):
+        return None
+    second = resect(others, best.camera, trials=300)
+    if second is None or len(second.inliers) < 0.25 * len(best.inliers):
+        return None
+    return second if apart(best, second) else None
+
+
+def apart(a: Resection, b: Resection) -> bool:
+    """Whether two poses are different answers, not one answer twice."""
+    between = a.map_from_camera.inverse() @ b.map_from_camera
+    return bool(np.linalg.norm(between.translation) > _SAME_PLACE_M)

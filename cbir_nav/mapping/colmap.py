@@ -1,0 +1,84 @@
+"""Cameras and poses to and from pycolmap, whose first pixel's centre is (0.5, 0.5)."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError, import_extra
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.pose import Pose
+
+_EPIPOLAR_PX = 2.0
+_COEFFICIENTS = {"pinhole": "k1 k2 p1 p2 k3 k4 k5 k6", "fisheye": "k1 k2 k3 k4"}
+_UNSUPPORTED = ("FOV", "PRISM", "DIVISION", "EUCM")
+
+
+@functools.cache
+def library() -> Any:
+    """pycolmap, with its log silenced."""
+    pycolmap = import_extra("pycolmap", "map")
+    pycolmap.logging.minloglevel = 3
+    pycolmap.logging.logtostderr = True
+    return pycolmap
+
+
+def to_colmap(camera: Camera, camera_id: int = 1) -> Any:
+    centre = camera.cx + 0.5, camera.cy + 0.5
+    params = [camera.fx, camera.fy, *centre, *camera.coefficients]
+    if camera.lens == "equirectangular":
+        model, params = "EQUIRECTANGULAR", list(camera.size)
+    elif camera.lens == "fisheye":
+        model = "OPENCV_FISHEYE"
+    elif not camera.calibrated:
+        model, params = "SIMPLE_RADIAL", [camera.focal, *centre, camera.coefficients[0]]
+    elif any(camera.distortion):
+        model = "FULL_OPENCV"
+    else:
+        model, params = "PINHOLE", params[:4]
+    size = {"width": camera.width, "height": camera.height}
+    return library().Camera(
+        camera_id=camera_id, model=model, params=params, has_prior_focal_length=True, **size
+    )
+
+
+def from_colmap(camera: Any) -> Camera:
+    model = camera.model.name
+    if model == "EQUIRECTANGULAR":
+        return Camera.panorama(camera.width, camera.height)
+    if any(word in model for word in _UNSUPPORTED):
+        raise CbirNavError(f"COLMAP's {model} lens is not supported: undistort the pictures first")
+    values = dict(zip(camera.params_info.split(", "), camera.params.tolist(), strict=True))
+    values.setdefault("k1", values.get("k", 0.0))
+    lens: Any = "fisheye" if "FISHEYE" in model else "pinhole"
+    distortion = tuple(values.get(name, 0.0) for name in _COEFFICIENTS[lens].split())
+    focal = camera.focal_length_x, camera.focal_length_y
+    centre = values["cx"] - 0.5, values["cy"] - 0.5
+    return Camera(camera.width, camera.height, *focal, *centre, distortion, lens)
+
+
+def to_rigid(pose: Pose) -> Any:
+    return library().Rigid3d(np.column_stack([pose.rotation, pose.translation]))
+
+
+def from_rigid(rigid: Any) -> Pose:
+    return Pose(rigid.rotation.matrix(), np.array(rigid.translation))
+
+
+def relative_pose(
+    first: Camera, first_pixels: np.ndarray, second: Camera, second_pixels: np.ndarray
+) -> tuple[Pose | None, np.ndarray]:
+    """`second_from_first`, up to scale, and which of the matched pixels agree with it."""
+    slack = 1 if first.calibrated and second.calibrated else 1.5
+    options = library().RANSACOptions(
+        max_error=slack * _EPIPOLAR_PX, confidence=0.99, max_num_trials=1000, random_seed=0
+    )
+    options.dyn_num_trials_multiplier = 1.5
+    found = library().estimate_relative_pose(
+        to_colmap(first), first_pixels + 0.5, to_colmap(second), second_pixels + 0.5, options
+    )
+    if found is None:
+        return None, np.zeros(len(first_pixels), bool)
+    return from_rigid(found["cam2_from_cam1"]), np.array(found["inlier_mask"], bool)

@@ -1,0 +1,27 @@
+"""The map builder's settings."""
+
+from dataclasses import dataclass
+
+from cbir_nav.features.keypoints import DESCRIPTOR_BYTES
+from cbir_nav.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class MapSettings(Settings):
+    """What goes into a map, and where it is built."""
+
+    features: str = setting(
+        "fast", "Keypoints of the map; the localizer uses the same", choices=tuple(DESCRIPTOR_BYTES)
+    )
+    points_per_picture: int = setting(
+        1000, "Most 3D points kept for a picture; a panorama keeps five times as many", low=50
+    )
+    mask_movers: bool = setting(True, "Keep people, vehicles and sky out of the map")
+    poses_sigma_m: float = setting(
+        0.1, "How well the given poses, as a whole, lie on the Earth", unit="m", low=0
+    )
+    control: str | None = setting(
+        None, "Ground control points: a CSV of image, x, y, latitude, longitude, altitude"
+    )
+    colmap: str | None = setting(None, "Folder of a COLMAP model that holds the pictures' poses")
+    scheduler: str | None = setting(None, "Address of a Dask scheduler to build on")

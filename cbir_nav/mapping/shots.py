@@ -1,0 +1,68 @@
+"""A picture reduced to what mapping needs of it: keypoints and a thumbnail."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.mapping.upright import find_edges
+from cbir_nav.mapping.workspace import Arrays
+from cbir_nav.sources.pictures import Picture
+
+_KEYPOINTS = 3000
+_THUMBNAIL_PIXELS = 224 * 168
+_CARRIER_BELOW_DEG = 35  # In a panorama, what is further below the horizon is its carrier.
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """Keypoints with the lens at their working size."""
+
+    camera: Camera
+    keypoints: Keypoints
+    lasting: np.ndarray
+    """Which keypoints lie on things that will still be there."""
+    uprights: np.ndarray
+    """Edges that may be vertical, as `upright.find_edges` gives them."""
+
+    @classmethod
+    def from_arrays(cls, camera: Camera, arrays: Arrays) -> Shot:
+        keypoints = Keypoints(arrays["pixels"], arrays["scales"], arrays["descriptors"])
+        working = camera.resized(*arrays["size"].tolist())
+        return cls(working, keypoints, arrays["lasting"], arrays["uprights"])
+
+
+def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
+    """The arrays of a `Shot` and the thumbnail, or the `error` that stopped the picture."""
+    picture, settings = task
+    assert picture.camera is not None
+    try:
+        frame = picture.load(max_side=working_side(picture.camera))
+    except CbirNavError as error:
+        return {"error": np.array(getattr(error, "reason", str(error)))}
+    camera = picture.camera.resized(*frame.size)
+    detection = Detection(frame.grey, settings.features)
+    usable = np.arange(len(detection.pixels))
+    if camera.lens == "equirectangular":
+        lowest = math.sin(math.radians(_CARRIER_BELOW_DEG))
+        usable = usable[camera.rays(detection.pixels)[:, 1] < lowest]
+    keypoints = detection.describe(usable[: _KEYPOINTS * density(camera)])
+    lasting = np.ones(len(keypoints), bool)
+    arrays = {"size": np.array(frame.size), "lasting": lasting, "uprights": find_edges(frame.grey)}
+    return {**arrays, **vars(keypoints), "thumbnail": _thumbnail(frame.image)}
+
+
+def _thumbnail(image: np.ndarray) -> np.ndarray:
+    shrink = min(1.0, math.sqrt(_THUMBNAIL_PIXELS / (image.shape[0] * image.shape[1])))
+    size = max(1, round(image.shape[1] * shrink)), max(1, round(image.shape[0] * shrink))
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(
+        ".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 45, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    )[1]

@@ -1,0 +1,191 @@
+"""Intersecting the lines of sight to matched keypoints into 3D points with error ellipsoids."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from cbir_nav.features.keypoints import density, spread_order
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.mapping.tiles import Block
+from cbir_nav.mapping.workspace import Arrays
+from cbir_nav.store.map_records import MapPoints
+
+_PRUNING_ROUNDS = 5
+_OUTLIER_SIGMAS = 3.5
+_LONGEST_ELLIPSOID = 0.12  # As a share of the point's range.
+_NEAREST_M = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class TriangulationTask:
+    """A block whose poses are known, and the pictures in it whose points are wanted."""
+
+    block: Block
+    poses: dict[int, Pose]
+    wanted: list[int]
+    points_per_picture: int
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Lines of sight, each with its angular error and the number of its point."""
+
+    origins: np.ndarray
+    directions: np.ndarray
+    sigmas: np.ndarray
+    points: np.ndarray
+
+
+def triangulate(task: TriangulationTask) -> Arrays:
+    """The stored form of each wanted picture's points, under its index."""
+    shots = task.block.shots
+    counts = [len(shot.keypoints) for shot in shots.values()]
+    starts = dict(zip(shots, np.cumsum([0, *counts]).tolist(), strict=False))
+    tracks = _tracks(task.block, starts, np.repeat(np.arange(len(shots)), counts))
+    lasting = np.concatenate([shot.lasting for shot in shots.values()])
+    used = np.flatnonzero((np.bincount(tracks, lasting)[tracks] > 1) & lasting)
+    owners = np.repeat(list(shots), counts)[used]
+    keypoints = used - np.repeat(list(starts.values()), counts)[used]
+    lines = _lines(task, owners, keypoints, np.unique(tracks[used], return_inverse=True)[1])
+    positions, covariances, fits = intersect(lines)
+    variances, axes = np.linalg.eigh(covariances)
+    sigmas = np.sqrt(np.abs(variances[:, 1:]))
+    ranges = np.linalg.norm(positions[lines.points] - lines.origins, axis=1)
+    vagueness = sigmas[lines.points, 1] / ranges
+    fits &= (vagueness < _LONGEST_ELLIPSOID) & (ranges > _NEAREST_M)
+    views = np.bincount(lines.points, fits, len(positions))
+    stored, result = np.zeros(len(positions)), {}
+    for index in task.wanted:
+        shot, seen = (
+            shots[index],
+            np.flatnonzero((owners == index) & fits & (views[lines.points] > 1)),
+        )
+        # Points that many pictures recognise are best; ones that others already hold add least.
+        point = lines.points[seen]
+        worth = np.minimum(views[point] - 1, 6) / np.sqrt(vagueness[seen]) / (1 + stored[point])
+        shape = shot.camera.height, shot.camera.width
+        best = spread_order(shot.keypoints.pixels[keypoints[seen]], worth**3, shape)
+        seen = seen[best[: task.points_per_picture * density(shot.camera)]]
+        point, descriptors = lines.points[seen], shot.keypoints.descriptors[keypoints[seen]]
+        stored[point] += 1
+        points = MapPoints(positions[point], axes[point, :, 2], sigmas[point], descriptors)
+        result[str(index)] = np.frombuffer(points.to_bytes(), np.uint8)
+    return result
+
+
+def intersect(lines: Lines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's position and covariance, and which lines pass through their point."""
+    count = int(lines.points.max(initial=-1)) + 1
+    fits, noise = np.ones(len(lines.points), bool), 1.0
+    geometry = lines.origins, lines.directions, lines.sigmas, lines.points
+    for _ in range(_PRUNING_ROUNDS):
+        positions, _ = _step(geometry, fits, np.zeros((count, 3)), first=True)
+        errors = _errors(lines, positions)
+        # Poses that are given, not solved for, are often less exact than the keypoints.
+        spare = fits & (np.bincount(lines.points, fits, count)[lines.points] > 2)
+        noise = max(1.0, float(np.median(errors[spare]))) if spare.any() else 1.0
+        worst = np.zeros(count)
+        np.maximum.at(worst, lines.points[fits], errors[fits])
+        fits &= (errors < worst[lines.points]) | (errors < _OUTLIER_SIGMAS * noise)
+    positions, _ = _step(geometry, fits, positions, first=True)
+    for _ in range(3):
+        positions, information = _step(geometry, fits, positions, first=False)
+    passing = _errors(lines, positions) < _OUTLIER_SIGMAS * noise
+    spoiled = np.bincount(lines.points, fits & ~passing, count) > 0
+    return positions, noise**2 * np.linalg.inv(information), fits & ~spoiled[lines.points]
+
+
+def _errors(lines: Lines, positions: np.ndarray) -> np.ndarray:
+    towards = positions[lines.points] - lines.origins
+    towards /= np.maximum(np.linalg.norm(towards, axis=1, keepdims=True), 1e-9)
+    return np.linalg.norm(towards - lines.directions, axis=1) / lines.sigmas
+
+
+def _step(
+    geometry: tuple[np.ndarray, ...], fits: np.ndarray, positions: np.ndarray, *, first: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    information, pulls = _normal_equations(*geometry, fits, positions, first)
+    information += (1e-9 + 1e-10 * np.trace(information, axis1=1, axis2=2))[:, None, None] * np.eye(
+        3
+    )
+    return positions + np.linalg.solve(information, pulls[..., None])[..., 0], information
+
+
+@numba.njit(cache=True, nogil=True)
+def _normal_equations(
+    origins: np.ndarray,
+    directions: np.ndarray,
+    sigmas: np.ndarray,
+    points: np.ndarray,
+    fits: np.ndarray,
+    positions: np.ndarray,
+    first: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares on distances from the lines at first, then on angles, which is unbiased."""
+    information, pulls = np.zeros((len(positions), 3, 3)), np.zeros((len(positions), 3))
+    to = np.empty(3)
+    for i in range(len(points)):
+        if not fits[i]:
+            continue
+        for a in range(3):
+            to[a] = positions[points[i], a] - origins[i, a]
+        reach = np.sqrt(to[0] ** 2 + to[1] ** 2 + to[2] ** 2) + 1e-9
+        weight = 1 / (sigmas[i] * (1 if first else reach)) ** 2
+        for a in range(3):
+            for b in range(3):
+                along = directions[i, a] * directions[i, b] if first else to[a] * to[b] / reach**2
+                across = weight * ((a == b) - along)
+                information[points[i], a, b] += across
+                pulls[points[i], a] += across * (-to[b] if first else reach * directions[i, b])
+    return information, pulls
+
+
+def _lines(
+    task: TriangulationTask, owners: np.ndarray, keypoints: np.ndarray, points: np.ndarray
+) -> Lines:
+    origins, directions = np.empty((2, len(owners), 3))
+    sigmas = np.empty(len(owners))
+    for index, shot in task.block.shots.items():
+        own, pose = owners == index, task.poses[index]
+        seen = shot.keypoints[keypoints[own]]
+        origins[own] = pose.translation
+        directions[own] = shot.camera.rays(seen.pixels) @ pose.rotation.T
+        sigmas[own] = seen.sigmas / shot.camera.focal
+    return Lines(origins, directions, sigmas, points)
+
+
+def _tracks(block: Block, starts: dict[int, int], owners: np.ndarray) -> np.ndarray:
+    """One number for each set of keypoints that show the same point."""
+    links = [
+        pair.matches + np.array([starts[pair.first], starts[pair.second]]) for pair in block.pairs
+    ]
+    order = np.argsort(np.concatenate([np.empty(0), *(pair.costs for pair in block.pairs)]))
+    return _join(np.concatenate([np.empty((0, 2), int), *links])[order], owners)
+
+
+@numba.njit(cache=True, nogil=True)
+def _join(links: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Union-find, surest link first, refusing any that would put a point twice in one picture.
+
+    A set's pictures are bits of one word, so two pictures 64 apart also count as one.
+    """
+    parent = np.arange(len(owners))
+    pictures = 1 << (owners % 64)
+    for link in links:
+        first, second = _root(parent, link[0]), _root(parent, link[1])
+        if not pictures[first] & pictures[second]:
+            parent[second] = first
+            pictures[first] |= pictures[second]
+    for node in range(len(parent)):
+        parent[node] = _root(parent, node)
+    return parent
+
+
+@numba.njit(inline="always")
+def _root(parent: np.ndarray, node: int) -> int:
+    while parent[node] != node:
+        node = parent[node]
+    return node

@@ -1,0 +1,85 @@
+"""The folder beside a map in which a build keeps finished steps, so that it can resume."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import shutil
+import sqlite3
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cbir_nav import __version__
+from cbir_nav.errors import CbirNavError
+from cbir_nav.store.map_records import pack, unpack
+from cbir_nav.workers import Workers
+
+T = TypeVar("T")
+Arrays = dict[str, np.ndarray]
+
+
+def key_of(*inputs: object) -> str:
+    """Names a step by all that its result depends on."""
+    return hashlib.sha256(repr((__version__, inputs)).encode()).hexdigest()[:32]
+
+
+class Workspace:
+    """Results by key. The folder outlives a build only if that was interrupted."""
+
+    def __init__(self, map_path: Path, workers: Workers) -> None:
+        self.folder = map_path.with_name(f".{map_path.name}.building")
+        self._map_path, self._workers = map_path, workers
+
+    def __enter__(self) -> Workspace:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._steps = sqlite3.connect(self.folder / "steps.db", timeout=0, isolation_level=None)
+            self._steps.executescript(
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
+                "PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS steps (key TEXT PRIMARY KEY, arrays BLOB);"
+            )
+        except (OSError, sqlite3.Error) as error:
+            cause = "another build is writing it" if "locked" in str(error) else error
+            raise CbirNavError(f"cannot write {self._map_path}: {cause}") from error
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._steps.close()
+        if error is None or isinstance(error, (CbirNavError, sqlite3.Error)):
+            shutil.rmtree(self.folder)
+        if isinstance(error, sqlite3.Error):
+            raise CbirNavError(f"cannot write {self._map_path}: {error}") from error
+
+    def run(
+        self, step: Callable[[T], Arrays], tasks: Mapping[str, Callable[[], T]], description: str
+    ) -> None:
+        """Do the tasks that have no result yet. Each one's input is made only when it is due."""
+        query = "SELECT 1 FROM steps WHERE key = ?"
+        due = [key for key in tasks if not self._steps.execute(query, (key,)).fetchone()]
+        if not due:
+            return
+        results = self._workers.map(step, (tasks[key]() for key in due), description, len(due))
+        for arrays, key in zip(results, due, strict=True):
+            buffer = io.BytesIO()
+            np.save(buffer, list(arrays))
+            for array in arrays.values():
+                np.save(buffer, array, allow_pickle=False)
+            self._steps.execute("INSERT INTO steps VALUES (?, ?)", (key, buffer.getvalue()))
+
+    def __getitem__(self, key: str) -> Arrays:
+        row = self._steps.execute("SELECT arrays FROM steps WHERE key = ?", (key,)).fetchone()
+        buffer = io.BytesIO(row[0])
+        return {str(name): np.load(buffer) for name in np.load(buffer)}
+
+
+def to_records(records: list[Any]) -> Arrays:
+    """Dataclasses as a step's result."""
+    return {"records": np.frombuffer(pack(records), np.uint8)}
+
+
+def from_records(arrays: Arrays) -> list[dict[str, Any]]:
+    return unpack(arrays["records"].tobytes())
