@@ -8,6 +8,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+pytest_plugins = ["street_fixtures"]
+
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)

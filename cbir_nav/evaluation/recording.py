@@ -10,7 +10,7 @@ import numpy as np
 from cbir_nav.evaluation.bag import new_bag, to_nanoseconds
 from cbir_nav.evaluation.street import Step
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import Fields, Header, Message, Messages
 from cbir_nav.sources.calibration import write_camera
@@ -94,7 +94,8 @@ def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
         fixed = Header(to_nanoseconds(frame.gps.stamp or frame.stamp or 0.0))
         messages["fix"] = _fix(fixed.within("gps"), frame.gps)
     if frame.odom_from_camera is not None:
-        messages["odom"] = _odometry(header, frame.odom_from_camera)
+        base_from_camera = frame.mount.ground_from_camera if frame.mount else BODY_FROM_OPTICAL
+        messages["odom"] = _odometry(header, frame.odom_from_camera @ base_from_camera.inverse())
     if compressed:
         picture = {"header": seen, "format": "jpeg", "data": _jpeg(frame)}
         messages["image/compressed"] = Message("sensor_msgs/msg/CompressedImage", picture)
@@ -137,11 +138,7 @@ def _fix(header: Fields, fix: GpsFix) -> Message:
     )
 
 
-def _odometry(header: Header, odom_from_camera: Pose) -> Message:
-    pose = {"pose": fields.pose(odom_from_camera)}
-    odometry = {
-        "header": header.within("odom"),
-        "child_frame_id": header.camera_frame,
-        "pose": pose,
-    }
+def _odometry(header: Header, odom_from_base: Pose) -> Message:
+    pose = {"pose": fields.pose(odom_from_base)}
+    odometry = {"header": header.within("odom"), "child_frame_id": "base_link", "pose": pose}
     return Message("nav_msgs/msg/Odometry", odometry)
