@@ -23,7 +23,8 @@ from cbir_nav.ros.subscriptions import quality
 PATIENCE_S = 180
 """Long, so that a busy machine or a first compilation fails no test. A pass never waits it out."""
 
-_DOMAINS = range(215, 233)  # Above Linux's ephemeral ports, and seldom chosen by people.
+# By default above Linux's ephemeral ports, and seldom chosen by people.
+_FIRST, _LAST = map(int, os.environ.get("CBIR_NAV_TEST_DOMAINS", "215-232").split("-"))
 
 
 class NodeProcess:
@@ -200,7 +201,7 @@ def private_network():
 def _free_domain():
     """A domain that no other run holds, since /tf and /clock are outside any namespace."""
     while True:
-        for domain in _DOMAINS:
+        for domain in range(_FIRST, _LAST + 1):
             path = Path(tempfile.gettempdir(), f"cbir_nav-test-domain-{domain}.lock")
             with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)) as lock:
                 try:
