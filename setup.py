@@ -50,6 +50,8 @@ setup(
     ],
     extras_require={
         "map": ["pycolmap>=4.2"],
+        "search": ["distributed"],
+        "web": ["fastapi", "uvicorn"],
         "train": ["torch"],
         # For machines without ROS only: never install these over a real ROS 2.
         "ros": [
@@ -57,7 +59,14 @@ setup(
             "ros-jazzy-std-srvs",
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
-        "test": ["pytest", "hypothesis", "playwright", "psutil"],
+        "test": [
+            "pytest",
+            "hypothesis",
+            "playwright",
+            "axe-playwright-python",
+            "matplotlib",
+            "psutil",
+        ],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
     entry_points={

@@ -8,7 +8,7 @@ from cbir_nav.retrieval.methods.scans import compiled
 
 _WHOLE_SCAN = 100_000
 """Up to this many descriptors stay in one cell, so that a small collection is searched exactly."""
-_CELL_SIZE = 500
+_CELL_SIZE = 2000
 _BATCH = 4096
 _FAR = 1 << 19  # The most that two RootSIFT descriptors can differ.
 
@@ -18,7 +18,7 @@ def sort_into_cells(descriptors: np.ndarray, owners: np.ndarray) -> dict[str, np
     centres, cells = np.zeros((1, 128), np.float32), np.zeros(len(descriptors), int)
     if len(descriptors) > _WHOLE_SCAN:
         count = len(descriptors) // _CELL_SIZE
-        sample = np.random.default_rng(0).choice(descriptors, 30 * count, replace=False)
+        sample = np.random.default_rng(0).choice(descriptors, 50 * count, replace=False)
         centres = train_tree(sample, count).pruned(count)
         batches = np.split(descriptors, range(_BATCH, len(descriptors), _BATCH))
         cells = np.concatenate([_cell_ranks(batch, centres).argmin(axis=1) for batch in batches])

@@ -10,11 +10,14 @@ from cbir_nav.retrieval.methods.scans import compiled
 
 SIDE = 128
 COEFFICIENTS = 60
-PALETTE = (
-    "000000", "555555", "aaaaaa", "ffffff", "d02020", "701818", "f0a0b0", "f08020",
-    "f0e030", "805020", "d0b080", "403018", "30a030", "184018", "a0d080", "708030",
-    "2040d0", "102050", "80b0f0", "5078a0", "40c8c8", "206868", "703090", "d040b0",
-)  # fmt: skip
+PALETTE = {
+    "black": "000000", "dark grey": "555555", "light grey": "aaaaaa", "white": "ffffff",
+    "red": "d02020", "dark red": "701818", "pink": "f0a0b0", "orange": "f08020",
+    "yellow": "f0e030", "brown": "805020", "tan": "d0b080", "dark brown": "403018",
+    "green": "30a030", "dark green": "184018", "light green": "a0d080", "olive": "708030",
+    "blue": "2040d0", "navy": "102050", "sky blue": "80b0f0", "slate blue": "5078a0",
+    "turquoise": "40c8c8", "teal": "206868", "purple": "703090", "magenta": "d040b0",
+}  # fmt: skip
 """As sRGB. The scribble pad offers the same colours."""
 WHOLE = 10_000
 """What the bins of a palette histogram add up to."""
@@ -55,7 +58,7 @@ def haar_distances(signatures: np.ndarray, query: np.ndarray, rows: np.ndarray) 
 
 def palette_histogram(yiq: np.ndarray) -> np.ndarray:
     """How much of the picture is nearest each colour of the palette."""
-    palette = to_yiq(np.array([[list(bytes.fromhex(code))[::-1] for code in PALETTE]]))[0]
+    palette = to_yiq(np.array([[list(bytes.fromhex(code))[::-1] for code in PALETTE.values()]]))[0]
     closeness = yiq[::2, ::2].reshape(-1, 3) @ palette.T - (palette**2).sum(axis=1) / 2
     counts = np.bincount(closeness.argmax(axis=1), minlength=len(PALETTE))
     return (WHOLE * counts / counts.sum()).round().astype(np.int16)

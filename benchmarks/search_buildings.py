@@ -1,0 +1,57 @@
+"""Which building is this? The search benchmark's part on uSee's signatures."""
+
+import cv2
+import numpy as np
+
+from benchmarks.common import print_table
+from benchmarks.search_sets import indexed, read_set
+from cbir_nav.features.signature import building_keypoints, signature_order
+from cbir_nav.retrieval.methods.building import packed
+from cbir_nav.sources.images import shrink
+
+SIZES = (None, 200, 100, 50, 20)
+
+
+def report():
+    """Returns the collection, and each selection's share of right answers by size."""
+    (known,) = indexed("buildings/database", "building")
+    images, labels = read_set("buildings/queries")
+    method, rng, stranger = known.method(), np.random.default_rng(0), labels == "none"
+    greys = (cv2.cvtColor(shrink(image, method.max_side), cv2.COLOR_BGR2GRAY) for image in images)
+    strongest = [packed(*building_keypoints(grey)) for grey in greys]
+    orders = {
+        "uSee": [keypoints[signature_order(keypoints[:, :128])] for keypoints in strongest],
+        "Random": [rng.permutation(keypoints) for keypoints in strongest],
+        "Strongest first": strongest,
+    }
+
+    def answers(ordered, size):
+        """The first result's building, and the one that is named, for each query."""
+        for keypoints in ordered:
+            query = method.query_from(keypoints[:size])
+            shown = method.identify(known.tables, query, known.rows)
+            first = known.labels[known.distances(query).argmin()]
+            yield first, "none" if shown is None else known.labels[shown]
+
+    rows, curves = [], {name: {} for name in orders}
+    for size in SIZES:
+        found = {}
+        for name, ordered in orders.items():
+            found[name] = (
+                found["uSee"] if found and not size else np.array([*answers(ordered, size)])
+            )
+            curves[name][size] = np.mean((found[name][:, 0] == labels)[~stranger])
+        named = found["uSee"][:, 1]
+        rows.append(
+            [
+                size or f"All (median {np.median([len(k) for k in strongest]):.0f})",
+                *(f"{curve[size]:.0%}" for curve in curves.values()),
+                f"{np.sum((named == labels)[~stranger])} of {np.sum(~stranger)}",
+                np.sum(((named != labels) & (named != "none"))[~stranger]),
+                f"{np.sum(named[stranger] == 'none')} of {np.sum(stranger)}",
+                "" if size else "84%",
+            ]
+        )
+    header = ["Query's keypoints", *orders, "Named", "Misnamed", "Other places refused", "Target"]
+    print_table("Buildings: the first result is right, and what uSee names", header, rows)
+    return known, curves

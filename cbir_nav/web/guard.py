@@ -1,0 +1,77 @@
+"""Keeping other sites and other machines out of the page."""
+
+import ipaddress
+import secrets
+from collections.abc import Awaitable, Callable
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+
+MAX_UPLOAD_BYTES = 64_000_000
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+_COOKIE = "cbir_nav_key"
+
+
+class Guard:
+    """Middleware. With a `key`, a browser must first open the address that carries it."""
+
+    def __init__(self, host: str, key: str | None) -> None:
+        self._names, self._key = {"localhost", host.lower()}, key
+
+    async def __call__(
+        self, request: Request, answer: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        response = self._refusal(request) or await answer(request)
+        response.headers.update(_HEADERS)
+        if self._key and self._fits(request.query_params.get("key")):
+            response.set_cookie(_COOKIE, self._key, httponly=True, samesite="strict")
+        return response
+
+    def _refusal(self, request: Request) -> Response | None:
+        if not self._is_own_host(request.headers.get("host", "")):
+            return refusal(403, "open the page by its IP address, or as localhost")
+        if _is_from_another_site(request):
+            return refusal(403, "requests from other sites are refused")
+        keys = request.query_params.get("key"), request.cookies.get(_COOKIE)
+        if self._key and not any(map(self._fits, keys)):
+            return refusal(403, "open the address that cbir-nav serve printed, with its key")
+        if "transfer-encoding" in request.headers:
+            return refusal(411, "an upload must state its length")
+        if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
+            return refusal(413, f"a picture can have at most {MAX_UPLOAD_BYTES // 10**6} MB")
+        return None
+
+    def _is_own_host(self, host: str) -> bool:
+        """Another site can point its own name at this machine, but it cannot own an address."""
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        try:
+            ipaddress.ip_address(name)
+        except ValueError:
+            return name.lower() in self._names
+        return True
+
+    def _fits(self, key: str | None) -> bool:
+        return secrets.compare_digest((key or "").encode(), (self._key or "").encode())
+
+
+def refusal(status: int, message: str) -> Response:
+    """The form in which the page expects every error."""
+    return JSONResponse({"error": message}, status)
+
+
+def _is_from_another_site(request: Request) -> bool:
+    own = f"http://{request.headers['host']}"
+    follows_link = request.method == "GET" and request.scope["path"] == "/"
+    site = request.headers.get("sec-fetch-site", "none")
+    is_foreign = site not in ("none", "same-origin") and not follows_link
+    return is_foreign or request.headers.get("origin", own) != own
