@@ -16,6 +16,7 @@ from cbir_nav.settings import Setting, Settings
 Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT...", help="Pictures, folders, a video or a bag.")
 ]
+MapFile = Annotated[Path, typer.Argument(metavar="MAP", help="A map file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 

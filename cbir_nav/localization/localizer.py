@@ -52,6 +52,12 @@ class Localizer:
         self._open(Path(map_path))
         self.reset()
 
+    def __enter__(self) -> Localizer:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.map.close()
+
     def reset(self) -> None:
         """Forget the sequence so far."""
         self._track: Track | None = None

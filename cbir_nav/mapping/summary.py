@@ -1,11 +1,14 @@
-"""What a build did, in numbers and in words."""
+"""What a build did and what a map holds, in numbers and in words."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from cbir_nav.sources.inputs import Skipped
+from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.sources.pictures import Skipped
+from cbir_nav.store.map import FORMAT_VERSION, Map
 
 THIN_POINTS = 100
 """With fewer points than this, a picture seldom gives a fix."""
@@ -35,6 +38,9 @@ class BuildSummary:
         self.earth_sigma_m = max(self.earth_sigma_m, earth_sigma_m)
         self.scale_sigma = max(self.scale_sigma, scale_sigma)
 
+    def record(self) -> dict[str, Any]:
+        return asdict(self) | {"path": str(self.path)}
+
     def __str__(self) -> str:
         size_mb = self.path.stat().st_size / 1e6
         lines = [
@@ -54,6 +60,59 @@ class BuildSummary:
             reasons.setdefault(skipped.reason, []).append(skipped.name)
         lines += [f"Left out, {reason}: {_some(names)}" for reason, names in reasons.items()]
         return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class MapInfo:
+    """What a map holds."""
+
+    path: Path
+    features: str
+    origin: GeoPoint
+    extent_m: list[float]
+    pictures: int
+    points: int
+    pieces: int
+    earth_sigma_m: float
+    thin: list[str]
+    landmarks: list[str]
+    paths: list[str]
+
+    @classmethod
+    def of(cls, path: Path) -> MapInfo:
+        """Reads every record, so a damaged map raises."""
+        with Map(path) as opened:
+            opened.check()
+            pictures = opened.pictures()
+            return cls(
+                path,
+                opened.features,
+                opened.frame.origin,
+                (opened.bounds[1] - opened.bounds[0]).round(1).tolist(),
+                len(pictures),
+                sum(picture.point_count for picture in pictures),
+                len(opened.earth_sigmas_m),
+                opened.earth_sigma_m,
+                [picture.name for picture in pictures if picture.point_count < THIN_POINTS],
+                [landmark.name for landmark in opened.landmarks()],
+                [walked.name for walked in opened.paths()],
+            )
+
+    def record(self) -> dict[str, Any]:
+        return asdict(self) | {"path": str(self.path), "format": FORMAT_VERSION}
+
+    def __str__(self) -> str:
+        size_kb = self.path.stat().st_size / 1000 / self.pictures
+        lines = [
+            f"{self.path}: map format {FORMAT_VERSION}, {self.features} keypoints",
+            f"{self.pictures} pictures in {self.pieces} piece(s), {self.points} point descriptors, "
+            f"{size_kb:.0f} kB a picture",
+            "Origin {:.7f}, {:.7f}, {:.1f} m; ".format(*self.origin)
+            + "{:g} m east to west, {:g} m north to south".format(*self.extent_m),
+            f"Likely error on the Earth: {self.earth_sigma_m:.2f} m",
+        ]
+        listed = {"Thin coverage": self.thin, "Landmarks": self.landmarks, "Paths": self.paths}
+        return "\n".join(lines + [f"{title}: {_some(n)}" for title, n in listed.items() if n])
 
 
 def _some(names: list[str]) -> str:

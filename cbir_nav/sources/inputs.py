@@ -3,11 +3,12 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.catalogue import Catalogue, Entry
 from cbir_nav.sources.frame import Frame
@@ -17,6 +18,9 @@ from cbir_nav.sources.pictures import Picture, Skipped
 from cbir_nav.sources.settings import InputSettings
 
 __all__ = ["InputSettings", "Skipped", "is_recording", "list_pictures", "read_frames"]
+
+SideLimit = int | Callable[[Camera], int] | None
+"""The longest side that is of any use, which may depend on the lens."""
 
 _DEFAULTS = InputSettings()
 
@@ -53,7 +57,7 @@ def read_frames(
     *,
     mount: Mount | None = None,
     grey: bool = False,
-    max_side: int | None = None,
+    max_side: SideLimit = None,
     hindsight: bool = False,
 ) -> Iterator[Frame | Skipped]:
     """Every frame in order, one at a time. If none can be read, it ends with an error.
@@ -119,20 +123,24 @@ def _sources(inputs: list[Path]) -> Iterator[tuple[str, str, list[Path]]]:
 
 
 def _load(
-    item: Entry | Skipped, mount: Mount | None, grey: bool, max_side: int | None
+    item: Entry | Skipped, mount: Mount | None, grey: bool, max_side: SideLimit
 ) -> Frame | Skipped:
     if isinstance(item, Skipped):
         return item
     try:
-        frame = item.picture.load(grey=grey, max_side=max_side)
+        frame = item.picture.load(grey=grey, max_side=_side(max_side, item.picture.camera))
     except CbirNavError as error:
         reason = error.reason if isinstance(error, UnreadablePictureError) else str(error)
         return Skipped(item.picture.name, reason)
     return replace(frame, mount=mount) if mount else frame
 
 
-def _shrunk(frame: Frame, max_side: int | None) -> Frame:
-    image = shrink(frame.image, max_side)
+def _side(limit: SideLimit, camera: Camera | None) -> int | None:
+    return (camera and limit(camera)) if callable(limit) else limit
+
+
+def _shrunk(frame: Frame, max_side: SideLimit) -> Frame:
+    image = shrink(frame.image, _side(max_side, frame.camera))
     if image is frame.image:
         return frame
     camera = frame.camera and frame.camera.resized(image.shape[1], image.shape[0])

@@ -92,6 +92,14 @@ class Map:
         """Whether a newer map now stands at the same path."""
         return self.path.exists() and not os.path.samestat(self.path.stat(), self._opened)
 
+    def check(self) -> None:
+        """Raise unless every record is whole. Otherwise damage is found when it is read."""
+        if (verdict := self._one("PRAGMA integrity_check(1)", (), str)) != "ok":
+            raise CbirNavError(f"the map {self.path} is damaged: {verdict}")
+        for picture_id in range(1, self.picture_count + 1):
+            self.picture(picture_id), self.points(picture_id), self.thumbnail(picture_id)
+        self.landmarks(), self.paths()
+
     def ids_near(self, xy: ArrayLike, radius_m: float, limit: int = -1) -> list[int]:
         """The pictures taken within a radius, nearest first. Ids run from 1 to `picture_count`."""
         x, y = np.asarray(xy, float)[:2].tolist()
@@ -130,10 +138,6 @@ class Map:
         """The positions (n, 3) of the points within a radius that nearby pictures see."""
         positions = self.points_of(self.ids_near(xy, radius_m + 20, _KEPT_PICTURES // 2)).positions
         return positions[np.linalg.norm(positions[:, :2] - np.asarray(xy)[:2], axis=1) <= radius_m]
-
-    def all_points(self) -> np.ndarray:
-        """The positions (n, 3) of all points."""
-        return self.points_of(range(1, self.picture_count + 1)).positions
 
     def landmarks(self) -> list[Landmark]:
         records = self._all("SELECT record FROM landmarks ORDER BY name", (), unpack)

@@ -76,9 +76,12 @@ class MapWriter:
             "REPLACE INTO landmarks VALUES (?, ?)", (landmark.name, pack(landmark))
         )
 
-    def remove_landmark(self, name: str) -> None:
-        if not self._database.execute("DELETE FROM landmarks WHERE name = ?", (name,)).rowcount:
-            raise CbirNavError(f"the map has no landmark named {name}")
+    def remove(self, name: str) -> None:
+        """Take out the landmark of that name, or else the path."""
+        for table in ("landmarks", "paths"):
+            if self._database.execute(f"DELETE FROM {table} WHERE name = ?", (name,)).rowcount:
+                return
+        raise CbirNavError(f"the map has no landmark or path named {name}")
 
     def set_path(self, path: WalkPath) -> None:
         """Add the path, in place of any of the same name."""

@@ -4,9 +4,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
 
 LANDMARK_KINDS = ("entrance", "crossing_button", "signal", "stairs", "other")
+
+
+def checked_label(name: str, kind: str) -> tuple[str, str]:
+    """A landmark's name and kind as they are stored, from the way that someone typed them."""
+    name, known = " ".join(name.split()), "_".join(kind.lower().replace("-", " ").split())
+    if not name:
+        raise CbirNavError("a landmark needs a name")
+    if known not in LANDMARK_KINDS:
+        raise CbirNavError(f"a landmark's kind is one of {', '.join(LANDMARK_KINDS)}: {kind!r}")
+    return name, known
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,82 @@
+"""`cbir-nav localize`: where each picture was taken, or why that is not known."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cbir_nav.cli.options import Inputs, Json, MapFile, new_app, print_json, with_settings
+from cbir_nav.errors import CbirNavError
+from cbir_nav.features.keypoints import working_side
+from cbir_nav.geometry.pose import Pose, heading_deg
+from cbir_nav.localization.localizer import Localizer
+from cbir_nav.localization.result import Fix, NoFix
+from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
+from cbir_nav.sources.poses import PoseRow, write_poses
+from cbir_nav.store.map import is_map
+
+app = new_app()
+
+_FIELDS = (
+    "image status reason latitude longitude altitude qx qy qz qw heading_deg sigma_m inliers "
+    "earth_sigma_m radius_m"
+).split()  # noqa: SIM905
+
+
+@app.command()
+@with_settings
+def localize(
+    map_file: MapFile,
+    inputs: Inputs,
+    input_settings: InputSettings,
+    settings: LocalizationSettings,
+    sequence: Annotated[
+        bool, typer.Option("--sequence", help="Follow the pictures in order, as in a video.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(help="Also write the poses, as CSV.")] = None,
+    json: Json = False,
+) -> None:
+    """Find where each picture was taken."""
+    if out and is_map(out):
+        raise CbirNavError(f"{out} is a map, which the poses would destroy: choose another name")
+    rows = []
+    with Localizer(map_file, settings) as localizer:
+        find = localizer.follow if sequence or all(map(is_recording, inputs)) else localizer.locate
+        for frame in read_frames(inputs, input_settings, grey=True, max_side=working_side):
+            result = NoFix(frame.reason) if isinstance(frame, Skipped) else find(frame)
+            if json:
+                print_json(_record(frame.name, result))
+            else:
+                print(f"{frame.name}: {_phrase(result)}", flush=True)
+            if out and isinstance(result, Fix) and not isinstance(frame, Skipped):
+                rows.append(PoseRow(frame.name, frame.stamp, result.geo))
+    if out:
+        write_poses(out, rows)
+
+
+def _record(name: str, result: Fix | NoFix) -> dict[str, Any]:
+    record: dict[str, Any] = dict.fromkeys(_FIELDS) | {"image": name, "status": result.status}
+    if isinstance(result, NoFix):
+        record |= {"reason": result.reason, "inliers": 0}
+        if result.near:
+            record |= {"latitude": result.near.latitude, "longitude": result.near.longitude}
+        return record | {"radius_m": result.radius_m}
+    turn = Pose(result.geo.rotation)
+    record |= result.geo.point._asdict()
+    record |= dict(zip(("qx", "qy", "qz", "qw"), turn.quaternion, strict=True))
+    record |= {"heading_deg": heading_deg(turn), "inliers": result.inliers}
+    return record | {"sigma_m": result.sigma_m, "earth_sigma_m": result.earth_sigma_m}
+
+
+def _phrase(result: Fix | NoFix) -> str:
+    if isinstance(result, Fix):
+        point, heading = result.geo.point, heading_deg(Pose(result.geo.rotation))
+        return (
+            f"{result.status} at {point.latitude:.7f}, {point.longitude:.7f}, heading "
+            f"{heading:.0f}, ±{result.sigma_m:.2f} m in the map ({result.inliers} points)"
+        )
+    if result.near:
+        where = f"{result.near.latitude:.5f}, {result.near.longitude:.5f}"
+        return f"coarse, within {result.radius_m:.0f} m of {where} ({result.reason})"
+    return f"lost ({result.reason})"

@@ -1,0 +1,92 @@
+"""A map in the forms that other programs read."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.files import atomic_path
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.mapping import colmap
+from cbir_nav.mapping.geojson import write_geojson
+from cbir_nav.mapping.occupancy import export_map_server
+from cbir_nav.sources.poses import PoseRow, write_poses
+from cbir_nav.store.map import Map, is_map
+
+
+def export_map(map_path: Path, form: str, out: Path) -> None:
+    """Write the map at `out` in one of `FORMATS`."""
+    if form.lower() not in FORMATS:
+        raise CbirNavError(f"the format must be one of {', '.join(FORMATS)}: {form!r}")
+    if is_map(out):
+        raise CbirNavError(f"{out} is a map, which an export would destroy: choose another name")
+    with Map(map_path) as opened:
+        FORMATS[form.lower()](opened, out)
+
+
+def _poses(opened: Map, out: Path) -> None:
+    to_geo = opened.frame.to_geo_pose
+    write_poses(
+        out, [PoseRow(p.name, p.stamp, to_geo(p.map_from_camera)) for p in opened.pictures()]
+    )
+
+
+def _ply(opened: Map, out: Path) -> None:
+    points = opened.points_of(range(1, opened.picture_count + 1))
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        "comment metres east, north and up from {} {} {}".format(*opened.frame.origin),
+        f"element vertex {len(points)}",
+        *(f"property float {name}" for name in ("x", "y", "z", "sigma_m")),
+        "end_header\n",
+    ]
+    rows = np.column_stack([points.positions, points.sigmas[:, 1]]).astype("<f4")
+    with atomic_path(out) as scratch:
+        scratch.write_bytes("\n".join(header).encode() + rows.tobytes())
+
+
+def _colmap(opened: Map, out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise CbirNavError(f"a COLMAP model needs a new or empty folder, which {out} is not")
+    model = _reconstruction(opened)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
+        (whole := Path(scratch, "model")).mkdir()
+        model.write(whole)
+        whole.replace(out)
+
+
+def _reconstruction(opened: Map) -> Any:
+    """The map keeps no keypoints, so each point is observed where it projects."""
+    pycolmap = colmap.library()
+    model, lenses = pycolmap.Reconstruction(), dict[Camera, int]()
+    tracks: dict[int, tuple[np.ndarray, list[Any]]] = {}
+    for picture in opened.pictures():
+        if picture.camera not in lenses:
+            lenses[picture.camera] = len(lenses) + 1
+            model.add_camera_with_trivial_rig(colmap.to_colmap(picture.camera, len(lenses)))
+        points, camera_from_map = opened.points(picture.id), picture.map_from_camera.inverse()
+        pixels = picture.camera.project(camera_from_map.apply(points.positions)) + 0.5
+        image = pycolmap.Image(picture.name, pixels, lenses[picture.camera], picture.id)
+        model.add_image_with_trivial_frame(image, colmap.to_rigid(camera_from_map))
+        for index, (key, position) in enumerate(zip(points.keys, points.positions, strict=True)):
+            element = pycolmap.TrackElement(picture.id, index)
+            tracks.setdefault(key, (position, []))[1].append(element)
+    for position, elements in tracks.values():
+        model.add_point3D(position, pycolmap.Track(elements))
+    return model
+
+
+FORMATS: dict[str, Callable[[Map, Path], None]] = {
+    "poses": _poses,
+    "geojson": write_geojson,
+    "ply": _ply,
+    "colmap": _colmap,
+    "map_server": export_map_server,
+}
