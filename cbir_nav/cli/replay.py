@@ -1,0 +1,53 @@
+"""`cbir-nav replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cbir_nav.cli.options import new_app, with_settings
+from cbir_nav.errors import CbirNavError
+from cbir_nav.evaluation.replay.run import REPORT, Replay
+from cbir_nav.evaluation.replay.settings import ReplaySettings
+from cbir_nav.evaluation.replay.stages import Stages, share_cores
+from cbir_nav.guidance.settings import SoundSettings
+from cbir_nav.localization.localizer import Localizer
+from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.recognition.settings import RecognitionSettings
+from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.segmentation.settings import SegmentationSettings
+from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.sources.inputs import InputSettings
+
+app = new_app()
+
+
+@app.command()
+@with_settings
+def replay(
+    recording: Annotated[
+        Path, typer.Argument(metavar="BAG", help="A bag, a video or a folder of pictures.")
+    ],
+    out: Annotated[Path, typer.Option(help="Folder for report.html, poses.csv and the bag.")],
+    settings: ReplaySettings,
+    inputs: InputSettings,
+    localization: LocalizationSettings,
+    segmentation: SegmentationSettings,
+    recognition: RecognitionSettings,
+    sound: SoundSettings,
+    map_path: Annotated[
+        Path | None, typer.Option("--map", help="The map; without one, obstacles only.")
+    ] = None,
+    truth: Annotated[Path | None, typer.Option(help="True poses, to measure the error by.")] = None,
+) -> None:
+    """Run every stage over a recording, as the nodes would, and write a report."""
+    if not recording.exists():  # Said before any model is fetched.
+        raise CbirNavError(f"{recording} does not exist")
+    parallel = share_cores()
+    stages = Stages(
+        Localizer(map_path, localization) if map_path else None,
+        SceneSegmenter(segmentation) if settings.ground else None,
+        Recognizer(recognition) if settings.objects else None,
+    )
+    summary = Replay(stages, settings, inputs, sound, parallel).run(recording, out, truth=truth)
+    print(*summary.lines(), f"Report: {out / REPORT}", sep="\n")

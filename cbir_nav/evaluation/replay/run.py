@@ -1,0 +1,86 @@
+"""A replay from beginning to end."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.evaluation.bag import new_bag
+from cbir_nav.evaluation.outputs import staged
+from cbir_nav.evaluation.replay.journal import Journal
+from cbir_nav.evaluation.replay.narrator import Narrator
+from cbir_nav.evaluation.replay.report import write_report
+from cbir_nav.evaluation.replay.settings import ReplaySettings
+from cbir_nav.evaluation.replay.stages import Stages, Stream
+from cbir_nav.evaluation.replay.summary import Summary
+from cbir_nav.evaluation.replay.timeline import Moment, moments
+from cbir_nav.evaluation.replay.topics import TopicRecorder
+from cbir_nav.evaluation.replay.truth import Truth
+from cbir_nav.guidance.settings import SoundSettings
+from cbir_nav.localization.result import Fix
+from cbir_nav.progress import track
+from cbir_nav.sources.inputs import InputSettings, is_recording, read_frames
+from cbir_nav.sources.poses import PoseRow, write_poses
+
+POSES, BAG, REPORT, SOUND = "poses.csv", "topics", "report.html", "guidance.wav"
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The stages, and how to run them over a recording."""
+
+    stages: Stages
+    settings: ReplaySettings = field(default_factory=ReplaySettings)
+    input_settings: InputSettings = field(default_factory=InputSettings)
+    sound_settings: SoundSettings = field(default_factory=SoundSettings)
+    parallel: bool = True
+
+    def run(self, recording: Path, out: Path, *, truth: Path | None = None) -> Summary:
+        """Write the poses, the bag and the report into `out`: all of them, or none."""
+        self._protect_inputs(recording, out, truth)
+        recorded, settings = is_recording(recording), self.settings
+        opened = self.stages.localizer.map if self.stages.localizer else None
+        true_track = Truth(truth, by_name=not recorded) if truth else None
+        journal = Journal(true_track, opened.frame if opened else None)
+        narrator = Narrator(self.stages, self.sound_settings, settings.destination)
+        frames = read_frames([recording], self.input_settings, mount=settings.mount)
+        timed = moments(frames, 1 / settings.rate, settings.frozen_after_s, recorded=recorded)
+        with staged(out, stale=[SOUND]) as scratch:
+            with (
+                new_bag(scratch / BAG, zstd=True) as bag,
+                closing(self.stages.run(timed, parallel=self.parallel)) as results,
+            ):
+                topics = TopicRecorder(bag, self.stages, overlays=settings.overlays)
+                write_poses(scratch / POSES, self._record(results, journal, narrator, topics))
+            self._require_results(recording, journal)
+            no_voice = narrator.write_sound(scratch / SOUND) if narrator.started else ""
+            summary = Summary(recording.resolve().name, journal, opened, narrator.phrases, no_voice)
+            write_report(scratch / REPORT, summary, scratch / SOUND)
+        return summary
+
+    def _record(
+        self, results: Stream, journal: Journal, narrator: Narrator, topics: TopicRecorder
+    ) -> Iterator[PoseRow]:
+        """Hand each moment to all that keep something of it, and yield the poses as they come."""
+        for moment in track(results, "Replaying"):
+            journal.add(moment)
+            if isinstance(moment, Moment):
+                topics.add(moment, narrator.follow(moment) if self.settings.guidance else ())
+                if isinstance(moment.location, Fix):
+                    yield PoseRow(moment.frame.name, moment.true_stamp, moment.location.geo)
+
+    def _protect_inputs(self, recording: Path, out: Path, truth: Path | None) -> None:
+        given = recording, truth, self.input_settings.gps
+        written = {(out / name).resolve() for name in ("", POSES, BAG)}
+        for path in (Path(path) for path in given if path):
+            if path.resolve() in written or path.resolve().parent == (out / BAG).resolve():
+                raise CbirNavError(f"writing into {out} could replace {path}: give another --out")
+
+    def _require_results(self, recording: Path, journal: Journal) -> None:
+        if not journal.frames:
+            raise CbirNavError(f"there is no picture in {recording}")
+        if self.stages.localizer and journal.uncalibrated == journal.frames:
+            raise CbirNavError(
+                f"{recording} has no calibration, without which there is no pose: give --camera"
+            )

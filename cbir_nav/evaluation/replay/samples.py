@@ -1,0 +1,65 @@
+"""A frame with what was seen in it, as a picture and in words."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from cbir_nav.evaluation.replay.timeline import Moment
+from cbir_nav.localization.result import Fix
+from cbir_nav.recognition import overlay as object_overlay
+from cbir_nav.segmentation import overlay as scene_overlay
+
+_SAMPLE_WIDTH = 720
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One frame, with what was seen drawn over it."""
+
+    name: str
+    time_s: float
+    jpeg: bytes
+    findings: list[str]
+
+
+def take_sample(moment: Moment) -> Sample:
+    image = _illustrate(moment)
+    if (scale := _SAMPLE_WIDTH / max(image.shape)) < 1:
+        size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
+        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+    return Sample(moment.frame.name, moment.time_s, jpeg, _findings(moment))
+
+
+def _illustrate(moment: Moment) -> np.ndarray:
+    """The frame under the nodes' overlays, with a dot on each map point that confirms the pose."""
+    frame = moment.frame
+    image = scene_overlay.draw(frame, moment.scene) if moment.scene else frame.bgr.copy()
+    if isinstance(moment.location, Fix):
+        radius = max(round(max(frame.size) / 400), 1)
+        for pixel in np.rint(moment.location.pixels).astype(int).tolist():
+            cv2.circle(image, pixel, radius + 1, (20, 20, 20), cv2.FILLED, cv2.LINE_AA)
+            cv2.circle(image, pixel, radius, (255, 235, 90), cv2.FILLED, cv2.LINE_AA)
+    if moment.recognition:
+        image = object_overlay.draw(replace(frame, image=image), moment.recognition)
+    return image
+
+
+def _findings(moment: Moment) -> list[str]:
+    found, location = [], moment.location
+    if isinstance(location, Fix):
+        sigma = f"±{100 * location.sigma_m:.1f} cm"
+        found.append(f"{location.status}, {sigma} from {location.inliers} map points")
+    elif location is not None:
+        found.append(f"{location.status}: {location.reason}")
+    for hazard in moment.scene.hazards[:2] if moment.scene else ():
+        found.append(f"{hazard.kind.replace('_', ' ')} at {hazard.range_m:.1f} m")
+    if moment.recognition:
+        for seen in moment.recognition.objects[:4]:
+            found.append(
+                f"{seen.label} at {seen.place.range_m:.1f} m" if seen.place else seen.label
+            )
+        for view in moment.recognition.landmarks[:2]:
+            found.append(f"{view.landmark.name} at {view.range_m:.0f} m")
+    return found

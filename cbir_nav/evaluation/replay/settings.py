@@ -1,0 +1,21 @@
+"""The settings of a replay itself. Each stage has its own."""
+
+from dataclasses import dataclass
+
+from cbir_nav.geometry.ground import MountSettings
+from cbir_nav.settings import setting
+
+
+@dataclass(frozen=True)
+class ReplaySettings(MountSettings):
+    """What runs, and what is recorded."""
+
+    ground: bool = setting(True, "Run segmentation: labels, scans and costs")
+    objects: bool = setting(True, "Run recognition: people, vehicles, signals and signs")
+    guidance: bool = setting(True, "Work out what a wearable would have said")
+    destination: str | None = setting(None, "A landmark of the map for guidance to lead to")
+    overlays: bool = setting(False, "Record the overlay pictures too, which makes the bag large")
+    rate: float = setting(10.0, "Frame rate of pictures that have no times", unit="Hz", low=0.01)
+    frozen_after_s: float = setting(
+        1.0, "A picture repeated for this long is a frozen camera; 0 is never", unit="s", low=0
+    )

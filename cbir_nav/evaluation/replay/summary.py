@@ -1,0 +1,96 @@
+"""A finished replay in words and small tables, for the terminal and the report alike."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbir_nav.evaluation.replay.journal import Journal
+from cbir_nav.evaluation.replay.truth import percentile
+from cbir_nav.guidance.notice import Utterance
+from cbir_nav.store.map import Map
+
+ERROR_KINDS = {
+    "on_earth": "On the Earth",
+    "shifted": "Less the track's median offset",
+    "fitted": "Less its shift, turn and scale",
+}
+ERROR_COLUMNS = ("Vision, median", "Vision, 95%", "GPS, median", "GPS, 95%")
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    name: str
+    journal: Journal
+    map: Map | None
+    phrases: list[tuple[float, Utterance]]
+    no_voice: str
+    """Why the phrases are not in a sound file."""
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.journal.rows["time_s"][-1])
+
+    @property
+    def notes(self) -> list[str]:
+        """What was not done, and why."""
+        journal, notes = self.journal, []
+        if self.map is None:
+            notes.append("There is no map, so nothing was localized: --map gives one.")
+        elif not journal.placed and (reasons := journal.no_pose.rows()):
+            notes.append(f"No frame was placed, most often because {reasons[0][0]}.")
+        if journal.uncalibrated:
+            notes.append(
+                f"{self._share(journal.uncalibrated)} had no calibration, so nothing in them is "
+                "placed: --camera gives one."
+            )
+        if journal.unmounted:
+            notes.append(
+                f"{self._share(journal.unmounted)} had no camera height, so nothing in them is "
+                "placed on the ground and there is no guidance: --camera-height gives one."
+            )
+        if journal.has_truth and not np.isfinite(journal.rows["truth"]).any():
+            notes.append("No row of the truth file matches a frame's name or time.")
+        if journal.skipped:
+            first = next(text for text, _, _ in journal.faults.rows() if text.startswith("Skipped"))
+            notes.append(f"{journal.skipped} could not be used. {first}.")
+        if self.no_voice:
+            notes.append(f"The phrases are not in a sound file: {self.no_voice}.")
+        return notes
+
+    @property
+    def error_rows(self) -> list[tuple[str, list[str]]]:
+        """A row for each of `ERROR_KINDS` that is known, with the cells of `ERROR_COLUMNS`."""
+        tracks, rows = [self.journal.errors(name) for name in ("visual", "gps")], []
+        for kind, title in ERROR_KINDS.items():
+            values = [percentile(getattr(errors, kind), p) for errors in tracks for p in (50, 95)]
+            if np.isfinite(values).any():
+                rows.append((title, [metres(value) for value in values]))
+        return rows
+
+    def lines(self) -> list[str]:
+        journal = self.journal
+        lines = [f"{journal.frames} frames over {self.duration_s:.1f} s."]
+        if self.map is not None:
+            lines[0] += f" {journal.placed} were placed in the map."
+        if rows := self.error_rows:
+            lines += ["", *table("Level error", ERROR_COLUMNS, rows), ""]
+        return lines + self.notes
+
+    def _share(self, count: int) -> str:
+        return "The frames" if count == self.journal.frames else f"{count} of the frames"
+
+
+def metres(value: float) -> str:
+    if not math.isfinite(value):
+        return "none"
+    return f"{value:.3f} m" if value < 0.1 else f"{value:.2f} m"
+
+
+def table(title: str, columns: tuple[str, ...], rows: list[tuple[str, list[str]]]) -> list[str]:
+    """Lines of aligned text."""
+    width = max(len(title), *(len(name) for name, _ in rows))
+    return [
+        name.ljust(width) + "".join(cell.rjust(16) for cell in cells)
+        for name, cells in [(title, columns), *rows]
+    ]

@@ -1,0 +1,57 @@
+"""Frames put in time, as a node would take them: a looping bag begins afresh."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.localization.result import Fix, NoFix
+from cbir_nav.recognition.result import Recognition
+from cbir_nav.segmentation.scene import Scene
+from cbir_nav.sources.frame import Frame
+from cbir_nav.sources.freeze import FreezeWatch
+from cbir_nav.sources.inputs import Skipped
+from cbir_nav.store.surroundings import Surroundings
+
+
+@dataclass(eq=False)
+class Moment:
+    """A frame, to which each stage adds its result. A stage that did not run leaves None."""
+
+    frame: Frame
+    """Always with a stamp, which is made up if the input has none."""
+    true_stamp: float | None
+    time_s: float
+    """Since the first frame. It never goes back."""
+    restarted: bool
+    location: Fix | NoFix | None = None
+    surroundings: Surroundings | None = None
+    scene: Scene | None = None
+    recognition: Recognition | None = None
+    costs_ms: dict[str, float] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def moments(
+    items: Iterable[Frame | Skipped], period_s: float, frozen_after_s: float, *, recorded: bool
+) -> Iterator[Moment | Skipped]:
+    """Pictures not `recorded` keep their order, `period_s` apart where their own times fail."""
+    watch = FreezeWatch(frozen_after_s)
+    before: float | None = None
+    time_s = 0.0
+    for item in items:
+        if isinstance(item, Skipped):
+            yield item
+            continue
+        stamp = item.stamp
+        if stamp is None or (before is not None and stamp <= before and not recorded):
+            stamp = 0.0 if before is None else before + period_s
+        restarted = before is not None and stamp < before
+        if before is not None:
+            time_s += period_s if restarted else stamp - before
+        before = stamp
+        try:
+            watch.check(item, time_s)
+        except CbirNavError as error:
+            yield Skipped(item.name, str(error))
+        else:
+            yield Moment(replace(item, stamp=stamp), item.stamp, time_s, restarted)

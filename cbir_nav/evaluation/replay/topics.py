@@ -1,0 +1,96 @@
+"""What the nodes would have published, written to a bag."""
+
+from collections.abc import Iterable
+
+from cbir_nav.evaluation.bag import BagWriter, to_nanoseconds
+from cbir_nav.evaluation.replay.stages import Stages
+from cbir_nav.evaluation.replay.timeline import Moment
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.guidance.notice import Advice
+from cbir_nav.localization.odometry import Estimate
+from cbir_nav.localization.result import Fix
+from cbir_nav.messages import fields, guidance, localization, recognition, segmentation
+from cbir_nav.messages.fields import Header, Message, Messages, Topic
+
+_TF = "tf2_msgs/msg/TFMessage"
+_TOPICS = {
+    **localization.TOPICS,
+    **segmentation.TOPICS,
+    **recognition.TOPICS,
+    **guidance.TOPICS,
+    "tf": Topic(_TF, "From the map to the camera, and on to the ground and the scans"),
+}
+_OVERLAYS = {"segmentation/overlay", "objects/overlay"}
+_NAME_LISTS = {"segmentation/classes", "objects/labels"}
+_NEARBY_PERIOD_S = 1.0
+
+
+class TopicRecorder:
+    """Headers have the input's stamps. The bag's own clock runs on, even if the input loops."""
+
+    def __init__(self, bag: BagWriter, stages: Stages, *, overlays: bool) -> None:
+        self._bag, self._stages = bag, stages
+        self._wanted = set(_TOPICS) - (set() if overlays else _OVERLAYS)
+        self._start: float | None = None
+        self._nearby_due_s = 0.0
+
+    def add(self, moment: Moment, advices: Iterable[Advice]) -> None:
+        stamp = moment.frame.stamp or 0.0
+        header = Header(to_nanoseconds(stamp))
+        if self._start is None:
+            self._start = stamp - moment.time_s
+            if self._stages.localizer:
+                opened = self._stages.localizer.map
+                self._write(localization.map_messages(opened, header), moment.time_s)
+        for advice in advices:
+            spoken = Header(to_nanoseconds(stamp + (advice.time - moment.time_s)))
+            self._write(guidance.advice_messages(advice, spoken), advice.time)
+        messages = _transforms(moment, header) | self._of_pose(moment, header)
+        self._write(messages | self._of_surroundings(moment, header), moment.time_s)
+
+    def _of_pose(self, moment: Moment, header: Header) -> Messages:
+        if not isinstance(fix := moment.location, Fix):
+            return {}
+        messages = localization.fix_messages(fix, header)
+        messages |= localization.pose_messages(Estimate.of(fix), header)
+        if moment.surroundings and moment.time_s >= self._nearby_due_s:
+            self._nearby_due_s = moment.time_s + _NEARBY_PERIOD_S
+            messages |= localization.nearby_messages(moment.surroundings, header)
+        return messages
+
+    def _of_surroundings(self, moment: Moment, header: Header) -> Messages:
+        frame, wanted = moment.frame, self._wanted
+        messages: Messages = {}
+        if moment.scene:
+            messages |= segmentation.scene_messages(frame, moment.scene, header, wanted)
+        if moment.recognition and self._stages.recognizer:
+            labels = self._stages.recognizer.labels
+            seen = moment.recognition
+            messages |= recognition.recognition_messages(frame, seen, header, wanted, labels)
+        wanted -= _NAME_LISTS & set(messages)
+        return messages
+
+    def _write(self, messages: Messages, time_s: float) -> None:
+        stamp_ns = to_nanoseconds((self._start or 0.0) + time_s)
+        for topic, message in messages.items():
+            self._bag.write(topic, message, stamp_ns, latched=_TOPICS[topic].latched)
+
+
+def _transforms(moment: Moment, header: Header) -> Messages:
+    links: list[tuple[str, str, Pose]] = []
+    if isinstance(moment.location, Fix):
+        links.append((localization.MAP_FRAME, header.camera_frame, moment.location.map_from_camera))
+    if mount := (moment.scene and moment.scene.mount) or moment.frame.mount:
+        links.append((header.camera_frame, header.ground_frame, mount.ground_from_camera.inverse()))
+        links.append((header.ground_frame, header.scan_frame, segmentation.GROUND_FROM_SCAN))
+    transforms = [
+        {
+            "header": header.within(parent),
+            "child_frame_id": child,
+            "transform": dict(
+                zip(("translation", "rotation"), fields.pose(pose).values(), strict=True)
+            ),
+        }
+        for parent, child, pose in links
+    ]
+    return {"tf": Message(_TF, {"transforms": transforms})} if links else {}

@@ -1,0 +1,78 @@
+"""True positions, and how far a track is from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.geodesy import LocalFrame
+from cbir_nav.sources.names import RowNames
+from cbir_nav.sources.poses import read_poses
+
+_SAME_TIME_S = 0.002
+_LONGEST_GAP_S = 0.5
+_FEWEST_TO_FIT = 10
+
+
+class Truth:
+    """A poses file. Pictures find their row by name; frames of a recording, by time."""
+
+    def __init__(self, path: Path, *, by_name: bool) -> None:
+        rows = read_poses(path)
+        if not rows:
+            raise CbirNavError(f"{path} holds no pose")
+        self._frame = LocalFrame(rows[0].pose.point)
+        self._points = self._frame.to_local([row.pose.point for row in rows])
+        self._names = RowNames(row.image if by_name else "" for row in rows)
+        timed = sorted((row.time, k) for k, row in enumerate(rows) if row.time is not None)
+        self._times = np.array([time for time, _ in timed])
+        self._timed_points = self._points[[k for _, k in timed]]
+
+    def at(self, name: str, stamp: float | None) -> np.ndarray | None:
+        """Latitude, longitude and altitude, or None where the file does not tell."""
+        row = self._names.match([(name, Path(name))])[0]
+        point = self._points[row] if row is not None else self._at_time(stamp)
+        return None if point is None else self._frame.to_geodetic(point)
+
+    def _at_time(self, stamp: float | None) -> np.ndarray | None:
+        if stamp is None or not len(self._times):
+            return None
+        after = int(np.searchsorted(self._times, stamp))
+        around = slice(max(after - 1, 0), after + 1)
+        times, points = self._times[around], self._timed_points[around]
+        if np.abs(times - stamp).min() > _SAME_TIME_S and not 0 < np.ptp(times) <= _LONGEST_GAP_S:
+            return None
+        return np.array([np.interp(stamp, times, column) for column in points.T])
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """A track's level distance from the truth at each frame, in metres; NaN where unknown."""
+
+    on_earth: np.ndarray
+    shifted: np.ndarray
+    """After taking away the median offset."""
+    fitted: np.ndarray
+    """After the one shift, turn and scale that suit the whole track best."""
+
+    @classmethod
+    def between(cls, track: np.ndarray, truth: np.ndarray) -> "Errors":
+        """From two (n, 2) tracks, in which a missing position is NaN."""
+        found, true = track @ (1, 1j), truth @ (1, 1j)
+        offsets = found - true
+        known = np.isfinite(offsets)
+        if known.sum() < _FEWEST_TO_FIT:  # A fit would only explain a few points away.
+            return cls(np.abs(offsets), *np.full((2, len(track)), np.nan))
+        shifted = offsets - np.median((track - truth)[known], 0) @ (1, 1j)
+        # The truth is fitted to the track: the other way round, noise could be shrunk to nothing.
+        true = true - true[known].mean()
+        terms = np.column_stack([true, np.ones(len(true))])
+        fit = np.linalg.lstsq(terms[known], found[known], rcond=None)[0]
+        return cls(np.abs(offsets), np.abs(shifted), np.abs(found - terms @ fit))
+
+
+def percentile(values: np.ndarray, percent: float) -> float:
+    """Of those that are known; NaN if none is."""
+    known = values[np.isfinite(values)]
+    return float(np.percentile(known, percent)) if len(known) else np.nan
