@@ -71,7 +71,7 @@ def class_distances(vectors: np.ndarray, centroids: np.ndarray) -> np.ndarray:
     """The squared distance from each vector to each class's nearest centroid, as (n, classes)."""
     classes, count, width = centroids.shape
     # Centroids first, so that the minimum runs over long rows.
-    table = squared_distances(centroids.reshape(-1, width), vectors)
+    table = squared_distances(centroids.reshape(classes * count, width), vectors)
     return table.reshape(classes, count, len(vectors)).min(axis=1).T
 
 

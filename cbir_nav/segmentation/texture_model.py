@@ -35,8 +35,10 @@ SHRINKAGE, NOISE = 0.05, 0.02
 SHARPNESS, MAX_VOTE = 8.0, 4.0
 """A cell votes by the ratio of its distances, within a limit, so no odd cell outvotes the rest."""
 QUADRANT_CELLS = 7
-HALF_FAMILIAR = 2.5
+HALF_FAMILIAR = 1.8
 """At this many times a class's usual squared distance, its probability is halved."""
+LEAST_USUAL = 10.0
+"""Flat paint has no spread at all, yet a slight change of light must not make it unfamiliar."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class TextureModel:
         # From the cell's own distance, so a pole that smoothing paints over becomes unknown.
         winners = likely.argmax(axis=2).ravel()
         strangeness = (distances[np.arange(len(rest)), winners] + rest) / self.usual[winners]
-        familiar = 1 / (1 + np.minimum(strangeness / HALF_FAMILIAR, 3) ** 4)
+        familiar = 1 / (1 + np.minimum(strangeness / HALF_FAMILIAR, 2) ** 8)
         result = np.zeros((*grid, len(self.classes)), np.float32)
         result[..., self.taught] = likely * familiar.reshape(*grid, 1)
         return result
@@ -99,15 +101,9 @@ def train_texture_model(
     )
     discriminants, rest = fisher.project(vectors)
     centroids = train_class_centroids(discriminants, labels, CENTROIDS)
-    usual = [
-        np.quantile(squared_distances(discriminants[own], codebook).min(axis=1) + rest[own], 0.8)
-        for own, codebook in zip(labels == np.unique(labels)[:, None], centroids, strict=True)
-    ]
-    # Flat paint has no spread at all, yet a camera's noise must not make it unfamiliar.
-    least = vectors.shape[1] / 4
-    return TextureModel(
-        tuple(classes), np.array(list(samples)), fisher, centroids, np.maximum(usual, least)
-    )
+    own = class_distances(discriminants, centroids)[np.arange(len(labels)), labels] + rest
+    usual = np.array([_usual_distance(own[labels == k]) for k in range(len(samples))])
+    return TextureModel(tuple(classes), np.array(list(samples)), fisher, centroids, usual)
 
 
 def _sample_cells(
@@ -146,6 +142,12 @@ def _check_labels(bgr: np.ndarray, ids: np.ndarray, count: int) -> None:
 
 def _looks(cells: np.ndarray) -> np.ndarray:
     return squared_distances(cells, train_codebook(cells, LOOKS)).argmin(axis=1)
+
+
+def _usual_distance(distances: np.ndarray) -> float:
+    # New cells lie farther out than those that were fitted, the more so the fewer these were.
+    optimism = 1 + min(1, 200 / len(distances))
+    return max(optimism * float(np.quantile(distances, 0.8)), LEAST_USUAL)
 
 
 def _working_picture(bgr: np.ndarray) -> np.ndarray:

@@ -1,0 +1,58 @@
+"""Descriptions of a figure that do not change as it is moved, turned, resized or mirrored."""
+
+import cv2
+import numpy as np
+
+from cbir_nav.features.fpft import Fpft, harmonics
+from cbir_nav.features.silhouettes import OUTLINE_POINTS, Figure
+
+WINDOW_PX = 32
+WINDOW_RADII = 2.2
+"""The window reaches this many RMS radii from the centroid."""
+REACHES = np.array([2, 4, 8, 16, 32, 48])
+"""The chords that probe an outline reach this many points to either side."""
+
+_FPFT = Fpft(WINDOW_PX, np.linspace(0.75, 9, 12) / WINDOW_PX, angles=24, tapered=False)
+_AHEAD = (np.arange(OUTLINE_POINTS) + REACHES[:, None]) % OUTLINE_POINTS
+_BEHIND = (np.arange(OUTLINE_POINTS) - REACHES[:, None]) % OUTLINE_POINTS
+_QUANTILES = (np.array([0.03, 0.25, 0.5, 0.75, 0.97]) * OUTLINE_POINTS).astype(int)
+
+
+def describe_figure(figure: Figure) -> np.ndarray:
+    """One float32 vector: the paper's FPFT of the region, then the same idea on the outline."""
+    heights, chords, radii = outline_signals(figure.outline)
+    bulges, dents = np.maximum(heights, 0), np.maximum(-heights, 0)
+    # Roots, so that the few strong harmonics do not drown the many weak ones.
+    contour = np.sqrt(harmonics(np.vstack([bulges, dents, chords, radii]), 10))
+    ranges = np.sort(np.vstack([heights, chords, radii]), axis=1)[:, _QUANTILES]
+    parts = region_fpft(figure), contour, ranges, figure.holes
+    return np.concatenate(parts, axis=None, dtype=np.float32)
+
+
+def region_fpft(figure: Figure) -> np.ndarray:
+    """The paper's descriptor, of the region brought to one centroid and one spread."""
+    moments = cv2.moments(figure.region, binaryImage=True)
+    centroid = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    radius = np.sqrt((moments["mu20"] + moments["mu02"]) / moments["m00"] + 1)
+    # Drawn at twice the size and then halved, so that thin parts are not skipped.
+    scale = WINDOW_PX / (WINDOW_RADII * radius)
+    move = np.column_stack([scale * np.eye(2), WINDOW_PX - 0.5 - scale * centroid])
+    large = cv2.warpAffine(cv2.blur(figure.region, (3, 3)), move, (2 * WINDOW_PX,) * 2)
+    window = cv2.resize(large, (WINDOW_PX,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
+    return np.sqrt(harmonics(np.sqrt(_FPFT.polar_spectrum(window / (window.sum() + 1))), 7))
+
+
+def outline_signals(outline: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What the outline is like at each point, as rows along it.
+
+    They are the point's height above each chord across it and those chords' lengths, both for
+    the length of the arc, and the distance from the centre. A mirror only reverses their order.
+    """
+    points = outline[:, 0] + 1j * outline[:, 1]
+    half_arcs = REACHES[:, None] * (np.abs(np.diff(points)).mean() + 1e-6)
+    ahead, behind = points[_AHEAD], points[_BEHIND]
+    lengths = np.abs(ahead - behind)
+    # Round a thin limb the chord's ends meet and it has no direction: there the height fades.
+    across = (ahead - behind).conj() / (lengths + 0.1 * half_arcs)
+    heights = ((points - (ahead + behind) / 2) * across).imag
+    return heights / half_arcs, lengths / (2 * half_arcs), np.abs(points)[None]
