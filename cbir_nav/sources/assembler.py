@@ -20,7 +20,7 @@ from cbir_nav.sources.tilt import Tilt
 
 _LOWEST_CAMERA_M = 0.02
 _SAME_MOMENT_S = 0.1
-_MAX_IMU_TILT_DEG = 75.0
+_COS_MAX_IMU_TILT = math.cos(math.radians(75))
 _SIZES_KEPT = 4
 
 
@@ -100,15 +100,14 @@ class FrameAssembler:
         moment = stamp or 0.0
         base_from_camera = self._base_from_camera(message.header.frame_id)
         odom_from_base = self._odometry.at(moment) if base_from_camera else None
+        odom_from_camera = odom_from_base and base_from_camera and odom_from_base @ base_from_camera
         return Frame(
             image,
             self._camera_for((image.shape[1], image.shape[0])),
             stamp,
             gps=self._fix_at(stamp),
             mount=self._mount_at(moment, base_from_camera, message.header.frame_id),
-            odom_from_camera=odom_from_base
-            and base_from_camera
-            and odom_from_base @ base_from_camera,
+            odom_from_camera=odom_from_camera,
             depth=self._depths.nearest(moment, _SAME_MOMENT_S),
         )
 
@@ -160,11 +159,9 @@ class FrameAssembler:
         if not (frame_id and frame_id == self._imu_frame and "optical" in frame_id):
             up = base_from_camera.rotation.T @ (self.base_from_imu or Pose()).rotation @ up
         with self._noting("imu axes"):
-            if up @ mount.ground_from_camera.rotation[2] < math.cos(
-                math.radians(_MAX_IMU_TILT_DEG)
-            ):
+            if up @ mount.ground_from_camera.rotation[2] < _COS_MAX_IMU_TILT:
                 raise CbirNavError("the IMU says that the camera lies on its side; check its axes")
-            mount = Mount.from_up(mount.height_m, up)
+            return Mount.from_up(mount.height_m, up)
         return mount
 
     def _stamp(self, message: Any, received: float | None) -> float:

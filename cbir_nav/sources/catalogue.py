@@ -8,10 +8,9 @@ from pathlib import Path
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.sources.calibration import fit_camera, read_camera
-from cbir_nav.sources.documents import read_bytes
 from cbir_nav.sources.exif import Exif
 from cbir_nav.sources.gps import read_gps
-from cbir_nav.sources.images import MAX_PICTURE_BYTES, Header, decode_image, read_header
+from cbir_nav.sources.images import Header, read_header, read_image
 from cbir_nav.sources.lenses import SPHERE_TEST_SIDE, has_sphere_shape, looks_like_sphere
 from cbir_nav.sources.names import RowNames
 from cbir_nav.sources.pictures import Picture, Skipped, find_pictures
@@ -53,12 +52,11 @@ class Catalogue:
 
     def _entry(self, name: str, path: Path) -> Entry | Skipped:
         try:
-            data = read_bytes(path, MAX_PICTURE_BYTES)
-            header = read_header(data)
+            header = read_header(path)
             exif = Exif(header)
-            camera = self._lens(data, header, exif)
+            camera = self._lens(path, header, exif)
         except CbirNavError as error:
-            return Skipped(name, str(error))
+            return Skipped.because(name, error)
         stamp, zone_known = exif.time()
         offset_s = self._settings.clock_offset_s
         stamp = None if stamp is None else stamp + (offset_s or 0.0)
@@ -70,7 +68,7 @@ class Catalogue:
         picture = Picture(path, name, camera, stamp, fix, heading_deg=exif.heading_deg())
         return Entry(picture, zone_known or offset_s is not None, doubt)
 
-    def _lens(self, data: bytes, header: Header, exif: Exif) -> Camera | None:
+    def _lens(self, path: Path, header: Header, exif: Exif) -> Camera | None:
         projection = self._settings.projection
         sphere = None if projection == "perspective" else exif.panorama()
         if sphere or projection == "equirectangular":
@@ -85,7 +83,7 @@ class Catalogue:
                 misfit, self._misfit = error, str(error)
         may_be_sphere = projection == "auto" and has_sphere_shape(header.size)
         if may_be_sphere and looks_like_sphere(
-            decode_image(data, grey=True, max_side=SPHERE_TEST_SIDE)
+            read_image(path, grey=True, max_side=SPHERE_TEST_SIDE)
         ):
             return Camera.panorama(*header.size)
         own = exif.camera()

@@ -2,8 +2,10 @@
 
 import json
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import yaml
 
@@ -16,17 +18,24 @@ MAX_YAML_VALUES = 200_000
 MAX_DEPTH = 32
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """The whole of a regular file, if it has no more than `limit` bytes."""
+@contextmanager
+def open_file(path: Path, limit: int) -> Iterator[BinaryIO]:
+    """A regular file, if it has no more than `limit` bytes. A pipe or a device might never end."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise CbirNavError(f"cannot read {path}: it is not a file")
         if status.st_size > limit:
             raise CbirNavError(f"{path} is larger than the limit of {limit / 1e6:g} MB")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise CbirNavError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with open_file(path, limit) as file:
+        return file.read()
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from PIL.ExifTags import GPS, IFD, Base
+from PIL.ExifTags import GPS, Base
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
@@ -24,7 +24,7 @@ class Exif:
 
     def __init__(self, header: Header) -> None:
         self._size, self._xmp = header.size, header.xmp
-        self._photo, self._gps = _directory(header, IFD.Exif), _directory(header, IFD.GPSInfo)
+        self._photo, self._gps = header.photo, header.gps
 
     def fix(self) -> GpsFix | None:
         """The position, if there is one. Raises if the tags leave it in doubt."""
@@ -123,13 +123,6 @@ class Exif:
         """XMP allows a property as an attribute or as an element."""
         found = re.search(rb"GPano:%b\s*(?:=\s*[\"']|>)\s*([\w.-]+)" % name.encode(), self._xmp)
         return found[1].decode() if found else ""
-
-
-def _directory(header: Header, tag: int) -> dict[int, Any]:
-    try:
-        return header.exif.get_ifd(tag)
-    except Exception:  # Pillow has no one error for a broken directory.
-        return {}
 
 
 def _number(value: Any) -> float:

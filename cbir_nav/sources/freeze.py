@@ -19,7 +19,7 @@ class FreezeWatch:
 
     def check(self, frame: Frame, now: float) -> None:
         """Raise while every pixel has stayed the same for too long."""
-        if self._picture is None or not np.array_equal(frame.image, self._picture):
+        if self._picture is None or not _same(frame.image, self._picture):
             self._picture, self._changed_at, self._repeats = frame.image, now, 0
             return
         self._repeats += 1
@@ -28,3 +28,8 @@ class FreezeWatch:
                 "the camera is frozen: it keeps sending one picture "
                 "(for a simulator with no noise, set frozen_after_s to 0)"
             )
+
+
+def _same(a: np.ndarray, b: np.ndarray) -> bool:
+    """A few rows settle it for a live camera, at a fraction of the cost."""
+    return np.array_equal(a[::64], b[::64]) and np.array_equal(a, b)

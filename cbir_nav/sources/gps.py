@@ -25,7 +25,8 @@ class GpsLog:
     def __init__(self, fixes: Iterable[GpsFix], images: Iterable[str] = ()) -> None:
         self.fixes = list(fixes)
         self._names = RowNames(images)
-        worst_first = sorted(self.fixes[::-1], key=lambda fix: -fix.sigma_m)
+        # Of fixes with one time, the surest is kept, or else the first.
+        worst_first = sorted(self.fixes, key=lambda fix: fix.sigma_m)[::-1]
         self._by_time = {fix.stamp: fix for fix in worst_first if fix.stamp is not None}
         self.stamps = sorted(self._by_time)
 

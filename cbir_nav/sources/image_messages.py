@@ -1,15 +1,19 @@
 """Image and CompressedImage messages as pixels, the same whether from rclpy or from a bag."""
 
+import re
 from typing import Any
 
 import cv2
 import numpy as np
+from rosbags.image.image import ImageFormatError, convert_color, to_cvtype
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.images import check_size, decode_image
 
 # What drivers mean when they name only the layout. cv_bridge leaves these as they are.
 _GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}
+# compressed_image_transport may send a Bayer mosaic as it is; then it names no other form.
+_MOSAIC = re.compile(r"(bayer_(?:rggb|bggr|gbrg|grbg))(?:8|16); \w+ compressed(?: bayer\w+)?")
 _HALF_HEIGHT_CHROMA = ("nv12", "nv21")
 _METRES_PER_UNIT = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}
 
@@ -17,26 +21,13 @@ _METRES_PER_UNIT = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}
 def decode_message(message: Any, *, grey: bool = False) -> np.ndarray:
     """8-bit BGR, or 2-D if `grey`. A raw message's pixels may be shared with it, not copied."""
     if hasattr(message, "format"):
-        if "compressedDepth" in message.format:
-            raise CbirNavError("this is a depth image, not a camera's picture")
-        # By content: `format` is free text. CameraInfo describes the pixels as they are stored.
-        return decode_image(bytes(memoryview(message.data)), grey=grey, upright=False)
-    from rosbags.image.image import convert_color
-
+        return _decode_compressed(message, grey)
     encoding = _GENERIC.get(message.encoding, message.encoding)
     pixels = _nv24_as_bgr(message) if encoding == "nv24" else _pixels(message, encoding)
     encoding = encoding.replace("nv24", "bgr8")
     if encoding[0].isdigit():
         raise CbirNavError(f"an image encoded as {encoding} is not a camera's picture")
-    depth = "16" if pixels.dtype == np.uint16 else "8"
-    try:
-        pixels = convert_color(pixels, encoding, ("mono" if grey else "bgr") + depth)
-    except cv2.error as error:
-        size = f"{message.width}x{message.height}"
-        raise CbirNavError(f"a {encoding} image cannot be {size}") from error
-    # Rounded, as cv_bridge does it; rosbags-image would cut the fraction off.
-    pixels = cv2.convertScaleAbs(pixels, alpha=1 / 257) if depth == "16" else pixels
-    return np.require(pixels, requirements=["C", "W"])
+    return _converted(pixels, encoding, grey)
 
 
 def decode_depth(message: Any) -> np.ndarray:
@@ -49,10 +40,31 @@ def decode_depth(message: Any) -> np.ndarray:
     return metres
 
 
+def _decode_compressed(message: Any, grey: bool) -> np.ndarray:
+    """The codec is told by the content. `format` says only what the decoded samples are."""
+    if "compressedDepth" in message.format:
+        raise CbirNavError("this is a depth image, not a camera's picture")
+    data = bytes(memoryview(message.data))
+    if mosaic := _MOSAIC.fullmatch(message.format.strip()):
+        return _converted(decode_image(data, grey=True, as_stored=True), f"{mosaic[1]}8", grey)
+    if "compressed rgb" in message.format:  # The encoder was handed red where it expects blue.
+        return _converted(decode_image(data, as_stored=True), "rgb8", grey)
+    return decode_image(data, grey=grey, as_stored=True)
+
+
+def _converted(pixels: np.ndarray, encoding: str, grey: bool) -> np.ndarray:
+    depth = "16" if pixels.dtype == np.uint16 else "8"
+    try:
+        pixels = convert_color(pixels, encoding, ("mono" if grey else "bgr") + depth)
+    except cv2.error as error:
+        raise CbirNavError(f"a {encoding} image cannot have that width and height") from error
+    # Rounded, as cv_bridge does it; rosbags-image would cut the fraction off.
+    pixels = cv2.convertScaleAbs(pixels, alpha=1 / 257) if depth == "16" else pixels
+    return np.require(pixels, requirements=["C", "W"])
+
+
 def _pixels(message: Any, encoding: str) -> np.ndarray:
     """The samples, without the rows' padding and in this machine's byte order."""
-    from rosbags.image.image import ImageFormatError, to_cvtype
-
     try:
         _, _, sample, channels = to_cvtype(encoding)
     except ImageFormatError as error:

@@ -1,34 +1,34 @@
 """Picture files as upright 8-bit pixels."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.documents import read_bytes
+from cbir_nav.sources.documents import open_file, read_bytes
+from cbir_nav.sources.jpeg import decode_jpeg
 
 MAX_PIXELS = 256_000_000
 MAX_PICTURE_BYTES = 1_000_000_000
+_TOO_LARGE = f"more than the limit of {MAX_PIXELS // 1_000_000} megapixels"
 
 # Pillow's own limit is below a 200-megapixel phone's, and it warns of EXIF that it steps over.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 # Named, so that no file reaches a reader that starts another program, as PostScript's does.
-_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP", "TIFF")
-_REDUCED = {
-    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
-    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-    1: cv2.IMREAD_GRAYSCALE,
-}
+_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP", "TIFF", "AVIF", "HEIF")
+_ORIENTATION = ExifTags.Base.Orientation
+_TIFF_SIZE = ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength
 # By EXIF Orientation: whether to mirror left and right, and then how many clockwise right angles.
 _ORIENTATIONS = {
     2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 3), 6: (False, 1), 7: (True, 1),
@@ -54,7 +54,9 @@ class Header:
     mirrored: bool
     quarters: int
     """Clockwise right angles from the sensor's picture to the upright one."""
-    exif: Image.Exif
+    photo: dict[int, Any]
+    gps: dict[int, Any]
+    """EXIF's two directories of tags."""
     xmp: bytes
 
 
@@ -67,27 +69,39 @@ def read_image(path: Path, *, grey: bool = False, max_side: int | None = None) -
 
 
 def decode_image(
-    data: bytes, *, grey: bool = False, max_side: int | None = None, upright: bool = True
+    data: bytes, *, grey: bool = False, max_side: int | None = None, as_stored: bool = False
 ) -> np.ndarray:
-    """`read_image` for a file's bytes. Without `upright`, EXIF's Orientation is ignored."""
-    with _opened(data) as image:
-        header = _header(image)
+    """`read_image` for a file's bytes. `as_stored` ignores EXIF's Orientation, and transparency."""
+    with _opened(io.BytesIO(data)) as image:
+        mirrored, quarters = (False, 0) if as_stored else _orientation(image)
         is_plain = image.mode in ("L", "RGB") and "transparency" not in image.info
-        if is_plain and image.format in ("JPEG", "MPO", "PNG"):
-            pixels = _decode_with_opencv(data, image, grey, max_side)
+        if is_plain and image.format in ("JPEG", "MPO"):
+            pixels = decode_jpeg(data, image.size, grey=grey, max_side=max_side)
+        elif image.format == "PNG" and (is_plain or as_stored):
+            pixels = _decode_png(data, grey)
         else:
             pixels = _decode_with_pillow(image, grey)
-        if image.format in ("TIFF", "HEIF") or not upright:  # These two decode upright.
-            return shrink(pixels, max_side)
+        if image.format in ("TIFF", "HEIF"):  # These two decode upright.
+            mirrored, quarters = False, 0
     pixels = shrink(pixels, max_side)
-    pixels = cv2.flip(pixels, 1) if header.mirrored else pixels
-    return cv2.rotate(pixels, _TURNS[header.quarters]) if header.quarters else pixels
+    pixels = cv2.flip(pixels, 1) if mirrored else pixels
+    return cv2.rotate(pixels, _TURNS[quarters]) if quarters else pixels
 
 
-def read_header(data: bytes) -> Header:
-    """Raises for a file that is no picture, is too large, or is a JPEG or PNG with no end."""
-    with _opened(data) as image:
-        return _header(image)
+def read_header(source: bytes | Path) -> Header:
+    """Reads no more of a file than it must. Raises if it is no picture, or is too large."""
+    file = open_file(source, MAX_PICTURE_BYTES) if isinstance(source, Path) else io.BytesIO(source)
+    with file as stream, _opened(stream) as image:
+        mirrored, quarters = _orientation(image)
+        width, height = image.size
+        if image.format == "TIFF":  # Whether `size` is already upright depends on Pillow's version.
+            width, height = (image.getexif()[tag] for tag in _TIFF_SIZE)
+        if quarters % 2 and image.format != "HEIF":
+            width, height = height, width
+        photo, gps = (_tags(image, tag) for tag in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo))
+        xmp = image.info.get("xmp")
+        xmp = xmp if isinstance(xmp, bytes) else b""
+        return Header((width, height), mirrored, quarters, photo, gps, xmp)
 
 
 def shrink(image: np.ndarray, max_side: int | None) -> np.ndarray:
@@ -97,11 +111,18 @@ def shrink(image: np.ndarray, max_side: int | None) -> np.ndarray:
         return image
     scale = max_side / max(width, height)
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    # Halving has a fast path, and from under twice the size a linear filter hardly aliases.
-    while image.shape[1] >= 2 * size[0] and not (image.shape[0] % 2 or image.shape[1] % 2):
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    method = cv2.INTER_AREA if image.shape[1] > 1.5 * size[0] else cv2.INTER_LINEAR
-    return image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=method)
+    # OpenCV averages areas quickly only when it halves. So a linear filter, which hardly aliases
+    # up to a ratio of 1.5, takes the picture to a size that halving finishes.
+    halvings = max(math.ceil(math.log2(1 / (1.5 * scale))), 0)
+    while (
+        halvings and image.shape[1] >= 2 * size[0] and image.shape[0] % 2 == image.shape[1] % 2 == 0
+    ):
+        image, halvings = _halve(image), halvings - 1
+    start = size[0] << halvings, size[1] << halvings
+    image = image if image.shape[1::-1] == start else cv2.resize(image, start)
+    for _ in range(halvings):
+        image = _halve(image)
+    return image
 
 
 def check_size(width: int, height: int) -> None:
@@ -110,21 +131,26 @@ def check_size(width: int, height: int) -> None:
         raise UnreadablePictureError(f"{width}x{height} is {_TOO_LARGE}")
 
 
-_TOO_LARGE = f"more than the limit of {MAX_PIXELS // 1_000_000} megapixels"
+def _halve(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def _open_heif(stream: Any, name: Any) -> Any:
+    from pillow_heif import HeifImageFile  # Only now: it loads a video codec.
+
+    return HeifImageFile(stream, name)
+
+
+Image.register_open("HEIF", _open_heif, lambda start: start[4:8] == b"ftyp")
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator[Image.Image]:
-    if not data:
+def _opened(stream: BinaryIO) -> Iterator[Image.Image]:
+    if not stream.read(1):
         raise UnreadablePictureError("the picture is empty")
-    stream = io.BytesIO(data)
     try:
-        image = Image.open(stream, formats=_formats_for(data))
+        image = Image.open(stream, formats=_FORMATS)
         check_size(*image.size)
-        # The search starts past the header, whose thumbnail has an end marker of its own.
-        end = {"JPEG": b"\xff\xd9", "PNG": b"IEND"}.get(image.format or "")
-        if end and data.rfind(end, stream.tell()) < 0:
-            raise UnreadablePictureError("the picture is cut off")
         yield image
     except CbirNavError:
         raise
@@ -134,53 +160,30 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise UnreadablePictureError(f"the picture has {_TOO_LARGE}") from error
     except Exception as error:  # Each decoder has its own kinds of error for bad data.
         detail = " ".join(str(error).split())
-        raise UnreadablePictureError(f"the picture is damaged ({detail})") from error
+        raise UnreadablePictureError(f"the picture is cut off or damaged ({detail})") from error
 
 
-def _formats_for(data: bytes) -> tuple[str, ...]:
-    if data[4:8] != b"ftyp":
-        return _FORMATS
-    if data[8:11] == b"avi":
-        Image.init()
-        return ("AVIF",) if "AVIF" in Image.OPEN else _FORMATS
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-    return ("HEIF",)
-
-
-def _header(image: Image.Image) -> Header:
+def _tags(image: Image.Image, directory: int | None = None) -> dict[int, Any]:
     try:
         exif = Image.Image.getexif(image)  # PNG's own method would decode the pixels first.
-        orientation = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
-    except Exception:  # Broken EXIF leaves a good picture.
-        exif, orientation = Image.Exif(), None
-    mirrored, quarters = _ORIENTATIONS.get(orientation or 1, (False, 0))
-    width, height = image.size
-    if image.format == "TIFF":  # Whether `size` is already upright depends on Pillow's version.
-        width, height = exif[ExifTags.Base.ImageWidth], exif[ExifTags.Base.ImageLength]
-    if quarters % 2 and image.format != "HEIF":
-        width, height = height, width
-    xmp = image.info.get("xmp")
-    return Header((width, height), mirrored, quarters, exif, xmp if isinstance(xmp, bytes) else b"")
+        return exif.get_ifd(directory) if directory else {_ORIENTATION: exif.get(_ORIENTATION)}
+    except Exception:  # Broken EXIF leaves a good picture, and Pillow has no one error for it.
+        return {}
 
 
-def _decode_with_opencv(
-    data: bytes, image: Image.Image, grey: bool, max_side: int | None
-) -> np.ndarray:
-    width, height = image.size
-    factor = 1
-    if max_side and image.format != "PNG":
-        # A JPEG decodes to a fraction of its size for a fraction of the work. Only a factor that
-        # divides both sides will do: a padded last pixel would shift the picture against its lens.
-        fitting = (f for f in _REDUCED if width % f == height % f == 0)
-        factor = next((f for f in fitting if max(width, height) >= f * max_side), 1)
-    in_colour = not grey and image.mode != "L"
-    flags = _REDUCED[factor] | cv2.IMREAD_IGNORE_ORIENTATION | in_colour * cv2.IMREAD_COLOR
+def _orientation(image: Image.Image) -> tuple[bool, int]:
+    orientation = image.info.get("original_orientation") or _tags(image).get(_ORIENTATION)
+    return _ORIENTATIONS.get(orientation or 1, (False, 0))
+
+
+def _decode_png(data: bytes, grey: bool) -> np.ndarray:
+    if data.rfind(b"IEND") < 0:  # libpng would print a complaint of its own.
+        raise ValueError("it has no end")
+    flags = cv2.IMREAD_IGNORE_ORIENTATION | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if pixels is None:
-        raise UnreadablePictureError("the picture is damaged")
-    return pixels if grey or in_colour else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+        raise ValueError("its pixels do not decode")
+    return pixels
 
 
 def _decode_with_pillow(image: Image.Image, grey: bool) -> np.ndarray:

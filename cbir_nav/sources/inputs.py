@@ -12,7 +12,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.catalogue import Catalogue, Entry
 from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.images import UnreadablePictureError, shrink
+from cbir_nav.sources.images import shrink
 from cbir_nav.sources.names import PICTURE_SUFFIXES, is_bag_file, is_video_file
 from cbir_nav.sources.pictures import Picture, Skipped
 from cbir_nav.sources.settings import InputSettings
@@ -130,8 +130,7 @@ def _load(
     try:
         frame = item.picture.load(grey=grey, max_side=_side(max_side, item.picture.camera))
     except CbirNavError as error:
-        reason = error.reason if isinstance(error, UnreadablePictureError) else str(error)
-        return Skipped(item.picture.name, reason)
+        return Skipped.because(item.picture.name, error)
     return replace(frame, mount=mount) if mount else frame
 
 

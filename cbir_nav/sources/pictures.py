@@ -11,7 +11,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPose
 from cbir_nav.sources.frame import Frame, GpsFix
-from cbir_nav.sources.images import read_image
+from cbir_nav.sources.images import UnreadablePictureError, read_image
 from cbir_nav.sources.names import PICTURE_SUFFIXES, natural_key
 
 # What operating systems and file servers leave in a folder of pictures.
@@ -24,6 +24,10 @@ class Skipped:
 
     name: str
     reason: str
+
+    @classmethod
+    def because(cls, name: str, error: CbirNavError) -> "Skipped":
+        return cls(name, error.reason if isinstance(error, UnreadablePictureError) else str(error))
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,13 @@ from cbir_nav.sources.names import is_bag_file, natural_key
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 
-_MAX_WAITING_BYTES = 256_000_000
+MAX_RATE_HZ = 20_000
+"""Of one topic that is read. The fastest IMUs send 8,000 messages a second."""
+MAX_PACKING_RATIO = 1000
+
+_MAX_WAITING_BYTES, _BYTES_ROUND_A_MESSAGE = 256_000_000, 400
 _SPARE_DISK_BYTES = 200_000_000
+_ANY_FILE_MAY_UNPACK_TO_BYTES = 256_000_000
 
 
 class Topic(NamedTuple):
@@ -91,11 +96,23 @@ class Bag(ExitStack):
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """The messages of those topics by time of arrival, passing over what is damaged."""
+        for _, one_second in itertools.groupby(self._merged(topics), lambda m: m.received // 1):
+            counts: Counter[str] = Counter()
+            for message in one_second:
+                counts[message.topic] += 1
+                if counts[message.topic] > MAX_RATE_HZ:
+                    raise CbirNavError(
+                        f"{self.path} has more than the limit of {MAX_RATE_HZ} messages "
+                        f"a second on {message.topic}"
+                    )
+                yield message
+
+    def _merged(self, topics: Collection[str]) -> Iterator[Message]:
         waiting: list[tuple[int, int, Message]] = []
         arrival, size = itertools.count(), 0
         for earliest_ns, storage, start, end in self._blocks(topics):
             while waiting and (waiting[0][0] <= earliest_ns or size > _MAX_WAITING_BYTES):
-                size -= len(waiting[0][2].data)
+                size -= len(waiting[0][2].data) + _BYTES_ROUND_A_MESSAGE
                 yield heapq.heappop(waiting)[2]
             try:
                 for channel, time_ns, data in storage.read(start, end):
@@ -103,7 +120,7 @@ class Bag(ExitStack):
                     if topic in topics and _kind(kind) == self.topics[topic].kind:
                         message = Message(topic, _kind(kind), time_ns * 1e-9, data, storage.is_ros1)
                         heapq.heappush(waiting, (time_ns, next(arrival), message))
-                        size += len(data)
+                        size += len(data) + _BYTES_ROUND_A_MESSAGE
             except DamageError as error:
                 storage.damage = storage.damage or str(error)
         while waiting:
@@ -171,12 +188,17 @@ def _begins(path: Path, magic: bytes) -> bool:
 
 
 def _unpack_file(path: Path, target: Path) -> tuple[Path, bool]:
+    limit = max(MAX_PACKING_RATIO * path.stat().st_size, _ANY_FILE_MAY_UNPACK_TO_BYTES)
     with zstd.open(path) as packed, target.open("wb") as unpacked:
         try:
             while piece := packed.read1(1 << 20):
                 if shutil.disk_usage(target).free < _SPARE_DISK_BYTES:
                     raise CbirNavError(f"no room to unpack {path}; set TMPDIR to a larger disk")
                 unpacked.write(piece)
+                if unpacked.tell() > limit:
+                    raise CbirNavError(
+                        f"{path} unpacks past the limit of {MAX_PACKING_RATIO} times its size"
+                    )
         except (EOFError, zstd.ZstdError):
             return target, False
     return target, True

@@ -8,10 +8,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.bags.storage import MAX_BLOCK_BYTES, DamageError, Storage, unpack
 
 CUT_OFF = "it is cut off"
 MAX_HEADER_BYTES = 10_000_000
+MAX_CHUNK_RECORDS = 250_000
 
 
 class Record(NamedTuple):
@@ -98,7 +100,11 @@ class RecordFile(Storage):
     def _messages(
         self, stream: BinaryIO, start: int, end: int, *, in_chunk: bool = False
     ) -> Iterator[tuple[int, int, bytes]]:
-        for _, record in self._records(stream, start, end):
+        for count, (_, record) in enumerate(self._records(stream, start, end)):
+            if count == MAX_CHUNK_RECORDS:
+                raise CbirNavError(
+                    f"{self.path} has a chunk of more than the limit of {count} messages"
+                )
             if record.kind == "message":
                 yield record.channel, record.time_ns, read_range(stream, record.data, record.end)
             elif record.kind == "chunk" and not in_chunk:

@@ -1,6 +1,7 @@
 """One file of a bag, as blocks of messages that can be read one at a time."""
 
 import bz2
+import io
 import sys
 from abc import ABC, abstractmethod
 from array import array
@@ -91,13 +92,13 @@ def unpack(data: bytes, compression: str) -> bytes:
         return data
     if compression not in _DECOMPRESSORS:
         raise DamageError(f"its compression {compression[:20]!r} is unknown")
-    decompressor, pieces, size = _DECOMPRESSORS[compression](), [], 0
+    decompressor, unpacked = _DECOMPRESSORS[compression](), io.BytesIO()
     try:
-        while not pieces or not (decompressor.eof or not pieces[-1]):
-            pieces.append(decompressor.decompress(b"" if pieces else data, 8 * _RUN_BYTES))
-            size += len(pieces[-1])
-            if size > MAX_BLOCK_BYTES:
+        while not decompressor.eof and (piece := decompressor.decompress(data, 8 * _RUN_BYTES)):
+            data = b""  # The decompressor keeps what it has not used.
+            unpacked.write(piece)
+            if unpacked.tell() > MAX_BLOCK_BYTES:
                 raise DamageError(f"a chunk exceeds the limit of {MAX_BLOCK_BYTES / 1e9:g} GB")
     except (zstd.ZstdError, RuntimeError, OSError) as error:
         raise DamageError("a chunk does not decompress") from error
-    return b"".join(pieces)
+    return unpacked.getvalue()
