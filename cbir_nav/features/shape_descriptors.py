@@ -3,9 +3,11 @@
 import cv2
 import numpy as np
 
+from cbir_nav.features.alignment import POINTS
 from cbir_nav.features.fpft import Fpft, harmonics
 from cbir_nav.features.silhouettes import OUTLINE_POINTS, Figure
 
+DESCRIPTOR_SIZE = 340
 WINDOW_PX = 32
 WINDOW_RADII = 2.2
 """The window reaches this many RMS radii from the centroid."""
@@ -27,6 +29,13 @@ def describe_figure(figure: Figure) -> np.ndarray:
     ranges = np.sort(np.vstack([heights, chords, radii]), axis=1)[:, _QUANTILES]
     parts = region_fpft(figure), contour, ranges, figure.holes
     return np.concatenate(parts, axis=None, dtype=np.float32)
+
+
+def point_signals(outline: np.ndarray) -> np.ndarray:
+    """The outline's signals as `align` compares them, each weighted by how much it tells."""
+    heights, chords, radii = outline_signals(outline)
+    signals = np.vstack([heights, 0.4 * chords, 0.8 * radii])
+    return np.ascontiguousarray(signals[:, :: OUTLINE_POINTS // POINTS], np.float32)
 
 
 def region_fpft(figure: Figure) -> np.ndarray:
