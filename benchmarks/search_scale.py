@@ -16,7 +16,8 @@ from cbir_nav.retrieval.query import Query
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import SearchSettings
 from cbir_nav.store.index import Entry
-from cbir_nav.store.index_writer import Stored, edit_index
+from cbir_nav.store.index_records import Stored
+from cbir_nav.store.index_writer import edit_index
 
 COUNT = 100_000
 

@@ -4,7 +4,7 @@ import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from cbir_nav.retrieval.methods import make_method
 from cbir_nav.retrieval.settings import DEFAULT_METHOD
 from cbir_nav.sources.pictures import Skipped
 from cbir_nav.store.index import Index, is_index
-from cbir_nav.store.index_writer import IndexWriter, Stored, edit_index
+from cbir_nav.store.index_records import Stored
+from cbir_nav.store.index_writer import IndexWriter, edit_index
 from cbir_nav.store.map import Map
 from cbir_nav.workers import Workers
 
@@ -140,7 +141,7 @@ def _forget_stale(writer: IndexWriter, collection: Collection) -> int:
             continue
         content = _read(collection, name)
         if isinstance(content, bytes) and digest_of(content) == stored[name].digest:
-            writer.restamp(name, stamp)
+            writer.set_file(name, replace(stored[name], stamp=stamp))
         else:
             writer.remove([name])
     return len(gone)

@@ -133,11 +133,10 @@ class Searcher:
 
     def _ranges(self, near: GeoPoint, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
         reach = radius_m / _LEAST_METRES_A_DEGREE
-        rows, north, east = self._index.positions_between(
-            near.latitude - reach, near.latitude + reach
-        ).T
+        rows = np.flatnonzero(np.abs(self._index.rows["latitude"] - near.latitude) <= reach)
+        north, east = self._index.rows["latitude"][rows], self._index.rows["longitude"][rows]
         start = np.full_like(east, near.longitude), np.full_like(north, near.latitude)
-        return rows.astype(int), pyproj.Geod(ellps="WGS84").inv(*start, east, north)[2]
+        return rows, pyproj.Geod(ellps="WGS84").inv(*start, east, north)[2]
 
     def _hit(self, row: int, distance: float | None, metres: np.ndarray) -> Hit:
         return Hit(

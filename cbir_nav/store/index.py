@@ -19,7 +19,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.store.map_records import unpack, unseal
+from cbir_nav.store.index_records import ROW, Stored, array_of, bytes_of, json_of, words_checksum
 
 APPLICATION_ID = int.from_bytes(b"CBNI", "big")
 FORMAT_VERSION = 1
@@ -64,18 +64,17 @@ def folded(text: str) -> str:
 class Descriptions(Sequence[np.ndarray]):
     """One method's descriptions by row, read when they are asked for."""
 
-    def __init__(self, fetch: Callable[..., list[Any]], method: str, count: int) -> None:
-        self._fetch, self._method, self._count = fetch, method, count
+    def __init__(self, fetch: Callable[..., Any], method: str, pictures: np.ndarray) -> None:
+        self._fetch, self._method, self._pictures = fetch, method, pictures
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._pictures)
 
     def __getitem__(self, row: Any) -> Any:
         if isinstance(row, slice):
-            return [self[one] for one in range(self._count)[row]]
-        query = """SELECT type, shape, data FROM entries JOIN descriptions USING (picture)
-            WHERE row = ? AND method = ?"""
-        return self._fetch(query, (range(self._count)[row], self._method), _to_array)[0]
+            return [self[one] for one in range(len(self))[row]]
+        query = "SELECT record FROM descriptions WHERE picture = ? AND method = ?"
+        return self._fetch(query, (int(self._pictures[row]), self._method), array_of)
 
 
 class Index:
@@ -92,10 +91,11 @@ class Index:
         self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
         self.tables = functools.lru_cache(_KEPT_METHODS)(self._tables)
         try:
-            if self._some("PRAGMA user_version", (), int)[0] != FORMAT_VERSION:
+            if self._one("PRAGMA user_version", (), int) > FORMAT_VERSION:
                 raise CbirNavError(f"{path} was written by a newer cbir_nav: upgrade to open it")
-            self.header: dict[str, Any] = self._some("SELECT record FROM header", (), unpack)[0]
-            self.count: int = self.header["count"]
+            self.header: dict[str, Any] = self._one("SELECT record FROM header", (), json_of)
+            self.rows = np.frombuffer(self._one("SELECT rows FROM header", (), bytes_of), ROW)
+            self.count = len(self.rows)
             self.versions: dict[str, int] = self.header["methods"]
         except CbirNavError:
             self.close()
@@ -110,70 +110,68 @@ class Index:
         return self.path.exists() and not os.path.samestat(self.path.stat(), self._opened)
 
     def entry(self, row: int) -> Entry:
-        query = "SELECT record FROM entries WHERE row = ?"
-        return self._some(query, (int(row),), lambda record: Entry(**unpack(record)))[0]
+        return Entry(**self._one("SELECT record FROM entries WHERE row = ?", (int(row),), json_of))
 
     def row_of(self, name: str) -> int:
         query = "SELECT row FROM entries JOIN pictures ON picture = id WHERE name = ?"
-        if not (rows := self._all(query, (name.encode(errors="replace").decode(),), int)):
+        rows = self._column(query, name.encode(errors="replace").decode())
+        if not rows:
             raise CbirNavError(f"no picture named {name} is indexed")
+        if self.entry(rows[0]).name != name:
+            raise self._damaged("a name leads to another picture")
         return rows[0]
 
     def thumbnail(self, row: int) -> bytes:
         """A small JPEG of the picture."""
-        query = "SELECT jpeg FROM entries JOIN thumbnails USING (picture) WHERE row = ?"
-        return self._some(query, (row,), unseal)[0]
+        query = "SELECT record FROM thumbnails WHERE picture = ?"
+        return self._one(query, (int(self.rows["picture"][row]),), bytes_of)
 
     def digest(self, row: int) -> str:
         """The SHA-256 of the file that was indexed."""
-        query = "SELECT digest FROM entries JOIN pictures ON picture = id WHERE row = ?"
-        return self._some(query, (row,), str)[0]
+        query = "SELECT record FROM pictures WHERE id = ? AND name = ?"
+        key = int(self.rows["picture"][row]), self.entry(row).name
+        return self._one(query, key, Stored.from_bytes).digest
 
     def rows_with(self, keywords: str) -> np.ndarray:
         """The rows whose name or annotations have, for each keyword, a word that starts with it."""
+        if not self._words_are_whole:
+            raise self._damaged("the keywords' checksum is wrong")
         words = re.sub(r"[\x00-\x1f,;\ud800-\udfff]", " ", folded(keywords)).split()
         phrases = " ".join('"{}"*'.format(word.replace('"', '""')) for word in words)
         query = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid"
-        return np.array(self._all(query, (phrases or '""',), int), np.int64)
-
-    def positions_between(self, south: float, north: float) -> np.ndarray:
-        """Row, latitude and longitude of each picture in a band of latitudes, as (n, 3)."""
-        query = "SELECT row, latitude, longitude FROM entries WHERE latitude BETWEEN ? AND ?"
-        return np.array(self._all(query, (south, north), lambda *row: row)).reshape(-1, 3)
+        return np.array(self._column(query, phrases or '""'), np.int64)
 
     def descriptions(self, method: str) -> Descriptions:
-        return Descriptions(self._some, method, self.count)
+        return Descriptions(self._one, method, self.rows["picture"])
+
+    @functools.cached_property
+    def _words_are_whole(self) -> bool:
+        with self._reading():
+            return words_checksum(self._database) == self.header["words"]
 
     def _tables(self, method: str) -> dict[str, Any]:
-        tables: dict[str, Any] = {}
-        query = "SELECT record FROM layouts WHERE method = ?"
-        for name, layout in self._some(query, (method,), unpack)[0].items():
-            tables[name] = (
-                self._table(method, name, *layout) if layout else self.descriptions(method)
-            )
-        return tables
+        layouts = self._one("SELECT record FROM layouts WHERE method = ?", (method,), json_of)
+        return {
+            name: self._table(method, name, *layout) if layout else self.descriptions(method)
+            for name, layout in layouts.items()
+        }
 
     def _table(self, method: str, name: str, kind: str, shape: list[int]) -> np.ndarray:
-        query = "SELECT data FROM tables WHERE method = ? AND name = ? ORDER BY start"
-        with self._reading():
-            content = bytearray(np.dtype(kind).itemsize * math.prod(shape))
-            filled = 0
-            for (sealed,) in self._database.execute(query, (method, name)):
-                part = unseal(sealed)
-                content[filled : filled + len(part)] = part
-                filled += len(part)
-            return np.frombuffer(memoryview(content)[:filled], kind).reshape(shape)
+        query = "SELECT record FROM tables WHERE method = ? AND name = ? AND start = ?"
+        content, filled = bytearray(np.dtype(kind).itemsize * math.prod(shape)), 0
+        while filled < len(content):
+            part = self._one(query, (method, name, filled), bytes_of)
+            content[filled : filled + len(part)] = part
+            filled += len(part)
+        return np.frombuffer(content, kind).reshape(shape)
 
-    def _all(self, query: str, arguments: tuple[Any, ...], decode: Callable[..., Any]) -> list[Any]:
+    def _column(self, query: str, argument: str) -> list[int]:
         with self._reading():
-            return [decode(*row) for row in self._database.execute(query, arguments)]
+            return [int(value) for (value,) in self._database.execute(query, (argument,))]
 
-    def _some(
-        self, query: str, arguments: tuple[Any, ...], decode: Callable[..., Any]
-    ) -> list[Any]:
-        if not (found := self._all(query, arguments, decode)):
-            raise self._damaged("a record is missing")
-        return found
+    def _one(self, query: str, key: tuple[Any, ...], decode: Callable[..., Any]) -> Any:
+        with self._reading():
+            return fetch_record(self._database, query, key, decode)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -189,5 +187,14 @@ class Index:
         )
 
 
-def _to_array(kind: str, shape: str, sealed: bytes) -> np.ndarray:
-    return np.frombuffer(bytearray(unseal(sealed)), kind).reshape([*map(int, shape.split())])
+def fetch_record(
+    database: sqlite3.Connection, query: str, key: tuple[Any, ...], decode: Callable[..., Any]
+) -> Any:
+    """The one record that the query selects by this key, decoded."""
+    found = database.execute(query, key).fetchone()
+    if found is None:
+        raise sqlite3.DatabaseError("a record is missing")
+    try:
+        return decode(found[0], *key)
+    except (ValueError, TypeError) as error:
+        raise sqlite3.DatabaseError("a record's checksum is wrong") from error

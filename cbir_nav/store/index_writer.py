@@ -9,7 +9,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,51 +17,57 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
-from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.store.index import APPLICATION_ID, FORMAT_VERSION, Descriptions, Entry, folded
-from cbir_nav.store.map_records import pack, seal, unpack
+from cbir_nav.store.index import (
+    APPLICATION_ID,
+    FORMAT_VERSION,
+    Descriptions,
+    Entry,
+    fetch_record,
+    folded,
+)
+from cbir_nav.store.index_records import (
+    ROW,
+    Stored,
+    array_record,
+    bytes_record,
+    json_record,
+    words_checksum,
+)
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE header (record BLOB NOT NULL);
-CREATE TABLE pictures (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, digest TEXT NOT NULL,
-    latitude REAL, longitude REAL
-);
+CREATE TABLE header (record BLOB NOT NULL, rows BLOB NOT NULL);
+CREATE TABLE pictures (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, record BLOB);
 CREATE TABLE thumbnails (
-    picture INTEGER PRIMARY KEY REFERENCES pictures ON DELETE CASCADE, jpeg BLOB NOT NULL
+    picture INTEGER PRIMARY KEY REFERENCES pictures ON DELETE CASCADE, record BLOB NOT NULL
 );
 CREATE TABLE descriptions (
     picture INTEGER REFERENCES pictures ON DELETE CASCADE, method TEXT, version INTEGER,
-    type TEXT, shape TEXT, data BLOB, PRIMARY KEY (picture, method)
+    record BLOB, PRIMARY KEY (picture, method)
 );
 CREATE INDEX by_version ON descriptions (method, version, picture);
-CREATE TABLE entries (
-    row INTEGER PRIMARY KEY, picture INTEGER UNIQUE, latitude REAL, longitude REAL, record BLOB
-);
-CREATE INDEX by_latitude ON entries (latitude, longitude);
+CREATE TABLE entries (row INTEGER PRIMARY KEY, picture INTEGER UNIQUE, record BLOB);
 CREATE VIRTUAL TABLE words USING fts5 (text, content='', tokenize='unicode61 remove_diacritics 2');
 CREATE TABLE layouts (method TEXT PRIMARY KEY, made_from TEXT NOT NULL, record BLOB NOT NULL);
 CREATE TABLE tables (
-    method TEXT REFERENCES layouts ON DELETE CASCADE, name TEXT, start INTEGER, data BLOB,
+    method TEXT REFERENCES layouts ON DELETE CASCADE, name TEXT, start INTEGER, record BLOB,
     PRIMARY KEY (method, name, start)
 );
 COMMIT;
 """
 _PART_BYTES = 8 << 20
 _SAVE_EVERY_S = 2
-
-
-@dataclass(frozen=True)
-class Stored:
-    """A picture's file as it was when it was described, and the position in its own tags."""
-
-    stamp: str
-    digest: str
-    point: GeoPoint | None
+# SQLite's words for faults that are not the file's. Python 3.10 does not give their codes.
+_CANNOT_WRITE = (
+    "attempt to write a readonly database",
+    "database is locked",
+    "database or disk is full",
+    "disk I/O error",
+    "unable to open database file",
+)
 
 
 class IndexWriter:
@@ -70,14 +76,16 @@ class IndexWriter:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._run = database, database.execute
         self._saved_at = time.monotonic()
-        self._count = 0
+        self._rows = np.empty(0, ROW)
 
     def pictures(self) -> dict[str, Stored]:
-        rows = self._run("SELECT name, stamp, digest, latitude, longitude FROM pictures")
-        return {
-            name: Stored(stamp, digest, None if north is None else GeoPoint(north, east))
-            for name, stamp, digest, north, east in rows
-        }
+        try:
+            return {
+                name: Stored.from_bytes(record, picture, name)
+                for picture, name, record in self._run("SELECT id, name, record FROM pictures")
+            }
+        except (ValueError, TypeError) as error:
+            raise sqlite3.DatabaseError("a record's checksum is wrong") from error
 
     def keep_methods(self, versions: Mapping[str, int]) -> dict[str, set[str]]:
         """Drop what other methods and versions made. Returns the names that each has described."""
@@ -91,8 +99,13 @@ class IndexWriter:
     def remove(self, names: Iterable[str]) -> None:
         self._database.executemany("DELETE FROM pictures WHERE name = ?", zip(names))
 
-    def restamp(self, name: str, stamp: str) -> None:
-        self._run("UPDATE pictures SET stamp = ? WHERE name = ?", (stamp, name))
+    def set_file(self, name: str, stored: Stored) -> int:
+        """Note what a picture's file is like now. Returns the picture's id."""
+        self._run("INSERT OR IGNORE INTO pictures (name) VALUES (?)", (name,))
+        picture = self._id_of(name)
+        record = stored.to_bytes(picture, name)
+        self._run("UPDATE pictures SET record = ? WHERE id = ?", (record, picture))
+        return picture
 
     def add(
         self,
@@ -102,16 +115,12 @@ class IndexWriter:
         descriptions: Mapping[tuple[str, int], np.ndarray],
     ) -> None:
         """Add a picture, or more descriptions of it, by method and version."""
-        position = stored.point[:2] if stored.point else (None, None)
-        values = (name, stored.stamp, stored.digest, *position)
-        self._run("INSERT OR IGNORE INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", values)
-        (picture,) = self._run("SELECT id FROM pictures WHERE name = ?", (name,)).fetchone()
-        self._run("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (picture, seal(thumbnail)))
-        for method, array in descriptions.items():
-            content = array.dtype.str, " ".join(map(str, array.shape)), seal(array.tobytes())
-            self._run(
-                "REPLACE INTO descriptions VALUES (?, ?, ?, ?, ?, ?)", (picture, *method, *content)
-            )
+        picture = self.set_file(name, stored)
+        record = bytes_record(thumbnail, picture)
+        self._run("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (picture, record))
+        for (method, version), array in descriptions.items():
+            values = picture, method, version, array_record(array, picture, method)
+            self._run("REPLACE INTO descriptions VALUES (?, ?, ?, ?)", values)
         if time.monotonic() > self._saved_at + _SAVE_EVERY_S:
             self.save()
 
@@ -124,16 +133,17 @@ class IndexWriter:
         """Give the pictures their rows, in this order."""
         self._run("DELETE FROM entries")
         self._run("INSERT INTO words (words) VALUES ('delete-all')")
+        self._rows = np.empty(len(entries), ROW)
         for row, entry in enumerate(entries):
-            values = (row, entry.latitude, entry.longitude, pack(entry), entry.name)
-            self._run(
-                "INSERT INTO entries SELECT ?, id, ?, ?, ? FROM pictures WHERE name = ?", values
-            )
+            picture = self._id_of(entry.name)
+            self._rows[row] = picture, entry.latitude, entry.longitude
+            record = json_record(vars(entry), row)
+            self._run("INSERT INTO entries VALUES (?, ?, ?)", (row, picture, record))
             text = " ".join(
                 [entry.name, entry.label, entry.keywords, entry.notes, *entry.landmarks]
             )
             self._run("INSERT INTO words (rowid, text) VALUES (?, ?)", (row, folded(text)))
-        self._count = len(entries)
+        self.save()  # The full-text search writes its tables only now.
 
     def update_tables(
         self, method: str, made_from: str, tabulate: Callable[[Descriptions], Mapping[str, Any]]
@@ -142,37 +152,34 @@ class IndexWriter:
         query = "SELECT 1 FROM layouts WHERE method = ? AND made_from = ?"
         if self._run(query, (method, made_from)).fetchone():
             return
-        descriptions = Descriptions(self._fetch, method, self._count)
+        descriptions = Descriptions(
+            partial(fetch_record, self._database), method, self._rows["picture"]
+        )
         arrays = dict(tabulate(descriptions))
         layout = {name: None for name, table in arrays.items() if table is descriptions}
         arrays = {name: np.asarray(table) for name, table in arrays.items() if name not in layout}
         shapes = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
         self._run("DELETE FROM layouts WHERE method = ?", (method,))
-        self._run(
-            "INSERT INTO layouts VALUES (?, ?, ?)", (method, made_from, pack(layout | shapes))
-        )
+        record = json_record(layout | shapes, method)
+        self._run("INSERT INTO layouts VALUES (?, ?, ?)", (method, made_from, record))
         for name, array in arrays.items():
             content = array.ravel().view(np.uint8)
             for start in range(0, len(content), _PART_BYTES):
-                part = seal(content[start : start + _PART_BYTES].tobytes())
+                part = bytes_record(
+                    content[start : start + _PART_BYTES].tobytes(), method, name, start
+                )
                 self._run("INSERT INTO tables VALUES (?, ?, ?, ?)", (method, name, start, part))
         self.save()
 
-    def header(self) -> dict[str, Any]:
-        found = self._fetch("SELECT record FROM header", (), unpack)
-        return found[0] if found else {}
-
     def set_header(self, header: Mapping[str, Any]) -> None:
+        """The last step, after `set_entries`."""
+        record = json_record({**header, "words": words_checksum(self._database)})
         self._run("DELETE FROM header")
-        self._run("INSERT INTO header VALUES (?)", (pack({**header, "count": self._count}),))
+        self._run("INSERT INTO header VALUES (?, ?)", (record, bytes_record(self._rows.tobytes())))
 
-    def _fetch(
-        self, query: str, arguments: tuple[Any, ...], decode: Callable[..., Any]
-    ) -> list[Any]:
-        try:
-            return [decode(*row) for row in self._run(query, arguments)]
-        except ValueError as error:
-            raise sqlite3.DatabaseError(error) from error
+    def _id_of(self, name: str) -> int:
+        query = "SELECT id FROM pictures WHERE name = ?"
+        return fetch_record(self._database, query, (name,), lambda picture, _: picture)
 
 
 def draft_path(path: Path) -> Path:
@@ -201,9 +208,9 @@ def edit_index(path: Path) -> Iterator[IndexWriter]:
                     raise
                 database.commit()
             draft.replace(path.resolve())
-    except (OSError, sqlite3.OperationalError) as error:
-        raise CbirNavError(f"cannot write {path}: {error}") from error
-    except sqlite3.DatabaseError as error:
+    except (OSError, sqlite3.DatabaseError, UnicodeError) as error:
+        if isinstance(error, OSError) or str(error) in _CANNOT_WRITE:
+            raise CbirNavError(f"cannot write {path}: {error}") from error
         draft.unlink(missing_ok=True)
         raise CbirNavError(f"{path} is damaged ({error}): delete it and index again") from error
 

@@ -130,8 +130,9 @@ def test_two_runs_do_not_share_a_draft(photos, out):
     ("change", "message"),
     [
         ("PRAGMA user_version = 99", "newer cbir_nav"),
-        ("UPDATE tables SET data = zeroblob(length(data))", "damaged"),
+        ("UPDATE tables SET record = zeroblob(length(record))", "damaged"),
         ("DELETE FROM tables WHERE name = 'vectors'", "damaged"),
+        ("UPDATE entries SET record = (SELECT record FROM entries WHERE row = 3)", "damaged"),
         ("DROP TABLE entries", "damaged"),
     ],
 )
