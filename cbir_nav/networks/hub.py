@@ -54,11 +54,22 @@ class Pretrained:
         # error, and huggingface_hub has changed that library between releases.
         except Exception as error:
             raise CbirNavError(
-                f"cannot download {self.repository} ({type(error).__name__}): save "
+                f"cannot download {self.repository} ({_cause(error)}): save "
                 f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{_FILE} as "
                 f"{self.local_path}, or set CBIR_NAV_CACHE to a copy of the cache folder of a "
                 "machine that has run this"
             ) from error
+
+
+def _cause(error: BaseException) -> str:
+    """The hub reports no connection, offline mode and most HTTP errors as one wrapping error."""
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    if isinstance(error, LocalEntryNotFoundError):
+        error = error.__cause__ or error
+    if (response := getattr(error, "response", None)) is not None:
+        return f"the server answered {response.status_code}"
+    return " ".join(str(error).split()) or type(error).__name__
 
 
 def built_model(

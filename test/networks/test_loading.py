@@ -1,4 +1,6 @@
 import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -30,7 +32,9 @@ def save_by_hand(content):
 
 
 def test_offline_the_error_gives_advice_that_works():
-    with pytest.raises(CbirNavError, match=r"example/model/resolve/0+/.*CBIR_NAV_CACHE") as raised:
+    with pytest.raises(
+        CbirNavError, match=r"offline mode.*example/model/resolve/0+/.*CBIR_NAV_CACHE"
+    ) as raised:
         built_model("double", SOURCE, build)
     assert str(SOURCE.local_path) in str(raised.value)
     save_by_hand(CONTENT)
@@ -40,6 +44,47 @@ def test_offline_the_error_gives_advice_that_works():
     assert network.run(np.ones((1, 3), np.float32))[0].tolist() == [[2, 2, 2]]
     with pytest.raises(CbirNavError, match=r"takes .*\[1, 3\].* failed on float32 \[1, 4\]"):
         network.run(np.ones((1, 4), np.float32))
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Answers with the server's `status`, and the first `length` bytes of the weights."""
+
+    def do_HEAD(self):
+        self.send_response(self.server.status)
+        self.send_header("X-Repo-Commit", SOURCE.revision)
+        self.send_header("ETag", SOURCE.sha256)
+        self.send_header("Content-Length", str(len(CONTENT)))
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(CONTENT[: self.server.length])
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        address = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/{{revision}}/{{filename}}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", address)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr("time.sleep", lambda seconds: None)  # Between the hub's retries.
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("status", "length", "cause"),
+    [*((s, None, f"answered {s}") for s in (401, 403, 404, 429, 503)), (200, 0, "peer closed")],
+)
+def test_a_failed_download_names_its_cause_and_can_be_repeated(hub, status, length, cause):
+    hub.status, hub.length = status, length
+    with pytest.raises(CbirNavError, match=cause):
+        SOURCE.weights()
+    hub.status, hub.length = 200, None
+    assert SOURCE.weights()["double.weight"][0, 0] == 2
 
 
 def test_cut_off_weights_are_refused():
