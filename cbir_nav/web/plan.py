@@ -34,9 +34,8 @@ def plan_routes(path: Path, settings: InputSettings) -> APIRouter:
     @routes.post("/localize")
     async def localize(request: Request) -> dict[str, Any]:
         frame = _frame(await request.body(), settings)
-        localizer = Localizer(path)
-        with localizer.map as opened:
-            return _place(opened, localizer.locate(frame))
+        with Localizer(path) as localizer:
+            return _place(localizer.map, localizer.locate(frame))
 
     @routes.post("/landmarks")
     async def tag(

@@ -126,6 +126,7 @@ form.elements.scoring.append(...collection.scorings.map((name) => new Option(nam
 form.elements.method.onchange = explainMethod;
 form.onsubmit = (event) => {
   event.preventDefault();
+  if (event.submitter === byId("again")) byId("results-title").focus();
   search();
 };
 form.onreset = () => {
