@@ -67,6 +67,7 @@ setup(
             "axe-playwright-python",
             "matplotlib",
             "psutil",
+            "scikit-image",
         ],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
