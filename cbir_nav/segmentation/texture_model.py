@@ -1,5 +1,6 @@
 """The paper's segmenter: colour and FPFT, Fisher's discriminants, centroids, Kuwahara smoothing."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,8 @@ HALF_FAMILIAR = 1.8
 """At this many times a class's usual squared distance, its probability is halved."""
 LEAST_USUAL = 10.0
 """Flat paint has no spread at all, yet a slight change of light must not make it unfamiliar."""
+
+_log = logging.getLogger("cbir_nav")
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,8 @@ def _sample_cells(
             rows = np.hstack([random.random((len(cells), 1), np.float32), cells])
             rows = np.vstack([drawn.get(k, rows[:0]), rows])
             drawn[k] = rows[np.argsort(rows[:, 0])[:MAX_CELLS]]
+    if missing := [name for k, name in enumerate(classes) if k not in drawn]:
+        _log.warning("Nothing is labelled as %s, so it cannot be learned", ", ".join(missing))
     if not 2 <= len(drawn) <= MAX_CLASSES:
         raise CbirNavError(
             f"a texture model needs 2 to {MAX_CLASSES} labelled classes, and has {len(drawn)}"
