@@ -105,7 +105,7 @@ class Camera:
         """Unit lines of sight (..., 3) through pixels (..., 2)."""
         ideal = np.asarray(pixels, float)
         if self.lens == "pinhole" and any(self.distortion) and ideal.size:
-            flat = np.ascontiguousarray(ideal.reshape(-1, 1, 2))
+            flat = np.ascontiguousarray(self._within_reach(ideal).reshape(-1, 1, 2))
             ideal = cv2.undistortImagePoints(
                 flat, self.matrix, self.coefficients, None, _UNDISTORT_UNTIL
             ).reshape(ideal.shape)
@@ -175,6 +175,17 @@ class Camera:
         angles = np.linspace(0, math.pi if self.lens == "fisheye" else math.radians(89), 2000)
         rising = np.diff(self._radius(angles)) > 0
         return float(angles[-1] if rising.all() else angles[np.argmin(rising)])
+
+    @cached_property
+    def _reach(self) -> float:
+        """The furthest from the centre that a ray lands, less what tangential distortion adds."""
+        return 0.99 * float(self._radius(np.array(self._widest_angle)))
+
+    def _within_reach(self, pixels: np.ndarray) -> np.ndarray:
+        """A wide lens's fit may stop short of the corners, where undistorting then diverges."""
+        offsets = pixels - (self.cx, self.cy)
+        radius = np.hypot(offsets[..., :1] / self.fx, offsets[..., 1:] / self.fy)
+        return pixels - offsets * (1 - self._reach / np.maximum(radius, self._reach))
 
     def _fisheye_angle(self, radius: np.ndarray) -> np.ndarray:
         angles = np.linspace(0, self._widest_angle, 4000)

@@ -39,6 +39,9 @@ def read_camera(path: Path) -> Camera:
         model = str(document.get("distortion_model") or "")
         is_ideal = model in ("", "equirectangular") and "distortion_coefficients" not in document
         distortion = [] if is_ideal else _numbers(document, "distortion_coefficients")
+        # In YAML a decimal comma makes two whole numbers of one, and no fit gives a whole number.
+        if len(distortion) > 5 and any(abs(k) > 1 and k.is_integer() for k in distortion):
+            raise CbirNavError("distortion_coefficients must be written with decimal points")
         matrix = _numbers(document, "camera_matrix", 9)
         return _camera(int(width), int(height), matrix, model, distortion)
     except CbirNavError as error:

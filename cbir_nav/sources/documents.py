@@ -45,6 +45,8 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 def to_text(data: bytes, path: Path) -> str:
     """The text of bytes that were read from `path`."""
+    if not data:
+        raise CbirNavError(f"{path} is empty")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -61,6 +63,8 @@ def read_document(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise CbirNavError(f"{path}{line}: not valid YAML: {error.problem}") from error
+    except json.JSONDecodeError as error:
+        raise CbirNavError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from error
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         raise CbirNavError(f"{path}: {' '.join(str(error).split())}") from error
 

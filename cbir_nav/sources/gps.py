@@ -114,7 +114,10 @@ def _read_log(path: Path) -> list[Track] | None:
     if b"<gpx" in data[:4096] or path.suffix.lower() == ".gpx":
         return parse_gpx(data, path)
     if NMEA_SENTENCE.search(data) or path.suffix.lower() == ".nmea":
-        return parse_nmea(data)
+        tracks = parse_nmea(data)
+        if not tracks[0].fixes:
+            raise CbirNavError(f"{path} has no GGA or RMC sentence with a fix and a right checksum")
+        return tracks
     return None
 
 

@@ -72,7 +72,8 @@ def _pixels(message: Any, encoding: str) -> np.ndarray:
     dtype = np.dtype(sample).newbyteorder(">" if message.is_bigendian else "<")
     count = message.height * 3 // 2 if encoding in _HALF_HEIGHT_CHROMA else message.height
     rows = _rows(message, count, message.width * channels * dtype.itemsize)
-    pixels = rows.view(dtype).astype(sample, copy=False)
+    # OpenCV misreads 16-bit rows that begin at odd addresses.
+    pixels = np.require(rows.view(dtype), sample, ["A"])
     return pixels if channels == 1 else pixels.reshape(count, message.width, channels)
 
 

@@ -75,11 +75,12 @@ def decode_image(
     with _opened(io.BytesIO(data)) as image:
         mirrored, quarters = (False, 0) if as_stored else _orientation(image)
         is_plain = image.mode in ("L", "RGB") and "transparency" not in image.info
+        pixels = None
         if is_plain and image.format in ("JPEG", "MPO"):
             pixels = decode_jpeg(data, image.size, grey=grey, max_side=max_side)
         elif image.format == "PNG" and (is_plain or as_stored):
             pixels = _decode_png(data, grey)
-        else:
+        if pixels is None:
             pixels = _decode_with_pillow(image, grey)
         if image.format in ("TIFF", "HEIF"):  # These two decode upright.
             mirrored, quarters = False, 0
@@ -187,6 +188,7 @@ def _decode_png(data: bytes, grey: bool) -> np.ndarray:
 
 
 def _decode_with_pillow(image: Image.Image, grey: bool) -> np.ndarray:
+    image.draft("L" if grey else None, None)  # A JPEG then leaves its colour undecoded.
     image.load()
     if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, not scale them.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

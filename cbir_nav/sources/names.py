@@ -61,8 +61,9 @@ class RowNames:
 
 
 def _parts(name: str) -> list[str]:
-    # macOS stores accents apart from their letters; Windows writes backslashes.
-    parts = re.split(r"[\\/]", unicodedata.normalize("NFC", name))
+    # macOS stores accents apart from their letters, pasted text has no-break spaces, and Windows
+    # writes backslashes.
+    parts = re.split(r"[\\/]", unicodedata.normalize("NFKC", name))
     return [part for part in parts if part not in ("", ".")] or [""]
 
 

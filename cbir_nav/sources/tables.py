@@ -25,7 +25,9 @@ _HEADINGS = {
 }
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "\\n"}
 _METRES = {"ft": 0.3048, "feet": 0.3048, "km": 1000.0, "cm": 0.01, "mm": 0.001}
+_UNITS = {"-", "m", "meters", "metres", "deg", "degrees", "°", "s", "utc", "px", *_METRES}
 _LINES_ABOVE_HEADER = 50
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _NOT_TEXT = re.compile(r"[=+\-@'\s].*|.*\s|[\d.,]+(?:[eE][+-]?\d+)?", re.DOTALL)
 
 
@@ -107,19 +109,27 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     try:
         delimiter, start, header = _find_header(path, text, required, wanted)
         columns = _find_columns(header, wanted)
-        units = {name: _split_heading(header[index])[1] for name, index in columns.items()}
-        sample = itertools.islice(_records(text, delimiter), start, start + 1000)
-        layout = _Layout(path, columns, units, _decimal_mark(sample, delimiter))
         _refuse_twins(path, header, columns)
+        sample = list(itertools.islice(_records(text, delimiter), start, start + 1000))
+        units = [_split_heading(cell)[1] for cell in header]
+        if sample and (unit_row := _units_in(sample[0][1])):
+            units = [a or b for a, b in itertools.zip_longest(unit_row, units, fillvalue="")]
+            start += 1
+        by_name = {name: units[index] for name, index in columns.items()}
+        layout = _Layout(path, columns, by_name, _decimal_mark(sample, delimiter))
+        needed = max(columns[name] for name in required) + 1
+        # A logger that loses power stops within a line, and its last number has lost digits.
+        open_line = 0 if text.endswith(("\r", "\n")) else sum(1 for _ in _LINE.finditer(text))
+        width_above = 0
         for line, cells in itertools.islice(_records(text, delimiter), start, None):
-            filled = [cell for cell in cells if cell.strip()]
-            if not filled or cells == header or (len(filled) == 1 and filled[0][0] == "#"):
+            if cells == header or _is_no_data(cells):
                 continue
             row = Row(line, cells, layout)
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise row.error(f"{len(cells)} values stand under {len(header)} headings")
-            if len(cells) <= max(columns[name] for name in required):
+            if len(cells) < needed or (line == open_line and len(cells) < width_above):
                 raise row.error(f"only {len(cells)} of {len(header)} values: is it cut off?")
+            width_above = min(len(cells), len(header))
             yield row
     except csv.Error as error:
         raise CbirNavError(f"{path} is not a CSV file: {error}") from error
@@ -149,9 +159,21 @@ def _written(value: object) -> object:
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+    lines = (match[0] for match in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     return ((reader.line_num, cells) for cells in reader)
+
+
+def _is_no_data(cells: Sequence[str]) -> bool:
+    """An empty row, a comment, or the fence of a table that was copied out of Markdown."""
+    filled = [cell for cell in cells if cell.strip()]
+    return not filled or (len(filled) == 1 and filled[0].startswith(("#", "```")))
+
+
+def _units_in(cells: Sequence[str]) -> list[str]:
+    """The cells of a row that holds units and nothing else; otherwise none."""
+    units = [cell.lower().strip("()[] ") for cell in cells]
+    return units if any(units) and _UNITS.issuperset(filter(None, units)) else []
 
 
 def _find_header(

@@ -2,16 +2,19 @@
 
 import math
 import re
+import unicodedata
 from datetime import datetime, timedelta, timezone
 
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[,' _]\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[.' _]\d{3})+(?:,\d*)?"),
 }
-_PLAIN = str.maketrans({"\u2212": "-", "\u2013": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
+_SIGNS = str.maketrans(
+    {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u201d": '"', "º": "°", "\u2033": '"'}
+)
 _SEXAGESIMAL = re.compile(
-    r"(-?)([\d.,]+)\s*[°º]?(?:\s*(?<=[°º\s])([\d.,]+)\s*['\u2032]?"
-    r"(?:\s*(?<=['\u2032\s])([\d.,]+)\s*(?:\"|''|\u2033)?)?)?"
+    r"(-?)([\d.,]+)\s*°?(?:\s*(?<=[°\s])([\d.,]+)\s*['\u2032]?"
+    r"(?:\s*(?<=['\u2032\s])([\d.,]+)\s*(?:\"|'')?)?)?"
 )
 _DATE_TIME = re.compile(
     r"(\d{1,4})([-/.:])(\d\d?)\2(\d{1,4})(?:T|,? +|_)(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
@@ -22,7 +25,7 @@ _COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)")
 
 def parse_number(text: str, decimal_mark: str = ".") -> float:
     """A finite number. The file's decimal mark settles what 1,234 and 1.234 mean."""
-    text = text.translate(_PLAIN).strip()
+    text = _plain(text)
     if _GROUPED[decimal_mark].fullmatch(text):
         text = re.sub(rf"[^\d+\-{decimal_mark}]", "", text)
     try:
@@ -36,7 +39,7 @@ def parse_number(text: str, decimal_mark: str = ".") -> float:
 
 def parse_degrees(text: str, hemispheres: str) -> float:
     """Decimal degrees, or degrees, minutes and seconds. `hemispheres` is "NS" or "EW"."""
-    text = text.translate(_PLAIN).strip().upper()
+    text = _plain(text).upper()
     body = text.strip(hemispheres).strip()
     parts = _SEXAGESIMAL.fullmatch(body.removeprefix("+"))
     if parts is None:
@@ -55,7 +58,7 @@ def parse_degrees(text: str, hemispheres: str) -> float:
 
 def parse_time(text: str, decimal_mark: str = ".") -> float:
     """Unix seconds, from a date and time (UTC unless it says otherwise) or a Unix time."""
-    text = _COMPACT.sub(r"\1-\2-\3T\4:\5:\6", text.translate(_PLAIN).strip().upper())
+    text = _COMPACT.sub(r"\1-\2-\3T\4:\5:\6", _plain(text).upper())
     if parts := _DATE_TIME.fullmatch(text):
         return _calendar_time(parts)
     try:
@@ -75,6 +78,11 @@ def format_time(stamp: float) -> str:
     """A stamp for a message."""
     moment = datetime(1970, 1, 1) + timedelta(seconds=min(max(stamp, -1e10), 1e11))
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _plain(text: str) -> str:
+    """With plain signs, spaces and digits for those of word processors and East Asian keyboards."""
+    return unicodedata.normalize("NFKC", text.translate(_SIGNS)).strip()
 
 
 def _calendar_time(parts: re.Match[str]) -> float:
