@@ -50,7 +50,7 @@ setup(
         "typer",
     ],
     extras_require={
-        "map": ["pycolmap>=4.2"],
+        "map": ["pycolmap>=4.2", "distributed"],
         "search": ["distributed"],
         "web": ["fastapi", "uvicorn"],
         "train": ["torch"],

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from cbir_nav.errors import CbirNavError, import_extra
@@ -44,7 +45,8 @@ class Workers:
     ) -> Iterator[R]:
         """The results in order. Items are drawn only a few ahead, so they may be made lazily."""
         total = len(items) if isinstance(items, Sized) else total
-        if self._client is None and total >= _WORTH_PROCESSES and thread_count() > 1:
+        worth_it = total >= _WORTH_PROCESSES and thread_count() > 1
+        if self._client is None and worth_it and find_spec("distributed"):
             self._connect()
         return track(self._results(function, items), description, total or None)
 

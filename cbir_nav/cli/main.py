@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import signal
 import sys
 from typing import Annotated, Any
 
@@ -82,6 +83,7 @@ def _options(
 def main() -> None:
     """Run the command, turning what a user can put right into one line and exit status 1."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that scratch files are removed.
     log = logging.getLogger("cbir_nav")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

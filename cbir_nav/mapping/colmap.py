@@ -75,7 +75,7 @@ def relative_pose(
     options = library().RANSACOptions(
         max_error=slack * _EPIPOLAR_PX, confidence=0.99, max_num_trials=1000, random_seed=0
     )
-    options.dyn_num_trials_multiplier = 1.5
+    options.min_num_trials, options.dyn_num_trials_multiplier = 10, 1.5
     found = library().estimate_relative_pose(
         to_colmap(first), first_pixels + 0.5, to_colmap(second), second_pixels + 0.5, options
     )

@@ -54,7 +54,7 @@ def triangulate(task: TriangulationTask) -> Arrays:
     variances, axes = np.linalg.eigh(covariances)
     sigmas = np.sqrt(np.abs(variances[:, 1:]))
     ranges = np.linalg.norm(positions[lines.points] - lines.origins, axis=1)
-    vagueness = sigmas[lines.points, 1] / ranges
+    vagueness = sigmas[lines.points, 1] / np.maximum(ranges, 1e-9)
     fits &= (vagueness < _LONGEST_ELLIPSOID) & (ranges > _NEAREST_M)
     views = np.bincount(lines.points, fits, len(positions))
     stored, result = np.zeros(len(positions)), {}
