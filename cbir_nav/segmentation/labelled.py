@@ -13,6 +13,7 @@ from PIL import Image
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
 from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.segmentation.scribbles import read_scribbles, split_colours
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.pictures import find_pictures
 
@@ -29,7 +30,8 @@ class LabelledFolder:
                 raise CbirNavError(f"{path} is not a labelled folder: it has no {part}/")
         own, shared = path / "classes.txt", path.resolve().parent / "classes.txt"
         self.path = path
-        self.lines = read_classes(shared if shared.is_file() and not own.is_file() else own)
+        listed = shared if shared.is_file() and not own.is_file() else own
+        self.lines, self._colours = split_colours(read_classes(listed), listed)
         self.pairs = [
             (image, (path / "labels" / name).with_suffix(".png"))
             for name, image in find_pictures([path / "images"])
@@ -47,7 +49,11 @@ class LabelledFolder:
     def read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """A BGR picture and its line numbers, with `UNLABELLED` for every kind of no class."""
         image_path, labels_path = self.pairs[index]
-        image, labels = read_image(image_path), read_labels(labels_path)
+        image = read_image(image_path)
+        if self._colours:
+            labels = read_scribbles(labels_path, image, self._colours)
+        else:
+            labels = read_labels(labels_path)
         if labels.shape != image.shape[:2]:
             raise CbirNavError(
                 f"{labels_path} is {labels.shape[1]}x{labels.shape[0]} "
@@ -85,16 +91,24 @@ def write_classes(path: Path, lines: Iterable[str]) -> None:
 
 
 def read_labels(path: Path) -> np.ndarray:
-    """The numbers in a grey or palette PNG. `read_image` would give a palette's colours."""
+    """The numbers in a grey or palette PNG. `read_image` would give a palette's colours.
+
+    What is transparent is unlabelled.
+    """
     try:
         with Image.open(path) as picture:
             labels = np.asarray(picture)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise CbirNavError(f"cannot read the labels {path}: {error}") from error
-    if labels.ndim == 3 and labels.shape[2] > 2 and (labels[..., :3] == labels[..., :1]).all():
+    if labels.ndim == 3 and labels.shape[2] in (2, 4):
+        labels = np.where(labels[..., -1:] < 128, np.uint8(UNLABELLED), labels[..., :-1])
+    if labels.ndim == 3 and (labels == labels[..., :1]).all():
         labels = labels[..., 0]
     if labels.ndim != 2 or labels.max() > UNLABELLED:
-        raise CbirNavError(f"{path} must hold class numbers up to 255 as grey levels, not colours")
+        raise CbirNavError(
+            f"{path} must hold class numbers up to 255 as grey levels, not colours: "
+            "or give each class its colour in classes.txt, as in 'gravel = red'"
+        )
     return labels.astype(np.uint8)
 
 
