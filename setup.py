@@ -54,6 +54,8 @@ setup(
         "search": ["distributed"],
         "web": ["fastapi", "uvicorn"],
         "train": ["torch"],
+        # What rapidocr needs. It is installed with --no-deps, as its OpenCV would overwrite ours.
+        "text": ["colorlog", "omegaconf", "pyclipper", "requests", "shapely", "six", "tqdm"],
         # For machines without ROS only: never install these over a real ROS 2.
         "ros": [
             "ros-jazzy-rclpy[fastrtps]",
