@@ -29,43 +29,60 @@ RANGES = Path(__file__).parent / "data" / "detr_ranges.json"
 """The backbone's ranges, so that making the 8-bit model needs no pictures."""
 
 _STRIDE, _WIDTH, _HEADS, _LAYERS = 32, 256, 8, 6
+_FAST_DECODER_LAYERS = 4
+"""DETR was trained to answer after every layer, and at these sizes the last two add nothing."""
+_WIDEST = 1.8
 _MOTOR_VEHICLES = [COCO.index(name) for name in ("car", "truck", "bus")]
 
 
 class Detr:
-    """The detector. Pictures keep their shape, and are scaled to about `size` squared pixels."""
+    """The detector, with `size` pixels on the short side. Without `int8`, it is as published."""
 
-    def __init__(self, size: int = 384, *, int8: bool = True, threads: int | None = None) -> None:
+    def __init__(self, size: int = 288, *, int8: bool = True, threads: int | None = None) -> None:
         self.labels = COCO
         self._size = size
-        name = "detr-r50-int8-v2" if int8 else "detr-r50-v1"
+        name = "detr-r50-int8-v3" if int8 else "detr-r50-v1"
         self._network = Network(
             built_model(name, SOURCE, partial(_build, int8=int8)), threads=threads
         )
 
-    def detect(self, image: np.ndarray, min_score: float = 0.5) -> Boxes:
-        """What is in a BGR picture."""
-        height, width = image.shape[:2]
-        shares, boxes = self.run(resized(image, input_size(width, height, self._size)))
+    def detect(
+        self, image: np.ndarray, min_score: float = 0.5, size: tuple[int, int] | None = None
+    ) -> Boxes:
+        """What is in a BGR picture. `size` is a width and height to run at, in whole cells."""
+        whole = image.shape[1], image.shape[0]
+        shares, corners = self._run(resized(image, size or input_size(*whole, self._size)))
         classes, scores = _best_classes(shares[:, COCO_IDS])
-        corners = clipped(from_centres(boxes) * (width, height, width, height), (width, height))
+        corners = clipped(corners * (*whole, *whole), whole)
         kinds = np.where(np.isin(classes, _MOTOR_VEHICLES), -1, classes)
-        twins = (overlaps(corners, corners) > 0.7) & (kinds[:, None] == kinds)
+        # In a small picture several queries answer for one object, and their mean is the best box.
+        twins = (overlaps(corners, corners) > 0.55) & (kinds[:, None] == kinds)
         kept = [row for row in best_apart(twins, scores) if scores[row] >= min_score]
-        return Boxes(corners[kept], scores[kept], [COCO[index] for index in classes[kept]])
+        votes = (twins | np.eye(len(twins), dtype=bool))[kept] * (scores**2 + 1e-12)
+        corners = votes @ corners / votes.sum(1, keepdims=True)
+        return Boxes(corners, scores[kept], [COCO[index] for index in classes[kept]])
 
-    def run(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each query's share for COCO's ids, and its centre and size as parts of the picture."""
-        rows, columns = (math.ceil(side / _STRIDE) for side in image.shape[:2])
-        shares, boxes = self._network.run(image, _positions(rows, columns))
-        return shares[0], boxes[0]
+    def _run(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's share for COCO's ids, and its corners as parts of the picture."""
+        rows, columns = (side // _STRIDE for side in image.shape[:2])
+        # DETR never saw a wide strip, and draws flat boxes in one. So its cells are given the
+        # places that they would have in the middle of a taller picture.
+        tall = max(rows, math.ceil(columns / _WIDEST))
+        top = (tall - rows) // 2
+        positions = _positions(tall, columns)[:, top * columns : (top + rows) * columns]
+        shares, boxes = self._network.run(image, positions)
+        corners = from_centres(boxes[0])
+        corners[:, 1::2] = (corners[:, 1::2] * tall - top) / rows
+        return shares[0], corners
 
 
 def input_size(width: int, height: int, size: int) -> tuple[int, int]:
-    """Whole cells, as near as can be to the picture's shape and to `size` squared pixels."""
-    cells = (size / _STRIDE) ** 2
-    rows = min(max(round(math.sqrt(cells * height / width)), 2), int(cells / 2))
-    return _STRIDE * round(cells / rows), _STRIDE * rows
+    """Whole cells, `size` on the short side. Rows give the range, so a wide view is squeezed."""
+    shape = max(width, height) / min(width, height)
+    short = round(size / _STRIDE)
+    long = round(short * min(shape, math.sqrt(shape * 4 / 3), 3))
+    columns, rows = (long, short) if width > height else (short, long)
+    return _STRIDE * columns, _STRIDE * rows
 
 
 def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -101,9 +118,8 @@ def _build(weights: dict[str, np.ndarray], int8: bool) -> "ModelProto":
     x = Resnet(graph, BACKBONE, ranges).features(graph.imagenet_input())
     x = graph.op("Reshape", graph.op("Transpose", x, perm=[0, 2, 3, 1]), [1, -1, 2048])
     positions = graph.input("positions", [1, "cells", _WIDTH])
-    x = _decode(
-        graph, _encode(graph, graph.linear(x, "model.input_projection"), positions), positions
-    )
+    x = _encode(graph, graph.linear(x, "model.input_projection"), positions)
+    x = _decode(graph, x, positions, _FAST_DECODER_LAYERS if int8 else _LAYERS)
     shares = graph.op("Softmax", _exact(graph, x, "class_labels_classifier"), axis=-1)
     for layer in range(3):
         x = _exact(graph, x, f"bbox_predictor.layers.{layer}")
@@ -119,11 +135,11 @@ def _encode(graph: "Graph", x: str, positions: str) -> str:
     return x
 
 
-def _decode(graph: "Graph", memory: str, positions: str) -> str:
+def _decode(graph: "Graph", memory: str, positions: str, layers: int) -> str:
     learned = graph.weights["model.query_position_embeddings.weight"][None]
     x, queries = graph.constant(np.zeros_like(learned)), graph.constant(learned)
     keys = graph.op("Add", memory, positions)
-    for layer in range(_LAYERS):
+    for layer in range(layers):
         name = f"model.decoder.layers.{layer}"
         placed = graph.op("Add", x, queries)
         x = _attend(graph, x, f"{name}.self_attn", placed, placed, x)

@@ -29,7 +29,9 @@ class Resnet:
         if self._ranges is None:
             self.results["image"] = x = image
         else:
-            x = self._quantized("image", "QuantizeLinear", image)
+            # onnxruntime's fast kernel needs channels in fours. The fourth gets no weight.
+            padded = self._graph.op("Gather", image, [0, 1, 2, 0], axis=1)
+            x = self._quantized("image", "QuantizeLinear", padded)
         stem = self._conv(x, "conv1", "bn1", stride=2)
         x = self._graph.op("MaxPool", stem, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         if self._ranges is not None:
@@ -63,6 +65,7 @@ class Resnet:
         weight = weights[f"{layer}.weight"] * gain[:, None, None, None]
         bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * gain
         steps, step = _seven_bits(weight)
+        steps = np.pad(steps, [(0, 0), (0, -steps.shape[1] % 4), (0, 0), (0, 0)])
         unit = step * self._grids[x][0]
         return self._quantized(
             name,

@@ -15,7 +15,8 @@ _LEAST_POINTS = 4
 
 # Near the middle, since the sides of a person's box are background.
 _GRID = np.array([(x, y) for y in (-0.3, -0.12, 0.06, 0.24) for x in (-0.18, 0, 0.18)])
-_FIRST, _SECOND = np.triu_indices(len(_GRID), 3)
+_PAIRS = [np.nonzero(axis[:, None] - axis > 0.3) for axis in _GRID.T]
+"""The grips that are far enough apart along x, and along y, to show a change of size."""
 
 
 class Glimpse:
@@ -69,12 +70,17 @@ def inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def carried(boxes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Boxes shifted and scaled as most of their grips were; NaN where too few were followed."""
-    spans = [np.linalg.norm(p[:, _FIRST] - p[:, _SECOND], axis=2) for p in (before, after)]
-    scales = np.nan_to_num(median(spans[1] / np.maximum(spans[0], 1e-6)), nan=1)
-    scales = scales.clip(0.8, 1.25)[:, None]
+    scales = np.ones((len(boxes), 2))
+    # Apart, since a car that is being passed grows much faster in width than in height.
+    for axis, (first, second) in enumerate(_PAIRS):
+        old, new = (p[:, first, axis] - p[:, second, axis] for p in (before, after))
+        scales[:, axis] = np.nan_to_num(median(new / np.maximum(old, 1e-6)), nan=1)
+    scales[:, 1] = scales[:, 1].clip(0.8, 1.25)
+    # A walker's limbs make the width swing, so it stays near to what the height does.
+    scales[:, 0] = scales[:, 0].clip(scales[:, 1] - 0.03, scales[:, 1] + 0.06)
     shifts = after - scales[:, None] * before
     shifts[np.isfinite(after[..., 0]).sum(1) < _LEAST_POINTS] = np.nan
-    return boxes * scales + np.tile(median(shifts.transpose(0, 2, 1)), 2)
+    return boxes * np.tile(scales, 2) + np.tile(median(shifts.transpose(0, 2, 1)), 2)
 
 
 def carried_through(boxes: np.ndarray, glimpses: list[Glimpse]) -> np.ndarray:

@@ -28,7 +28,7 @@ Cue = tuple[float, float]
 
 def cut_edges(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Which edges (n, 4) are the picture's. Detectors stop a little short of it."""
-    margin = 0.006 * np.array(size) + 1
+    margin = 0.02 * np.array(size) + 1
     return np.concatenate([boxes[:, :2] <= margin, boxes[:, 2:] >= size - margin], 1)
 
 
@@ -87,7 +87,9 @@ class _Sight:
         radius_m = min(range_m * sine / (1 - sine), self._size.length_m / 2)
         centre = cmath.rect(range_m + radius_m, self._bearing)
         base_m = self._camera_height_m + self._bottom / nearness
-        base_m = 0.0 if self._size.standing else max(base_m, 0.0)
+        # A bird or a window box that is above the horizon is not on the ground. A person is.
+        aloft = not self._size.standing or (self._size.height_m < 1 and self._bottom > 0.05)
+        base_m = max(base_m, 0.0) if aloft else 0.0
         height_m = self._tall / nearness
         if self._top_cut or self._bottom_cut:
             height_m = max(height_m, self._size.height_m)
@@ -149,9 +151,13 @@ class _Sight:
         if outer > math.radians(60) or self._size.length_m < 2:
             return range_m
         depth_m = range_m * math.cos(self._bearing)
+        runs_out = self._left_cut if self._bearing > 0 else self._right_cut
+        if runs_out and self._bottom_cut:  # It is alongside, and its nearest part is out of view.
+            ahead_m = max(depth_m - self._size.length_m / 4, depth_m / 2)
+            return min(math.hypot(ahead_m, depth_m * math.tan(max(inner, 0))), depth_m)
         by_far_corner = (depth_m + self._size.length_m) * math.tan(max(inner, 0))
         by_near_corner = depth_m * math.tan(outer) - self._size.width_m
-        if self._left_cut if self._bearing > 0 else self._right_cut:
+        if runs_out:
             by_near_corner = depth_m * math.tan(outer)
         aside_m = max(min(by_far_corner, by_near_corner), depth_m * math.tan(max(inner, 0)))
         return math.hypot(depth_m, aside_m)

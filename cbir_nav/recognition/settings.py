@@ -15,16 +15,20 @@ class RecognitionSettings(Settings):
         None, "Text file of that detector's class names, one a line, if they are not COCO's"
     )
     detector_size: int = setting(
-        416,
-        "Side of the square that has as many pixels as the detector's input",
-        unit="px",
-        low=128,
-        high=1024,
+        288, "Short side of the picture that the detector is given", unit="px", low=128, high=800
     )
     detector_int8: bool = setting(True, "Run DETR in 8 bits: faster on a CPU, slower on a GPU")
     detector_period_s: float = setting(
-        0.2, "Least time from one run of the detector to the next", unit="s", low=0, high=2
+        0.3, "Least time from one run of the detector to the next", unit="s", low=0, high=1.5
     )
+    full_search_period_s: float = setting(
+        0.9,
+        "Time between searches for everything; the runs between look only for what is near",
+        unit="s",
+        low=0,
+        high=1.5,
+    )
+    all_classes: bool = setting(False, "Also report COCO's other classes, such as cups and books")
     signs: bool = setting(True, "Read pedestrian signals and road signs")
     shape_model: str | None = setting(
         None, "Model from `cbir-nav shapes train`, to name the silhouettes that colour cuts out"

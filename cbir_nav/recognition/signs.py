@@ -14,6 +14,7 @@ from cbir_nav.recognition.labels import SIGNAL_STOP, SIGNAL_WALK, SIGNS
 from cbir_nav.recognition.result import Box, Detection
 
 MODELS = Path(__file__).parent / "data"
+SPOTTER, READER = "sign_spotter.onnx", "sign_reader.onnx"
 
 CLASSES = ("nothing", "other_light", SIGNAL_WALK, SIGNAL_STOP, *SIGNS)
 """`other_light` is a light for vehicles, a countdown alone, or a signal that is dark."""
@@ -24,10 +25,11 @@ CROP, CROP_MARGIN = 48, 1.3
 
 MIN_WALK_SCORE = 0.9
 _MIN_SCORE = 0.7
-_MIN_WALK_SIDE = 20
+MIN_WALK_SIDE = 20
 """In a smaller head, a walking figure cannot be told from an arrow or a disc."""
 _SEARCHED_PIXELS = 1280 * 720
 _PROPOSALS = 32
+_NONE = np.empty((0, 4))
 
 
 class SignReader:
@@ -36,10 +38,19 @@ class SignReader:
     def __init__(self, folder: Path = MODELS) -> None:
         self._spotter = Spotter(folder)
         # Its batches are too small to share between threads.
-        self._reader = Network(folder / "sign_reader.onnx", threads=1)
+        self._reader = Network(folder / READER, threads=1)
 
-    def find(self, image: np.ndarray, hints: np.ndarray, windows: Sequence[Box]) -> list[Detection]:
+    def find(
+        self, image: np.ndarray, hints: np.ndarray = _NONE, windows: Sequence[Box] = ()
+    ) -> list[Detection]:
         """Search a BGR picture, the boxes (n, 4) of `hints`, and `windows` at full resolution."""
+        boxes = self.candidates(image, hints, windows)
+        return _apart([item for item in self.read(image, boxes) if item])
+
+    def candidates(
+        self, image: np.ndarray, hints: np.ndarray = _NONE, windows: Sequence[Box] = ()
+    ) -> np.ndarray:
+        """The boxes that are worth reading."""
         proposals = [hints, self._spotter.propose(image, _PROPOSALS)]
         for window in windows:
             x1, y1, x2, y2 = clipped(np.array(window), image.shape[1::-1]).astype(int)
@@ -47,9 +58,8 @@ class SignReader:
             proposals.append(found + np.array([x1, y1, x1, y1]))
         shares, boxes = self._look(image, np.concatenate(proposals))
         # A proposal is only roughly on its object, so look again from the reader's own box.
-        shares, boxes = self._look(image, boxes[shares[:, 0] < 0.9])
-        boxes = clipped(boxes[shares[:, 0] < 0.6], image.shape[1::-1])
-        return _apart([item for item in self.read(image, boxes) if item])
+        shares, boxes = self._look(image, boxes[shares[:, 2:].sum(1) > 0.05])
+        return clipped(boxes[shares[:, 2:].sum(1) > 0.2], image.shape[1::-1])
 
     def read(self, image: np.ndarray, boxes: np.ndarray) -> list[Detection | None]:
         """What each box shows, with the box corrected; None where that is not sure."""
@@ -76,7 +86,7 @@ class Spotter:
     """Finds squares that may hold a sign or a signal."""
 
     def __init__(self, folder: Path = MODELS) -> None:
-        self._network = Network(folder / "sign_spotter.onnx")
+        self._network = Network(folder / SPOTTER)
 
     def propose(self, image: np.ndarray, count: int, zoom: float = 1.0) -> np.ndarray:
         """The likeliest boxes (n, 4), at most `count` of them."""
@@ -148,7 +158,7 @@ def _reading(scores: np.ndarray, box: np.ndarray, coloured: bool) -> Detection |
     label, score = CLASSES[scores.argmax()], float(scores.max())
     if label in CLASSES[:2] or score < _MIN_SCORE or sizes(box).min() < 2:
         return None
-    sure = coloured and score >= MIN_WALK_SCORE and sizes(box).max() >= _MIN_WALK_SIDE
+    sure = coloured and score >= MIN_WALK_SCORE and sizes(box).max() >= MIN_WALK_SIDE
     return Detection(label, score, tuple(box.tolist())) if label != SIGNAL_WALK or sure else None
 
 

@@ -2,9 +2,10 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from cbir_nav.recognition.stream import Stream, bearing_deg
 from cbir_nav.recognition.text import TextReader
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
+
+_Job = Callable[[], list[Detection]]
 
 _DEFAULTS = RecognitionSettings()
 _WEAK_SHARE = 0.5
@@ -39,11 +42,17 @@ class Recognizer:
         self._pending: Future[list[Detection]] | None = None
         self.reset()
 
-    def recognise(self, frame: Frame, surroundings: Surroundings | None = None) -> Recognition:
-        """The next frame of a stream."""
+    def recognise(
+        self,
+        frame: Frame,
+        surroundings: Surroundings | None = None,
+        regions: np.ndarray | None = None,
+    ) -> Recognition:
+        """The next frame of a stream. `regions` is its segmentation, to cut out taught shapes."""
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
-        stream = self._follow(frame, list(windows.values()))
+        weak, places = _WEAK_SHARE * self.settings.min_score, list(windows.values())
+        stream = self._follow(frame, lambda: self._finder.find(frame.bgr, weak, places, regions))
         if self._finder.signs:
             stream.read_signals(self._finder.signs)
         objects, signals = stream.report()
@@ -98,41 +107,44 @@ class Recognizer:
         self._ids = itertools.count(1)
         self._landmark_ids: dict[str, int] = defaultdict(self._ids.__next__)
         self._stream: Stream | None = None
-        self._detected_s = 0.0
+        self._detected_s = self._searched_s = 0.0
 
     def close(self) -> None:
         """Wait for the detector's thread, and end it."""
         if self._worker:
             self._worker.shutdown(cancel_futures=True)
 
-    def _follow(self, frame: Frame, windows: list[Box]) -> Stream:
+    def _follow(self, frame: Frame, search: _Job) -> Stream:
         """Carry the tracks to this frame, take in the detector's work and give it more."""
-        job = frame.bgr, _WEAK_SHARE * self.settings.min_score, windows
         stream = self._stream
         if stream is None or not stream.continues_with(frame):
             # Wait for the first frame's objects: none would read as "nothing is there".
             if self._pending:
                 self._pending.cancel()
             stream, self._pending = Stream(frame, self.settings, self._ids), None
-            self._take_in(stream, self._finder.find(*job))
+            self._searched_s = 0.0
+            self._take_in(stream, search())
             self._stream = stream
             return stream
         stream.advance(frame)
         if self._pending and self._pending.done():
             finished, self._pending = self._pending, None
             self._take_in(stream, finished.result())
-        # Stamps jitter, and a frame that is a hair early should not put the detector off by one.
-        due = stream.time_s - stream.marked_s >= 0.9 * self.settings.detector_period_s
-        if due and not self._pending:
+        if not self._pending and stream.is_due(stream.marked_s, self.settings.detector_period_s):
             stream.mark()
-            if self._worker:
-                self._pending = self._worker.submit(self._finder.find, *job)
+            period_s = self.settings.full_search_period_s
+            if not self._finder.can_glance or stream.is_due(self._searched_s, period_s):
+                job, self._searched_s = search, stream.time_s
             else:
-                self._take_in(stream, self._finder.find(*job))
+                job = partial(self._finder.glance, frame.bgr)
+            if self._worker:
+                self._pending = self._worker.submit(job)
+            else:
+                self._take_in(stream, job())
         return stream
 
     def _take_in(self, stream: Stream, found: list[Detection]) -> None:
-        stream.take_in(found)
+        stream.take_in(found, complete=self._searched_s == stream.marked_s)
         self._detected_s = stream.marked_s
 
     def _named(

@@ -36,15 +36,12 @@ class Stream:
         self.mark()
 
     def continues_with(self, frame: Frame) -> bool:
-        last = self._frame
-        timed = frame.stamp is not None and last.stamp is not None
-        gap_s = frame.stamp - last.stamp if timed else 0.0  # type: ignore[operator]
-        return frame.size == last.size and 0 <= gap_s <= MAX_GAP_S
+        return frame.size == self._frame.size and 0 <= _gap_s(self._frame, frame) <= MAX_GAP_S
 
     def advance(self, frame: Frame) -> None:
         """Carry every box to the next frame, and find how the camera has moved."""
         before, glimpse = self._frame, flow.Glimpse(frame)
-        self._dt = (frame.stamp - before.stamp or None) if frame.stamp and before.stamp else None
+        self._dt = _gap_s(before, frame) or None
         dt = self._dt or _UNTIMED_S
         boxes, background = self._tracker.boxes, self._ego.points(frame)
         background[flow.inside(background, boxes).any(1)] = np.nan
@@ -65,11 +62,16 @@ class Stream:
         """Note that the detector has been given the present frame."""
         self.marked_s, self._marked, self._since_mark = self.time_s, self._frame, [self._glimpse]
 
-    def take_in(self, found: Sequence[Detection]) -> None:
-        """Correct the tracks by what the detector found in the marked frame."""
+    def is_due(self, last_s: float, period_s: float) -> bool:
+        """Frames without stamps may be far apart, so everything is due in each of them."""
+        # Stamps jitter, and a frame that is a hair early should not put the detector off by one.
+        return self._dt is None or self.time_s - last_s >= period_s - self._dt / 2
+
+    def take_in(self, found: Sequence[Detection], *, complete: bool) -> None:
+        """Correct the tracks by what a search, or else a glance, found in the marked frame."""
         boxes = boxes_of(found)
         now = flow.carried_through(boxes, self._since_mark)
-        self._tracker.correct(found, now, looks_of(self._marked.bgr, boxes))
+        self._tracker.correct(found, now, looks_of(self._marked.bgr, boxes), complete=complete)
 
     def read_signals(self, reader: SignReader) -> None:
         """A signal is read anew in every frame, so that its state never outlives its light."""
@@ -84,7 +86,7 @@ class Stream:
                 # Otherwise it is the head next to this one, which may be for another crossing.
                 if overlaps(box[None], track.box[None])[0, 0] > 0.3:
                     label, track.score, track.box = reading.label, reading.score, box
-                    track.misses, track.unseen_s = 0, 0.0
+                    track.misses, track.unseen_s, track.sure = 0, 0.0, True
             track.phase.see(label, self._dt)
 
     def report(self) -> tuple[list[SeenObject], list[Signal]]:
@@ -119,6 +121,10 @@ class Stream:
         return kinematics.velocity, kinematics.time_to_collision(
             place, self._settings.body_radius_m
         )
+
+
+def _gap_s(before: Frame, after: Frame) -> float:
+    return 0.0 if before.stamp is None or after.stamp is None else after.stamp - before.stamp
 
 
 def bearing_deg(frame: Frame, box: Sequence[float]) -> float | None:

@@ -1,5 +1,6 @@
 """Keeping each object's identity, and its box up to date, between runs of the detector."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,8 +16,8 @@ from cbir_nav.recognition.phase import Phase
 from cbir_nav.recognition.ranging import cut_edges
 from cbir_nav.recognition.result import Detection
 
-_REMEMBERED_S = 2.0
-_FORGIVEN_MISSES = 1
+_REMEMBERED_S = 3.0
+_SURE_SCORE = 0.9
 _NO_MATCH = 10.0
 _KINDS = dict.fromkeys(("car", "truck", "bus"), "car") | dict.fromkeys(SIGNALS, "signal")
 """Labels that one object may take in turn."""
@@ -35,6 +36,9 @@ class Track:
     drift: np.ndarray = field(default_factory=lambda: np.zeros(2))
     """Pixels a second against the background."""
     cut: np.ndarray = field(default_factory=lambda: np.zeros(4, bool))
+    found_area: float = 0.0
+    sure: bool = False
+    """Whether the last full search to find it saw all of it, and plainly."""
     misses: int = 0
     unseen_s: float = 0.0
     phase: Phase = field(default_factory=Phase)
@@ -45,8 +49,14 @@ class Track:
 
     @property
     def shown(self) -> bool:
-        """One miss is no sign that an obstacle has gone. After more, only its id is kept."""
-        return self.misses <= _FORGIVEN_MISSES
+        """One miss is no sign that a sure obstacle has gone. After more, only its id is kept."""
+        return self.misses <= self.sure
+
+    @property
+    def has_left(self) -> bool:
+        """The last sliver of a box at the picture's edge would cling to the background there."""
+        size = sizes(self.box)
+        return size.min() <= 1 or (self.cut.any() and size.prod() < 0.4 * self.found_area)
 
 
 class Tracker:
@@ -75,11 +85,15 @@ class Tracker:
             # An edge that was the picture's stays so: how far the object goes on is unknown.
             track.box, track.drift = np.where(track.cut, edges, box), drift
             track.unseen_s += dt
-        whole = (sizes(self.boxes) > 1).all(1)
-        self.tracks = [t for t, kept in zip(self.tracks, in_view & whole, strict=True) if kept]
+        self.tracks = [t for t in itertools.compress(self.tracks, in_view) if not t.has_left]
 
-    def correct(self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray) -> None:
-        """Take in what the detector found, with its boxes as they are by now."""
+    def correct(
+        self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray, *, complete: bool
+    ) -> None:
+        """Take in what the detector found, with its boxes as they are by now.
+
+        What a search that is not `complete` leaves out may still be there, and its boxes are rough.
+        """
         costs = self._costs(found, boxes, looks)
         matched = {
             column: self.tracks[row]
@@ -87,7 +101,7 @@ class Tracker:
             if costs[row, column] < _NO_MATCH
         }
         for track in self.tracks:
-            track.misses += 1
+            track.misses += complete
         alone = (overlaps(boxes, boxes) > 0.1).sum(1) <= 1
         cuts = cut_edges(np.reshape([item.box for item in found], (-1, 4)), self._size)
         for index, item in enumerate(found):
@@ -95,7 +109,13 @@ class Tracker:
             if index not in matched and item.score < self._min_score:
                 continue
             track = matched.get(index) or self._start(item, boxes[index], looks[index])
-            track.box, track.cut, track.score = boxes[index], cuts[index], item.score
+            held = clipped(track.box[None], self._size)
+            drifted = overlaps(held, boxes[index, None])[0, 0] < 0.6 or track.cut.any()
+            if complete or drifted or index not in matched:
+                track.box, track.cut, track.score = boxes[index], cuts[index], item.score
+                track.found_area = sizes(track.box).prod()
+            if complete:
+                track.sure = item.score >= _SURE_SCORE and not track.cut.any()
             track.votes[item.label] = track.votes.get(item.label, 0) + item.score
             track.misses, track.unseen_s = 0, 0.0
             if alone[index]:

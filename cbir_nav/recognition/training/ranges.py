@@ -32,7 +32,7 @@ def measure_ranges(pictures: Sequence[Path], out: Path) -> None:
     extremes = []
     for picture in track(pictures, "Measuring ranges"):
         image = read_image(picture)
-        image = detr.resized(image, detr.input_size(image.shape[1], image.shape[0], 384))
+        image = detr.resized(image, detr.input_size(image.shape[1], image.shape[0], 288))
         shares = (CLIPPED_SHARE, 1 - CLIPPED_SHARE)
         extremes.append([np.quantile(result, shares) for result in network.run(image)])
     lows, highs = np.transpose(extremes)
