@@ -53,6 +53,7 @@ setup(
         "map": ["pycolmap>=4.2", "distributed"],
         "search": ["distributed"],
         "web": ["fastapi", "uvicorn"],
+        "piper": ["piper-tts>=1.3"],
         "train": ["torch"],
         # What rapidocr needs. It is installed with --no-deps, as its OpenCV would overwrite ours.
         "text": ["colorlog", "omegaconf", "pyclipper", "requests", "shapely", "six", "tqdm"],
