@@ -32,6 +32,9 @@ def network(
     folders: Folders,
     out: Out,
     steps: Annotated[int, typer.Option(min=1, help="Steps in all, with any resumed.")] = 4000,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.01, help="End after this long, in fewer steps if need be.")
+    ] = None,
     share: Annotated[
         list[float] | None, typer.Option(help="How often each folder is drawn from: one a folder.")
     ] = None,
@@ -46,7 +49,8 @@ def network(
     if out.is_dir():
         raise CbirNavError(f"cannot write {out}: it is a folder")
     examples = Examples([LabelledFolder(folder) for folder in folders], share or ())
-    export(fit(examples, steps, out.with_name(f"{out.name}.checkpoint")), examples.classes, out)
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    export(fit(examples, steps, checkpoint, minutes), examples.classes, out)
 
 
 @app.command()

@@ -2,9 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from cbir_nav.segmentation.classes import LETHAL, UNKNOWN
@@ -117,30 +115,27 @@ def _columns(feet: np.ndarray) -> np.ndarray:
 def _grid(fan: Fan, costs: np.ndarray, feet: np.ndarray, cell_m: float) -> CostGrid:
     """A square centred on the camera, so that its size does not change as the camera tilts."""
     half = math.ceil(fan.max_range_m / cell_m)
-    bearing, ring = fan.places(_cell_centres(half, cell_m))
-    grid = cv2.remap(costs, ring, bearing, cv2.INTER_NEAREST, borderValue=UNKNOWN)
+    grid = fan.on_grid(costs, half, cell_m, UNKNOWN)
     cells = np.floor(feet / cell_m).astype(int) + half
     column, row = cells[((cells >= 0) & (cells < 2 * half)).all(1)].T
     grid[row, column] = LETHAL
     return CostGrid(cell_m, (-half * cell_m, -half * cell_m), grid)
 
 
-@lru_cache(2)
-def _cell_centres(half: int, cell_m: float) -> np.ndarray:
-    centres = (np.arange(-half, half, dtype=np.float32) + 0.5) * cell_m
-    return np.dstack(np.meshgrid(centres, centres))
-
-
 def _hazards(fan: Fan, marks: Marks, standing_m: np.ndarray) -> tuple[Hazard, ...]:
     """Marks of one kind that lie side by side, and not far behind something else."""
     bearing, _ = fan.bearing_of(marks.points)
-    shown = marks.ranges_m < np.minimum(standing_m[bearing] + 1.0, fan.max_range_m)
+    ranges_m = marks.ranges_m
+    shown = ranges_m < np.minimum(standing_m[bearing] + 1.0, fan.max_range_m)
     hazards = []
-    for kind, name in enumerate(HAZARD_KINDS):
-        points = marks.points[shown & (marks.kinds == kind)]
-        points = points[np.argsort(np.arctan2(points[:, 1], points[:, 0]))]
+    for kind in np.unique(marks.kinds[shown & (marks.kinds != PLAIN)]):
+        chosen = np.flatnonzero(shown & (marks.kinds == kind))
+        chosen = chosen[np.argsort(ranges_m[chosen])]
+        # Only the nearest along each line of sight: what lies behind would cut the edge in pieces.
+        sights = np.rint(np.arctan2(*marks.points[chosen, 1::-1].T) / (2 * BEARING_STEP))
+        points = marks.points[chosen[np.unique(sights, return_index=True)[1]]]
         gaps = np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1)
         for edge in np.split(points, np.flatnonzero(gaps > _HAZARD_GAP_M) + 1):
-            if len(edge) >= 6 and np.ptp(edge[:, :2], axis=0).max() >= _MIN_HAZARD_M:
-                hazards.append(Hazard(name, edge))
+            if len(edge) >= 3 and np.ptp(edge[:, :2], axis=0).max() >= _MIN_HAZARD_M:
+                hazards.append(Hazard(HAZARD_KINDS[kind], edge))
     return tuple(sorted(hazards, key=lambda hazard: hazard.range_m))

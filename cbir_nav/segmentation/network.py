@@ -20,7 +20,7 @@ OTHER = "other"
 """In a class mapping: something in the way that has none of our names."""
 
 _SIDE_STEP = 32
-_MAX_ASPECT = 8
+_WIDEST = 2  # A wider picture is a cropped one, and gets no more columns than this shape would.
 
 
 class NetworkModel:
@@ -69,9 +69,8 @@ class NetworkModel:
     def _input_size(self, width: int, height: int) -> tuple[int, int]:
         if not self._ours and all(isinstance(side, int) for side in self._input[2:]):
             return self._input[3], self._input[2]
-        aspect = min(max(width / height, 1 / _MAX_ASPECT), _MAX_ASPECT)
-        rows = max(round(math.sqrt(self._pixels / aspect) / _SIDE_STEP), 1)
-        columns = max(round(math.sqrt(self._pixels * aspect) / _SIDE_STEP), 1)
+        scale = math.sqrt(self._pixels / max(width * height, max(width, height) ** 2 / _WIDEST))
+        columns, rows = (max(round(side * scale / _SIDE_STEP), 1) for side in (width, height))
         return columns * _SIDE_STEP, rows * _SIDE_STEP
 
     def _stored_names(self) -> list[str]:

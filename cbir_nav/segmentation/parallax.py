@@ -17,6 +17,7 @@ _SHIFTS_PX = np.float32([*np.arange(-25.5, -5, 1.5), *range(-5, 6), *np.arange(6
 _NO_SHIFT = int(np.flatnonzero(_SHIFTS_PX == 0)[0])
 _SHIFT_SIGMA_PX = 0.2
 _CELL_PX = 2
+_CELL_MEAN = np.full((1, 4), 0.25)
 _WINDOW_CELLS = (5, 4)
 _GREY_NOISE = 2.0
 _MID_GREY, _CONTRAST = 128, 40
@@ -38,7 +39,7 @@ def _heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, n
     camera, height_m = pair.view.camera, fan.mount.height_m
     epipole = camera.matrix @ pair.earlier_from_camera.inverse().translation
     pixels = np.float32(camera.project(fan.in_camera))
-    lever = np.linalg.norm(epipole[2] * pixels - epipole[:2], axis=-1)
+    lever = cv2.magnitude(*(np.float32(epipole[2] * pixels[..., k] - epipole[k]) for k in range(2)))
     depth = fan.in_camera[..., 2]
     with np.errstate(divide="ignore", invalid="ignore"):
         sigmas = max(_SHIFT_SIGMA_PX, pair.sigma_px) * height_m * depth / lever
@@ -80,19 +81,26 @@ def _shifts(pair: ViewPair, epipole: np.ndarray, top: int) -> np.ndarray:
     known = cv2.warpPerspective(np.ones_like(pair.earlier.grey), homography, size)
     now, earlier = _texture(pair.view.grey[top : top + rows, :width]), _texture(earlier)
 
-    grid = np.float32(np.dstack(np.meshgrid(np.arange(width), np.arange(top, top + rows))))
-    outward = np.float32(epipole[2]) * grid - np.float32(epipole[:2])
+    # A cell's pixels shift together, so they are sampled together, as the channels of one.
+    now, earlier = np.ascontiguousarray(_cells(now)[::_CELL_PX, ::_CELL_PX]), _cells(earlier)
+    columns, lines = np.arange(0, width, _CELL_PX), np.arange(top, top + rows, _CELL_PX)
+    grid = np.float32(np.dstack(np.meshgrid(columns, lines)))
+    outward = np.float32(epipole[2]) * (grid + np.float32(0.5)) - np.float32(epipole[:2])
     outward /= cv2.magnitude(outward[..., 0], outward[..., 1])[..., None] + np.float32(1e-6)
     grid[..., 1] -= earlier_top
-    cells = width // _CELL_PX, rows // _CELL_PX
-    costs = np.empty((len(_SHIFTS_PX), *cells[::-1]), np.uint8)
+    costs = np.empty((len(_SHIFTS_PX), *now.shape[:2]), np.uint8)
     for cost, shift in zip(costs, _SHIFTS_PX, strict=True):
         sought = cv2.scaleAdd(outward, float(shift), grid)
-        shifted = cv2.remap(earlier, sought, None, cv2.INTER_LINEAR, borderValue=_MID_GREY)
-        differences = cv2.resize(cv2.absdiff(now, shifted), cells, interpolation=cv2.INTER_AREA)
-        cv2.blur(differences, _WINDOW_CELLS, cost)
+        shifted = cv2.remap(earlier, sought, None, cv2.INTER_LINEAR, borderValue=[_MID_GREY] * 4)
+        cv2.blur(cv2.transform(cv2.absdiff(now, shifted), _CELL_MEAN), _WINDOW_CELLS, cost)
     known = cv2.erode(known[top - earlier_top :][:rows], np.ones((9, 9), np.uint8))
     return np.where(known[::_CELL_PX, ::_CELL_PX], _best_shifts(costs), np.float32(np.nan))
+
+
+def _cells(image: np.ndarray) -> np.ndarray:
+    """At each pixel, the two by two from there on, as four channels."""
+    padded = cv2.copyMakeBorder(image, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
+    return cv2.merge([image, padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]])
 
 
 def _texture(grey: np.ndarray) -> np.ndarray:

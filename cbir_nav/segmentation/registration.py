@@ -11,9 +11,10 @@ import math
 from dataclasses import dataclass
 
 import cv2
+import numba
 import numpy as np
 
-from cbir_nav.geometry.pose import Pose, skew
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.segmentation.view import View
 
 _MIN_INLIERS, _MIN_INLIER_SHARE = 10, 0.35
@@ -21,6 +22,8 @@ _INLIER_PX = 0.8
 _TOLERANCES_PX = np.array([8.0, 4.0, 2.0, 1.0, 0.7, 0.5, 0.35, 0.25, 0.25, 0.25])
 _SIGMA_PX, _TILT_SIGMA, _RISE_SIGMA = 0.3, math.radians(1.5), 0.03
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
+
+_Vector = np.ndarray | tuple[float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,7 @@ def register(
         weights = np.append((remoteness.min() / remoteness) ** 2, np.zeros(len(other)))
         rays, seen = (camera.rays(np.vstack(p)) for p in ((corners, other), (then, other_then)))
         pose, rise = pair.earlier_from_camera, earlier.mount.height_m / height_m - 1
-        start = pose.rotation, pose.translation / height_m, mounted
+        start = np.ascontiguousarray(pose.rotation), pose.translation / height_m, mounted
         rotation, travel, down, errors = _fit(rays, seen, weights, *start, rise, camera.focal)
         errors = errors[: len(corners)]
         sigma_px = 1.5 * float(np.median(errors[remoteness <= np.median(remoteness)]))
@@ -109,43 +112,83 @@ def _fit(
 
     A corner at inverse range w along its ray is seen along `rotation @ ray + w * travel`.
     """
-    down, weights = mounted, np.append(np.ones(len(rays)), weights) * (focal / _SIGMA_PX) ** 2
-    for tolerance in _TOLERANCES_PX / focal:
-        misfits, jacobian = _misfits(rays, seen, rotation, travel, down)
-        weighted = jacobian.T * (weights / (1 + (misfits / tolerance) ** 2) ** 2)
-        # The identity damps what nothing determines, such as the tilt under a still camera.
-        normal, gradient = weighted @ jacobian + np.eye(9), weighted @ misfits
-        # The mount's word on the tilt and on the change of height; the normal keeps its length.
-        normal[6:, 6:] += np.eye(3) / _TILT_SIGMA**2 + 1e8 * np.outer(down, down)
-        gradient[6:] += (down - mounted) / _TILT_SIGMA**2
-        level = rotation @ down
-        normal[3:6, 3:6] += np.outer(level, level) / _RISE_SIGMA**2
-        gradient[3:6] += level * (level @ travel - rise) / _RISE_SIGMA**2
-        step = -np.linalg.solve(normal, gradient)
+    down, misfits = mounted, np.empty((len(rays), 2))
+    for tolerance_px in _TOLERANCES_PX:
+        system = np.eye(10)  # Damps what nothing determines, such as a still camera's tilt.
+        _add_corners(
+            system, misfits, rays, seen, weights, rotation, travel, down, focal, tolerance_px
+        )
+        _add_mount(system, rotation @ down, travel, down, mounted, rise)
+        step = -cv2.solve(system[:9, :9], system[:9, 9:])[1].ravel()
         rotation = cv2.Rodrigues(step[:3])[0] @ rotation
         travel, down = travel + step[3:6], down + step[6:]
-        down /= np.linalg.norm(down)
-    return rotation, travel, down, np.hypot(*misfits.reshape(2, -1)) * focal
+        down /= math.hypot(*down)
+    return rotation, travel, down, np.hypot(*misfits.T)
 
 
-def _misfits(
-    rays: np.ndarray, seen: np.ndarray, rotation: np.ndarray, travel: np.ndarray, down: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each corner's angle off its epipolar line, then each one's along it; and their Jacobian."""
-    turned, nearness = rays @ rotation.T, (rays @ down)[:, None]
-    across = seen @ skew(travel + np.array([1e-7, 1e-7, 1e-5]))
-    levers = np.linalg.norm(across, axis=1, keepdims=True)
-    across /= levers
-    axes = np.stack([across, _cross(across, seen)])
-    misfits = (axes * turned).sum(2, keepdims=True)
-    own_nearness = np.clip(-misfits[1] / levers, 0, 2)
-    misfits[1] += nearness * levers
-    by_travel = axes * np.stack([own_nearness, nearness])
-    jacobian = np.dstack([_cross(turned, axes), by_travel, [0 * rays, levers * rays]])
-    return misfits.ravel(), jacobian.reshape(-1, 9)
+@numba.njit(cache=True, nogil=True)
+def _add_corners(
+    system: np.ndarray,
+    misfits: np.ndarray,
+    rays: np.ndarray,
+    seen: np.ndarray,
+    weights: np.ndarray,
+    rotation: np.ndarray,
+    travel: np.ndarray,
+    down: np.ndarray,
+    focal: float,
+    tolerance_px: float,
+) -> None:
+    """Add each corner's misfit off its epipolar line, and along it, to the normal equations."""
+    row = np.zeros(10)  # The Jacobian's, then the misfit.
+    heading = travel[0] + 1e-7, travel[1] + 1e-7, travel[2] + 1e-5
+    for corner in range(len(rays)):
+        ray, sight = rays[corner], seen[corner]
+        turned = _dot(rotation[0], ray), _dot(rotation[1], ray), _dot(rotation[2], ray)
+        x, y, z = _cross(sight, heading)
+        lever = math.sqrt(x * x + y * y + z * z) + 1e-12
+        across = x / lever, y / lever, z / lever
+        along = _cross(across, sight)
+        own_nearness = min(max(-_dot(along, turned) / lever, 0.0), 2.0)
+        for on_plane in range(2):
+            axis, nearness = (along, _dot(ray, down)) if on_plane else (across, own_nearness)
+            by_turn = _cross(turned, axis)
+            for k in range(3):
+                row[k], row[3 + k] = by_turn[k], axis[k] * nearness
+                row[6 + k] = on_plane * lever * ray[k]
+            row[9] = _dot(axis, turned) + on_plane * nearness * lever
+            misfits[corner, on_plane] = misfit_px = row[9] * focal
+            weight = (focal / _SIGMA_PX / (1 + (misfit_px / tolerance_px) ** 2)) ** 2
+            weight *= weights[corner] if on_plane else 1.0
+            for i in range(9):
+                for j in range(10):
+                    system[i, j] += weight * row[i] * row[j]
 
 
-def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """On so few vectors `np.cross` spends most of its time on its arguments."""
-    after, before = [1, 2, 0], [2, 0, 1]
-    return a[..., after] * b[..., before] - a[..., before] * b[..., after]
+@numba.njit(cache=True, nogil=True)
+def _add_mount(
+    system: np.ndarray,
+    level: np.ndarray,
+    travel: np.ndarray,
+    down: np.ndarray,
+    mounted: np.ndarray,
+    rise: float,
+) -> None:
+    """Add the mount's word on the tilt and on the change of height."""
+    for i in range(3):
+        system[3 + i, 9] += level[i] * (_dot(level, travel) - rise) / _RISE_SIGMA**2
+        system[6 + i, 9] += (down[i] - mounted[i]) / _TILT_SIGMA**2
+        system[6 + i, 6 + i] += 1 / _TILT_SIGMA**2
+        for j in range(3):
+            system[3 + i, 3 + j] += level[i] * level[j] / _RISE_SIGMA**2
+            system[6 + i, 6 + j] += 1e8 * down[i] * down[j]  # The normal keeps its length.
+
+
+@numba.njit(cache=True, nogil=True)
+def _dot(a: _Vector, b: _Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@numba.njit(cache=True, nogil=True)
+def _cross(a: _Vector, b: _Vector) -> tuple[float, float, float]:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

@@ -1,5 +1,6 @@
 """The segmentation stage: from a stream of frames to labels, free ground, obstacles and hazards."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -30,6 +31,7 @@ from cbir_nav.store.surroundings import Surroundings
 _DEFAULTS = SegmentationSettings()
 _UNSTAMPED_GAP_S = 0.1
 _MAX_GAP_S = 3.0
+_PARALLAX_EVERY_S = 0.14  # It costs half as much as the network, and memory bridges the gaps.
 _BESIDE_A_MOVER = 9  # Bearings.
 
 
@@ -52,6 +54,7 @@ class SceneSegmenter:
         """Forget earlier frames."""
         self._motion, self._trust, self._steps = GroundMotion(), SlowTrust(), StepMemory()
         self._stamp: float | None = None
+        self._since_parallax_s = math.inf
         self._shape_checked = False
 
     def segment(self, frame: Frame, surroundings: Surroundings | None = None) -> Scene:
@@ -63,6 +66,7 @@ class SceneSegmenter:
             return scene
         fan = self._fan_for(frame.camera, self._tilted(frame.mount, surroundings))
         elapsed_s = self._elapsed(frame.stamp)
+        self._since_parallax_s += elapsed_s
         moving = probabilities @ np.float32(np.isin(self.classes, MOVERS))
         motion, pair = self._follow_ground(frame, fan, probabilities, moving)
         seen = fan.visible & (fan.sample(blind) < 0.5) & (not fault)
@@ -154,5 +158,6 @@ class SceneSegmenter:
             yield relief
             if relief.flat.any(1).mean() > 0.5:
                 return
-        if pair is not None and settings.use_motion:
+        if pair and settings.use_motion and self._since_parallax_s > _PARALLAX_EVERY_S:
+            self._since_parallax_s = 0.0
             yield parallax_relief(fan, pair, moving, settings.min_step_m)

@@ -17,7 +17,7 @@ def crop(
     image: np.ndarray, labels: np.ndarray, size: tuple[int, int], scale: float, random: Random
 ) -> tuple[np.ndarray, np.ndarray]:
     """A window of `size` on the picture, scaled about `scale`, stretched, tilted and mirrored."""
-    zoom = scale * _log_uniform(random, 0.8, 1.9)
+    zoom = scale * _log_uniform(random, 0.68, 1.6)
     stretch = _log_uniform(random, 0.85, 1.18)
     tilt = math.radians(random.normal(0, 9 if random.random() < 0.3 else 1.5))
     turn = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ _CHECKPOINT_EVERY, _WARM_UP_STEPS = 250, 100
 _BACKBONE_RATE, _DECODER_RATE = 7e-4, 3e-3
 _FROZEN = ("conv_stem", "blocks.0.")
 _SMALL_CROPS, _LARGE_CROPS = (10, (288, 224)), (5, (416, 320))
-_SETTLING_SHARE = 0.85
+_SETTLING_SHARE = 0.9
 
 _log = logging.getLogger("cbir_nav")
 
@@ -125,22 +126,29 @@ class _Doubled(torch.autograd.Function):
         return functional.conv2d(padded, kernel, stride=2, groups=channels)
 
 
-def fit(examples: Examples, steps: int, checkpoint: Path) -> dict[str, np.ndarray]:
-    """The weights after `steps` steps in all, going on from `checkpoint` if it exists."""
+def fit(
+    examples: Examples, steps: int, checkpoint: Path, minutes: float | None = None
+) -> dict[str, np.ndarray]:
+    """The weights after `steps` steps in all, going on from `checkpoint` if it exists.
+
+    If `minutes` would run out first, the schedule follows the clock and ends with them.
+    """
     torch.set_num_threads(thread_count())
     torch.manual_seed(0)
     start, done = _resume(checkpoint, examples.classes)
     layers = TorchLayers(start, len(examples.classes))
     optimizer = _optimizer(layers)
     likelihoods = torch.from_numpy(examples.likelihoods)
-    losses = []
+    losses, began = [], time.monotonic()
     for step in track(range(done, steps), "Training"):
+        time_used = (time.monotonic() - began) / (60 * minutes) if minutes else 0.0
+        progress = min(max(step, done + time_used * (steps - done)) / steps, 1)
         # Crops as large as frames come last, under the statistics that the export will have.
-        settling = step >= _SETTLING_SHARE * steps
+        settling = progress >= _SETTLING_SHARE
         layers.learns_statistics = not settling
         count, size = _LARGE_CROPS if settling else _SMALL_CROPS
         images, shares = examples.batch(count, size, np.random.default_rng(step))
-        pace = min((step - done + 1) / _WARM_UP_STEPS, 1) * (1 - step / steps)
+        pace = min((step - done + 1) / _WARM_UP_STEPS, 1) * (1 - progress)
         for group in optimizer.param_groups:
             group["lr"] = pace * group["full_rate"] * (0.5 if settling else 1)
         with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
@@ -150,11 +158,13 @@ def fit(examples: Examples, steps: int, checkpoint: Path) -> dict[str, np.ndarra
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-        if (step + 1) % _CHECKPOINT_EVERY == 0 or step + 1 == steps:
+        if (step + 1) % _CHECKPOINT_EVERY == 0 or step + 1 == steps or progress == 1:
             _log.info("Step %d of %d: loss %.3f", step + 1, steps, np.mean(losses))
             losses.clear()
             notes = {"step": np.array(step + 1), "classes": np.array(examples.classes)}
             save_arrays(checkpoint, _KIND, _VERSION, layers.arrays() | notes)
+        if progress == 1:
+            break
     return layers.arrays()
 
 
