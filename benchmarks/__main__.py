@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.common import DATA
-from cbir_nav.threads import limit_threads
+from cbir_nav.threads import keep_freed_memory, limit_threads
 
 
 def main():
@@ -18,6 +18,7 @@ def main():
     if not DATA.is_dir():
         sys.exit(f"the public data sets are not in {DATA}: set CBIR_NAV_DATA")
     limit_threads(1)
+    keep_freed_memory()  # As the command and the nodes do. It serves the peers too.
     for name in wanted:
         importlib.import_module(f"benchmarks.{name}").main()
 

@@ -1,8 +1,10 @@
-"""One cap on the threads of every library."""
+"""How a process uses the machine: one cap on every library's threads, and its memory."""
 
+import ctypes
 import os
 import sys
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _OWN = "CBIR_NAV_THREADS"
 _VARIABLES = (
     _OWN,
@@ -22,6 +24,13 @@ def limit_threads(count: int) -> None:
         threadpoolctl.threadpool_limits(count)
     if "cv2" in sys.modules:
         sys.modules["cv2"].setNumThreads(count)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse the memory of one frame for the next, instead of asking for fresh pages."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def thread_count() -> int:

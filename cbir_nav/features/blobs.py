@@ -5,6 +5,7 @@ changes most along a street.
 """
 
 import math
+import threading
 
 import cv2
 import numba
@@ -12,38 +13,49 @@ import numpy as np
 
 _STEP = math.sqrt(2)
 _LEVELS = 4
-_BLURS = [math.sqrt(_STEP ** (2 * level) - _STEP ** (2 * level - 2)) for level in range(1, _LEVELS)]
+# The first takes the sensor's own sigma of 0.5 to 1, and each of the others takes it a step on.
+_BLURS = [0.87, *(_STEP**level * math.sqrt(_STEP**2 - 1) for level in range(_LEVELS - 1))]
 _WEAKEST = 4.0  # The response of a blob about eight grey levels deep: above sensor noise.
 _QUANTILE = 0.93  # Weaker peaks would never be used, and refining them costs the most.
 _BORDER = 4
 _SMALLEST_OCTAVE = 40
 
+_kept = threading.local()
+
 
 def find_blobs(grey: np.ndarray) -> np.ndarray:
     """Rows of x, y, sigma and strength."""
-    level = _blur(grey.astype(np.float32), 0.87)  # With the sensor's own 0.5, sigma is now 1.
-    found, scale = [np.empty((0, 4), np.float32)], 1
-    while min(level.shape) >= _SMALLEST_OCTAVE:
-        responses = np.empty((_LEVELS, *level.shape), np.float32)
-        for index in range(_LEVELS):
-            level = _blur(level, _BLURS[index - 1]) if index else level
+    memory = _scratch((_LEVELS + 3) * grey.size)
+    found, scale, start = [np.empty((0, 4), np.float32)], 1, grey
+    while min(start.shape) >= _SMALLEST_OCTAVE:
+        planes = memory[: (_LEVELS + 2) * start.size].reshape(-1, *start.shape)
+        level, spare, responses = planes[0], planes[1], planes[2:]
+        level[:] = start
+        for index, sigma in enumerate(_BLURS):
+            if index or scale == 1:
+                width = 2 * int(2.4 * sigma + 0.5) + 1
+                level, spare = cv2.GaussianBlur(level, (width, width), sigma, spare), level
             _hessian(level, _STEP ** (4 * index), responses[index])
             if index == 2:
-                halved = np.ascontiguousarray(level[::2, ::2])
+                halved = level[::2, ::2]
+                start = memory[-halved.size :].reshape(halved.shape)
+                start[:] = halved
         if scale == 1:
             sample = responses[1, 1:-1:7, 1:-1:7].ravel()
             rank = int(_QUANTILE * len(sample))
             weakest = max(_WEAKEST, float(np.partition(sample, rank)[rank]))
-        blobs = _peaks(responses, max(_WEAKEST, weakest / scale))
+        blobs = _peaks(responses, max(_WEAKEST, weakest / scale), level.ravel())
         blobs[:, :3] *= scale
         found.append(blobs)
-        level, scale = halved, scale * 2
+        scale *= 2
     return np.concatenate(found)
 
 
-def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    width = 2 * int(2.4 * sigma + 0.5) + 1
-    return cv2.GaussianBlur(image, (width, width), sigma)
+def _scratch(size: int) -> np.ndarray:
+    """This thread's floats from the last picture. Fresh pages would double the detector's time."""
+    if len(getattr(_kept, "memory", ())) < size:
+        _kept.memory = np.empty(size, np.float32)
+    return _kept.memory
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -59,9 +71,9 @@ def _hessian(image: np.ndarray, gain: float, out: np.ndarray) -> None:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _peaks(responses: np.ndarray, weakest: float) -> np.ndarray:
+def _peaks(responses: np.ndarray, weakest: float, spare: np.ndarray) -> np.ndarray:
     levels, height, width = responses.shape
-    blobs, count = np.empty((height * width // 2, 4), np.float32), 0
+    blobs, count = spare[: len(spare) // 4 * 4].reshape(-1, 4), 0
     span = width - 2 * _BORDER
     words = np.zeros(span // 8 + 1, np.uint64)  # Flags, scanned eight at a time: most are zero.
     flags = words.view(np.uint8)
@@ -80,7 +92,7 @@ def _peaks(responses: np.ndarray, weakest: float) -> np.ndarray:
             for word in range(len(words)):
                 if words[word]:
                     for i in range(8 * word, 8 * word + 8):
-                        if flags[i]:
+                        if flags[i] and count < len(blobs):
                             count += _refine(responses, level, y, i + _BORDER, blobs, count)
     return blobs[:count].copy()
 

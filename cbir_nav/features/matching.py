@@ -46,7 +46,7 @@ def match_near(
 
 
 def _words(descriptors: np.ndarray) -> np.ndarray:
-    return np.require(descriptors, requirements="CAW").view(np.uint64)
+    return descriptors.copy().view(np.uint64)  # A copy is contiguous, aligned and writable.
 
 
 @intrinsic

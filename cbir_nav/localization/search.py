@@ -73,7 +73,7 @@ def rematch(
     """Improve a pose with all the points that are found where it predicts them."""
     pose = known.map_from_camera
     points = map_.points_of(seeing_the_same(map_, pose, piece, pictures))
-    sightings, _ = sight_predicted(keypoints, points, known.camera, pose, _NEAR_PX)
+    sightings = sight_predicted(keypoints, points, known.camera, pose, _NEAR_PX)
     return refine(
         sightings, view.camera, pose, _NEAR_PX if view.camera.calibrated else 8 * _NEAR_PX
     )

@@ -47,8 +47,8 @@ def sight_anywhere(keypoints: Keypoints, pictures: list[MapPoints]) -> Sightings
 
 def sight_predicted(
     keypoints: Keypoints, points: MapPoints, camera: Camera, map_from_camera: Pose, radius_px: float
-) -> tuple[Sightings, np.ndarray]:
-    """Match each point near where a pose puts it. Also gives where all points in view fall."""
+) -> Sightings:
+    """Match each point near where a pose puts it."""
     predicted = camera.project(map_from_camera.inverse().apply(points.positions))
     visible = np.flatnonzero(camera.contains(predicted))
     found = match_near(
@@ -60,6 +60,4 @@ def sight_predicted(
     )
     order = np.argsort(found.cost, kind="stable")
     seen = keypoints[found.query[order]]
-    return Sightings(seen.pixels, seen.sigmas, points[visible[found.train[order]]]), predicted[
-        visible
-    ]
+    return Sightings(seen.pixels, seen.sigmas, points[visible[found.train[order]]])
