@@ -1,5 +1,6 @@
 """`cbir-nav replay`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -44,10 +45,11 @@ def replay(
     if not recording.exists():  # Said before any model is fetched.
         raise CbirNavError(f"{recording} does not exist")
     parallel = share_cores()
-    stages = Stages(
-        Localizer(map_path, localization) if map_path else None,
-        SceneSegmenter(segmentation) if settings.ground else None,
-        Recognizer(recognition) if settings.objects else None,
-    )
-    summary = Replay(stages, settings, inputs, sound, parallel).run(recording, out, truth=truth)
+    with Localizer(map_path, localization) if map_path else nullcontext() as localizer:
+        stages = Stages(
+            localizer,
+            SceneSegmenter(segmentation) if settings.ground else None,
+            Recognizer(recognition) if settings.objects else None,
+        )
+        summary = Replay(stages, settings, inputs, sound, parallel).run(recording, out, truth=truth)
     print(*summary.lines(), f"Report: {out / REPORT}", sep="\n")

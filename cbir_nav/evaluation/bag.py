@@ -1,7 +1,7 @@
 """Writing a ROS 2 bag (MCAP) from the plain fields of `cbir_nav.messages`, with no ROS."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ class BagWriter:
             self._connections[topic] = self._writer.add_connection(
                 f"/{topic}", message.type, typestore=_types(), offered_qos_profiles=[_qos(latched)]
             )
-        filled = _fill((ros.Nodetype.NAME, message.type), message.fields)
+        filled = _filler((ros.Nodetype.NAME, message.type))(message.fields)
         data = _types().serialize_cdr(filled, message.type)
         self._writer.write(self._connections[topic], stamp_ns, data)
 
@@ -55,21 +55,38 @@ def _types() -> Any:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def _fill(kind: Any, value: Any) -> Any:
-    """A field in rosbags' own form. None stands for one that was left out."""
+@functools.cache
+def _filler(kind: Any) -> Callable[[Any], Any]:
+    """What puts one type of field into rosbags' form. None stands for a field that was left out."""
     node, detail = kind
     if node == ros.Nodetype.BASE:
-        return _ZEROS.get(detail[0], 0) if value is None else value
-    if node == ros.Nodetype.NAME:
-        given = dict(value or {})
-        own = {name: _fill(k, given.pop(name, None)) for name, k in _types().fielddefs[detail][1]}
-        return _types().types[detail](**own, **given)  # What is left in `given` is a mistake.
-    item, length = detail
-    if value is None:
-        value = [_fill(item, None)] * (length if node == ros.Nodetype.ARRAY else 0)
-    if item[0] == ros.Nodetype.BASE and item[1][0] != "string":
-        return np.ascontiguousarray(value, _DTYPES.get(item[1][0], item[1][0])).reshape(-1)
-    return [_fill(item, element) for element in value]
+        zero = _ZEROS.get(detail[0], 0)
+        return lambda value: zero if value is None else value
+    return _message_filler(detail) if node == ros.Nodetype.NAME else _list_filler(node, *detail)
+
+
+def _message_filler(name: str) -> Callable[[Any], Any]:
+    make, kinds = _types().types[name], dict(_types().fielddefs[name][1])
+    zeros = {field: _filler(kind)(None) for field, kind in kinds.items()}
+    nested = {field: _filler(kind) for field, kind in kinds.items() if kind[0] != ros.Nodetype.BASE}
+
+    def fill(given: Any) -> Any:
+        values = {**zeros, **(given or {})}
+        for field in nested.keys() & (given or ()):
+            values[field] = nested[field](given[field])
+        return make(**values)
+
+    return fill
+
+
+def _list_filler(node: Any, item: Any, length: int) -> Callable[[Any], Any]:
+    fill = _filler(item)
+    zeros = [None] * (length if node == ros.Nodetype.ARRAY else 0)
+    if item[0] != ros.Nodetype.BASE or item[1][0] == "string":
+        return lambda values: [fill(value) for value in (zeros if values is None else values)]
+    dtype = _DTYPES.get(item[1][0], item[1][0])
+    blank = np.zeros(len(zeros), dtype)
+    return lambda values: blank if values is None else np.ascontiguousarray(values, dtype).ravel()
 
 
 def _qos(latched: bool) -> ros.Qos:

@@ -129,16 +129,18 @@ class Journal:
             self.faults.add(f"No ground is free: {moment.scene.fault}", frame.name)
         if moment.restarted:
             self.faults.add("Time went backwards, so every stage started afresh", frame.name)
-        for fault in moment.faults:
-            self.faults.add(fault, frame.name)
+        for stage, fault in moment.faults.items():
+            self.faults.add(f"{stage}: {fault}", frame.name)
 
     def _count_things(self, moment: Moment) -> None:
         if moment.scene:
             self.hazards.update(sorted({hazard.kind for hazard in moment.scene.hazards}))
+        if moment.restarted:  # Objects are numbered from 1 again.
+            self._ids.clear()
         for seen in moment.recognition.objects if moment.recognition else ():
             if seen.id not in self._ids:
                 self._ids.add(seen.id)
-                self.objects[seen.label] += 1
+                self.objects[seen.label.replace("_", " ")] += 1
 
 
 def _nearest_ahead_m(moment: Moment) -> float:

@@ -1,7 +1,11 @@
-"""The report: one page that needs no other file, no script and no network."""
+"""The report: one page that needs no other file and no network."""
 
 import base64
+import hashlib
+import io
+import wave
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -16,13 +20,29 @@ from cbir_nav.evaluation.replay.truth import percentile
 
 _SHOWN_SAMPLES = 6
 _SHOWN_PHRASES = 500
-_LARGEST_SOUND_BYTES = 6_000_000
+_HELD_SOUND_S = 60
 _BACKDROP_PLACES, _BACKDROP_RADIUS_M = 12, 40.0
 _STAGE_STYLES = ("visual", "gps", "third")
+_SCRIPT = """
+document.querySelector("#said")?.addEventListener("click", ({ target }) => {
+  if (target.tagName !== "BUTTON") return;
+  const audio = document.querySelector("audio");
+  audio.currentTime = Number(target.value);
+  audio.play();
+});
+"""
+
+
+class _Sound(NamedTuple):
+    """The beginning of the sound file of that name."""
+
+    name: str
+    wav: bytes
+    is_whole: bool
 
 
 def write_report(path: Path, summary: Summary, sound: Path) -> None:
-    """A short `sound`, if there is one, plays in the page."""
+    """The `sound`, if there is one, plays in the page."""
     journal, rows = summary.journal, summary.journal.rows
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "data"),
@@ -31,10 +51,10 @@ def write_report(path: Path, summary: Summary, sound: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    pages.filters["base64"] = _base64
+    pages.filters["sha256"] = lambda text: _base64(hashlib.sha256(text.encode()).digest())
     shown = np.linspace(0, len(journal.samples) - 1, _SHOWN_SAMPLES).round().astype(int)
     statuses = np.nan_to_num(rows["status"], nan=STATUSES.index("lost"))
-    plays = sound.exists() and sound.stat().st_size <= _LARGEST_SOUND_BYTES
     nearest = [Series("Nearest obstacle", "third", rows["nearest_m"])]
     page = pages.get_template("report.html").render(
         version=__version__,
@@ -51,10 +71,24 @@ def write_report(path: Path, summary: Summary, sound: Path) -> None:
         cost_rows=_cost_rows(summary),
         samples=[journal.samples[k] for k in np.unique(shown)],
         phrases=summary.phrases[:_SHOWN_PHRASES],
-        sound_name=sound.name if sound.exists() else "",
-        sound=sound.read_bytes() if plays else b"",
+        sound=_beginning(sound) if sound.exists() else None,
+        script=_SCRIPT,
     )
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _beginning(path: Path) -> _Sound:
+    held = io.BytesIO()
+    with wave.open(str(path)) as whole, wave.open(held, "wb") as part:
+        count = _HELD_SOUND_S * whole.getframerate()
+        part.setparams(whole.getparams())
+        part.writeframes(whole.readframes(count))
+        is_whole = whole.getnframes() <= count
+    return _Sound(path.name, held.getvalue(), is_whole)
 
 
 def _headlines(summary: Summary) -> list[tuple[str, str]]:

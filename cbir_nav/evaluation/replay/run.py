@@ -14,7 +14,7 @@ from cbir_nav.evaluation.replay.report import write_report
 from cbir_nav.evaluation.replay.settings import ReplaySettings
 from cbir_nav.evaluation.replay.stages import Stages, Stream
 from cbir_nav.evaluation.replay.summary import Summary
-from cbir_nav.evaluation.replay.timeline import Moment, moments
+from cbir_nav.evaluation.replay.timeline import Frozen, Moment, moments
 from cbir_nav.evaluation.replay.topics import TopicRecorder
 from cbir_nav.evaluation.replay.truth import Truth
 from cbir_nav.guidance.settings import SoundSettings
@@ -24,6 +24,7 @@ from cbir_nav.sources.inputs import InputSettings, is_recording, read_frames
 from cbir_nav.sources.poses import PoseRow, write_poses
 
 POSES, BAG, REPORT, SOUND = "poses.csv", "topics", "report.html", "guidance.wav"
+RESULTS = POSES, BAG, REPORT, SOUND
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,18 @@ class Replay:
         narrator = Narrator(self.stages, self.sound_settings, settings.destination)
         frames = read_frames([recording], self.input_settings, mount=settings.mount)
         timed = moments(frames, 1 / settings.rate, settings.frozen_after_s, recorded=recorded)
-        with staged(out, stale=[SOUND]) as scratch:
+        with staged(out, RESULTS) as scratch:
             with (
                 new_bag(scratch / BAG, zstd=True) as bag,
+                narrator.recording(scratch / SOUND),
                 closing(self.stages.run(timed, parallel=self.parallel)) as results,
             ):
                 topics = TopicRecorder(bag, self.stages, overlays=settings.overlays)
                 write_poses(scratch / POSES, self._record(results, journal, narrator, topics))
             self._require_results(recording, journal)
-            no_voice = narrator.write_sound(scratch / SOUND) if narrator.started else ""
-            summary = Summary(recording.resolve().name, journal, opened, narrator.phrases, no_voice)
+            summary = Summary(
+                recording.resolve().name, journal, opened, narrator.phrases, narrator.no_voice
+            )
             write_report(scratch / REPORT, summary, scratch / SOUND)
         return summary
 
@@ -65,7 +68,9 @@ class Replay:
         """Hand each moment to all that keep something of it, and yield the poses as they come."""
         for moment in track(results, "Replaying"):
             journal.add(moment)
-            if isinstance(moment, Moment):
+            if isinstance(moment, Frozen):
+                topics.add_advice(narrator.wait(moment.time_s))
+            elif isinstance(moment, Moment):
                 topics.add(moment, narrator.follow(moment) if self.settings.guidance else ())
                 if isinstance(moment.location, Fix):
                     yield PoseRow(moment.frame.name, moment.true_stamp, moment.location.geo)

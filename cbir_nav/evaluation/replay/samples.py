@@ -1,5 +1,6 @@
 """A frame with what was seen in it, as a picture and in words."""
 
+import math
 from dataclasses import dataclass, replace
 
 import cv2
@@ -10,7 +11,7 @@ from cbir_nav.localization.result import Fix
 from cbir_nav.recognition import overlay as object_overlay
 from cbir_nav.segmentation import overlay as scene_overlay
 
-_SAMPLE_WIDTH = 720
+_SAMPLE_SIDE = 960
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,16 +21,18 @@ class Sample:
     name: str
     time_s: float
     jpeg: bytes
+    is_wide: bool
     findings: list[str]
 
 
 def take_sample(moment: Moment) -> Sample:
     image = _illustrate(moment)
-    if (scale := _SAMPLE_WIDTH / max(image.shape)) < 1:
+    if (scale := _SAMPLE_SIDE / max(image.shape)) < 1:
         size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
-    return Sample(moment.frame.name, moment.time_s, jpeg, _findings(moment))
+    is_wide = image.shape[1] >= 2 * image.shape[0]
+    return Sample(moment.frame.name, moment.time_s, jpeg, is_wide, _findings(moment))
 
 
 def _illustrate(moment: Moment) -> np.ndarray:
@@ -53,13 +56,13 @@ def _findings(moment: Moment) -> list[str]:
         found.append(f"{location.status}, {sigma} from {location.inliers} map points")
     elif location is not None:
         found.append(f"{location.status}: {location.reason}")
-    for hazard in moment.scene.hazards[:2] if moment.scene else ():
-        found.append(f"{hazard.kind.replace('_', ' ')} at {hazard.range_m:.1f} m")
+    for hazard in moment.scene.hazards[:1] if moment.scene else ():
+        found.append(f"{hazard.kind.replace('_', ' ')} at {hazard.range_m:.1f}\xa0m")
     if moment.recognition:
-        for seen in moment.recognition.objects[:4]:
-            found.append(
-                f"{seen.label} at {seen.place.range_m:.1f} m" if seen.place else seen.label
-            )
+        objects = moment.recognition.objects
+        for seen in sorted(objects, key=lambda o: o.place.range_m if o.place else math.inf)[:3]:
+            label = seen.label.replace("_", " ")
+            found.append(f"{label} at {seen.place.range_m:.1f}\xa0m" if seen.place else label)
         for view in moment.recognition.landmarks[:2]:
-            found.append(f"{view.landmark.name} at {view.range_m:.0f} m")
+            found.append(f"{view.landmark.name} at {view.range_m:.0f}\xa0m")
     return found

@@ -20,8 +20,9 @@ T = TypeVar("T")
 Stream = Generator[Moment | Skipped, None, None]
 
 STAGE_NAMES = ("Localization", "Segmentation", "Recognition")
-_FRAMES_AHEAD = 3
-"""Enough to even out the detector, which runs on only some frames."""
+_FRAMES_AHEAD = 2
+_FRAMES_FOR_A_DETECTION = 8
+"""The other stages go on for as many frames while the detector has one."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,15 @@ class Stages:
 
     def run(self, moments: Iterable[Moment | Skipped], *, parallel: bool) -> Stream:
         """Each moment with its results. In `parallel`, reading and each stage have a thread."""
-        pace = _ahead if parallel else lambda stream: stream
-        stream = pace(moment for moment in moments)
+        stream = (moment for moment in moments)
         stages = self.localizer, self.segmenter, self.recognizer
         steps = self._localize, self._segment, self._recognise
         for name, stage, step in zip(STAGE_NAMES, stages, steps, strict=True):
             if stage is not None:
-                stream = pace(_through(stream, name, step, stage.reset))
-        return stream
+                count = _FRAMES_FOR_A_DETECTION if stage is self.recognizer else _FRAMES_AHEAD
+                stream = _ahead(stream, count) if parallel else stream
+                stream = _through(stream, name, step, stage.reset)
+        return _ahead(stream, _FRAMES_FOR_A_DETECTION) if parallel else stream
 
     def _localize(self, moment: Moment) -> None:
         assert self.localizer
@@ -55,7 +57,8 @@ class Stages:
 
     def _recognise(self, moment: Moment) -> None:
         assert self.recognizer
-        moment.recognition = self.recognizer.recognise(moment.frame, moment.surroundings)
+        regions = moment.scene.labels if moment.scene else None
+        moment.recognition = self.recognizer.recognise(moment.frame, moment.surroundings, regions)
 
 
 def share_cores() -> bool:
@@ -79,17 +82,17 @@ def _through(
                 try:
                     step(moment)
                 except CbirNavError as error:
-                    moment.faults.append(f"{name}: {error}")
+                    moment.faults[name] = str(error)
                 moment.costs_ms[name] = 1000 * (time.thread_time() - start)
             yield moment
     finally:
         stream.close()
 
 
-def _ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
-    """The same items, of which a thread keeps the next few ready."""
+def _ahead(items: Generator[T, None, None], count: int) -> Generator[T, None, None]:
+    """The same items, of which a thread keeps the next `count` ready."""
     with ThreadPoolExecutor(1) as thread:
-        ready = collections.deque(thread.submit(next, items, None) for _ in range(_FRAMES_AHEAD))
+        ready = collections.deque(thread.submit(next, items, None) for _ in range(count))
         try:
             while (item := ready.popleft().result()) is not None:
                 ready.append(thread.submit(next, items, None))

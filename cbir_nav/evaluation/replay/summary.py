@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from cbir_nav.evaluation.replay.journal import Journal
+from cbir_nav.evaluation.replay.narrator import Phrase
 from cbir_nav.evaluation.replay.truth import percentile
-from cbir_nav.guidance.notice import Utterance
 from cbir_nav.store.map import Map
 
 ERROR_KINDS = {
     "on_earth": "On the Earth",
-    "shifted": "Less the track's median offset",
-    "fitted": "Less its shift, turn and scale",
+    "shifted": "Less the median offset",
+    "fitted": "Within the map (fitted)",
 }
-ERROR_COLUMNS = ("Vision, median", "Vision, 95%", "GPS, median", "GPS, 95%")
+ERROR_COLUMNS = ("Vision", "Vision 95%", "GPS", "GPS 95%")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Summary:
     name: str
     journal: Journal
     map: Map | None
-    phrases: list[tuple[float, Utterance]]
+    phrases: list[Phrase]
     no_voice: str
     """Why the phrases are not in a sound file."""
 
@@ -74,7 +74,7 @@ class Summary:
         if self.map is not None:
             lines[0] += f" {journal.placed} were placed in the map."
         if rows := self.error_rows:
-            lines += ["", *table("Level error", ERROR_COLUMNS, rows), ""]
+            lines += ["", *table("Median error", ERROR_COLUMNS, rows), ""]
         return lines + self.notes
 
     def _share(self, count: int) -> str:
@@ -91,6 +91,6 @@ def table(title: str, columns: tuple[str, ...], rows: list[tuple[str, list[str]]
     """Lines of aligned text."""
     width = max(len(title), *(len(name) for name, _ in rows))
     return [
-        name.ljust(width) + "".join(cell.rjust(16) for cell in cells)
+        name.ljust(width) + "".join(cell.rjust(12) for cell in cells)
         for name, cells in [(title, columns), *rows]
     ]

@@ -28,7 +28,15 @@ class Moment:
     scene: Scene | None = None
     recognition: Recognition | None = None
     costs_ms: dict[str, float] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+    """Why a stage refused the frame. Both of these go by the stage's name."""
+
+
+@dataclass(frozen=True)
+class Frozen(Skipped):
+    """A repeat of one picture. No stage sees it, but time passes for the wearer."""
+
+    time_s: float
 
 
 def moments(
@@ -52,6 +60,6 @@ def moments(
         try:
             watch.check(item, time_s)
         except CbirNavError as error:
-            yield Skipped(item.name, str(error))
+            yield Frozen(item.name, str(error), time_s)
         else:
             yield Moment(replace(item, stamp=stamp), item.stamp, time_s, restarted)

@@ -8,16 +8,18 @@ from cbir_nav.evaluation.replay.timeline import Moment
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.notice import Advice
 from cbir_nav.localization.odometry import Estimate
-from cbir_nav.localization.result import Fix
+from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.messages import fields, guidance, localization, recognition, segmentation
 from cbir_nav.messages.fields import Header, Message, Messages, Topic
 
-_TF = "tf2_msgs/msg/TFMessage"
+_TF, _DIAGNOSTICS = "tf2_msgs/msg/TFMessage", "diagnostic_msgs/msg/DiagnosticArray"
+_OK, _WARN = 0, 1
 _TOPICS = {
     **localization.TOPICS,
     **segmentation.TOPICS,
     **recognition.TOPICS,
     **guidance.TOPICS,
+    "diagnostics": Topic(_DIAGNOSTICS, "What is wrong with each stage"),
     "tf": Topic(_TF, "From the map to the camera, and on to the ground and the scans"),
 }
 _OVERLAYS = {"segmentation/overlay", "objects/overlay"}
@@ -32,21 +34,26 @@ class TopicRecorder:
         self._bag, self._stages = bag, stages
         self._wanted = set(_TOPICS) - (set() if overlays else _OVERLAYS)
         self._start: float | None = None
-        self._nearby_due_s = 0.0
+        self._zero_stamp = self._nearby_due_s = 0.0
 
     def add(self, moment: Moment, advices: Iterable[Advice]) -> None:
         stamp = moment.frame.stamp or 0.0
         header = Header(to_nanoseconds(stamp))
+        self._zero_stamp = stamp - moment.time_s
         if self._start is None:
-            self._start = stamp - moment.time_s
+            self._start = self._zero_stamp
             if self._stages.localizer:
                 opened = self._stages.localizer.map
                 self._write(localization.map_messages(opened, header), moment.time_s)
-        for advice in advices:
-            spoken = Header(to_nanoseconds(stamp + (advice.time - moment.time_s)))
-            self._write(guidance.advice_messages(advice, spoken), advice.time)
+        self.add_advice(advices)
         messages = _transforms(moment, header) | self._of_pose(moment, header)
-        self._write(messages | self._of_surroundings(moment, header), moment.time_s)
+        messages |= self._of_surroundings(moment, header) | _diagnostics(moment, header)
+        self._write(messages, moment.time_s)
+
+    def add_advice(self, advices: Iterable[Advice]) -> None:
+        for advice in advices:
+            spoken = Header(to_nanoseconds(self._zero_stamp + advice.time))
+            self._write(guidance.advice_messages(advice, spoken), advice.time)
 
     def _of_pose(self, moment: Moment, header: Header) -> Messages:
         if not isinstance(fix := moment.location, Fix):
@@ -74,6 +81,19 @@ class TopicRecorder:
         stamp_ns = to_nanoseconds((self._start or 0.0) + time_s)
         for topic, message in messages.items():
             self._bag.write(topic, message, stamp_ns, latched=_TOPICS[topic].latched)
+
+
+def _diagnostics(moment: Moment, header: Header) -> Messages:
+    problems = dict.fromkeys(moment.costs_ms, "") | moment.faults
+    if isinstance(moment.location, NoFix):
+        problems["Localization"] = f"{moment.location.status}: {moment.location.reason}"
+    if moment.scene and moment.scene.fault:
+        problems["Segmentation"] = moment.scene.fault
+    statuses = [
+        {"level": _WARN if text else _OK, "name": f"{stage.lower()}_node", "message": text or "OK"}
+        for stage, text in problems.items()
+    ]
+    return {"diagnostics": Message(_DIAGNOSTICS, {"header": header.within(""), "status": statuses})}
 
 
 def _transforms(moment: Moment, header: Header) -> Messages:

@@ -13,6 +13,8 @@ from cbir_nav.sources.poses import read_poses
 _SAME_TIME_S = 0.002
 _LONGEST_GAP_S = 0.5
 _FEWEST_TO_FIT = 10
+_FITTING_ROUNDS = 20
+_MOST_SCALE = 1.5
 
 
 class Truth:
@@ -65,11 +67,25 @@ class Errors:
         if known.sum() < _FEWEST_TO_FIT:  # A fit would only explain a few points away.
             return cls(np.abs(offsets), *np.full((2, len(track)), np.nan))
         shifted = offsets - np.median((track - truth)[known], 0) @ (1, 1j)
-        # The truth is fitted to the track: the other way round, noise could be shrunk to nothing.
-        true = true - true[known].mean()
-        terms = np.column_stack([true, np.ones(len(true))])
-        fit = np.linalg.lstsq(terms[known], found[known], rcond=None)[0]
-        return cls(np.abs(offsets), np.abs(shifted), np.abs(found - terms @ fit))
+        fitted = np.full(len(track), np.nan)
+        fitted[known] = _left_by_similarity(found[known], true[known])
+        return cls(np.abs(offsets), np.abs(shifted), fitted)
+
+
+def _left_by_similarity(found: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Distances between complex points, after the fit that makes their sum least.
+
+    Least squares would spread a few wrong poses over all of the good ones.
+    """
+    weights = np.ones(len(found))
+    for _ in range(_FITTING_ROUNDS):
+        a, b = (points - np.average(points, weights=weights) for points in (found, true))
+        turn = (weights * a * b.conj()).sum() / max((weights * np.abs(b) ** 2).sum(), 1e-12)
+        # With any scale allowed, a track that is stuck in one place would fit perfectly.
+        turn = np.clip(abs(turn), 1 / _MOST_SCALE, _MOST_SCALE) * np.exp(1j * np.angle(turn))
+        distances = np.abs(a - turn * b)
+        weights = 1 / np.maximum(distances, 1e-3)
+    return distances
 
 
 def percentile(values: np.ndarray, percent: float) -> float:

@@ -1,0 +1,122 @@
+"""`cbir-nav replay` and `cbir-nav demo` as whole commands: their speed, memory and error."""
+
+import itertools
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+
+from benchmarks.common import DATA, print_table
+from cbir_nav.evaluation.recording import write_bag
+from cbir_nav.mapping.build import build_map
+from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.sources.inputs import InputSettings, read_frames
+
+DRIVE = DATA / "street-drive"
+CAMERA = str(DRIVE / "camera.yaml")
+RATE_HZ = 10
+
+# The peak that wait4 reports would begin at this process's own.
+_MEASURED = """
+import atexit, pathlib, re
+status = pathlib.Path("/proc/self/status")
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]))
+from cbir_nav.cli.main import main
+main()
+"""
+
+
+class Run(NamedTuple):
+    wall_s: float
+    processor_s: float
+    peak_mb: float
+    lines: list[str]
+
+
+def run(*arguments):
+    """The command on two threads, from its start to its end."""
+    command = [sys.executable, "-c", _MEASURED, "--threads", "2", *map(str, arguments)]
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    wall_s, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    *lines, peak_kib = printed.splitlines()
+    return Run(wall_s, sum(after[:2]) - sum(before[:2]), int(peak_kib) * 1024 / 1e6, lines)
+
+
+def laps(folder, frames, seconds):
+    """A bag of the frames over and over, with a clock that runs on."""
+
+    def at(k, frame):
+        stamp = frames[0].stamp + k / RATE_HZ
+        return replace(frame, stamp=stamp, gps=replace(frame.gps, stamp=stamp))
+
+    return write_bag(folder, map(at, range(seconds * RATE_HZ), itertools.cycle(frames)))
+
+
+def resized(frames, width, height):
+    camera = frames[0].camera.resized(width, height)
+    return [replace(f, image=cv2.resize(f.image, (width, height)), camera=camera) for f in frames]
+
+
+def speed(folder, frames):
+    pictures, street = sorted((DRIVE / "first-pass").iterdir())[::4], folder / "street.map"
+    settings, poses = MapSettings(mask_movers=False), DRIVE / "first-pass-poses.csv"
+    build_map(pictures, street, InputSettings(camera=CAMERA), settings, poses=poses)
+    options = "--map", street, "--camera-height", 1.65, "--out", folder / "out"
+    run("replay", laps(folder / "warm-up", frames[20:], 1), *options)
+    short, long = laps(folder / "short", frames, 10), laps(folder / "long", frames, 40)
+    rows = []
+    for name, bag, seconds, more, target in (
+        ("Every stage", long, 40, (), "2x"),
+        ("Every stage", short, 10, (), ""),
+        ("Localization and guidance", short, 10, ("--no-ground", "--no-objects"), ""),
+    ):
+        took = run("replay", bag, *options, *more)
+        times = (f"{value:.1f} s" for value in (seconds, took.wall_s, took.processor_s))
+        rows.append(
+            [name, *times, f"{took.peak_mb:.0f} MB", f"{seconds / took.wall_s:.1f}x", target]
+        )
+    header = ["Stages", "Bag", "Wall", "Processor", "Peak memory", "Real time", "Target"]
+    print_table("Replay of second-pass (1241×376, 10 Hz) on two cores", header, rows)
+    print("\nThe whole command, with its start and its report. The longer bag is four laps.")
+
+
+def memory(folder, frames):
+    small, rows = resized(frames, 124, 38), []
+    options = "--camera-height", 1.65, "--no-ground", "--no-objects", "--out", folder / "out"
+    for name, seconds in ("One minute", 60), ("One hour", 3600):
+        took = run("replay", laps(folder / name, small, seconds), *options)
+        report_mb = (folder / "out" / "report.html").stat().st_size / 1e6
+        rows.append([name, seconds * RATE_HZ, f"{took.peak_mb:.0f} MB", f"{report_mb:.1f} MB"])
+    print_table("Replay's memory by a bag's length", ["Bag", "Frames", "Peak", "Report"], rows)
+    print(
+        "\nReading, GPS, guidance, sound, the output bag and the report, on 124×38 frames without "
+        "the three vision stages. The table above has those at two lengths."
+    )
+
+
+def demo(folder):
+    took = run("demo", "--out", folder / "demo")
+    vision, gps = {}, {}
+    for line in took.lines:
+        if line.startswith(("On the Earth  ", "Within the map (")):
+            vision[line.split()[0]], _, gps[line.split()[0]], _ = line.split()[-8::2]
+    header = ["Wall", "Target", "Processor", "Vision within the map", "Vision on the Earth", "GPS"]
+    times = f"{took.wall_s:.0f} s", "under 60 s", f"{took.processor_s:.0f} s"
+    errors = (f"{value} m" for value in (vision["Within"], vision["On"], gps["On"]))
+    print_table("The demo on two cores, with its median errors", header, [[*times, *errors]])
+
+
+def main():
+    settings = InputSettings(camera=CAMERA, gps=str(DRIVE / "second-pass-gps.csv"))
+    frames = list(read_frames([DRIVE / "second-pass"], settings))
+    with tempfile.TemporaryDirectory() as name:
+        speed(Path(name), frames)
+        memory(Path(name), frames)
+        demo(Path(name))
