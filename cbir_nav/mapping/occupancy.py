@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import yaml
+from scipy.spatial import KDTree
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
@@ -22,6 +23,7 @@ _REACH_M = 15.0
 _ABOVE_CAMERA_M = (0.0, 0.7)
 _SURE_M = 0.2
 _STOOD_M = 0.3
+_COMPANY, _COMPANY_M = 3, 0.4
 
 
 def export_map_server(map: Map, out: Path) -> None:
@@ -56,7 +58,8 @@ def _occupancy(opened: Map) -> tuple[np.ndarray, np.ndarray, float]:
     def cells(points: np.ndarray) -> np.ndarray:
         return ((points[..., :2] - origin) / cell_m).astype(np.int32)
 
-    walls = [cells(_walls_seen(opened, number, camera)) for number, camera in cameras.items()]
+    sightings = [_walls_seen(opened, number, camera) for number, camera in cameras.items()]
+    walls = [cells(seen) for seen in _without_strays(sightings)]
     for camera, seen in zip(cameras.values(), walls, strict=True):
         sight_lines = np.stack([np.broadcast_to(cells(camera), seen.shape), seen], 1)
         cv2.polylines(grid, list(sight_lines), False, FREE, thickness=2)
@@ -74,3 +77,9 @@ def _walls_seen(opened: Map, picture_id: int, camera: np.ndarray) -> np.ndarray:
     level = (offsets[:, 2] >= _ABOVE_CAMERA_M[0]) & (offsets[:, 2] <= _ABOVE_CAMERA_M[1])
     near = np.linalg.norm(offsets[:, :2], axis=1) <= _REACH_M
     return points.positions[level & near & (points.sigmas[:, 1] <= _SURE_M)]
+
+
+def _without_strays(sightings: list[np.ndarray]) -> list[np.ndarray]:
+    """A wall or a pole has several points together. A lone one is a mismatch in mid-air."""
+    tree = KDTree(np.unique(np.concatenate(sightings), axis=0))
+    return [seen[tree.query(seen, [_COMPANY])[0][:, 0] <= _COMPANY_M] for seen in sightings]
