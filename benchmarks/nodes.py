@@ -14,14 +14,20 @@ from benchmarks.ros_stack import (
     NODES,
     OUTPUTS,
     Player,
+    World,
     frame_messages,
     frames_delivered,
     memory_mb,
     private_network,
     processor_s,
     real_drive,
+    use_our_profile,
 )
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.localization.localizer import Localizer
 from cbir_nav.messages.fields import NANOSECONDS, read_time
+from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.segmentation.stage import SceneSegmenter
 
 TRANSPORT_FRAMES = 120
 RUN_S, SETTLE_S = 8, 2
@@ -33,12 +39,15 @@ def main():
         "The nodes run as processes over Fast DDS, held to two cores together with the publisher. "
         "The camera plays the mapped part of `second-pass` to and fro as raw three-channel frames, "
         "so at 30 Hz it drives three times as fast as the car did; 1280×720 is the middle of those "
-        "frames, enlarged. Latency is from a frame's stamp until its result has arrived."
+        "frames, enlarged. Latency is from a frame's stamp until its result has arrived. All "
+        "have default parameters and, but where it says otherwise, our Fast DDS profile."
     )
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(cores)[:2])
     try:
+        use_our_profile()
         transport()
+        announcements()
         with tempfile.TemporaryDirectory() as folder:
             stack(real_drive(DATA, Path(folder)))
     finally:
@@ -48,26 +57,51 @@ def main():
 def transport():
     rows = []
     for name, reliable, profile, target in [
-        ("Reliable", True, False, "5% at most"),
-        ("Best effort, with our profile", False, True, "5% at most"),
+        ("Reliable, without our profile", True, False, "5% at most"),
+        ("Best effort, with it", False, True, "5% at most"),
         ("Best effort, without it", False, False, ""),
     ]:
-        with private_network() as network:
-            count = frames_delivered(network, TRANSPORT_FRAMES, reliable=reliable, profile=profile)
+        count = frames_delivered(TRANSPORT_FRAMES, reliable=reliable, profile=profile)
         rows.append([name, f"{1 - count / TRANSPORT_FRAMES:.0%}", target])
     print_table("1280×720 colour at 30 Hz", ["Camera", "Frames lost", "Target"], rows)
 
 
+def announcements():
+    with private_network() as network:
+        world, hazards = World(network), []
+        for number in range(5):
+            time.sleep(2)
+            hazards.append(world.hazard_delay_s(number))
+        silences = [world.silence_delay_s() for _ in range(2)]
+    rows = [
+        ["A hazard, from its detection (worst of 5)", f"{1000 * max(hazards):.0f} ms", "100 ms"],
+        ["A loss, from the last result (worst of 2)", f"{max(silences):.2f} s", "1 s"],
+    ]
+    print_table("Until the guidance node publishes the phrase", ["Of", "Time", "Target"], rows)
+
+
+def start_each(network, drive, outputs):
+    """The camera runs only once a node is ready, so that nothing else is at work."""
+    nodes, rows = {}, []
+    for name in NODES:
+        began, nodes[name] = time.monotonic(), drive.start(network, name)
+        network.wait_for(lambda name=name: "]: ready" in nodes[name].log, name)
+        ready_s = time.monotonic() - began
+        player = Player(network, lambda n: frame_messages(drive.frames[drive.to_and_fro(n)]))
+        network.wait_for(lambda name=name: outputs[name], f"a result of {name}")
+        rows.append([name, f"{ready_s:.1f} s", f"{time.monotonic() - began:.1f} s", "3 s"])
+        player.stop()
+    header = ["Node", "Ready", "First result", "Target"]
+    print_table("From the start of its process, with models downloaded and compiled", header, rows)
+    return nodes
+
+
 def stack(drive):
     frames = [replace(frame, image=frame.bgr) for frame in drive.frames]
+    warm_up(drive)
     with private_network() as network:
         outputs = {name: network.record(*OUTPUTS[name]) for name in NODES}
-        nodes, starts = {}, []
-        for name in NODES:
-            began, nodes[name] = time.monotonic(), drive.start(network, name)
-            network.wait_for(lambda name=name: "]: ready" in nodes[name].log, name)
-            starts.append([name, f"{time.monotonic() - began:.1f} s", "3 s"])
-        print_table("From start to ready, each alone", ["Node", "Time", "Target"], starts)
+        nodes = start_each(network, drive, outputs)
         rows = [
             row
             for shown, rate_hz in [(frames, 30), (list(map(enlarged, frames)), 30), (frames, 10)]
@@ -81,6 +115,16 @@ def stack(drive):
         rows[0][2] = "300 MB"
         rows.append(["All three", f"{sum(sizes.values()):.0f} MB", "1,200 MB"])
         print_table("Resident memory after those runs", ["Node", "Memory", "Target"], rows)
+
+
+def warm_up(drive):
+    """The first run on a machine downloads the detector and compiles some loops."""
+    localizer, segmenter, recognizer = Localizer(drive.map), SceneSegmenter(), Recognizer()
+    for frame in drive.frames[:6]:
+        mounted = replace(frame, mount=Mount(drive.mount["camera_height"]))
+        localizer.follow(mounted)
+        segmenter.segment(mounted)
+        recognizer.recognise(mounted)
 
 
 def measure(network, drive, frames, rate_hz, nodes, outputs):

@@ -1,5 +1,6 @@
 """What the benchmarks of live nodes share. They start and feed nodes with the tests' own tools."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,17 +9,31 @@ import psutil
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 
 from ros.drives import NODES, real_drive
-from ros.large_camera import frames_delivered
+from ros.guided import World
+from ros.large_camera import PROFILE, PROFILE_VARIABLE, frames_delivered
 from ros.network import private_network
 from ros.rig import Player, frame_messages
 
-__all__ = ["NODES", "Player", "frame_messages", "frames_delivered", "private_network", "real_drive"]
+__all__ = [
+    "NODES",
+    "Player",
+    "World",
+    "frame_messages",
+    "frames_delivered",
+    "private_network",
+    "real_drive",
+]
 
 OUTPUTS = {
     "localization_node": ("camera_pose", "geometry_msgs/msg/PoseWithCovarianceStamped"),
     "segmentation_node": ("obstacles/scan", "sensor_msgs/msg/LaserScan"),
     "recognition_node": ("objects/points", "sensor_msgs/msg/PointCloud2"),
 }
+
+
+def use_our_profile():
+    """As the launch files do. It must come before this process makes its first node."""
+    os.environ[PROFILE_VARIABLE] = str(PROFILE)
 
 
 def memory_mb(node):

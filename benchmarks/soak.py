@@ -1,12 +1,11 @@
 """The four nodes on a looping drive, while the camera, the GPS and the nodes come and go.
 
-    CBIR_NAV_SOAK_MINUTES=20 python -m benchmarks.soak
+    python -m benchmarks.soak [MINUTES [FRAMES_A_SECOND]]
 
 It is too long for `python -m benchmarks`, and exits non-zero if a check fails.
 """
 
 import itertools
-import os
 import sys
 import tempfile
 import time
@@ -22,23 +21,24 @@ from benchmarks.ros_stack import (
     memory_mb,
     private_network,
     real_drive,
+    use_our_profile,
 )
 
 ALL = (*NODES, "guidance_node")
 RESTARTED = "segmentation_node"
-CALM_S, OUTAGE_S = 15, 5
+CALM_S, OUTAGE_S = 40, 5
 GROWTH_LIMIT = 1.1
 CTRL_C_LIMIT_S = 2.0
 
 
 class Soak:
-    def __init__(self, network, drive):
-        self._network, self._drive, self._has_gps = network, drive, True
+    def __init__(self, network, drive, rate_hz):
+        self._network, self._drive, self._rate_hz, self._has_gps = network, drive, rate_hz, True
         self.nodes = {name: drive.start(network, name) for name in NODES}
         self.nodes["guidance_node"] = network.start("guidance_node", player="none")
         topics = {**OUTPUTS, "guidance_node": ("guidance/cue", "geometry_msgs/msg/Vector3Stamped")}
         self._outputs = [network.record(*topic) for topic in topics.values()]
-        self._camera = Player(network, self._frame)
+        self._camera = Player(network, self._frame, rate_hz)
 
     def outputs_resume(self):
         """The seconds until every node has been heard from."""
@@ -52,7 +52,7 @@ class Soak:
         self._camera.stop()
         self._network.withdraw("image")
         time.sleep(OUTAGE_S)
-        self._camera = Player(self._network, self._frame)
+        self._camera = Player(self._network, self._frame, self._rate_hz)
 
     def stop_gps(self):
         self._has_gps = False
@@ -73,9 +73,10 @@ class Soak:
         )
 
 
-def soak(minutes):
+def soak(minutes=20, rate_hz=10):
+    use_our_profile()
     with tempfile.TemporaryDirectory() as folder, private_network() as network:
-        run = Soak(network, real_drive(DATA, Path(folder)))
+        run = Soak(network, real_drive(DATA, Path(folder)), rate_hz)
         run.outputs_resume()
         faults = {"Camera": run.stop_camera, "GPS": run.stop_gps, f"`{RESTARTED}`": run.kill_node}
         delays, sizes, end = {name: [] for name in faults}, [], time.monotonic() + 60 * minutes
@@ -87,11 +88,13 @@ def soak(minutes):
             faults[name]()
             delays[name].append(run.outputs_resume())
         endings = {name: node.interrupt() for name, node in run.nodes.items()}
-    return report(minutes, delays, sizes, endings)
+    print(
+        f"## Soak\n\nThe four nodes for {minutes:g} minutes on a looping drive at {rate_hz:g} Hz."
+    )
+    return report(delays, sizes, endings)
 
 
-def report(minutes, delays, sizes, endings):
-    print(f"## Soak\n\nThe four nodes for {minutes:g} minutes on a looping drive at 10 Hz.")
+def report(delays, sizes, endings):
     rows = [[name, len(waits), f"{max(waits):.1f} s"] for name, waits in delays.items()]
     print_table(
         "Outages", ["Stopped", "Times", "Longest wait for all outputs after its return"], rows
@@ -106,5 +109,5 @@ def report(minutes, delays, sizes, endings):
 
 
 if __name__ == "__main__":
-    if not soak(float(os.environ.get("CBIR_NAV_SOAK_MINUTES", 20))):
+    if not soak(*map(float, sys.argv[1:])):
         sys.exit("memory grew, or a node was slow to end")

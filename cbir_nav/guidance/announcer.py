@@ -11,6 +11,7 @@ GAP_S = 2.0
 
 _FORGET_S = 3.0
 _HEARD_SHARE = 0.6
+_MUCH_NEARER = 0.6
 _LETTERS_A_WORD = 5
 
 
@@ -28,6 +29,8 @@ class Announcer:
         news = []
         for notice in notices:
             self._said |= {key: now for key in _stages(notice) if key in self._said}
+            if self._is_echo(notice, now):
+                self._remember(notice, now)
             if notice.urgency >= least and _stages(notice)[-1] not in self._said:
                 news.append(notice)
         for notice in sorted(news, key=_precedence):
@@ -40,15 +43,31 @@ class Announcer:
                 return Utterance(notice.subject, capitalized(notice.text), notice.urgency, False)
         return None
 
+    def _is_echo(self, notice: Notice, now: float) -> bool:
+        """The words just spoken, of something else: an object that is now under a new number."""
+        last = self._current
+        return (
+            last is not None
+            and notice.urgency in (Urgency.SIGHT, Urgency.HAZARD)
+            and (notice.text, notice.urgency) == (last.text, last.urgency)
+            and notice.subject != last.subject
+            and now - self._began < _FORGET_S
+        )
+
+    def _was_heard(self, now: float) -> bool:
+        """Whether enough of the last phrase has been spoken to be understood."""
+        last = self._current
+        return last is None or now - self._began >= _HEARD_SHARE * self._duration_s(last)
+
     def _may_begin(self, notice: Notice, notices: Sequence[Notice], now: float) -> bool:
         if notice.urgency < Urgency.FAULT and now - self._began < GAP_S:
             return False
         if self._current is None or now >= self._ends:
             return True
         if notice.urgency == self._current.urgency == Urgency.HAZARD:
-            # Against where the other is by now. Were the farther to cut in, neither would be heard.
-            rivals = [other for other in notices if other.subject == self._current.subject]
-            return all(notice.range_m <= other.range_m for other in rivals)
+            # Against where the other is by now. Were each to cut in, none would be heard.
+            rival = next((n for n in notices if n.subject == self._current.subject), self._current)
+            return notice.range_m <= rival.range_m * (1 if self._was_heard(now) else _MUCH_NEARER)
         if notice.subject == self._current.subject and notice.state != self._current.state:
             return True  # What is being said is no longer true.
         if notice.urgency == self._current.urgency:
@@ -56,9 +75,8 @@ class Announcer:
         return notice.urgency > max(self._current.urgency, Urgency.ROUTE)
 
     def _say(self, notice: Notice, now: float) -> Utterance:
-        cut = self._current
-        if cut and now - self._began < _HEARD_SHARE * self._duration_s(cut):
-            self._said.pop(_stages(cut)[-1], None)
+        if self._current and not self._was_heard(now):
+            self._said.pop(_stages(self._current)[-1], None)
         self._remember(notice, now)
         self._current, self._began, self._ends = notice, now, now + self._duration_s(notice)
         return Utterance(notice.subject, capitalized(notice.text), notice.urgency)

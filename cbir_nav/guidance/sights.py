@@ -18,6 +18,7 @@ LANDMARK_RANGE_M = 15.0
 
 _COLLISION_S = 3.0
 _APPROACH_M_PER_S = 0.5
+_WALK_M_PER_S = 1.4
 _OVERHEAD_M = 2.1
 _AHEAD_DEG = 75
 _BUTTON_RANGE_M = 4.0
@@ -37,7 +38,9 @@ def object_notices(
         text = phrases.thing(phrases.name(seen.label), point, place.range_m, detail)
         if _is_hazard(seen, place, body, within_m):
             warning = hazard(("object", seen.id), text, place.range_m)
-            yield dataclasses.replace(warning, stage=warning.stage + 1)
+            # A car that is a second away goes before a kerb that is two.
+            near_m = min(place.range_m, _WALK_M_PER_S * (seen.time_to_collision_s or math.inf))
+            yield dataclasses.replace(warning, stage=warning.stage + 1, range_m=near_m)
         elif place.range_m <= SIGHT_RANGE_M and (everything or seen.label in MOVERS):
             yield Notice(("object", seen.id), text, Urgency.SIGHT, place.range_m)
 

@@ -1,7 +1,9 @@
 """What would have been heard, as a WAV file."""
 
+import collections
 import wave
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,8 +13,8 @@ from cbir_nav.guidance.notice import Advice
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.speech import RATE, Voice
 
-_LONGEST_PAUSE_S = 60.0
-_TAIL_S = 4.0
+_LONGEST_PAUSE_S = 60
+_TAIL_S = 4
 
 
 def open_wav(file: BinaryIO) -> wave.Wave_write:
@@ -22,19 +24,29 @@ def open_wav(file: BinaryIO) -> wave.Wave_write:
     return sound
 
 
+@contextmanager
+def open_soundtrack(
+    path: Path, voice: Voice, settings: SoundSettings
+) -> Iterator[Callable[[Advice], float]]:
+    """Gives a function that takes each advice in turn, and returns its second in the file."""
+    mixer, times = Mixer(settings), collections.deque[int](maxlen=2)
+
+    def add(advice: Advice) -> float:
+        times.append(round(advice.time * RATE))
+        sound.writeframesraw(mixer.render(min(times[-1] - times[0], _LONGEST_PAUSE_S * RATE)))
+        mixer.follow(advice)
+        if advice.utterance is not None:
+            mixer.say(voice(advice.utterance.text), advice.utterance.interrupts)
+        return sound.tell() / RATE
+
+    with atomic_path(path) as scratch, scratch.open("wb") as file, open_wav(file) as sound:
+        yield add
+        sound.writeframesraw(mixer.render(_TAIL_S * RATE))
+
+
 def write_soundtrack(
     path: Path, advices: Iterable[Advice], voice: Voice, settings: SoundSettings
 ) -> None:
-    """Time 0 of the file is the first advice's time."""
-    mixer = Mixer(settings)
-    with atomic_path(path) as scratch, scratch.open("wb") as file, open_wav(file) as sound:
-        written, start = 0, None
+    with open_soundtrack(path, voice, settings) as add:
         for advice in advices:
-            start = advice.time if start is None else start
-            due = round((advice.time - start) * RATE)
-            sound.writeframesraw(mixer.render(min(due - written, int(_LONGEST_PAUSE_S * RATE))))
-            written = due
-            mixer.follow(advice)
-            if advice.utterance is not None:
-                mixer.say(voice(advice.utterance.text), advice.utterance.interrupts)
-        sound.writeframesraw(mixer.render(int(_TAIL_S * RATE)))
+            add(advice)

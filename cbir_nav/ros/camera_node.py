@@ -14,6 +14,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.messages.fields import NANOSECONDS, Header, read_time
 from cbir_nav.ros.health import WARN
 from cbir_nav.ros.node import BaseNode
+from cbir_nav.ros.pace import Pace
 from cbir_nav.ros.settings import CameraNodeSettings
 from cbir_nav.ros.subscriptions import Source
 from cbir_nav.ros.tf import Transforms
@@ -36,10 +37,11 @@ class CameraNode(BaseNode):
 
     grey = False
     """Whether the node has no use for colour, which saves decoding it."""
+    settings_class = CameraNodeSettings
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        settings = self.camera_settings = self.read_settings(CameraNodeSettings)
+        settings = self.camera_settings = self.read_settings(self.settings_class)
         limit_threads(settings.threads)
         self.tf = Transforms(self)
         self._rectified = is_rectified(self.resolve_topic_name("image"))
@@ -49,10 +51,13 @@ class CameraNode(BaseNode):
         self._newest: collections.deque[Any] = collections.deque(maxlen=1)
         self._arrived = threading.Event()
         self._arrived_at = time.monotonic()
+        self._pace = Pace(settings.max_rate_hz)
         self._busy_since: float | None = None
         self._imu_frame = ""
         self._worker = threading.Thread(target=self._work, daemon=True)
-        self._info = self.listen(self._info_topic(), CameraInfo, self._on_info, depth=2)
+        self._info = self.listen(
+            self._info_topic(), CameraInfo, self._on_info, depth=2, polled=True
+        )
         self._images = self.listen_to_any(self._image_sources(), self._on_image, depth=2)
         self.every(0.2, self._watch)
 
@@ -102,9 +107,12 @@ class CameraNode(BaseNode):
         return f"{image.rpartition('/')[0]}/camera_info"
 
     def _follow(
-        self, topic: str, kind: Any, add: Callable[[Any, float], None], depth: int = 10
+        self, topic: str, kind: Any, add: Callable[[Any, float], None], depth: int = 100
     ) -> None:
-        self.listen(topic, kind, lambda message: add(message, self._now_ns() / NANOSECONDS), depth)
+        def on_message(message: Any) -> None:
+            add(message, self._now_ns() / NANOSECONDS)
+
+        self.listen(topic, kind, on_message, depth, polled=True)
 
     def _now_ns(self) -> int:
         return int(self.get_clock().now().nanoseconds)
@@ -120,8 +128,11 @@ class CameraNode(BaseNode):
     def _on_image(self, message: Any) -> None:
         self._arrived_at = time.monotonic()
         self.health.values["received"] += 1
-        self._newest.append((message, self._now_ns()))
-        self._arrived.set()
+        now_ns = self._now_ns()
+        if self._pace.admits((read_time(message.header.stamp) or now_ns) / NANOSECONDS):
+            self.poll_inputs()
+            self._newest.append((message, now_ns))
+            self._arrived.set()
 
     def _watch(self) -> None:
         now, busy_since = time.monotonic(), self._busy_since
@@ -178,7 +189,8 @@ class CameraNode(BaseNode):
             raise CbirNavError(f"dropped a frame: {error}") from error
         if self.assembler.time_jumps != self.health.values["restarts"]:
             self._start_again()
-        self._freeze_watch.check(frame, time.monotonic())
+        if self._freeze_watch.check(frame, time.monotonic()):
+            return  # A result under the new stamp would pass the old picture off as the present.
         missing = f"no calibration on {self._info.topic}: publish one, or set the parameter camera"
         self.health.state("calibration", missing if frame.camera is None else "")
         self.process(frame, header)

@@ -17,6 +17,7 @@ from cbir_nav.messages.localization import read_surroundings
 from cbir_nav.messages.segmentation import GROUND_FROM_SCAN
 from cbir_nav.ros.camera_node import CameraNode
 from cbir_nav.ros.health import WARN
+from cbir_nav.ros.settings import GroundNodeSettings
 from cbir_nav.store.surroundings import Surroundings
 
 _OF_MAP = {"map_points": PointCloud2, "landmarks": PointCloud2, "landmarks/names": String}
@@ -28,6 +29,8 @@ _DRIFT_M_PER_S = 2.0
 class GroundNode(CameraNode):
     """Adds the ground frame to TF, and the localizer's word on the place to each frame."""
 
+    settings_class = GroundNodeSettings
+
     def __init__(self, name: str, topics: Mapping[str, Topic]) -> None:
         super().__init__(name)
         self.advertise(topics)
@@ -38,7 +41,8 @@ class GroundNode(CameraNode):
         self._pose_arrived = threading.Condition()
         self._of_map: dict[str, Any] = dict.fromkeys(_OF_MAP)
         for topic, kind in _OF_MAP.items():
-            self.listen(topic, kind, functools.partial(self._of_map.__setitem__, topic), depth=1)
+            keep = functools.partial(self._of_map.__setitem__, topic)
+            self.listen(topic, kind, keep, depth=1, polled=True)
         self.listen("camera_pose", PoseWithCovarianceStamped, self._on_pose)
 
     def reset(self) -> None:

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +22,7 @@ from cbir_nav.messages.guidance import TOPICS, advice_messages
 from cbir_nav.recognition.labels import LABELS
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.ros.node import BaseNode, run
+from cbir_nav.ros.stopwatch import Stopwatch
 from cbir_nav.ros.subscriptions import quality
 from cbir_nav.segmentation.scene import Scene
 
@@ -32,7 +32,7 @@ _OTHER_CLOCK_S = 60.0
 _READING_LIMIT_S = 10.0
 _NO_LABELS = np.zeros((0, 0), np.uint8)
 
-# A frame's other parts are sent, and so handled, before the scan or the objects that they go with.
+# A frame's other parts are sent before the scan or the objects, and are fetched when those come.
 _PARTS = {
     "obstacles/hazards": PointCloud2,
     "ground/costs": OccupancyGrid,
@@ -47,6 +47,7 @@ class GuidanceNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("guidance_node")
         self.settings = self.read_settings(SpeakerSettings)
+        self._now = Stopwatch(self)
         self._guide = guide = Guide(self.settings)
         self._speaker = Speaker(self.settings, guide.phrases.language, self.health.state)
         self._newest: dict[str, Any] = {}
@@ -74,7 +75,8 @@ class GuidanceNode(BaseNode):
 
     def _listen_to_nodes(self) -> None:
         for topic, kind in _PARTS.items():
-            self.listen(topic, kind, functools.partial(self._newest.__setitem__, topic), depth=1)
+            keep = functools.partial(self._newest.__setitem__, topic)
+            self.listen(topic, kind, keep, depth=1, polled=True)
         for topic, kind in _OF_MAP.items():
             self.listen(topic, kind, functools.partial(self._on_map, topic), depth=1)
         self.listen("camera_pose", PoseWithCovarianceStamped, self._on_pose, depth=1)
@@ -95,10 +97,11 @@ class GuidanceNode(BaseNode):
     def _on_pose(self, message: Any) -> None:
         self._check_fresh(message)
         place = localization.read_surroundings(message)
-        self._guide.situation.see_pose(place.map_from_camera, place.sigma_m, time.monotonic())
+        self._guide.situation.see_pose(place.map_from_camera, place.sigma_m, self._now())
 
     def _on_scan(self, message: Any) -> None:
         self._check_fresh(message)
+        self.poll_inputs()
         hazards, costs = (self._beside(message, t) for t in ("obstacles/hazards", "ground/costs"))
         scene = Scene(
             _NO_LABELS,
@@ -107,11 +110,12 @@ class GuidanceNode(BaseNode):
             costs=segmentation.read_costs(costs) if costs else None,
             hazards=segmentation.read_hazards(hazards) if hazards else (),
         )
-        self._guide.situation.see_scene(scene, time.monotonic())
+        self._guide.situation.see_scene(scene, self._now())
         self._advise()
 
     def _on_objects(self, message: Any) -> None:
         self._check_fresh(message)
+        self.poll_inputs()
         names, views = self._newest.get("objects/labels"), self._newest.get("objects/landmarks")
         signals = self._beside(message, "objects/signals")
         stamp_ns, landmarks = recognition.read_landmarks(views) if views else (0, ())
@@ -120,7 +124,7 @@ class GuidanceNode(BaseNode):
             recognition.read_signals(signals) if signals else (),
             landmarks if _same_moment(message, stamp_ns) else (),
         )
-        self._guide.situation.see_objects(seen, time.monotonic())
+        self._guide.situation.see_objects(seen, self._now())
         self._advise()
 
     def _beside(self, message: Any, topic: str) -> Any:
@@ -136,7 +140,7 @@ class GuidanceNode(BaseNode):
             )
 
     def _advise(self) -> None:
-        now = time.monotonic()
+        now = self._now()
         self._collect_reading(now)
         advice = self._guide.advise(now)
         self.send(advice_messages(advice, Header(self.get_clock().now().nanoseconds)))
@@ -145,14 +149,14 @@ class GuidanceNode(BaseNode):
 
     def _on_destination(self, message: Any) -> None:
         with self.surviving("destination"):
-            self._guide.take_me_to(message.data, time.monotonic())
+            self._guide.take_me_to(message.data, self._now())
 
     def _on_mute(self, request: Any, response: Any) -> Any:
         return self._serve(functools.partial(self._guide.mute, request.data), request, response)
 
     def _serve(self, answer: Callable[[float], str], request: Any, response: Any) -> Any:
         with self.surviving("a request"):
-            response.message, response.success = answer(time.monotonic()), True
+            response.message, response.success = answer(self._now()), True
             self._advise()
         return response
 

@@ -82,21 +82,40 @@ class BaseNode(Node):
             self._outputs[name].publish(to_ros(message))
 
     def listen(
-        self, topic: str, kind: Any, callback: Callable[[Any], None], depth: int = 10
+        self,
+        topic: str,
+        kind: Any,
+        callback: Callable[[Any], None],
+        depth: int = 10,
+        *,
+        polled: bool = False,
     ) -> Input:
-        """Subscribe with whatever reliability and durability the publisher offers."""
-        return self.listen_to_any([Source(self.resolve_topic_name(topic), kind)], callback, depth)
+        """Subscribe with whatever reliability and durability the publisher offers.
+
+        If `polled`, messages wait for `poll_inputs`, which runs five times a second at least.
+        """
+        source = Source(self.resolve_topic_name(topic), kind)
+        return self.listen_to_any([source], callback, depth, polled=polled)
 
     def listen_to_any(
-        self, sources: list[Source], callback: Callable[[Any], None], depth: int
+        self,
+        sources: list[Source],
+        callback: Callable[[Any], None],
+        depth: int,
+        *,
+        polled: bool = False,
     ) -> Input:
         def guarded(message: Any) -> None:
             with self.surviving(subscription.topic):
                 callback(message)
 
-        subscription = Input(self, sources, guarded, depth)
+        subscription = Input(self, sources, guarded, depth, polled)
         self._inputs.append(subscription)
         return subscription
+
+    def poll_inputs(self) -> None:
+        for subscription in self._inputs:
+            subscription.poll()
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer that keeps running while simulated time is paused or has not begun."""
@@ -126,6 +145,7 @@ class BaseNode(Node):
         return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
 
     def _refresh_inputs(self) -> None:
+        self.poll_inputs()
         for subscription in self._inputs:
             subscription.refresh()
 
@@ -145,6 +165,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         node = make_node()
     except CbirNavError as error:
         sys.exit(f"Error: {error}")
+    # Not the cheaper EventsExecutor, which is experimental: under load it has stopped all timers.
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     node.start()

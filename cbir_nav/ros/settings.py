@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from cbir_nav.geometry.ground import MountSettings
 from cbir_nav.settings import setting
 
+_MAX_RATE = "The most frames a second to work on; 0 is no limit"
+
 
 @dataclass(frozen=True)
 class CameraNodeSettings(MountSettings):
@@ -25,4 +27,12 @@ class CameraNodeSettings(MountSettings):
     frozen_after_s: float = setting(
         1.0, "How long one unchanged picture counts as a frozen camera; 0 is never", unit="s", low=0
     )
+    max_rate_hz: float = setting(0.0, _MAX_RATE, unit="Hz", low=0)
     threads: int = setting(1, "Threads that each library may use", low=1, high=256)
+
+
+@dataclass(frozen=True)
+class GroundNodeSettings(CameraNodeSettings):
+    """Obstacles need fewer frames than tracking does, and must leave the detector its share."""
+
+    max_rate_hz: float = setting(16.5, _MAX_RATE, unit="Hz", low=0)

@@ -7,6 +7,7 @@ large images from a reliable publisher. So no fixed choice serves, and the publi
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
@@ -33,13 +34,26 @@ def quality(depth: int, *, reliable: bool = True, latched: bool = False) -> QoSP
     )
 
 
+class _Polled(ReentrantCallbackGroup):
+    """Keeps a subscription from waking the executor, which costs more than most messages do."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
 class Input:
     """A subscription to the first of its sources that someone publishes."""
 
     def __init__(
-        self, node: Node, sources: Sequence[Source], callback: Callable[[Any], None], depth: int
+        self,
+        node: Node,
+        sources: Sequence[Source],
+        callback: Callable[[Any], None],
+        depth: int,
+        polled: bool,
     ) -> None:
         self._node, self._sources, self._callback, self._depth = node, sources, callback, depth
+        self._group = _Polled() if polled else None
         self._subscribe(self._best_offer() or _Offer(sources[0]))
 
     @property
@@ -50,6 +64,16 @@ class Input:
     @property
     def published(self) -> bool:
         return self._best_offer() is not None
+
+    def poll(self) -> None:
+        """Hand over what is waiting, if the executor does not."""
+        handle = self._subscription.handle
+        for _ in range(self._depth if self._group else 0):
+            with handle:
+                taken = handle.take_message(self._offer.source.kind, False)
+            if taken is None:
+                return
+            self._callback(taken[0])
 
     def refresh(self) -> None:
         """Follow a publisher that has started, or has come back with other settings."""
@@ -65,6 +89,7 @@ class Input:
             offer.source.topic,
             self._callback,
             quality(self._depth, reliable=offer.reliable, latched=offer.latched),
+            callback_group=self._group,
             # The default ones would warn of the very mismatch that `refresh` is about to mend.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )

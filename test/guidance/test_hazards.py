@@ -80,6 +80,25 @@ def test_the_nearer_of_two_hazards_is_first_and_is_heard_out():
     assert walker.wait(5, across("kerb", 3), [thing(2.2)]) == ["Kerb ahead, 3 metres"]
 
 
+def test_a_run_of_hazards_does_not_cut_every_one_short():
+    walker = Walker()
+    cars = [thing(4.2 - number / 5, label="car", number=number) for number in range(7)]
+    heard = [text for car in cars for text in walker.wait(0.1, objects=[car])]
+    assert heard == ["Car, 12 o'clock, 4 metres"]
+
+
+def test_a_fast_car_goes_before_a_nearer_kerb():
+    walker, car = Walker(), thing(9, 5, "car", velocity=(-9, -5), collision_s=1.0)
+    walker.wait(0.2, across("kerb", 3.5))
+    assert walker.wait(0.1, across("kerb", 3.4), [car])[0].startswith("Car, 11 o'clock, 10 metres")
+
+
+def test_someone_who_is_given_a_new_number_is_not_named_again():
+    walker = Walker()
+    assert len(walker.wait(2, objects=[thing(3.2)])) == 1
+    assert walker.wait(9, objects=[thing(3.2, number=2)]) == []
+
+
 def test_someone_in_the_doorway_and_the_crossing_button():
     blocked = view(PHARMACY, 10, -6, blocked_by=(1,))
     assert Walker().wait(9, objects=[thing(9.5, -5.5)], views=[blocked]) == [

@@ -1,4 +1,3 @@
-import os
 import shlex
 import sys
 import time
@@ -6,11 +5,12 @@ import time
 import numpy as np
 import pytest
 from guidance.hearing import heard_at, needs_espeak, read_wav
+from huggingface_hub import hf_hub_download
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.notice import Advice, Urgency, Utterance
 from cbir_nav.guidance.settings import SoundSettings
-from cbir_nav.guidance.soundtrack import write_soundtrack
+from cbir_nav.guidance.soundtrack import open_soundtrack
 from cbir_nav.guidance.speaker import Speaker, SpeakerSettings
 from cbir_nav.guidance.speech import RATE, open_voice
 
@@ -18,7 +18,9 @@ SILENT = SoundSettings(speech="none")
 
 
 def sound_of(folder, advices, settings=SILENT):
-    write_soundtrack(folder / "out.wav", advices, open_voice(settings, "en-gb"), settings)
+    with open_soundtrack(folder / "out.wav", open_voice(settings, "en-gb"), settings) as add:
+        for advice in advices:
+            add(advice)
     return read_wav(folder / "out.wav")
 
 
@@ -52,9 +54,11 @@ def test_text_from_a_sign_stays_text():
         open_voice(SoundSettings(voice="xx-nowhere"), "en-gb")
 
 
-@pytest.mark.skipif("CBIR_NAV_PIPER_VOICE" not in os.environ, reason="no Piper voice is named")
 def test_piper():
-    voice = open_voice(SoundSettings(speech="piper", voice=os.environ["CBIR_NAV_PIPER_VOICE"]), "")
+    pytest.importorskip("piper")
+    name = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    model, _ = (hf_hub_download("rhasspy/piper-voices", name + end) for end in ("", ".json"))
+    voice = open_voice(SoundSettings(speech="piper", voice=model), "")
     samples = voice("Kerb ahead, 2 metres")
     assert 0.7 < len(samples) / RATE < 3
     assert samples.std() > 0.02

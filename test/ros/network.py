@@ -9,9 +9,10 @@ import tempfile
 import threading
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import rclpy
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
@@ -20,7 +21,7 @@ from rclpy.executors import SingleThreadedExecutor
 from cbir_nav.ros.filling import message_class, to_ros
 from cbir_nav.ros.subscriptions import quality
 
-PATIENCE_S = 180
+PATIENCE_S = float(os.environ.get("CBIR_NAV_TEST_PATIENCE_S", 180))
 """Long, so that a busy machine or a first compilation fails no test. A pass never waits it out."""
 
 # By default above Linux's ephemeral ports, and seldom chosen by people.
@@ -40,6 +41,14 @@ class NodeProcess:
     @property
     def alive(self):
         return self.process.poll() is None
+
+    @property
+    def idle(self):
+        """Whether none of its threads is running, or waiting for a processor."""
+        with suppress(psutil.NoSuchProcess):  # A thread may end meanwhile.
+            threads = psutil.Process(self.process.pid).threads()
+            return all(psutil.Process(t.id).status() == psutil.STATUS_SLEEPING for t in threads)
+        return False
 
     def interrupt(self):
         """Ctrl-C, which must end it cleanly. Returns the seconds that this took."""
@@ -107,6 +116,7 @@ class Network:
             "PYTHONPATH": os.pathsep.join(sys.path),
             **(environment or {}),
         }
+        variables = {key: value for key, value in variables.items() if value is not None}
         self._statuses.pop(f"{self.namespace}/{name}", None)
         process = NodeProcess(command, stem.with_suffix(".log"), variables)
         self.processes.append(process)

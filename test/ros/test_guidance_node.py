@@ -1,60 +1,18 @@
-"""The guidance node alone, fed the other nodes' topics from exact truth."""
+"""The guidance node alone, over DDS."""
 
 import time
-from dataclasses import replace
 
-import numpy as np
 import pytest
-from guidance.walker import edge, ground, signal, thing
+from guidance.walker import edge, ground, signal
+from ros.guided import World
 from ros.network import private_network
-from ros.rig import Player
-from std_srvs.srv import SetBool, Trigger
+from std_srvs.srv import SetBool
 
-from cbir_nav.evaluation.street import CAMERA
-from cbir_nav.geometry.ground import Mount
 from cbir_nav.messages import fields
-from cbir_nav.messages.fields import NANOSECONDS, Header
-from cbir_nav.messages.recognition import recognition_messages
-from cbir_nav.messages.segmentation import scene_messages
 from cbir_nav.recognition.result import Recognition
-from cbir_nav.segmentation.scene import CostGrid
-from cbir_nav.sources.frame import Frame
 
-FRAME = Frame(np.zeros((480, 640), np.uint8), CAMERA, mount=Mount(1.5))
-UNSEEN = CostGrid(1.0, (0.0, 0.0), np.full((1, 1), -1, np.int8))
-TOPICS = ("obstacles/hazards", "obstacles/scan", "objects/signals", "objects/points")
 TRIES = 8
 """A deadline must be met once in this many, so that a busy machine fails no test."""
-
-
-class World:
-    def __init__(self, network):
-        self.network, self.scene, self.seen, self.delay_s = network, ground(), Recognition(), 0
-        self.node = network.start("guidance_node", player="none", speech="none")
-        self.speech = network.record("guidance/speech", "std_msgs/msg/String")
-        self.player = Player(network, self.messages)
-        self.hear("Ready", since=0)
-
-    def messages(self, _=None):
-        header = Header(time.time_ns() - self.delay_s * NANOSECONDS)
-        of_ground = scene_messages(FRAME, replace(self.scene, costs=UNSEEN), header, TOPICS)
-        return of_ground | recognition_messages(FRAME, self.seen, header, TOPICS)
-
-    def hear(self, words, since):
-        """How long after `since` a phrase with those words came."""
-
-        def times():
-            said = zip(self.speech.times, self.speech, strict=False)
-            return [at for at, phrase in said if at >= since and words in phrase.data]
-
-        return self.network.wait_for(times, repr(words))[0] - since
-
-    def ask(self, service, kind=Trigger, **request):
-        asked_at = time.time()
-        answer = self.network.call(f"guidance/{service}", kind, **request)
-        assert answer.success
-        self.hear(answer.message, asked_at)
-        return answer.message
 
 
 @pytest.fixture(scope="module")
@@ -72,23 +30,15 @@ def world(running):
 
 
 def test_a_hazard_is_published_within_100_ms(world):
-    def delay_s(number):
-        world.seen, sent_at = Recognition((thing(3.2, number=number),)), time.time()
-        world.network.send(world.messages())
-        return world.hear("Person, 12 o'clock, 3 metres", sent_at)
-
-    assert any(delay_s(number) < 0.1 for number in range(TRIES))
+    for number in range(TRIES):
+        if world.hazard_delay_s(number) < 0.1:
+            return
+        time.sleep(2)  # Or the next would wait for this one to be spoken.
+    pytest.fail("no hazard was published in time")
 
 
 def test_silence_from_the_nodes_is_announced_within_a_second(world):
-    def delay_s():
-        world.player.stop()
-        delay_s = world.hear("Camera lost", time.time())
-        world.player = Player(world.network, world.messages)
-        world.hear("Ready", time.time())
-        return delay_s
-
-    assert any(delay_s() < 1 for _ in range(TRIES))
+    assert any(world.silence_delay_s() < 1 for _ in range(TRIES))
 
 
 def test_what_comes_late_is_not_spoken(world):

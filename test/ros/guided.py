@@ -1,0 +1,70 @@
+"""A guidance node, fed the other nodes' topics from exact truth."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from guidance.walker import ground, thing
+from ros.rig import Player
+from std_srvs.srv import Trigger
+
+from cbir_nav.evaluation.street import CAMERA
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.messages.fields import NANOSECONDS, Header
+from cbir_nav.messages.recognition import recognition_messages
+from cbir_nav.messages.segmentation import scene_messages
+from cbir_nav.recognition.result import Recognition
+from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.sources.frame import Frame
+
+FRAME = Frame(np.zeros((480, 640), np.uint8), CAMERA, mount=Mount(1.5))
+UNSEEN = CostGrid(1.0, (0.0, 0.0), np.full((1, 1), -1, np.int8))
+TOPICS = ("obstacles/hazards", "obstacles/scan", "objects/signals", "objects/points")
+
+
+class World:
+    def __init__(self, network):
+        self.network, self.scene, self.seen, self.delay_s = network, ground(), Recognition(), 0
+        self.node = network.start("guidance_node", player="none", speech="none")
+        self.speech = network.record("guidance/speech", "std_msgs/msg/String")
+        self.player = Player(network, self.messages)
+        self.hear("Ready", since=0)
+
+    def messages(self, _=None):
+        header = Header(time.time_ns() - self.delay_s * NANOSECONDS)
+        of_ground = scene_messages(FRAME, replace(self.scene, costs=UNSEEN), header, TOPICS)
+        return of_ground | recognition_messages(FRAME, self.seen, header, TOPICS)
+
+    def hear(self, words, since):
+        """How long after `since` a phrase with those words came."""
+
+        def times():
+            said = zip(self.speech.times, self.speech, strict=False)
+            return [at for at, phrase in said if at >= since and words in phrase.data]
+
+        return self.network.wait_for(times, repr(words))[0] - since
+
+    def hazard_delay_s(self, number):
+        """From sending a person in the way until the phrase, which differs from the last one."""
+        range_m = 3 - number % 2
+        self.seen, sent_at = Recognition((thing(range_m + 0.2, number=number),)), time.time()
+        self.network.send(self.messages())
+        delay_s = self.hear(f"Person, 12 o'clock, {range_m} metres", sent_at)
+        self.seen = Recognition()
+        return delay_s
+
+    def silence_delay_s(self):
+        """From the last message of the other nodes until their loss is announced."""
+        self.player.stop()
+        self.network.send(self.messages())
+        delay_s = self.hear("Camera lost", time.time())
+        self.player = Player(self.network, self.messages)
+        self.hear("Ready", time.time())
+        return delay_s
+
+    def ask(self, service, kind=Trigger, **request):
+        asked_at = time.time()
+        answer = self.network.call(f"guidance/{service}", kind, **request)
+        assert answer.success
+        self.hear(answer.message, asked_at)
+        return answer.message
