@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.networks.boxes import Boxes, overlaps, shares_inside, sizes
-from cbir_nav.networks.detr import Detr, input_size
+from cbir_nav.networks.detr import Detr
 from cbir_nav.recognition.labels import LABELS, MOVERS, SIGNALS
 from cbir_nav.recognition.result import Box, Detection
 from cbir_nav.recognition.settings import RecognitionSettings
@@ -21,10 +21,9 @@ if TYPE_CHECKING:
 
 _READ_AGAIN = (*SIGNALS, "stop_sign", "traffic_light")
 """DETR calls most road signs a stop sign, and every signal a traffic light."""
-_GLANCE_PX = 160
-_NEAR_SHARE = 0.2
-"""Of the picture's short side: the least height of what a glance can be trusted with."""
-_GLANCE_SCORE = 0.8
+_LEAST_MOVER = 0.04
+"""Of the picture's short side. Anything lower is far away, and as often imagined as real."""
+_WORN = ("backpack", "handbag", "skateboard")
 
 
 class Finder:
@@ -34,7 +33,6 @@ class Finder:
         self._shapes = _open_shapes(settings.shape_model) if settings.shape_model else None
         self._detector = _open_detector(settings)
         self.signs = SignReader() if settings.signs and (MODELS / READER).exists() else None
-        self.can_glance = isinstance(self._detector, Detr)
         every = settings.all_classes or settings.detector is not None
         self._wanted = {name for name in self._detector.labels if every or usual_size(name)}
         taught = self._shapes.classes if self._shapes else ()
@@ -48,22 +46,17 @@ class Finder:
         regions: np.ndarray | None = None,
     ) -> list[Detection]:
         """What is in a BGR picture, best first. `windows` are where signals are known to be."""
-        found = _detections(self._detector.detect(image, min_score), self._wanted)
+        found = _not_worn(_detections(self._detector.detect(image, min_score), self._wanted))
         if self.signs:
             hints = boxes_of([item for item in found if item.label in _READ_AGAIN])
             found = _with_signs(found, self.signs.find(image, hints, windows))
+        least_px = _LEAST_MOVER * min(image.shape[:2])
+        found = [d for d in found if d.label not in MOVERS or d.box[3] - d.box[1] >= least_px]
         if self._shapes:
             from cbir_nav.recognition.shapes.cutouts import find_shapes
 
             found += [s for s in find_shapes(self._shapes, image, regions) if _is_new(s, found)]
         return sorted((d for d in found if d.score >= min_score), key=lambda item: -item.score)
-
-    def glance(self, image: np.ndarray) -> list[Detection]:
-        """Only the people, vehicles and animals that are near, in a third of the time."""
-        assert isinstance(self._detector, Detr)
-        size = input_size(image.shape[1], image.shape[0], _GLANCE_PX)
-        found = _detections(self._detector.detect(image, _GLANCE_SCORE, size), MOVERS)
-        return [d for d in found if d.box[3] - d.box[1] >= _NEAR_SHARE * min(image.shape[:2])]
 
 
 def boxes_of(found: Sequence[Detection]) -> np.ndarray:
@@ -76,6 +69,13 @@ def _detections(boxes: Boxes, wanted: Container[str]) -> list[Detection]:
         for label, score, box in zip(boxes.labels, boxes.scores, boxes.corners, strict=True)
         if label in wanted and sizes(box).min() >= 1
     ]
+
+
+def _not_worn(found: list[Detection]) -> list[Detection]:
+    """A bag on a person is no obstacle of its own, and its lower edge is not on the ground."""
+    people = boxes_of([item for item in found if item.label == "person"])
+    on_someone = shares_inside(boxes_of(found), people).max(1, initial=0) > 0.5
+    return [d for d, on in zip(found, on_someone, strict=True) if not (on and d.label in _WORN)]
 
 
 def _is_new(shape: Detection, found: Sequence[Detection]) -> bool:

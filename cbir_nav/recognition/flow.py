@@ -1,5 +1,6 @@
 """Optical flow from one frame to the next, and the boxes that it carries."""
 
+import itertools
 import math
 
 import cv2
@@ -68,16 +69,21 @@ def inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return (x >= boxes[:, 0]) & (y >= boxes[:, 1]) & (x <= boxes[:, 2]) & (y <= boxes[:, 3])
 
 
-def carried(boxes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Boxes shifted and scaled as most of their grips were; NaN where too few were followed."""
+def carried(
+    boxes: np.ndarray, before: np.ndarray, after: np.ndarray, growths: np.ndarray
+) -> np.ndarray:
+    """Boxes moved as most of their grips were; NaN where too few were followed.
+
+    `growths` gives the factor by which each one grows, or NaN where the grips are to tell.
+    """
     scales = np.ones((len(boxes), 2))
     # Apart, since a car that is being passed grows much faster in width than in height.
     for axis, (first, second) in enumerate(_PAIRS):
         old, new = (p[:, first, axis] - p[:, second, axis] for p in (before, after))
         scales[:, axis] = np.nan_to_num(median(new / np.maximum(old, 1e-6)), nan=1)
     scales[:, 1] = scales[:, 1].clip(0.8, 1.25)
-    # A walker's limbs make the width swing, so it stays near to what the height does.
     scales[:, 0] = scales[:, 0].clip(scales[:, 1] - 0.03, scales[:, 1] + 0.06)
+    scales = np.where(np.isnan(growths[:, None]), scales, growths[:, None])
     shifts = after - scales[:, None] * before
     shifts[np.isfinite(after[..., 0]).sum(1) < _LEAST_POINTS] = np.nan
     return boxes * np.tile(scales, 2) + np.tile(median(shifts.transpose(0, 2, 1)), 2)
@@ -85,9 +91,9 @@ def carried(boxes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndar
 
 def carried_through(boxes: np.ndarray, glimpses: list[Glimpse]) -> np.ndarray:
     """Boxes of the first frame as they are in the last. What cannot be followed stays put."""
-    for before, after in zip(glimpses, glimpses[1:], strict=False):
+    for before, after in itertools.pairwise(glimpses):
         points = grips(boxes)
-        moved = carried(boxes, points, before.follow(after, points, points))
+        moved = carried(boxes, points, before.follow(after, points, points), np.ones(len(boxes)))
         boxes = np.where(np.isnan(moved), boxes, moved)
     return boxes
 

@@ -9,6 +9,8 @@ HORIZON_S = 10.0
 _SETTLED_S = 0.35
 _TRUSTED_UNMEASURED_S = 0.5
 _COURSE_DOUBT_M_S = 0.12
+_LEAP = 0.2
+"""Of the range: more than anything moves between two frames, beyond what was expected."""
 
 
 class _Axis:
@@ -32,6 +34,7 @@ class Kinematics:
     """Filters one object's places. A range is far noisier than a bearing, so each has its axis."""
 
     def __init__(self, fast: bool) -> None:
+        self._fast = fast
         self._acceleration = 1.5 if fast else 0.6
         self._along, self._across = (_Axis(8.0 if fast else 2.0) for _ in range(2))
         self._position = self._velocity = self._relative = 0j
@@ -41,6 +44,9 @@ class Kinematics:
         """Take in this frame's place, after the camera has made `step`."""
         self._position = (self._position + self._velocity * dt - step.shift) / step.turn
         self._velocity /= step.turn
+        if step.measured and self._unmeasured_s:
+            # Only the relative motion was known, and the camera's share of it was a guess.
+            self._velocity = self._relative / step.turn + step.velocity
         seen = complex(*place.position[:2])
         direction = seen / abs(seen)
         surprise = (seen - self._position) / direction
@@ -50,11 +56,19 @@ class Kinematics:
         along = self._along.gains(dt, self._acceleration, jitter_m)
         jitter_m = abs(seen) * math.radians(place.bearing_sigma_deg) + 0.02
         across = self._across.gains(dt, self._acceleration, jitter_m)
+        if abs(surprise) > _LEAP * abs(seen) or (cut_off and self._fast):
+            # The box has been put right, or shows too little of a long thing: that is no motion.
+            along = across = 1.0, 0.0
         self._position += direction * complex(along[0] * surprise.real, across[0] * surprise.imag)
         self._velocity += direction * complex(along[1] * surprise.real, across[1] * surprise.imag)
         self._relative = self._velocity - step.velocity
         self._age_s += dt
         self._unmeasured_s = 0.0 if step.measured else self._unmeasured_s + dt
+
+    def growth(self, dt: float) -> float:
+        """How many times as large it will look after this time."""
+        later = abs(self._position + self._relative * dt)
+        return min(max(abs(self._position) / later, 0.8), 1.25) if later else 1.0
 
     @property
     def velocity(self) -> tuple[float, float] | None:

@@ -7,7 +7,7 @@ from cbir_nav.settings import Settings, setting
 
 @dataclass(frozen=True)
 class RecognitionSettings(Settings):
-    min_score: float = setting(0.5, "Least score of an object that is reported", low=0, high=1)
+    min_score: float = setting(0.7, "Least score of an object that is reported", low=0, high=1)
     detector: str | None = setting(
         None, "Your own ONNX detector, with DETR- or YOLO-style output, in place of DETR"
     )
@@ -18,15 +18,15 @@ class RecognitionSettings(Settings):
         288, "Short side of the picture that the detector is given", unit="px", low=128, high=800
     )
     detector_int8: bool = setting(True, "Run DETR in 8 bits: faster on a CPU, slower on a GPU")
-    detector_period_s: float = setting(
-        0.3, "Least time from one run of the detector to the next", unit="s", low=0, high=1.5
-    )
-    full_search_period_s: float = setting(
-        0.9,
-        "Time between searches for everything; the runs between look only for what is near",
+    notice_within_s: float = setting(
+        0.5,
+        "How soon a new object is to be reported, which sets how often the detector runs",
         unit="s",
         low=0,
         high=1.5,
+    )
+    detector_share: float = setting(
+        0.6, "Greatest share of the time for which a node's detector runs", low=0.1, high=1
     )
     all_classes: bool = setting(False, "Also report COCO's other classes, such as cups and books")
     signs: bool = setting(True, "Read pedestrian signals and road signs")

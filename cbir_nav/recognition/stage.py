@@ -2,10 +2,8 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -16,13 +14,12 @@ from cbir_nav.recognition.labels import SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.landmarks import signal_windows, view_landmarks, with_blockers
 from cbir_nav.recognition.ranging import place_boxes
 from cbir_nav.recognition.result import Box, Detection, Recognition, SeenObject, Signal
+from cbir_nav.recognition.schedule import Schedule, Search
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stream import Stream, bearing_deg
 from cbir_nav.recognition.text import TextReader
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
-
-_Job = Callable[[], list[Detection]]
 
 _DEFAULTS = RecognitionSettings()
 _WEAK_SHARE = 0.5
@@ -38,8 +35,7 @@ class Recognizer:
         self.settings = settings
         self._finder, self._text = Finder(settings), TextReader()
         self.labels = self._finder.labels
-        self._worker = ThreadPoolExecutor(1, "detector") if background else None
-        self._pending: Future[list[Detection]] | None = None
+        self._schedule = Schedule(settings, background=background)
         self.reset()
 
     def recognise(
@@ -60,7 +56,7 @@ class Recognizer:
             tuple(objects),
             self._named(signals, windows, frame),
             tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
-            stream.time_s - self._detected_s,
+            stream.time_s - stream.detected_s,
         )
 
     def detect(
@@ -107,45 +103,28 @@ class Recognizer:
         self._ids = itertools.count(1)
         self._landmark_ids: dict[str, int] = defaultdict(self._ids.__next__)
         self._stream: Stream | None = None
-        self._detected_s = self._searched_s = 0.0
 
     def close(self) -> None:
         """Wait for the detector's thread, and end it."""
-        if self._worker:
-            self._worker.shutdown(cancel_futures=True)
+        self._schedule.close()
 
-    def _follow(self, frame: Frame, search: _Job) -> Stream:
+    def _follow(self, frame: Frame, search: Search) -> Stream:
         """Carry the tracks to this frame, take in the detector's work and give it more."""
-        stream = self._stream
+        stream, schedule = self._stream, self._schedule
         if stream is None or not stream.continues_with(frame):
             # Wait for the first frame's objects: none would read as "nothing is there".
-            if self._pending:
-                self._pending.cancel()
-            stream, self._pending = Stream(frame, self.settings, self._ids), None
-            self._searched_s = 0.0
-            self._take_in(stream, search())
+            stream = Stream(frame, self.settings, self._ids)
+            stream.take_in(schedule.start_again(search))
             self._stream = stream
             return stream
         stream.advance(frame)
-        if self._pending and self._pending.done():
-            finished, self._pending = self._pending, None
-            self._take_in(stream, finished.result())
-        if not self._pending and stream.is_due(stream.marked_s, self.settings.detector_period_s):
+        if (found := schedule.collect()) is not None:
+            stream.take_in(found)
+        if schedule.is_due(stream.time_s - stream.marked_s, stream.dt):
             stream.mark()
-            period_s = self.settings.full_search_period_s
-            if not self._finder.can_glance or stream.is_due(self._searched_s, period_s):
-                job, self._searched_s = search, stream.time_s
-            else:
-                job = partial(self._finder.glance, frame.bgr)
-            if self._worker:
-                self._pending = self._worker.submit(job)
-            else:
-                self._take_in(stream, job())
+            if (found := schedule.start(search)) is not None:
+                stream.take_in(found)
         return stream
-
-    def _take_in(self, stream: Stream, found: list[Detection]) -> None:
-        stream.take_in(found, complete=self._searched_s == stream.marked_s)
-        self._detected_s = stream.marked_s
 
     def _named(
         self, signals: Sequence[Signal], windows: dict[str, Box], frame: Frame

@@ -27,11 +27,11 @@ class Stream:
     """An unbroken run of frames of one size, and what is being followed in it."""
 
     def __init__(self, frame: Frame, settings: RecognitionSettings, ids: Iterator[int]) -> None:
-        self.time_s = 0.0
+        self.time_s = self.detected_s = 0.0
         self._frame, self._glimpse = frame, flow.Glimpse(frame)
         self._settings, self._ego = settings, EgoMotion()
         self._tracker = Tracker(frame.size, ids, settings.min_score)
-        self._dt: float | None = None
+        self.dt: float | None = None
         self._step: Step | None = None
         self.mark()
 
@@ -41,8 +41,8 @@ class Stream:
     def advance(self, frame: Frame) -> None:
         """Carry every box to the next frame, and find how the camera has moved."""
         before, glimpse = self._frame, flow.Glimpse(frame)
-        self._dt = _gap_s(before, frame) or None
-        dt = self._dt or _UNTIMED_S
+        self.dt = _gap_s(before, frame) or None
+        dt = self.dt or _UNTIMED_S
         boxes, background = self._tracker.boxes, self._ego.points(frame)
         background[flow.inside(background, boxes).any(1)] = np.nan
         moved = self._glimpse.follow(
@@ -51,8 +51,8 @@ class Stream:
         pan = np.nan_to_num(flow.median((moved - background).T))
         grips = flow.grips(clipped(boxes, frame.size))
         held = self._glimpse.follow(glimpse, grips, grips + pan + self._tracker.drifts(dt)[:, None])
-        self._tracker.move(flow.carried(boxes, grips, held), pan, dt)
-        self._step = self._ego.step(before, frame, background, moved, dt) if self._dt else None
+        self._tracker.move(flow.carried(boxes, grips, held, self._tracker.growths(dt)), pan, dt)
+        self._step = self._ego.step(before, frame, background, moved, dt) if self.dt else None
         self._frame, self._glimpse, self.time_s = frame, glimpse, self.time_s + dt
         self._since_mark.append(glimpse)
         if len(self._since_mark) > _MAX_HOPS + 1:
@@ -62,16 +62,12 @@ class Stream:
         """Note that the detector has been given the present frame."""
         self.marked_s, self._marked, self._since_mark = self.time_s, self._frame, [self._glimpse]
 
-    def is_due(self, last_s: float, period_s: float) -> bool:
-        """Frames without stamps may be far apart, so everything is due in each of them."""
-        # Stamps jitter, and a frame that is a hair early should not put the detector off by one.
-        return self._dt is None or self.time_s - last_s >= period_s - self._dt / 2
-
-    def take_in(self, found: Sequence[Detection], *, complete: bool) -> None:
-        """Correct the tracks by what a search, or else a glance, found in the marked frame."""
+    def take_in(self, found: Sequence[Detection]) -> None:
+        """Correct the tracks by what the detector found in the marked frame."""
+        self.detected_s = self.marked_s
         boxes = boxes_of(found)
         now = flow.carried_through(boxes, self._since_mark)
-        self._tracker.correct(found, now, looks_of(self._marked.bgr, boxes), complete=complete)
+        self._tracker.correct(found, now, looks_of(self._marked.bgr, boxes))
 
     def read_signals(self, reader: SignReader) -> None:
         """A signal is read anew in every frame, so that its state never outlives its light."""
@@ -87,7 +83,7 @@ class Stream:
                 if overlaps(box[None], track.box[None])[0, 0] > 0.3:
                     label, track.score, track.box = reading.label, reading.score, box
                     track.misses, track.unseen_s, track.sure = 0, 0.0, True
-            track.phase.see(label, self._dt)
+            track.phase.see(label, self.dt)
 
     def report(self) -> tuple[list[SeenObject], list[Signal]]:
         """The objects and the signals of the present frame."""
@@ -114,10 +110,10 @@ class Stream:
         self, track: Track, place: Place | None, cut_off: bool
     ) -> tuple[tuple[float, float] | None, float | None]:
         """The velocity and the time to collision."""
-        if place is None or self._step is None or self._dt is None:
+        if place is None or self._step is None or self.dt is None:
             return None, None
         kinematics = track.kinematics
-        kinematics.update(place, self._step, self._dt, cut_off)
+        kinematics.update(place, self._step, self.dt, cut_off)
         return kinematics.velocity, kinematics.time_to_collision(
             place, self._settings.body_radius_m
         )

@@ -1,11 +1,9 @@
 """Keeping each object's identity, and its box up to date, between runs of the detector."""
 
 import itertools
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -16,9 +14,10 @@ from cbir_nav.recognition.phase import Phase
 from cbir_nav.recognition.ranging import cut_edges
 from cbir_nav.recognition.result import Detection
 
-_REMEMBERED_S = 3.0
+_REMEMBERED_S = 2.0
 _SURE_SCORE = 0.9
-_NO_MATCH = 10.0
+_NO_MATCH = 20.0
+_LEVELS = 5
 _KINDS = dict.fromkeys(("car", "truck", "bus"), "car") | dict.fromkeys(SIGNALS, "signal")
 """Labels that one object may take in turn."""
 
@@ -38,7 +37,7 @@ class Track:
     cut: np.ndarray = field(default_factory=lambda: np.zeros(4, bool))
     found_area: float = 0.0
     sure: bool = False
-    """Whether the last full search to find it saw all of it, and plainly."""
+    """Whether the detector last saw all of it, and plainly."""
     misses: int = 0
     unseen_s: float = 0.0
     phase: Phase = field(default_factory=Phase)
@@ -74,6 +73,12 @@ class Tracker:
         """How far (n, 2) each box moves against the background in this time."""
         return np.reshape([track.drift for track in self.tracks], (-1, 2)) * dt
 
+    def growths(self, dt: float) -> np.ndarray:
+        """What speed says of each box that is small or has swinging limbs; NaN, flow will tell."""
+        growths = np.array([track.kinematics.growth(dt) for track in self.tracks])
+        rigid = np.array([track.label != "person" for track in self.tracks], bool)
+        return np.where(rigid & (sizes(self.boxes)[:, 1] > 0.1 * min(self._size)), np.nan, growths)
+
     def move(self, followed: np.ndarray, background: np.ndarray, dt: float) -> None:
         """Go to the boxes that flow gave. One that is NaN, being hidden, goes on as it was."""
         old, drifts = self.boxes, self.drifts(dt)
@@ -87,13 +92,8 @@ class Tracker:
             track.unseen_s += dt
         self.tracks = [t for t in itertools.compress(self.tracks, in_view) if not t.has_left]
 
-    def correct(
-        self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray, *, complete: bool
-    ) -> None:
-        """Take in what the detector found, with its boxes as they are by now.
-
-        What a search that is not `complete` leaves out may still be there, and its boxes are rough.
-        """
+    def correct(self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray) -> None:
+        """Take in what the detector found, with its boxes as they are by now."""
         costs = self._costs(found, boxes, looks)
         matched = {
             column: self.tracks[row]
@@ -101,21 +101,23 @@ class Tracker:
             if costs[row, column] < _NO_MATCH
         }
         for track in self.tracks:
-            track.misses += complete
-        alone = (overlaps(boxes, boxes) > 0.1).sum(1) <= 1
+            track.misses += 1
+        known = np.reshape([track.box for track in self.tracks if track.misses <= 2], (-1, 4))
+        crowds = (overlaps(boxes, boxes) > 0.1).sum(1), (overlaps(boxes, known) > 0.1).sum(1)
+        alone = np.maximum(*crowds) <= 1
         cuts = cut_edges(np.reshape([item.box for item in found], (-1, 4)), self._size)
         for index, item in enumerate(found):
-            # A weak detection keeps a track alive, but does not start one.
-            if index not in matched and item.score < self._min_score:
-                continue
-            track = matched.get(index) or self._start(item, boxes[index], looks[index])
-            held = clipped(track.box[None], self._size)
-            drifted = overlaps(held, boxes[index, None])[0, 0] < 0.6 or track.cut.any()
-            if complete or drifted or index not in matched:
-                track.box, track.cut, track.score = boxes[index], cuts[index], item.score
-                track.found_area = sizes(track.box).prod()
-            if complete:
-                track.sure = item.score >= _SURE_SCORE and not track.cut.any()
+            box, track = boxes[index], matched.get(index)
+            if track is None:
+                # A weak detection keeps a track alive, but does not start one.
+                if item.score < self._min_score or _is_twin(item, box, matched.values()):
+                    continue
+                track = self._start(item, box, looks[index])
+            elif item.label == "person" and not alone[index] and track.shown:
+                box = (box + track.box) / 2  # Where people overlap, the detector's boxes are poor.
+            track.box, track.cut, track.score = box, cuts[index], item.score
+            track.found_area = sizes(track.box).prod()
+            track.sure = item.score >= _SURE_SCORE and not track.cut.any()
             track.votes[item.label] = track.votes.get(item.label, 0) + item.score
             track.misses, track.unseen_s = 0, 0.0
             if alone[index]:
@@ -134,27 +136,42 @@ class Tracker:
             return np.zeros((len(self.tracks), len(found)))
         known = clipped(self.boxes, self._size)
         near = overlaps(_widened(known), _widened(boxes))
-        unlike = np.abs(np.array([t.look for t in self.tracks])[:, None] - looks).mean(2)
+        unlike = 1 - np.sqrt([track.look for track in self.tracks]) @ np.sqrt(looks).T
         doubts = np.add.outer(
             [0.1 * min(track.misses, 3) for track in self.tracks],
             [0.3 * (1 - item.score) for item in found],
         )
-        costs = 2 - near - overlaps(known, boxes) + np.minimum(unlike / 40, 1) + doubts
+        costs = 2 - near - overlaps(known, boxes) + 2.5 * unlike + doubts
         kinds = np.array([_KINDS.get(track.label, track.label) for track in self.tracks])
         same = kinds[:, None] == [_KINDS.get(item.label, item.label) for item in found]
         return np.where(same & (near > 0.2), costs, _NO_MATCH)
 
 
+def _is_twin(item: Detection, box: np.ndarray, tracks: Iterable[Track]) -> bool:
+    """Whether it is a second box round something known. If not, it will show when they part."""
+    same = np.reshape([track.box for track in tracks if track.label == item.label], (-1, 4))
+    return bool((overlaps(box[None], same) > 0.3).any())
+
+
 def looks_of(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """The colours (n, 12) down the middle of each box: enough to tell crossing people apart."""
-    looks = np.zeros((len(boxes), 12))
-    middles = np.hstack([centres(boxes) + sign * sizes(boxes) * (0.2, 0.4) for sign in (-1, 1)])
-    for look, (x1, y1, x2, y2) in zip(looks, middles.astype(int), strict=True):
-        step = math.ceil((y2 + 1 - y1) / 32)
-        patch = image[y1 : y2 + 1 : step, x1 : x2 + 1 : step]
-        if patch.size:
-            look[:] = cv2.resize(patch, (1, 4), interpolation=cv2.INTER_AREA).ravel()
-    return looks
+    """What tells crossing people apart: the shares of each colour in the top and in the bottom.
+
+    A colour counts for less the more of it there is beside the box, where only background is.
+    """
+    across, down = np.linspace(-1, 1, 32), np.linspace(-0.35, 0.4, 16)
+    middle, size = centres(boxes)[..., None], sizes(boxes)[..., None]
+    x = (middle[:, 0] + size[:, 0] * across).astype(int).clip(0, image.shape[1] - 1)
+    y = (middle[:, 1] + size[:, 1] * down).astype(int).clip(0, image.shape[0] - 1)
+    colours = (image[y[:, :, None], x[:, None]] // (256 // _LEVELS + 1)) @ _LEVELS ** np.arange(3)
+    colours += _LEVELS**3 * (down > 0)[:, None]
+    looks = np.zeros((len(boxes), 2 * _LEVELS**3))
+    for look, cells in zip(looks, colours, strict=True):
+        own, beside = (
+            np.bincount(cells[:, part].ravel(), minlength=len(look))
+            for part in (np.abs(across) < 0.35, np.abs(across) > 0.6)
+        )
+        look[:] = own * own / (own + 4 * beside + 1)
+    return looks / looks.sum(1, keepdims=True)
 
 
 def _widened(boxes: np.ndarray) -> np.ndarray:

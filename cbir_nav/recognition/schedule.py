@@ -1,0 +1,63 @@
+"""When the detector runs: no more often than it takes to notice a new object in time."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from cbir_nav.recognition.result import Detection
+from cbir_nav.recognition.settings import RecognitionSettings
+
+Search = Callable[[], list[Detection]]
+
+_LONGEST_REST_S = 0.5
+"""On a slow machine, objects that are up to date matter more than the detector's share."""
+
+
+class Schedule:
+    """Runs searches in a thread, or else at once and by the frames' stamps alone."""
+
+    def __init__(self, settings: RecognitionSettings, *, background: bool) -> None:
+        self._settings = settings
+        self._worker = ThreadPoolExecutor(1, "detector") if background else None
+        self._pending: Future[list[Detection]] | None = None
+        self._takes_s = 0.0
+
+    def is_due(self, since_s: float, dt: float | None) -> bool:
+        """Given the time since the last search's frame, and that between frames if it is known."""
+        if self._pending or dt is None:  # Frames without stamps may be far apart.
+            return not self._pending
+        # A result from the thread comes late, and then waits for the next frame.
+        late_s = self._takes_s + dt / 2 if self._worker else 0.0
+        # By the clock, not the processor's: the busier the machine, the less of it is taken.
+        rest_s = min(self._takes_s * (1 / self._settings.detector_share - 1), _LONGEST_REST_S)
+        period_s = max(self._settings.notice_within_s - late_s, self._takes_s + rest_s)
+        return since_s >= period_s - dt / 2
+
+    def start(self, search: Search) -> list[Detection] | None:
+        """Its result, or None if that is to be collected later."""
+        if self._worker is None:
+            return search()
+        self._pending = self._worker.submit(self._timed, search)
+        return None
+
+    def start_again(self, search: Search) -> list[Detection]:
+        """Give up the search under way, and wait for this one."""
+        self._pending = None
+        return self._worker.submit(self._timed, search).result() if self._worker else search()
+
+    def collect(self) -> list[Detection] | None:
+        """The result of a search that has ended, once."""
+        if self._pending is None or not self._pending.done():
+            return None
+        finished, self._pending = self._pending, None
+        return finished.result()
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.shutdown(cancel_futures=True)
+
+    def _timed(self, search: Search) -> list[Detection]:
+        start = time.monotonic()
+        found = search()
+        self._takes_s = time.monotonic() - start
+        return found
