@@ -17,17 +17,20 @@ class FreezeWatch:
         self._changed_at = 0.0
         self._repeats = 0
 
-    def check(self, frame: Frame, now: float) -> None:
-        """Raise while every pixel has stayed the same for too long."""
+    def check(self, frame: Frame, now: float) -> bool:
+        """Whether this repeats the last picture. Raises once that has gone on for too long."""
+        if not self._frozen_after_s:
+            return False
         if self._picture is None or not _same(frame.image, self._picture):
             self._picture, self._changed_at, self._repeats = frame.image, now, 0
-            return
+            return False
         self._repeats += 1
-        if 0 < self._frozen_after_s <= now - self._changed_at and self._repeats >= _LEAST_REPEATS:
+        if self._frozen_after_s <= now - self._changed_at and self._repeats >= _LEAST_REPEATS:
             raise CbirNavError(
                 "the camera is frozen: it keeps sending one picture "
                 "(for a simulator with no noise, set frozen_after_s to 0)"
             )
+        return True
 
 
 def _same(a: np.ndarray, b: np.ndarray) -> bool:

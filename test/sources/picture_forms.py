@@ -65,3 +65,13 @@ def gps_tags(latitude, longitude, **others):
 
 def photo_tags(**tags):
     return {Base[name]: value for name, value in tags.items()}
+
+
+def write_video(path, images, codec="mp4v", rate=10):
+    writer = cv2.VideoWriter(
+        str(path), cv2.VideoWriter.fourcc(*codec), rate, images[0].shape[1::-1]
+    )
+    for image in images:
+        writer.write(image)
+    writer.release()
+    return path

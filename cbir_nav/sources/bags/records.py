@@ -77,7 +77,7 @@ class RecordFile(Storage):
                     counts[channel] += 1
                     earliest = min(earliest, time_ns)
             except DamageError as error:
-                self.damage = str(error)
+                self.damage = self.damage or str(error)
         self.counts += counts
         self._add_block(earliest, counts, start, chunk.end)
 

@@ -55,7 +55,7 @@ class Storage(ABC):
         try:
             self._survey()
         except DamageError as error:
-            self.damage = str(error)
+            self.damage = self.damage or str(error)
 
     @abstractmethod
     def read(self, start: int, end: int) -> Iterator[tuple[int, int, bytes]]:

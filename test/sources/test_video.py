@@ -1,0 +1,70 @@
+"""Videos, with a GPS log beside them."""
+
+import struct
+
+import cv2
+import pytest
+from sources.command import is_right, localize, refusal
+from sources.picture_forms import card, write_video
+
+from cbir_nav.sources.inputs import InputSettings, Skipped, read_frames
+
+NOON = 1715947200
+
+
+@pytest.fixture
+def video(tmp_path):
+    return write_video(tmp_path / "walk.mp4", [card()] * 11)
+
+
+@pytest.fixture
+def gps(tmp_path):
+    (tmp_path / "gps.csv").write_text(f"time,lat,lon\n{NOON - 10},48,8\n{NOON + 10},48.002,8\n")
+    return tmp_path / "gps.csv"
+
+
+def patch(video, box, offset, value):
+    data = bytearray(video.read_bytes())
+    start = data.rindex(box) + offset
+    data[start : start + len(value)] = value
+    video.write_bytes(data)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("Café 1.MP4", "mp4v"), ("a.avi", "MJPG")])
+def test_a_video_is_localized(
+    name, codec, tmp_path, street_map, mapping_walk, second_frames, truth
+):
+    video = write_video(tmp_path / name, [frame.image for frame in second_frames[:3]], codec)
+    found = list(localize(street_map, video, "--camera", mapping_walk.camera).values())
+    assert is_right(found[0], truth)
+    assert [record["status"] for record in found] == ["fix", "tracked", "tracked"]
+
+
+def test_a_video_held_upright_is_turned(video):
+    quarter_turn = struct.pack(">9i", 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30)
+    patch(video, b"tkhd", 44, quarter_turn)
+    expected = cv2.rotate(card(), cv2.ROTATE_90_CLOCKWISE)
+    assert cv2.absdiff(next(read_frames([video])).image, expected).mean() < 6
+
+
+def test_frames_are_placed_by_the_time_in_the_header(video, gps):
+    patch(video, b"mvhd", 8, struct.pack(">I", NOON + 2_082_844_800))
+    *_, last = read_frames([video], InputSettings(gps=str(gps)))
+    assert (last.stamp - NOON, last.gps.point.latitude) == pytest.approx((1, 48.0011), abs=1e-6)
+
+
+def test_a_video_with_no_time_asks_for_one(video, gps, street_map):
+    assert "give --video-start" in refusal("localize", street_map, video, "--gps", gps)
+    settings = InputSettings(gps=str(gps), video_start="2024-05-17 14:00:00+02:00")
+    assert next(read_frames([video], settings)).gps.point.latitude == pytest.approx(48.001)
+
+
+def test_a_cut_video_is_read_as_far_as_it_goes_or_refused(tmp_path, video, street_map):
+    stream = write_video(tmp_path / "a.avi", [card(320, 240)] * 30, "MJPG")
+    for file in (video, stream):
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    assert "it is cut off" in refusal("localize", street_map, video)
+    *frames, last = read_frames([stream])
+    assert len(frames) > 10
+    assert isinstance(last, Skipped)
+    assert "of 2.9 s" in last.reason
