@@ -4,6 +4,8 @@ The first magnitude forgets where a pattern lies in its window. In polar coordin
 is a shift along the angle, which the second magnitude forgets.
 """
 
+import functools
+
 import numpy as np
 
 
@@ -41,15 +43,19 @@ def harmonics(cycles: np.ndarray, count: int) -> np.ndarray:
     They are the same wherever the cycle starts and whichever way it runs.
     """
     length = cycles.shape[-1]
-    phases = 2 * np.pi * np.outer(np.arange(length), np.arange(count)) / length
-    waves = (np.hstack([np.cos(phases), np.sin(phases)]) / length).astype(np.float32)
-    parts = cycles.reshape(-1, length) @ waves
+    parts = cycles.reshape(-1, length) @ _harmonic_waves(length, count)
     result = _magnitude(parts)
     result[:, 0] = parts[:, 0]
     return result.reshape(*cycles.shape[:-1], count)
 
 
+@functools.cache
+def _harmonic_waves(length: int, count: int) -> np.ndarray:
+    phases = 2 * np.pi * np.outer(np.arange(length), np.arange(count)) / length
+    return (np.hstack([np.cos(phases), np.sin(phases)]) / length).astype(np.float32)
+
+
 def _magnitude(parts: np.ndarray) -> np.ndarray:
     """Of rows that hold real parts and then imaginary parts."""
-    real, imaginary = np.hsplit(parts * parts, 2)
-    return np.sqrt(real + imaginary)
+    squares, half = parts * parts, parts.shape[1] // 2
+    return np.sqrt(squares[:, :half] + squares[:, half:])

@@ -5,7 +5,7 @@ import numpy as np
 
 from cbir_nav.features.alignment import POINTS
 from cbir_nav.features.fpft import Fpft, harmonics
-from cbir_nav.features.silhouettes import OUTLINE_POINTS, Figure
+from cbir_nav.features.silhouettes import OUTLINE_POINTS, Figure, with_cracks_closed
 
 DESCRIPTOR_SIZE = 340
 WINDOW_PX = 32
@@ -18,6 +18,22 @@ _FPFT = Fpft(WINDOW_PX, np.linspace(0.75, 9, 12) / WINDOW_PX, angles=24, tapered
 _AHEAD = (np.arange(OUTLINE_POINTS) + REACHES[:, None]) % OUTLINE_POINTS
 _BEHIND = (np.arange(OUTLINE_POINTS) - REACHES[:, None]) % OUTLINE_POINTS
 _QUANTILES = (np.array([0.03, 0.25, 0.5, 0.75, 0.97]) * OUTLINE_POINTS).astype(int)
+
+SIGNALS = 2 * len(REACHES) + 1
+# Stored models depend on these numbers, and only the legacy generator promises never to change.
+_RANDOM = np.random.RandomState(0)
+_WAVES = _RANDOM.normal(0, 4, (300, SIGNALS)).astype(np.float32)
+_PHASES = _RANDOM.uniform(0, 2 * np.pi, (len(_WAVES), 1)).astype(np.float32)
+
+
+def describe_for_naming(figure: Figure) -> np.ndarray:
+    """The figure's descriptor, that of its gross form, and then what its outline is made of.
+
+    The last is a smooth histogram of the points' signals (random Fourier features). It does not
+    care in what order they come, so it survives a limb that has moved.
+    """
+    parts = np.cos(_WAVES @ point_signals(figure.outline) + _PHASES).mean(axis=1)
+    return np.hstack([describe_figure(figure), describe_figure(with_cracks_closed(figure)), parts])
 
 
 def describe_figure(figure: Figure) -> np.ndarray:

@@ -119,12 +119,16 @@ def to_figure(mask: np.ndarray) -> Figure:
 def with_cracks_closed(figure: Figure) -> Figure:
     """The figure's gross form: a plate with a slit in it is first of all a plate."""
     radius = CRACK * np.sqrt(cv2.countNonZero(figure.region))
-    region = np.pad(figure.region, int(radius) + 2)
+    region = _framed(figure.region, int(radius) + 2)
     grown = cv2.compare(cv2.distanceTransform(~region, cv2.DIST_L2, 5), radius, cv2.CMP_LE)
     closed = cv2.compare(cv2.distanceTransform(grown, cv2.DIST_L2, 5), radius, cv2.CMP_GT) | region
     pieces = _pieces(closed)
     cv2.drawContours(closed, pieces, -1, 255, cv2.FILLED)
     return Figure(closed, 0.0, _outline(closed, pieces))
+
+
+def _framed(mask: np.ndarray, margin: int) -> np.ndarray:
+    return cv2.copyMakeBorder(mask, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
 
 
 def _pieces(solid: np.ndarray) -> list[np.ndarray]:
@@ -139,26 +143,20 @@ def _pieces(solid: np.ndarray) -> list[np.ndarray]:
 def _resized(cover: np.ndarray) -> np.ndarray:
     """The figure's box at the standard size, with a margin."""
     scale = FIGURE_PX / max(cover.shape)
-    box = np.pad(cover, 2)
+    box = _framed(cover, 2)
     size = [max(3, round(scale * side)) for side in box.shape[::-1]]
     if scale < 0.5:  # A linear filter is several times as quick, and can skip pixels only here.
         box = cv2.blur(box, (int(1 / scale) | 1,) * 2, borderType=cv2.BORDER_CONSTANT)
     resized = cv2.resize(box, size, interpolation=cv2.INTER_LINEAR)
     # Smoothing takes the staircase off an enlarged figure.
-    return cv2.GaussianBlur(np.pad(resized, 2), (0, 0), max(0.6, 0.35 * scale))
+    return cv2.GaussianBlur(_framed(resized, 2), (0, 0), max(0.6, 0.35 * scale))
 
 
 def _outline(region: np.ndarray, pieces: list[np.ndarray]) -> np.ndarray:
     contour = pieces[0] if len(pieces) == 1 else _joined(region, pieces)
-    points = contour[:, 0].astype(np.float32)
     # A staircase is longer than the slope that it draws, which would make spacing turn with it.
-    points = sum(np.roll(points, shift, axis=0) for shift in range(-2, 3)) / np.float32(5)
-    return evenly_spaced(points)
-
-
-def evenly_spaced(points: np.ndarray) -> np.ndarray:
-    """A closed polygon as a `Figure`'s outline."""
-    closed = np.vstack([points, points[:1]])
+    wrapped = contour[:, 0].take(np.arange(-2, len(contour) + 3), axis=0, mode="wrap")
+    closed = cv2.blur(wrapped.astype(np.float32), (1, 5))[2:-2]
     walked = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
     stops = np.linspace(0, walked[-1], OUTLINE_POINTS, endpoint=False)
     outline = np.column_stack([np.interp(stops, walked, axis) for axis in closed.T])

@@ -7,12 +7,14 @@ import numpy as np
 
 from cbir_nav.features.fisher import Fisher
 from cbir_nav.features.quantizer import class_distances, squared_distances
-from cbir_nav.features.shape_descriptors import describe_figure
+from cbir_nav.features.shape_descriptors import DESCRIPTOR_SIZE, describe_for_naming
 from cbir_nav.features.silhouettes import to_figure
 from cbir_nav.store.arrays import load_arrays, save_arrays
 
 KIND, VERSION = "shape model", 1
 UNKNOWN = "unknown"
+FORM = slice(2 * DESCRIPTOR_SIZE)
+"""The part of a description in which plain distance means something."""
 TIE = 0.95
 """A class must be nearer than this share of the next one's squared distance."""
 
@@ -43,10 +45,12 @@ class ShapeModel:
 
     def name(self, mask: np.ndarray) -> Naming:
         """Name the figure in a mask: boolean, 0 and 1, or 8-bit."""
-        vector = describe_figure(to_figure(mask))[None]
-        distances = class_distances(self.fisher.project(vector)[0], self.centroids)[0] + 1e-6
+        vector = describe_for_naming(to_figure(mask))[None]
+        distances = class_distances(directions(self.fisher, vector), self.centroids)[0] + 1e-6
         best, *others = np.argsort(distances)
-        strangeness = squared_distances(vector, self.examples[best]).min() / self.reaches[best]
+        strangeness = (
+            squared_distances(vector[:, FORM], self.examples[best]).min() / self.reaches[best]
+        )
         rivalry = distances[best] / distances[others[0]] / TIE if others else 0
         score = float(1 / (1 + max(strangeness, rivalry) ** 4))
         return Naming(self.classes[best] if score >= 0.5 else UNKNOWN, score, self.classes[best])
@@ -63,3 +67,12 @@ class ShapeModel:
         arrays = load_arrays(path, KIND, VERSION)
         classes, fisher = tuple(arrays["classes"].tolist()), Fisher.from_arrays(arrays)
         return cls(classes, fisher, arrays["centroids"], arrays["examples"], arrays["reaches"])
+
+
+def directions(fisher: Fisher, vectors: np.ndarray) -> np.ndarray:
+    """Discriminants as unit vectors: an odd figure lies far from every class, but towards its own.
+
+    One more coordinate, a few spreads long, keeps the middle between the classes apart from them.
+    """
+    lifted = np.pad(fisher.project(vectors)[0], [(0, 0), (0, 1)], constant_values=3)
+    return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)

@@ -1,7 +1,7 @@
 """Training a shape model from a few silhouettes a class."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -10,10 +10,10 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.features.fisher import train_fisher
 from cbir_nav.features.quantizer import squared_distances, train_class_centroids
-from cbir_nav.features.shape_descriptors import describe_figure
+from cbir_nav.features.shape_descriptors import describe_for_naming
 from cbir_nav.features.silhouettes import cropped, read_mask, to_figure, turned
 from cbir_nav.progress import track
-from cbir_nav.recognition.shapes.model import ShapeModel
+from cbir_nav.recognition.shapes.model import FORM, ShapeModel, directions
 from cbir_nav.sources.images import shrink
 from cbir_nav.sources.pictures import find_pictures
 
@@ -22,9 +22,11 @@ CENTROIDS = 6
 EXAMPLES = 32
 DISCRIMINANTS = 100
 SHRINKAGE, NOISE = 0.2, 0.015
-VIEWS = ((20, 1.0), (32, 0.9), (48, 0.8), (80, 0.75), (160, 0.85))
-"""Each figure is also taught as a camera sees it: so many pixels long, and so foreshortened."""
-LEAST_REACH, REACH_SPREADS = 0.4, 1.2
+VIEWS = ((20, 0.0), (32, 0.3), (48, 0.6), (64, 1.0), (96, 1.0), (128, 1.0))
+"""Each figure is also taught as a camera may see it: so many pixels long, and so much warped."""
+STRETCH, BEND = 0.15, 0.15
+"""The spreads of a full warp's linear and quadratic terms."""
+LEAST_REACH, REACH_SPREADS = 0.63, 0.45
 """A class reaches the first, and the second times the usual gap between its own figures."""
 
 
@@ -42,20 +44,36 @@ def read_classes(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
 def train_shape_model(silhouettes: Iterable[tuple[str, np.ndarray]]) -> ShapeModel:
     """Learn from class names and masks. A class that is named `unknown` teaches what to refuse."""
     random = np.random.default_rng(0)
-    taught: dict[str, list[np.ndarray]] = defaultdict(list)
+    taught = defaultdict(list)
     for name, mask in silhouettes:
-        taught[name].append(_describe_views(mask, random))
+        taught[name].append(describe_views(mask, random))
+    return fit(taught)
+
+
+def describe_views(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The description of the figure itself, and then of each of its `VIEWS`."""
+    figures, small = [to_figure(mask)], shrink(cropped(mask), 200)
+    for side_px, warp in VIEWS:
+        view = _warped(turned(shrink(small, side_px), random.uniform(0, 360)), warp, random)
+        figures.append(to_figure(view) if view.any() else figures[0])
+    return np.stack([describe_for_naming(figure) for figure in figures])
+
+
+def fit(taught: Mapping[str, Sequence[np.ndarray]]) -> ShapeModel:
+    """A model of what `describe_views` gave for each figure of each class."""
     _check_counts({name: len(figures) for name, figures in taught.items()})
     classes = [np.stack(figures) for figures in taught.values()]
     vectors = np.concatenate([views.reshape(-1, views.shape[2]) for views in classes])
     labels = np.repeat(np.arange(len(classes)), [views[..., 0].size for views in classes])
     fisher = train_fisher(vectors, labels, most=DISCRIMINANTS, shrinkage=SHRINKAGE, noise=NOISE)
+    # The more classes are taught, the likelier it is that an odd figure is one of them.
+    trust = max(len(classes), 5) ** 0.2
     return ShapeModel(
         tuple(taught),
         fisher,
-        train_class_centroids(fisher.project(vectors)[0], labels, CENTROIDS),
-        train_class_centroids(vectors, labels, EXAMPLES),
-        np.array([_reach(views[:, 0]) for views in classes], np.float32),
+        train_class_centroids(directions(fisher, vectors), labels, CENTROIDS),
+        train_class_centroids(vectors[:, FORM], labels, EXAMPLES),
+        np.array([trust * _reach(views[:, 0, FORM]) for views in classes], np.float32),
     )
 
 
@@ -68,16 +86,13 @@ def _check_counts(counts: dict[str, int]) -> None:
         )
 
 
-def _describe_views(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """The descriptors of the figure itself, and then of its `VIEWS`."""
-    figures, small = [to_figure(mask)], shrink(cropped(mask), 200)
-    for side_px, width in VIEWS:
-        view = turned(small, random.uniform(0, 360))
-        scale = min(1, side_px / max(small.shape))
-        size = np.ceil([scale * width * view.shape[1], scale * view.shape[0]]).astype(int)
-        view = cv2.resize(view, size.tolist(), interpolation=cv2.INTER_AREA)
-        figures.append(to_figure(view) if view.any() else figures[0])
-    return np.stack([describe_figure(figure) for figure in figures])
+def _warped(mask: np.ndarray, amount: float, random: np.random.Generator) -> np.ndarray:
+    radius = max(mask.shape) / 2
+    y, x = np.mgrid[-1.5 : 1.5 : 1 / radius, -1.5 : 1.5 : 1 / radius].astype(np.float32)
+    weights = random.normal(0, amount * np.repeat([STRETCH, BEND], [2, 3]), (2, 5)) + np.eye(2, 5)
+    sources = np.dstack([x, y, x * x, x * y, y * y]) @ (radius * weights.T)
+    sources += np.divide(mask.shape[::-1], 2)
+    return cv2.remap(mask, sources.astype(np.float32), None, cv2.INTER_LINEAR)
 
 
 def _reach(vectors: np.ndarray) -> float:

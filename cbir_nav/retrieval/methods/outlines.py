@@ -5,14 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from cbir_nav.features.alignment import POINTS
-from cbir_nav.features.shape_descriptors import DESCRIPTOR_SIZE, describe_figure, point_signals
+from cbir_nav.features.shape_descriptors import (
+    DESCRIPTOR_SIZE,
+    SIGNALS,
+    describe_figure,
+    point_signals,
+)
 from cbir_nav.features.silhouettes import Figure, to_figure, to_mask
 from cbir_nav.retrieval.methods.base import Tables
 
 UNIT = 60
 """What 1 is in 8 bits."""
 
-VIEW = np.dtype([("descriptor", "i1", DESCRIPTOR_SIZE), ("signals", "i1", (13, POINTS))])
+VIEW = np.dtype([("descriptor", "i1", DESCRIPTOR_SIZE), ("signals", "i1", (SIGNALS, POINTS))])
 
 
 def figure_in(image: np.ndarray) -> Figure:
