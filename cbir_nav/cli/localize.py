@@ -18,10 +18,8 @@ from cbir_nav.store.map import is_map
 
 app = new_app()
 
-_FIELDS = (
-    "image status reason latitude longitude altitude qx qy qz qw heading_deg sigma_m inliers "
-    "earth_sigma_m radius_m"
-).split()  # noqa: SIM905
+_FIELDS = ("image", "status", "reason", "latitude", "longitude", "altitude", "qx", "qy", "qz", "qw")
+_MORE_FIELDS = ("heading_deg", "sigma_m", "inliers", "earth_sigma_m", "radius_m")
 
 
 @app.command()
@@ -56,7 +54,8 @@ def localize(
 
 
 def _record(name: str, result: Fix | NoFix) -> dict[str, Any]:
-    record: dict[str, Any] = dict.fromkeys(_FIELDS) | {"image": name, "status": result.status}
+    record: dict[str, Any] = dict.fromkeys(_FIELDS + _MORE_FIELDS)
+    record |= {"image": name, "status": result.status}
     if isinstance(result, NoFix):
         record |= {"reason": result.reason, "inliers": 0}
         if result.near:

@@ -48,13 +48,16 @@ class Detection:
     """The keypoints of one picture, found once and described as many as are needed."""
 
     def __init__(self, grey: np.ndarray, kind: str = "fast") -> None:
-        self._grey, self._descriptors = grey, None
+        self._grey, self._turns_itself = grey, kind == "sift"
         if kind == "sift":
-            blobs, self._descriptors = _sift(grey)
+            blobs, descriptors = _sift(grey)
         else:
             blobs = find_blobs(grey)
-        self._order = spread_order(blobs[:, :2], blobs[:, 3] * blobs[:, 2] ** 0.5, grey.shape)
-        self.pixels, self.scales = blobs[self._order, :2], blobs[self._order, 2]
+        order = spread_order(blobs[:, :2], blobs[:, 3] * blobs[:, 2] ** 0.5, grey.shape)
+        self.pixels, self.scales = blobs[order, :2], blobs[order, 2]
+        self._by_roll: dict[float, tuple[np.ndarray, np.ndarray]] = {}
+        if kind == "sift":
+            self._by_roll[0] = descriptors[order], np.ones(len(order), bool)
 
     def describe(self, which: Any, roll_deg: float = 0.0) -> Keypoints:
         """Describe some keypoints (a slice or indices) as if the picture were upright.
@@ -62,15 +65,24 @@ class Detection:
         Fast descriptors are not turned to each keypoint's own gradient, which makes them more
         distinct; `roll_deg` is how far the scene's up is turned clockwise in the picture.
         """
-        pixels, scales = self.pixels[which], self.scales[which]
-        if self._descriptors is not None:
-            return Keypoints(pixels, scales, self._descriptors[self._order[which]])
-        if not len(pixels):
-            return Keypoints(pixels, scales, np.empty((0, DESCRIPTOR_BYTES["fast"]), np.uint8))
-        angle = roll_deg % 360 if roll_deg else -1
-        rows = np.column_stack([pixels, 2 * scales]).tolist()
-        points = [cv2.KeyPoint(x, y, size, angle) for x, y, size in rows]
-        return Keypoints(pixels, scales, _teblid().compute(self._grey, points)[1])
+        count, roll_deg = len(self.pixels), 0 if self._turns_itself else roll_deg % 360
+        unknown = np.empty((count, DESCRIPTOR_BYTES["fast"]), np.uint8), np.zeros(count, bool)
+        descriptors, known = self._by_roll.setdefault(roll_deg, unknown)
+        wanted = np.arange(count)[which]
+        if len(new := wanted[~known[wanted]]):
+            rows = np.column_stack([self.pixels[new], 2 * self.scales[new]]).tolist()
+            points = [cv2.KeyPoint(x, y, size, roll_deg or -1) for x, y, size in rows]
+            descriptors[new], known[new] = _teblid().compute(self._grey, points)[1], True
+        return Keypoints(self.pixels[wanted], self.scales[wanted], descriptors[wanted])
+
+    def near(self, pixels: np.ndarray, radius_px: float) -> np.ndarray:
+        """The indices of the keypoints within about that radius of any of the pixels."""
+        rows, columns = (int(side / radius_px) + 3 for side in self._grey.shape)
+        marked = np.zeros((rows, columns), bool)
+        x, y = (pixels / radius_px + 0.5).astype(int).T
+        marked[y, x] = marked[y, x + 1] = marked[y + 1, x] = marked[y + 1, x + 1] = True
+        x, y = (self.pixels / radius_px + 1).astype(int).T
+        return np.flatnonzero(marked[y, x])
 
 
 def density(camera: Camera) -> int:

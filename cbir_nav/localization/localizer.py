@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,16 +15,18 @@ from numpy.typing import ArrayLike
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.candidates import Area, gps_area
+from cbir_nav.localization.recall import Recall
 from cbir_nav.localization.resection import Resection
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.search import (
     AMBIGUOUS,
+    FEATURELESS,
     QUICK,
-    ROLLED,
     THOROUGH,
     Effort,
     Placed,
     rematch,
+    rolled,
     search,
 )
 from cbir_nav.localization.settings import LocalizationSettings
@@ -38,7 +42,8 @@ Attempt = tuple[Sequence[int], Effort]
 _DEFAULTS = LocalizationSettings()
 _FAR_M = 1000.0  # A fix may be wrong by a street or two, but not by this much.
 _CONVINCING = 3  # Times `min_inliers`. With fewer, a quick search is repeated thoroughly.
-_PICTURES_A_FRAME = 300  # A sequence searches a larger map in turns, to keep its frame rate.
+_FEW_PICTURES = 200  # Among more, the look of the place chooses which to match.
+_TURNS = 8  # While lost, a sequence spreads the slow attempts over this many frames.
 _LONGEST_GAP_S = 1.0
 _HINT_FRAMES = 30
 _SURROUNDINGS_M = 40.0
@@ -64,6 +69,7 @@ class Localizer:
         self._hint: Area | None = None
         self._stamp: float | None = None
         self._searches = 0
+        self._place: Area | None = None
 
     def hint(self, xy: ArrayLike, sigma_m: float) -> None:
         """Make the next frames look here first. A hint is never itself taken for the pose."""
@@ -78,12 +84,11 @@ class Localizer:
         view = self._view(frame, area)
         if isinstance(view, NoFix):
             return view
-        found = self._search(view, self._attempts(area)[: None if everywhere else 2])
-        return (
-            found
-            if isinstance(found, NoFix)
-            else self._fix("fix", view, found.resection, found.piece)
-        )
+        attempts = itertools.islice(self._attempts(view, area), None if everywhere else 2)
+        found = self._search(view, area, attempts)
+        if isinstance(found, NoFix):
+            return self._coarse(found, self._recall.place(view) if everywhere else None, area)
+        return self._fix("fix", view, found.resection, found.piece)
 
     def follow(self, frame: Frame) -> Fix | NoFix:
         """The camera's pose in the next frame of a sequence, or the reason that there is none."""
@@ -94,9 +99,13 @@ class Localizer:
             return view
         if track and (track := self._followed(track, view)):
             return self._keep("tracked", view, track)
-        found = self._search(view, self._next_attempts(area))
+        turn, self._searches = self._searches, self._searches + 1
+        hinted = self._hint if turn < _HINT_FRAMES and turn % 3 < 2 else None
+        found = self._search(view, hinted or area, self._attempts(view, hinted or area, turn))
         if isinstance(found, NoFix):
-            return found
+            if turn % _TURNS == 2:
+                self._place = self._recall.place(view)
+            return self._coarse(found, self._place, area)
         return self._keep("fix", view, Track.start(view, found.resection, found.piece, Pose()))
 
     def surroundings(self, fix: Fix) -> Surroundings:
@@ -108,6 +117,7 @@ class Localizer:
 
     def _open(self, path: Path) -> None:
         self.map = Map(path)
+        self._recall = Recall(self.map)
         self._landmarks = tuple(self.map.landmarks())
         self._nearby = np.full(3, math.inf), np.empty((0, 3))
 
@@ -146,47 +156,74 @@ class Localizer:
         if moved is None:
             return None
         if moved.needs_rematch or doubt(moved.resection, self.settings):
-            keypoints = view.keypoints(QUICK.keypoints, moved.roll_deg)
-            found = rematch(keypoints, view, self.map, moved.resection, moved.piece, QUICK.pictures)
+            effort = replace(QUICK, roll_deg=moved.roll_deg)
+            found = rematch(view, self.map, moved.resection, moved.piece, effort)
             if found and not doubt(found, self.settings):
                 return Track.start(view, found, moved.piece, moved.motion)
         return None if moved.is_spent or doubt(moved.resection, self.settings) else moved
 
-    def _attempts(self, area: Area | None) -> list[Attempt]:
-        """Cheap and likely first: near the fix, then everywhere, then with the camera rolled."""
+    def _attempts(
+        self, view: View, area: Area | None, turn: int | None = None
+    ) -> Iterator[Attempt]:
+        """Cheap and likely first: near the fix, then everywhere, then with the camera rolled.
+
+        The frame of a sequence, which has a `turn`, gets the quick one and at most one other.
+        """
+
+        def due(*turns: int) -> bool:
+            return turn is None or turn % _TURNS in turns
+
         everywhere = range(1, self.map.picture_count + 1)
         near = (area and area.pictures(self.map)) or everywhere
-        wider = [(everywhere, THOROUGH)] if len(near) < len(everywhere) else []
-        return [(near, QUICK), (near, THOROUGH), *wider, *((near, effort) for effort in ROLLED)]
+        yield (likely := self._narrowed(view, near, turn)), QUICK
+        if due(0, 4):
+            yield likely, THOROUGH
+        if due(2) and len(near) < len(everywhere):
+            yield self._narrowed(view, everywhere, turn and turn // _TURNS), THOROUGH
+        if due(6) and (effort := rolled(view, self.map, likely)):
+            yield likely, effort
 
-    def _next_attempts(self, area: Area | None) -> list[Attempt]:
-        """A frame's share of the attempts: the quick one, and each of the others in its turn."""
-        turn, self._searches = self._searches, self._searches + 1
-        hinted = self._hint if turn < _HINT_FRAMES and turn % 3 < 2 else None
-        quick, thorough, *others = self._attempts(hinted or area)
-        slow, slow_turn = thorough, turn // 2
-        if turn % 2:
-            slow, slow_turn = others[slow_turn % len(others)], slow_turn // len(others)
-        return [_share(quick, turn), _share(slow, slow_turn)]
+    def _narrowed(self, view: View, pictures: Sequence[int], turn: int | None) -> Sequence[int]:
+        """Few pictures, by their look. Failing that: all, which a sequence takes in shares."""
+        if len(pictures) <= _FEW_PICTURES:
+            return pictures
+        if alike := [i for i in self._recall.candidates(view) if i in pictures]:
+            return alike
+        if turn is None:
+            return pictures
+        start = turn % math.ceil(len(pictures) / _FEW_PICTURES) * _FEW_PICTURES
+        return pictures[start : start + _FEW_PICTURES]
 
-    def _search(self, view: View, attempts: Iterable[Attempt]) -> Placed | NoFix:
+    def _search(self, view: View, area: Area | None, attempts: Iterable[Attempt]) -> Placed | NoFix:
+        convincing = _CONVINCING * self.settings.min_inliers
         best: Placed | None = None
         refusal: NoFix | None = None
         for candidates, effort in attempts:
             found = search(view, self.map, candidates, effort, self.settings)
             if isinstance(found, NoFix):
-                if found.reason == AMBIGUOUS:
+                if found.reason in (AMBIGUOUS, FEATURELESS):
                     return found
                 refusal = found if refusal is None or effort is THOROUGH else refusal
-            elif best is None or len(found.resection.inliers) > len(best.resection.inliers):
+            elif area and found.support < convincing and not area.reaches(found.position):
+                refusal = NoFix("the best match is weak, and far from the GPS fix")
+            elif best is None or found.support > best.support:
                 best = found
-            enough = _CONVINCING * self.settings.min_inliers if effort is QUICK else 0
-            if best and len(best.resection.inliers) >= enough:
+            if best and (best.support >= convincing or effort is not QUICK):
                 break
         return best or refusal or NoFix("the map has no pictures")
 
+    def _coarse(self, refusal: NoFix, place: Area | None, area: Area | None) -> NoFix:
+        """With no geometry to confirm it, a look is not believed against GPS or a known twin."""
+        doubted = refusal.reason in (AMBIGUOUS, FEATURELESS)
+        if place is None or doubted or (area and not area.reaches(place.centre)):
+            return refusal
+        radius_m = place.radius_m + 2 * self.map.earth_sigma_m
+        return NoFix(refusal.reason, self.map.frame.to_geo(place.centre), radius_m)
+
     def _keep(self, status: Literal["fix", "tracked"], view: View, track: Track) -> Fix:
-        self._track = track
+        self._track, self._place = track, None
+        if not track.frames:
+            self.map.load_near(track.resection.map_from_camera.translation)
         self.hint(track.resection.map_from_camera.translation, 3.0)
         return self._fix(status, view, track.resection, track.piece)
 
@@ -198,15 +235,9 @@ class Localizer:
             status,
             pose,
             self.map.frame.to_geo_pose(pose),
-            resection.covariance,
-            self.map.earth_sigmas_m[piece],
+            resection.covariance + np.diag([self.map.pieces[piece].misfit_m ** 2] * 3 + [0.0] * 3),
+            self.map.pieces[piece].earth_sigma_m,
             view.to_frame(seen.pixels),
             seen.points.positions,
             piece,
         )
-
-
-def _share(attempt: Attempt, turn: int) -> Attempt:
-    candidates, effort = attempt
-    start = turn % math.ceil(len(candidates) / _PICTURES_A_FRAME) * _PICTURES_A_FRAME
-    return candidates[start : start + _PICTURES_A_FRAME], effort

@@ -16,7 +16,8 @@ from cbir_nav.store.map_records import MapPoints
 
 _INLIER_CHI2 = 12.0
 _CONSENSUS_PIXELS = 5.0
-_FEWEST = 6
+_FEWEST, _MOST_SAMPLED = 6, 400
+_FORMAL, _SHARED = 2.0, 2.0  # Both are estimates from a few regions, and so often too small.
 _FOCAL_SIGMA = {True: 1e-5, False: 0.04}  # As a share of it: calibrated, or known from EXIF.
 
 
@@ -44,25 +45,31 @@ class Resection:
     inliers: Sightings
     camera: Camera
 
+    @property
+    def sigma_m(self) -> float:
+        """The root mean square error across the ground."""
+        return math.sqrt(abs(self.covariance[0, 0] + self.covariance[1, 1]))
+
 
 def resect(sightings: Sightings, camera: Camera, trials: int = 2000) -> Resection | None:
     """Find the pose that most sightings agree on, three at a time. Give the surest ones first."""
     if len(sightings) < _FEWEST:
         return None
-    rays = camera.rays(sightings.pixels)
+    rays = camera.rays(sightings.pixels[:_MOST_SAMPLED])
     view_from_camera = _busiest_view(rays) if camera.lens != "pinhole" else Pose()
     rays = view_from_camera.apply(rays)
     ahead = rays[:, 2] > 0.3
     if ahead.sum() < _FEWEST:
         return None
-    centre = sightings.points.positions[ahead].mean(0)  # OpenCV works in single precision.
+    positions = sightings.points.positions[:_MOST_SAMPLED][ahead]
+    centre = positions.mean(0)  # OpenCV works in single precision.
     settings = cv2.UsacParams()
     settings.threshold = _CONSENSUS_PIXELS * (1 if camera.calibrated else 2)
     settings.sampler, settings.loMethod = cv2.SAMPLING_PROSAC, cv2.LOCAL_OPTIM_NULL
     settings.maxIterations, settings.confidence = trials, 0.999
     settings.final_polisher = cv2.NONE_POLISHER
     found, _, turn, shift, _ = cv2.solvePnPRansac(
-        sightings.points.positions[ahead] - centre,
+        positions - centre,
         camera.focal * rays[ahead, :2] / rays[ahead, 2:],
         np.diag([camera.focal, camera.focal, 1]),
         None,
@@ -84,7 +91,7 @@ def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: float) -
     points, pose, zoom = sightings.points, start, 0.0
     fixed = camera.rays(sightings.pixels), points.positions, points.axes, points.sigmas
     prior = np.diag([1e-9] * 6 + [_FOCAL_SIGMA[camera.calibrated] ** -2])
-    for slack in (slack_px, slack_px / 2, slack_px / 4, 0, 0, 0):
+    for slack in (slack_px, slack_px / 2, slack_px / 4, 0, 0):
         noise = np.hypot(sightings.sigmas, slack / 2) / camera.focal
         rotation, position = np.ascontiguousarray(pose.rotation), pose.translation
         chi2, pulls, information = _linearize(*fixed, noise, rotation, position, zoom)
@@ -124,9 +131,6 @@ def _honest_covariance(
     shared = (region == np.arange(region.max() + 1)[:, None]) @ pulls @ formal
     misfit = max(1.0, float(chi2.sum()) / (2 * len(chi2) - 7))
     return _FORMAL * misfit * formal + _SHARED * shared.T @ shared
-
-
-_FORMAL, _SHARED = 2.0, 2.0
 
 
 def _busiest_view(rays: np.ndarray) -> Pose:

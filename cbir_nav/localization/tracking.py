@@ -23,7 +23,7 @@ _FLOW = {
 _DRIFT_PX = 0.25  # A frame.
 _DRIFT_OF_PATH = 0.004  # Flow errs the same way on all points, which their scatter cannot show.
 _REMATCH_FRAMES = 5
-_REMATCH_SHARE = 0.55
+_REMATCH_SHARE = 0.6
 
 
 @dataclass(frozen=True, eq=False)

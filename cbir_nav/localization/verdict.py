@@ -1,5 +1,7 @@
 """Whether a pose is confirmed well enough for someone to act on it."""
 
+import math
+
 import numpy as np
 
 from cbir_nav.localization.resection import Resection, Sightings, regions, resect
@@ -10,6 +12,7 @@ RIVAL_SHARE = 0.6
 
 _FEWEST_REGIONS = 5  # Of 24. A poster or a screen that shows the place fills fewer.
 _SAME_PLACE_M = 1.0
+_RIVAL_SIGHTED = 0.25  # The ratio test hides most of a twin's points.
 
 
 def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
@@ -17,24 +20,23 @@ def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
     inliers = resection.inliers
     if len(inliers) < settings.min_inliers:
         return f"only {len(inliers)} map points agree on a pose; {settings.min_inliers} are needed"
-    if (
-        np.count_nonzero(np.bincount(regions(inliers.pixels, resection.camera, 24)))
-        < _FEWEST_REGIONS
-    ):
+    if len(np.unique(regions(inliers.pixels, resection.camera, 24))) < _FEWEST_REGIONS:
         return "the map points that agree lie in too small a part of the picture"
-    sigma_m = float(np.sqrt(np.trace(resection.covariance[:2, :2])))
-    if not sigma_m <= settings.max_sigma_m:
-        return f"the pose is uncertain by {sigma_m:.1f} m, above max_sigma_m"
+    if not resection.sigma_m <= settings.max_sigma_m:
+        return f"the pose is uncertain by {resection.sigma_m:.1f} m, above max_sigma_m"
     return None
 
 
 def rival(best: Resection, sightings: Sightings) -> Resection | None:
     """A pose elsewhere that nearly as many of the other sightings agree on."""
     others = sightings[~np.isin(sightings.points.keys, best.inliers.points.keys)]
-    if len(others) < 0.25 * len(best.inliers):
+    fewest = _RIVAL_SIGHTED * len(best.inliers)
+    if len(others) < fewest:
         return None
-    second = resect(others, best.camera, trials=300)
-    if second is None or len(second.inliers) < 0.25 * len(best.inliers):
+    # Enough to draw, 99 times in 100, three sightings of a rival that has just the fewest.
+    trials = min(300, math.ceil(4.6 * (len(others) / fewest) ** 3))
+    second = resect(others, best.camera, trials)
+    if second is None or len(second.inliers) < fewest:
         return None
     return second if apart(best, second) else None
 

@@ -7,10 +7,14 @@ import numpy as np
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.features.matching import match, match_near
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.geometry.pose import Pose
-from cbir_nav.localization.resection import Sightings
+from cbir_nav.localization.resection import Resection, Sightings
 from cbir_nav.sources.images import shrink
 from cbir_nav.store.map_records import MapPoints
+
+NEAR_PX = 5.0
+"""How far from its prediction a point is looked for."""
+
+_DESCRIBED_PX = 2.5
 
 
 class View:
@@ -46,18 +50,14 @@ def sight_anywhere(keypoints: Keypoints, pictures: list[MapPoints]) -> Sightings
 
 
 def sight_predicted(
-    keypoints: Keypoints, points: MapPoints, camera: Camera, map_from_camera: Pose, radius_px: float
+    view: View, points: MapPoints, known: Resection, count: int, roll_deg: float
 ) -> Sightings:
-    """Match each point near where a pose puts it."""
-    predicted = camera.project(map_from_camera.inverse().apply(points.positions))
-    visible = np.flatnonzero(camera.contains(predicted))
-    found = match_near(
-        keypoints.descriptors,
-        keypoints.pixels,
-        points.descriptors[visible],
-        predicted[visible],
-        radius_px,
-    )
-    order = np.argsort(found.cost, kind="stable")
-    seen = keypoints[found.query[order]]
-    return Sightings(seen.pixels, seen.sigmas, points[visible[found.train[order]]])
+    """Match each point among the best `count` keypoints that lie where a pose puts some point."""
+    predicted = known.camera.project(known.map_from_camera.inverse().apply(points.positions))
+    visible = np.flatnonzero(known.camera.contains(predicted))
+    predicted, descriptors = predicted[visible], points.descriptors[visible]
+    near = view.detection.near(predicted, _DESCRIBED_PX)[: count * density(view.camera)]
+    keypoints = view.detection.describe(near, roll_deg)
+    found = match_near(keypoints.descriptors, keypoints.pixels, descriptors, predicted, NEAR_PX)
+    seen = keypoints[found.query]
+    return Sightings(seen.pixels, seen.sigmas, points[visible[found.train]])

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
@@ -21,13 +23,13 @@ from cbir_nav.mapping.placement import Evidence
 from cbir_nav.mapping.priors import Priors, frame_for, point_of
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.summary import BuildSummary
-from cbir_nav.mapping.survey import Survey
+from cbir_nav.mapping.survey import Part, Survey
 from cbir_nav.mapping.tiles import Tile, cut_tiles
 from cbir_nav.mapping.workspace import Workspace
 from cbir_nav.sources.inputs import InputSettings, Skipped
 from cbir_nav.sources.pictures import Picture
 from cbir_nav.store.map import Map, is_map
-from cbir_nav.store.map_records import MapPicture
+from cbir_nav.store.map_records import MapPicture, MapPiece
 from cbir_nav.store.map_writer import MapWriter, create_map, edit_map
 from cbir_nav.workers import Workers
 
@@ -50,10 +52,8 @@ def build_map(
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
         frame = frame_for(pictures)
         with create_map(out, frame, settings.features) as writer:
-            job = _Job(
-                inputs, settings, workspace, frame, writer, BuildSummary(out, left_out=skipped)
-            )
-            return job.run(pictures)
+            summary = BuildSummary(out, left_out=skipped)
+            return _Job(inputs, settings, workspace, frame, writer, summary).run(pictures)
 
 
 def add_to_map(
@@ -68,14 +68,12 @@ def add_to_map(
     inputs, path = [Path(given) for given in inputs], Path(path)
     with edit_map(path) as (earlier, writer), _workspace(path, settings) as workspace:
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
-        pictures = new_pictures(earlier, pictures, skipped)
-        settings, summary = (
-            replace(settings, features=earlier.features),
-            BuildSummary(path, left_out=skipped),
-        )
-        return _Job(inputs, settings, workspace, earlier.frame, writer, summary, earlier).run(
-            pictures
-        )
+        if not (pictures := new_pictures(earlier, pictures, skipped)):
+            raise nothing_usable(inputs, skipped)
+        settings = replace(settings, features=earlier.features)
+        summary = BuildSummary(path, left_out=skipped)
+        job = _Job(inputs, settings, workspace, earlier.frame, writer, summary, earlier)
+        return job.run(pictures)
 
 
 @dataclass
@@ -126,29 +124,42 @@ class _Job:
         return posed
 
     def _write(self, survey: Survey, posed: posing.Posed, anchor_piece: int) -> None:
-        summary, numbers = self.summary, dict[int, int]()
+        misfits = survey.triangulate(posed.parts)
+        if self.settings.looks:
+            survey.describe_places(posed.parts)
         lenses: dict[Camera, Counter[Camera]] = {}
-        for part, index, points in survey.triangulate(posed.parts):
-            picture, error = survey.pictures[index], posed.pieces[part.piece]
+        for number, error in enumerate(posed.pieces):
+            own = {p: m for p, m in zip(posed.parts, misfits, strict=True) if p.piece == number}
+            if not len(misfits_m := np.concatenate([[], *own.values()])):
+                continue  # Not one of its pictures has points enough to be resected.
+            if error.anchored and self.earlier:
+                stored, self.summary.placed_by = anchor_piece, "the earlier map"
+                error = replace(error, earth_sigma_m=self.earlier.pieces[stored].earth_sigma_m)
+            else:
+                piece = MapPiece(error.earth_sigma_m, float(np.median(misfits_m)))
+                stored = self.writer.add_piece(piece)
+            for part in own:
+                for name, count in self._write_part(survey, part, stored, lenses):
+                    self.summary.count(name, count, error.earth_sigma_m, error.scale_sigma)
+        for stated, found in lenses.items():
+            self.writer.add_lens(stated, found.most_common(1)[0][0])
+        self.summary.pieces = self.writer.piece_count
+
+    def _write_part(
+        self, survey: Survey, part: Part, piece: int, lenses: dict[Camera, Counter[Camera]]
+    ) -> Iterator[tuple[str, int]]:
+        """Gives each stored picture's name and its number of points."""
+        for index, points in survey.points(part):
+            picture = survey.pictures[index]
             if len(points) < _FEWEST_POINTS or picture.camera is None:
                 continue
-            if error.anchored and self.earlier:
-                numbers[part.piece], summary.placed_by = anchor_piece, "the earlier map"
-                error = replace(error, earth_sigma_m=self.earlier.earth_sigmas_m[anchor_piece])
-            elif part.piece not in numbers:
-                numbers[part.piece] = self.writer.add_piece(error.earth_sigma_m)
             camera = part.cameras[index].resized(*picture.camera.size)
             if camera.calibrated and not picture.camera.calibrated:
                 lenses.setdefault(picture.camera, Counter())[camera] += 1
             path = None if self.workspace.folder in picture.path.parents else picture.path
-            record = MapPicture(
-                picture.name, path, camera, part.poses[index], picture.stamp, numbers[part.piece]
-            )
-            self.writer.add_picture(record, points, survey.thumbnail(index))
-            summary.count(picture.name, len(points), error.earth_sigma_m, error.scale_sigma)
-        for stated, found in lenses.items():
-            self.writer.add_lens(stated, found.most_common(1)[0][0])
-        summary.pieces = self.writer.piece_count
+            record = MapPicture(picture.name, path, camera, part.poses[index], picture.stamp, piece)
+            self.writer.add_picture(record, points, survey.thumbnail(index), survey.looks(index))
+            yield picture.name, len(points)
 
     def _account_for_the_rest(self, survey: Survey, posed: posing.Posed, matched: set[int]) -> None:
         used, with_pose = set(self.summary.used), {i for part in posed.parts for i in part.wanted}
@@ -158,7 +169,7 @@ class _Job:
             if index not in matched:
                 reason = "it shares no view with another picture"
             elif index in posed.unscaled:
-                reason = "the GPS fixes of it and its neighbours are all in one place, which gives no scale"
+                reason = "its GPS fix and its neighbours' are in one place, which gives no scale"
             elif index not in with_pose:
                 reason = "its pose could not be recovered from its matches"
             else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import statistics
 from dataclasses import replace
 
 from cbir_nav.geometry.pose import Pose
@@ -39,13 +39,11 @@ def new_pictures(earlier: Map, pictures: list[Picture], skipped: list[Skipped]) 
 
 def anchors_in(earlier: Map, survey: Survey) -> tuple[dict[int, Pose], int]:
     """The poses of the new pictures in the piece of the map that places most, and that piece."""
-    localizer, fixes = Localizer(earlier.path, _SURE), {}
-    with localizer.map:
+    fixes = {}
+    with Localizer(earlier.path, _SURE) as localizer:
         for index, picture in enumerate(track(survey.pictures, "Finding the pictures in the map")):
             frame = picture.load(grey=True, max_side=max(survey.shot(index).camera.size))
             if isinstance(fix := localizer.locate(frame, everywhere=False), Fix):
                 fixes[index] = fix
-    piece = max(
-        counts := Counter(fix.piece for fix in fixes.values()), key=counts.__getitem__, default=0
-    )
+    piece = statistics.mode([fix.piece for fix in fixes.values()] or [0])
     return {i: fix.map_from_camera for i, fix in fixes.items() if fix.piece == piece}, piece

@@ -14,9 +14,12 @@ class MapSettings(Settings):
         "fast", "Keypoints of the map; the localizer uses the same", choices=tuple(DESCRIPTOR_BYTES)
     )
     points_per_picture: int = setting(
-        1000, "Most 3D points kept for a picture; a panorama keeps five times as many", low=50
+        450, "Most 3D points kept for a picture; a panorama keeps five times as many", low=50
     )
     mask_movers: bool = setting(True, "Keep people, vehicles and sky out of the map")
+    looks: bool = setting(
+        True, "Store how places look, for coarse results and for searching with no GPS"
+    )
     poses_sigma_m: float = setting(
         0.1, "How well the given poses, as a whole, lie on the Earth", unit="m", low=0
     )

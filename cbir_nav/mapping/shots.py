@@ -11,12 +11,15 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.localization.recall import looks_of
+from cbir_nav.mapping import masks
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.upright import find_edges
-from cbir_nav.mapping.workspace import Arrays
+from cbir_nav.mapping.workspace import Arrays, to_records
 from cbir_nav.sources.pictures import Picture
 
 _KEYPOINTS = 3000
+_LOOK_SIDE = 400
 _THUMBNAIL_PIXELS = 224 * 168
 _CARRIER_BELOW_DEG = 35  # In a panorama, what is further below the horizon is its carrier.
 
@@ -40,13 +43,13 @@ class Shot:
 
 
 def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
-    """The arrays of a `Shot` and the thumbnail, or the `error` that stopped the picture."""
+    """The arrays of a `Shot` and the thumbnail, or as a record why the picture is of no use."""
     picture, settings = task
     assert picture.camera is not None
     try:
         frame = picture.load(max_side=working_side(picture.camera))
     except CbirNavError as error:
-        return {"error": np.array(getattr(error, "reason", str(error)))}
+        return to_records([getattr(error, "reason", str(error))])
     camera = picture.camera.resized(*frame.size)
     detection = Detection(frame.grey, settings.features)
     usable = np.arange(len(detection.pixels))
@@ -55,8 +58,17 @@ def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
         usable = usable[camera.rays(detection.pixels)[:, 1] < lowest]
     keypoints = detection.describe(usable[: _KEYPOINTS * density(camera)])
     lasting = np.ones(len(keypoints), bool)
+    if settings.mask_movers:
+        lasting = masks.lasting(frame.bgr, camera, keypoints.pixels)
     arrays = {"size": np.array(frame.size), "lasting": lasting, "uprights": find_edges(frame.grey)}
     return {**arrays, **vars(keypoints), "thumbnail": _thumbnail(frame.image)}
+
+
+def look(picture: Picture) -> Arrays:
+    """What the place looks like, for a picture that `shoot` could read."""
+    assert picture.camera is not None
+    frame = picture.load(grey=True, max_side=_LOOK_SIDE * density(picture.camera))
+    return {"looks": looks_of(frame.grey, picture.camera.resized(*frame.size))}
 
 
 def _thumbnail(image: np.ndarray) -> np.ndarray:

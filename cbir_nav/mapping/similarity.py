@@ -45,7 +45,7 @@ class Similarity:
 
 @dataclass(frozen=True, eq=False)
 class Tie:
-    """Points or directions (n, 3) of one model that should land on `targets`, give or take `sigmas`.
+    """A model's points or directions (n, 3) that should land on `targets`, to within `sigmas`.
 
     The targets are in the common frame, or else in the frame of the model `other`. One that is
     more than about `outlier` sigmas off counts for less and less.

@@ -91,7 +91,7 @@ class MapInfo:
                 (opened.bounds[1] - opened.bounds[0]).round(1).tolist(),
                 len(pictures),
                 sum(picture.point_count for picture in pictures),
-                len(opened.earth_sigmas_m),
+                len(opened.pieces),
                 opened.earth_sigma_m,
                 [picture.name for picture in pictures if picture.point_count < THIN_POINTS],
                 [landmark.name for landmark in opened.landmarks()],

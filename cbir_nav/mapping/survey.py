@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cbir_nav.features.keypoints import DESCRIPTOR_BYTES
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping import pairs
 from cbir_nav.mapping.reconstruction import Model, models_from, reconstruct
 from cbir_nav.mapping.settings import MapSettings
-from cbir_nav.mapping.shots import Shot, shoot
+from cbir_nav.mapping.shots import Shot, look, shoot
 from cbir_nav.mapping.tiles import Block, Pair, Tile
 from cbir_nav.mapping.triangulation import TriangulationTask, triangulate
-from cbir_nav.mapping.workspace import Workspace, key_of
+from cbir_nav.mapping.workspace import Workspace, from_records, key_of
 from cbir_nav.progress import track
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures import Picture
 from cbir_nav.store.map_records import MapPoints, pack
 
 _SHOTS_KEPT = 200
+_SAME_VIEW_M, _SAME_VIEW_COSINE = 3.0, 0.94
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,8 @@ class Survey:
         self.unreadable: list[Skipped] = []
         self._keys: list[str] = []
         self._pairs: dict[tuple[int, int], str] = {}
+        self._points: dict[Part, str] = {}
+        self._looks: dict[int, str] = {}
         self.shot = functools.lru_cache(_SHOTS_KEPT)(self._shot)
         self._find_keypoints(pictures)
 
@@ -79,21 +84,35 @@ class Survey:
         found = zip(tiles, keys, strict=True)
         return [(tile, model) for tile, key in found for model in models_from(self._workspace[key])]
 
-    def triangulate(self, parts: list[Part]) -> Iterator[tuple[Part, int, MapPoints]]:
-        """The points of each wanted picture."""
-        limit = self._settings.points_per_picture
-        keys = [
-            key_of("points", pack(replace(p, piece=0)), self._pair_keys(p.poses), limit)
-            for p in parts
-        ]
-        tasks = {
-            k: functools.partial(self._point_task, p) for k, p in zip(keys, parts, strict=True)
-        }
+    def triangulate(self, parts: list[Part]) -> list[np.ndarray]:
+        """Find the points of the wanted pictures. Gives each part's misfits, in metres."""
+        limit, tasks = self._settings.points_per_picture, {}
+        for part in parts:
+            key = key_of("points", pack(replace(part, piece=0)), self._pair_keys(part.poses), limit)
+            self._points[part], tasks[key] = key, functools.partial(self._point_task, part)
         self._workspace.run(triangulate, tasks, "Intersecting lines of sight")
-        width = self.shot(0).keypoints.descriptors.shape[1]
-        for part, key in zip(parts, keys, strict=True):
-            for index, rows in self._workspace[key].items():
-                yield part, int(index), MapPoints.from_bytes(rows.tobytes(), width)
+        return [self._workspace[self._points[part]]["misfits"] for part in parts]
+
+    def points(self, part: Part) -> Iterator[tuple[int, MapPoints]]:
+        """Each wanted picture with its points."""
+        arrays = self._workspace[self._points[part]]
+        width = DESCRIPTOR_BYTES[self._settings.features]
+        return ((i, MapPoints.from_bytes(arrays[str(i)].tobytes(), width)) for i in part.wanted)
+
+    def describe_places(self, parts: list[Part]) -> None:
+        """Find the look of one picture every few metres, and of each new direction."""
+        for part in parts:
+            kept: list[Pose] = []
+            for index in part.wanted:
+                if not any(_same_view(part.poses[index], other) for other in kept):
+                    kept.append(part.poses[index])
+                    self._looks[index] = key_of("look", self._keys[index])
+        tasks = {k: functools.partial(_absolute, self.pictures[i]) for i, k in self._looks.items()}
+        self._workspace.run(look, tasks, "Describing places")
+
+    def looks(self, index: int) -> bytes:
+        key = self._looks.get(index)
+        return self._workspace[key]["looks"].tobytes() if key else b""
 
     def thumbnail(self, index: int) -> bytes:
         return self._workspace[self._keys[index]]["thumbnail"].tobytes()
@@ -105,13 +124,13 @@ class Survey:
             identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, picture.camera
             keys.append(key_of("shot", identity, settings.features, settings.mask_movers))
         tasks = {
-            key: functools.partial(tuple, (replace(picture, path=picture.path.resolve()), settings))
+            key: functools.partial(tuple, (_absolute(picture), settings))
             for key, picture in zip(keys, pictures, strict=True)
         }
         self._workspace.run(shoot, tasks, "Finding keypoints")
         for picture, key in zip(pictures, keys, strict=True):
-            if (error := self._workspace[key].get("error")) is not None:
-                self.unreadable.append(Skipped(picture.name, str(error)))
+            if "records" in (arrays := self._workspace[key]):
+                self.unreadable.append(Skipped(picture.name, *from_records(arrays)))
             else:
                 self.pictures.append(picture)
                 self._keys.append(key)
@@ -141,3 +160,13 @@ class Survey:
         shots = {i: replace(shot, camera=part.cameras[i]) for i, shot in block.shots.items()}
         limit = self._settings.points_per_picture
         return TriangulationTask(replace(block, shots=shots), part.poses, part.wanted, limit)
+
+
+def _absolute(picture: Picture) -> Picture:
+    """A worker may have another working folder."""
+    return replace(picture, path=picture.path.resolve())
+
+
+def _same_view(a: Pose, b: Pose) -> bool:
+    near = math.dist(a.translation, b.translation) < _SAME_VIEW_M
+    return near and a.rotation[:, 2] @ b.rotation[:, 2] > _SAME_VIEW_COSINE

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numba
@@ -9,6 +10,7 @@ import numpy as np
 
 from cbir_nav.features.keypoints import density, spread_order
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.resection import Sightings, refine
 from cbir_nav.mapping.tiles import Block
 from cbir_nav.mapping.workspace import Arrays
 from cbir_nav.store.map_records import MapPoints
@@ -40,7 +42,7 @@ class Lines:
 
 
 def triangulate(task: TriangulationTask) -> Arrays:
-    """The stored form of each wanted picture's points, under its index."""
+    """The stored form of each wanted picture's points, under its index, and their `misfits`."""
     shots = task.block.shots
     counts = [len(shot.keypoints) for shot in shots.values()]
     starts = dict(zip(shots, np.cumsum([0, *counts]).tolist(), strict=False))
@@ -57,23 +59,23 @@ def triangulate(task: TriangulationTask) -> Arrays:
     vagueness = sigmas[lines.points, 1] / np.maximum(ranges, 1e-9)
     fits &= (vagueness < _LONGEST_ELLIPSOID) & (ranges > _NEAREST_M)
     views = np.bincount(lines.points, fits, len(positions))
-    stored, result = np.zeros(len(positions)), {}
+    stored, result, misfits = np.zeros(len(positions)), {}, []
     for index in task.wanted:
-        shot, seen = (
-            shots[index],
-            np.flatnonzero((owners == index) & fits & (views[lines.points] > 1)),
-        )
+        shot, pose = shots[index], task.poses[index]
+        seen = np.flatnonzero((owners == index) & fits & (views[lines.points] > 1))
         # Points that many pictures recognise are best; ones that others already hold add least.
         point = lines.points[seen]
         worth = np.minimum(views[point] - 1, 6) / np.sqrt(vagueness[seen]) / (1 + stored[point])
         shape = shot.camera.height, shot.camera.width
         best = spread_order(shot.keypoints.pixels[keypoints[seen]], worth**3, shape)
         seen = seen[best[: task.points_per_picture * density(shot.camera)]]
-        point, descriptors = lines.points[seen], shot.keypoints.descriptors[keypoints[seen]]
+        point, own = lines.points[seen], shot.keypoints[keypoints[seen]]
         stored[point] += 1
-        points = MapPoints(positions[point], axes[point, :, 2], sigmas[point], descriptors)
+        points = MapPoints(positions[point], axes[point, :, 2], sigmas[point], own.descriptors)
         result[str(index)] = np.frombuffer(points.to_bytes(), np.uint8)
-    return result
+        if found := refine(Sightings(own.pixels, own.sigmas, points), shot.camera, pose, 2.0):
+            misfits.append(math.dist(found.map_from_camera.translation[:2], pose.translation[:2]))
+    return {**result, "misfits": np.array(misfits)}
 
 
 def intersect(lines: Lines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -108,9 +110,8 @@ def _step(
     geometry: tuple[np.ndarray, ...], fits: np.ndarray, positions: np.ndarray, *, first: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     information, pulls = _normal_equations(*geometry, fits, positions, first)
-    information += (1e-9 + 1e-10 * np.trace(information, axis1=1, axis2=2))[:, None, None] * np.eye(
-        3
-    )
+    damping = 1e-9 + 1e-10 * np.trace(information, axis1=1, axis2=2)
+    information += damping[:, None, None] * np.eye(3)
     return positions + np.linalg.solve(information, pulls[..., None])[..., 0], information
 
 

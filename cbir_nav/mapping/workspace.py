@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import shutil
 import sqlite3
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from safetensors import numpy as safetensors
 
 from cbir_nav import __version__
 from cbir_nav.errors import CbirNavError
@@ -64,16 +64,12 @@ class Workspace:
             return
         results = self._workers.map(step, (tasks[key]() for key in due), description, len(due))
         for arrays, key in zip(results, due, strict=True):
-            buffer = io.BytesIO()
-            np.save(buffer, list(arrays))
-            for array in arrays.values():
-                np.save(buffer, array, allow_pickle=False)
-            self._steps.execute("INSERT INTO steps VALUES (?, ?)", (key, buffer.getvalue()))
+            whole = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+            self._steps.execute("INSERT INTO steps VALUES (?, ?)", (key, safetensors.save(whole)))
 
     def __getitem__(self, key: str) -> Arrays:
         row = self._steps.execute("SELECT arrays FROM steps WHERE key = ?", (key,)).fetchone()
-        buffer = io.BytesIO(row[0])
-        return {str(name): np.load(buffer) for name in np.load(buffer)}
+        return safetensors.load(row[0])
 
 
 def to_records(records: list[Any]) -> Arrays:
@@ -81,5 +77,5 @@ def to_records(records: list[Any]) -> Arrays:
     return {"records": np.frombuffer(pack(records), np.uint8)}
 
 
-def from_records(arrays: Arrays) -> list[dict[str, Any]]:
+def from_records(arrays: Arrays) -> list[Any]:
     return unpack(arrays["records"].tobytes())

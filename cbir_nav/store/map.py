@@ -6,7 +6,7 @@ import functools
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +17,15 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.store.map_records import MapPicture, MapPoints, WalkPath, camera_from, unpack, unseal
+from cbir_nav.store.map_records import (
+    MapPicture,
+    MapPiece,
+    MapPoints,
+    WalkPath,
+    camera_from,
+    unpack,
+    unseal,
+)
 from cbir_nav.store.surroundings import Landmark
 
 T = TypeVar("T")
@@ -26,6 +34,7 @@ APPLICATION_ID = int.from_bytes(b"CBNM", "big")
 FORMAT_VERSION = 1
 
 _KEPT_PICTURES = 400
+_AHEAD_M, _AHEAD_PICTURES = 30.0, 40
 
 
 def is_map(path: Path) -> bool:
@@ -71,9 +80,8 @@ class Map:
         self.frame = LocalFrame(GeoPoint(*self.header["origin"]))
         self.features: str = self.header["features"]
         self.picture_count: int = self.header["picture_count"]
-        self.earth_sigmas_m: list[float] = self.header["earth_sigmas_m"]
-        """Each piece's error on the Earth, along each level axis."""
-        self.earth_sigma_m = max(self.earth_sigmas_m)
+        self.pieces = [MapPiece(**piece) for piece in self.header["pieces"]]
+        self.earth_sigma_m = max(piece.earth_sigma_m for piece in self.pieces)
         self.bounds = np.array(self.header["bounds"])
         self.lenses: dict[Camera, Camera] = {
             camera_from(stated): camera_from(found) for stated, found in self.header["lenses"]
@@ -98,7 +106,7 @@ class Map:
             raise CbirNavError(f"the map {self.path} is damaged: {verdict}")
         for picture_id in range(1, self.picture_count + 1):
             self.picture(picture_id), self.points(picture_id), self.thumbnail(picture_id)
-        self.landmarks(), self.paths()
+        self.landmarks(), self.paths(), sum(1 for _ in self.all_looks())
 
     def ids_near(self, xy: ArrayLike, radius_m: float, limit: int = -1) -> list[int]:
         """The pictures taken within a radius, nearest first. Ids run from 1 to `picture_count`."""
@@ -127,6 +135,21 @@ class Map:
     def thumbnail(self, picture_id: int) -> bytes:
         """A small JPEG of the picture."""
         return self._one("SELECT jpeg FROM thumbnails WHERE id = ?", (picture_id,), unseal)
+
+    def looks(self, picture_id: int) -> bytes:
+        """What the place looks like, for a picture that `all_looks` names."""
+        return self._one("SELECT rows FROM looks WHERE id = ?", (picture_id,), unseal)
+
+    def all_looks(self) -> Iterator[tuple[int, bytes]]:
+        """The pictures that have a look, with it."""
+        query = "SELECT id, rows FROM looks WHERE id > ?1 AND id <= ?1 + 1000"
+        for start in range(0, self.picture_count, 1000):
+            yield from self._all(query, (start,), lambda number, rows: (number, unseal(rows)))
+
+    def load_near(self, xy: ArrayLike) -> None:
+        """Read what a camera there will soon need. What was used longest ago is forgotten."""
+        for picture_id in self.ids_near(xy, _AHEAD_M, _AHEAD_PICTURES):
+            self.picture(picture_id), self.points(picture_id)
 
     def points_of(self, picture_ids: Iterable[int]) -> MapPoints:
         """What those pictures see, each point once, with the first one's descriptor."""

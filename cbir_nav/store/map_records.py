@@ -32,6 +32,15 @@ class MapPicture:
     id: int = 0
 
 
+@dataclass(frozen=True)
+class MapPiece:
+    """Pictures that hang together. Both errors are along each axis."""
+
+    earth_sigma_m: float
+    misfit_m: float = 0.0
+    """How far its pictures' poses are from where their own points put them."""
+
+
 @dataclass(frozen=True, eq=False)
 class WalkPath:
     """A line that someone walked or drew: points (n, 3) in the map's frame."""

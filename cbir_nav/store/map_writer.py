@@ -20,16 +20,18 @@ from cbir_nav.files import atomic_path
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.store.map import APPLICATION_ID, FORMAT_VERSION, Map
-from cbir_nav.store.map_records import MapPicture, MapPoints, WalkPath, pack, seal
+from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath, pack, seal
 from cbir_nav.store.surroundings import Landmark
 
 _SCHEMA = f"""
+PRAGMA page_size = 1024;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE header (record BLOB NOT NULL);
 CREATE TABLE pictures (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, record BLOB NOT NULL);
 CREATE TABLE points (id INTEGER PRIMARY KEY, rows BLOB NOT NULL);
 CREATE TABLE thumbnails (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
+CREATE TABLE looks (id INTEGER PRIMARY KEY, rows BLOB NOT NULL);
 CREATE VIRTUAL TABLE places USING rtree (id, x0, x1, y0, y1);
 CREATE TABLE landmarks (name TEXT PRIMARY KEY, record BLOB NOT NULL);
 CREATE TABLE paths (name TEXT PRIMARY KEY, record BLOB NOT NULL);
@@ -42,7 +44,9 @@ class MapWriter:
     def __init__(self, database: sqlite3.Connection, header: dict[str, Any], folder: Path) -> None:
         self._database, self._header, self._folder = database, header, folder
 
-    def add_picture(self, picture: MapPicture, points: MapPoints, thumbnail: bytes) -> None:
+    def add_picture(
+        self, picture: MapPicture, points: MapPoints, thumbnail: bytes, looks: bytes = b""
+    ) -> None:
         header, run = self._header, self._database.execute
         number = header["picture_count"] = header["picture_count"] + 1
         # Relative, so that a map moves with its pictures and does not name its maker's home.
@@ -52,6 +56,8 @@ class MapWriter:
         run("INSERT INTO pictures VALUES (?, ?, ?)", (number, picture.name, pack(record)))
         run("INSERT INTO points VALUES (?, ?)", (number, seal(points.to_bytes())))
         run("INSERT INTO thumbnails VALUES (?, ?)", (number, seal(thumbnail)))
+        if looks:
+            run("INSERT INTO looks VALUES (?, ?)", (number, seal(looks)))
         run("INSERT INTO places VALUES (?, ?, ?, ?, ?)", (number, x, x, y, y))
         corners = np.array([*header["bounds"], (x, y)])
         header["bounds"] = [corners.min(0), corners.max(0)]
@@ -59,11 +65,11 @@ class MapWriter:
 
     @property
     def piece_count(self) -> int:
-        return len(self._header["earth_sigmas_m"])
+        return len(self._header["pieces"])
 
-    def add_piece(self, earth_sigma_m: float) -> int:
-        """Begin a piece with that error on the Earth, and give its number."""
-        self._header["earth_sigmas_m"].append(earth_sigma_m)
+    def add_piece(self, piece: MapPiece) -> int:
+        """Begin a piece, and give its number."""
+        self._header["pieces"].append(piece)
         return self.piece_count - 1
 
     def add_lens(self, stated: Camera, found: Camera) -> None:
@@ -92,7 +98,7 @@ class MapWriter:
 def create_map(path: Path, frame: LocalFrame, features: str) -> Iterator[MapWriter]:
     """Write a new map, which appears at `path` when the block ends."""
     header = {"origin": frame.origin, "features": features, "picture_count": 0}
-    header |= {"earth_sigmas_m": [], "bounds": [], "lenses": []}
+    header |= {"pieces": [], "bounds": [], "lenses": []}
     with atomic_path(path) as scratch, _writing(scratch, header, path, _SCHEMA) as writer:
         yield writer
 
