@@ -6,7 +6,7 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.search_sets import indexed, read_set
 from cbir_nav.features.signature import building_keypoints, signature_order
-from cbir_nav.retrieval.methods.building import packed
+from cbir_nav.retrieval.methods.building import Signature, packed
 from cbir_nav.sources.images import shrink
 
 SIZES = (None, 200, 100, 50, 20)
@@ -19,27 +19,28 @@ def report():
     method, rng, stranger = known.method(), np.random.default_rng(0), labels == "none"
     greys = (cv2.cvtColor(shrink(image, method.max_side), cv2.COLOR_BGR2GRAY) for image in images)
     strongest = [packed(*building_keypoints(grey)) for grey in greys]
+    queries = [Signature(keypoints) for keypoints in strongest]
+    for query in queries:
+        known.distances(query)  # Matched once: a keypoint's matches are the same in any selection.
     orders = {
-        "uSee": [keypoints[signature_order(keypoints[:, :128])] for keypoints in strongest],
-        "Random": [rng.permutation(keypoints) for keypoints in strongest],
-        "Strongest first": strongest,
+        "uSee": [signature_order(keypoints[:, :128]) for keypoints in strongest],
+        "Random": [rng.permutation(len(keypoints)) for keypoints in strongest],
+        "Strongest first": [np.arange(len(keypoints)) for keypoints in strongest],
     }
 
     def answers(ordered, size):
         """The first result's building, and the one that is named, for each query."""
-        for keypoints in ordered:
-            query = method.query_from(keypoints[:size])
+        for whole, order in zip(queries, ordered, strict=True):
+            kept = order[:size]
+            query = Signature(whole.keypoints[kept], [(a[kept], b[kept]) for a, b in whole.matches])
             shown = method.identify(known.tables, query, known.rows)
             first = known.labels[known.distances(query).argmin()]
             yield first, "none" if shown is None else known.labels[shown]
 
     rows, curves = [], {name: {} for name in orders}
     for size in SIZES:
-        found = {}
-        for name, ordered in orders.items():
-            found[name] = (
-                found["uSee"] if found and not size else np.array([*answers(ordered, size)])
-            )
+        found = {name: np.array([*answers(ordered, size)]) for name, ordered in orders.items()}
+        for name in orders:
             curves[name][size] = np.mean((found[name][:, 0] == labels)[~stranger])
         named = found["uSee"][:, 1]
         rows.append(

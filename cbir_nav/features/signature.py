@@ -27,6 +27,11 @@ def building_keypoints(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return cv2.KeyPoint_convert(points), (STEPS * roots).round().clip(0, 255).astype(np.uint8)
 
 
+def mirrored(descriptors: np.ndarray) -> np.ndarray:
+    """The descriptors that the same keypoints would have if left and right were swapped."""
+    return descriptors.reshape(-1, 4, 4, 8)[:, :, ::-1, (4 - np.arange(8)) % 8].reshape(-1, 128)
+
+
 def signature_order(descriptors: np.ndarray) -> np.ndarray:
     """An order of the keypoints in which any first few are a signature.
 

@@ -10,6 +10,7 @@ _WHOLE_SCAN = 100_000
 """Up to this many descriptors stay in one cell, so that a small collection is searched exactly."""
 _CELL_SIZE = 2000
 _BATCH = 4096
+_BLOCK = 192
 _FAR = 1 << 19  # The most that two RootSIFT descriptors can differ.
 
 
@@ -68,20 +69,37 @@ def _scan(
 ) -> tuple[np.ndarray, np.ndarray]:
     found = np.full((len(queries), count), -1, np.int32)
     least = np.full((len(queries), count), _FAR, np.int32)
-    for i in range(len(queries)):
-        for cell in cells[i]:
-            for k in range(starts[cell], starts[cell + 1]):
-                if not allowed[owners[k]]:
-                    continue
-                total = np.int32(0)
-                for j in range(queries.shape[1]):
-                    gap = np.int16(np.int16(descriptors[k, j]) - np.int16(queries[i, j]))
-                    total = np.int32(total + np.int32(gap) * np.int32(gap))
-                place = count
-                while place > 0 and total < least[i, place - 1]:
-                    if place < count:
-                        least[i, place], found[i, place] = least[i, place - 1], found[i, place - 1]
-                    place -= 1
-                if place < count:
-                    least[i, place], found[i, place] = total, owners[k]
+    # Cell by cell and a block at a time, so that descriptors come from memory only once.
+    order = np.argsort(cells.ravel())
+    firsts = np.searchsorted(cells.ravel()[order], np.arange(len(starts)))
+    for cell in range(len(starts) - 1):
+        for start in range(starts[cell], starts[cell + 1], _BLOCK):
+            block = slice(start, min(start + _BLOCK, starts[cell + 1]))
+            for probe in order[firsts[cell] : firsts[cell + 1]]:
+                i = probe // cells.shape[1]
+                _keep_nearest(
+                    descriptors[block], owners[block], allowed, queries[i], found[i], least[i]
+                )
     return found, least
+
+
+@compiled
+def _keep_nearest(
+    descriptors: np.ndarray,
+    owners: np.ndarray,
+    allowed: np.ndarray,
+    query: np.ndarray,
+    found: np.ndarray,
+    least: np.ndarray,
+) -> None:
+    for k in range(len(descriptors)):
+        total = np.int32(0)
+        for j in range(128):  # A constant, so that the loop is unrolled.
+            gap = np.int16(np.int16(descriptors[k, j]) - np.int16(query[j]))
+            total = np.int32(total + np.int32(gap) * np.int32(gap))
+        if total < least[-1] and allowed[owners[k]]:
+            place = len(least) - 1
+            while place > 0 and total < least[place - 1]:
+                least[place], found[place] = least[place - 1], found[place - 1]
+                place -= 1
+            least[place], found[place] = total, owners[k]

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from cbir_nav.features.foliage import foliage_mask
-from cbir_nav.features.signature import signature_order
+from cbir_nav.features.quantizer import squared_distances
+from cbir_nav.features.signature import building_keypoints, mirrored, signature_order
 from cbir_nav.retrieval import neighbours
 from cbir_nav.retrieval.methods import make_method, rover
 from cbir_nav.retrieval.settings import METHODS, SKETCH_SCORINGS, SearchSettings
@@ -139,6 +140,16 @@ def test_a_signature_draws_on_clusters_in_proportion():
     kinds = np.repeat([0, 1, 2], [1, 10, 20])
     descriptors = np.repeat(np.eye(8, dtype=np.uint8)[kinds] * 128, 16, axis=1)
     assert np.bincount(kinds[signature_order(descriptors)[:6]]).tolist() == [0, 2, 4]
+
+
+def test_mirrored_descriptors_are_those_of_the_mirrored_picture(scene):
+    grey = cv2.cvtColor(scene(1), cv2.COLOR_BGR2GRAY)
+    seen, flipped = (building_keypoints(x)[1] for x in (grey, cv2.flip(grey, 1)))
+    plain, mirror = (
+        np.median(squared_distances(x.astype("f"), flipped.astype("f")).min(axis=1))
+        for x in (seen, mirrored(seen))
+    )
+    assert mirror < plain / 5
 
 
 def test_foliage_is_masked_and_windows_are_not():

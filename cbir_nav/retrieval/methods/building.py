@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cbir_nav.features.quantizer import squared_distances
-from cbir_nav.features.signature import building_keypoints, signature_order
+from cbir_nav.features.signature import building_keypoints, mirrored, signature_order
 from cbir_nav.retrieval.methods.base import Method, Tables
 from cbir_nav.retrieval.neighbours import nearest_descriptors, sort_into_cells
 
@@ -20,10 +20,11 @@ _CHECKED_PICTURES = 8
 
 @dataclass
 class Signature:
-    """A query, with its votes once they are counted: ranking and naming both need them."""
+    """A query, with its matches once they are found: ranking and naming both need them."""
 
     keypoints: np.ndarray
-    votes: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    matches: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list, repr=False)
+    """Each keypoint's neighbours' rows and distances, and then those of its mirror image."""
 
 
 class Building(Method):
@@ -70,16 +71,18 @@ class Building(Method):
         self, tables: Tables, query: Signature, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the votes for its building and for itself."""
-        if query.votes is None:
-            allowed = np.zeros(len(tables["buildings"]), bool)
+        buildings = tables["buildings"]
+        if not query.matches:
+            allowed = np.zeros(len(buildings), bool)
             allowed[rows] = True
-            probes = {"low": 1, "medium": 3, "exact": None}[self.settings.accuracy]
-            found = nearest_descriptors(
-                tables, query.keypoints[:, :128], allowed, NEIGHBOURS, probes
-            )
-            for_building, for_picture = _count(*found, tables["buildings"])
-            query.votes = for_building[tables["buildings"][rows]], for_picture[rows]
-        return query.votes
+            probes = {"low": 1, "medium": 2, "exact": None}[self.settings.accuracy]
+            # Facades are symmetric, so a view from the left mirrors one from the right.
+            query.matches = [
+                nearest_descriptors(tables, descriptors, allowed, NEIGHBOURS, probes)
+                for descriptors in (query.keypoints[:, :128], mirrored(query.keypoints[:, :128]))
+            ]
+        (plain, for_picture), (mirror, _) = (_count(*found, buildings) for found in query.matches)
+        return (plain + mirror)[buildings[rows]] / 2, for_picture[rows]
 
 
 def packed(pixels: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
