@@ -50,7 +50,7 @@ def score(model: Model, folder: LabelledFolder) -> Confusion:
     truths = [name and _known_name(name, model.classes, folder) for name in stated]
     allowed = {name for line in folder.lines for name in choices(line)}
     calls = [
-        PART_OF[name] if name not in allowed and PART_OF.get(name) in truths else name
+        PART_OF[name] if name in PART_OF.keys() - allowed and PART_OF[name] in truths else name
         for name in model.classes
     ]
     classes = tuple(dict.fromkeys(calls))

@@ -20,7 +20,7 @@ def rendered_examples() -> Iterator[Example]:
         random = np.random.default_rng(seed)
         world = street.Street(seed, _things(random))
         for index in range(_VIEWS_A_STREET):
-            x, y, height_m, pitch_deg = random.uniform((17, -1.2, 0.4, -5), (30, 3.5, 1.7, 35))
+            x, y, height_m, pitch_deg = random.uniform((12, -1.2, 0.4, -5), (30, 3, 1.7, 30))
             yaw_deg = random.normal(0, 25) if index % 3 else random.uniform(-180, 180)
             pose = street.camera_pose(x, y, height_m, yaw_deg, pitch_deg)
             view = world.render(Camera.pinhole(512, 384, random.uniform(280, 480)), pose)
@@ -38,6 +38,8 @@ def _things(random: np.random.Generator) -> list:
     return [
         *(street.Box(*place(), three(0.25, 0.9), three(20, 230)) for _ in range(2)),
         *(street.Pole(*place(), colour=three(20, 200)) for _ in range(2)),
+        street.Box(*place(), three(0.25, 0.9)),
+        *(street.Pole(*place()) for _ in range(2)),
         *(street.Paint(*place(), three(0.3, 2)[:2], three(30, 240)) for _ in range(2)),
         *(street.Shadow(*place(), three(0.5, 4)[:2], random.uniform(0.3, 0.7)) for _ in range(3)),
         *(street.Person(*place()) for _ in range(2)),

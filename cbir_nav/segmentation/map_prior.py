@@ -24,7 +24,7 @@ def mapped_marks(surroundings: Surroundings, mount: Mount, max_range_m: float) -
         x, y, z = ground_from_map.apply(landmark.position)
         placed = landmark.aligned and landmark.sigma_m < _MAX_SIGMA_M
         if landmark.kind == "stairs" and placed and abs(z) < _STOREY_M:
-            angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+            angles = np.arctan2(-y, -x) + np.linspace(-np.pi / 2, np.pi / 2, 32)  # The near rim.
             rim = _STAIRS_RADIUS_M * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
             # A tag on the top edge is level with the path: the worse case is the one to announce.
             kind = STAIRS_UP if z > 0.1 else STAIRS_DOWN

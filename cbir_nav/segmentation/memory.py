@@ -55,6 +55,11 @@ class StepMemory:
         self._travelled_m += math.hypot(*motion.translation[:2])
         self._keep(self._travelled_m < _KEPT_FOR_M)
 
+    def before(self, fan: Fan, points: np.ndarray) -> np.ndarray:
+        """Which ground points (n, 2) have no step between them and the camera."""
+        steps_m = fan.nearest_of(self.marks.points, 2 * self.marks.radii_m)
+        return np.hypot(*points.T) < steps_m[fan.bearing_of(points)[0]] - _FLAT_AROUND_M
+
     def update(self, fan: Fan, relief: Relief) -> None:
         """A mark goes only when it is marked anew, or its place is repeatedly seen to be clear."""
         points, ranges = self.marks.points, self.marks.ranges_m

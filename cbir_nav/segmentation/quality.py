@@ -13,7 +13,7 @@ _DARK, _WHITE = 12, 252
 _MIN_BRIGHTEST, _MIN_SPREAD = 24, 12
 _MAX_NOISE_SHARE, _HARMLESS_NOISE = 0.12, 3
 _MIN_SHARPNESS = 0.22
-_MIN_DETAIL = 0.1
+_MIN_TEXTURE = 0.2  # Grey levels. Smooth concrete has 0.3 or more, and a finger about 0.1.
 _SECOND_DIFFERENCE = np.float32([1, -2, 1])
 
 
@@ -26,13 +26,19 @@ def inspect(grey: np.ndarray) -> tuple[str, np.ndarray]:
     def by_block(image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, blocks, interpolation=cv2.INTER_AREA)
 
-    levels = by_block(small)
-    # Immerkær's filter passes noise and little else; it multiplies the mean size by 4.8.
-    grain = cv2.sepFilter2D(small, cv2.CV_32F, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
-    noise = by_block(np.abs(grain)) / 4.8
-    blind = (levels < _DARK) | (levels > _WHITE) | (noise < _MIN_DETAIL)
-    blind = cv2.morphologyEx(np.float32(blind), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-    return _fault(small, levels, noise), blind
+    def grain(image: np.ndarray) -> np.ndarray:
+        """Immerkær's filter passes noise and little else; it multiplies the mean size by 4.8."""
+        fine = cv2.sepFilter2D(image, cv2.CV_32F, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
+        return by_block(np.abs(fine)) / 4.8
+
+    quarter = cv2.resize(np.float32(small), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    levels, noise = by_block(quarter), grain(small)
+    # Averaging sixteen pixels leaves a quarter of a sensor's noise: any more is the scene's own.
+    texture = cv2.blur(grain(quarter) - noise / 4, (3, 3))
+    blind = (levels < _DARK) | (levels > _WHITE) | (texture < _MIN_TEXTURE)
+    # Only large patches count, and they take their soft edges with them.
+    cores = cv2.erode(np.float32(blind), np.ones((5, 5), np.uint8))
+    return _fault(small, levels, noise), cv2.dilate(cores, np.ones((11, 11), np.uint8))
 
 
 def _fault(small: np.ndarray, levels: np.ndarray, noise: np.ndarray) -> str:

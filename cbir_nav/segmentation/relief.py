@@ -79,15 +79,21 @@ def find_relief(
     ranges, kinds, flat = _first_steps(
         heights, sigmas, fan.rings, shares, fan.mount.height_m, min_step_m
     )
-    return Relief(Marks.along(fan, np.where(_has_company(ranges), ranges, np.inf), kinds), flat)
+    return Relief(Marks.along(fan, _agreed(ranges), kinds), flat)
 
 
-def _has_company(ranges: np.ndarray) -> np.ndarray:
-    """Noise strikes single bearings; a 10 cm pole at 3.5 m spans three."""
+def _agreed(ranges: np.ndarray) -> np.ndarray:
+    """Each range averaged with the like ones beside it, or infinite if it stands alone.
+
+    Noise strikes single bearings; a 10 cm pole at 3.5 m spans three.
+    """
     ranges = np.where(np.isfinite(ranges), ranges, np.nan)
     padded = np.pad(ranges, _MIN_BEARINGS - 1, constant_values=np.nan)
     around = np.lib.stride_tricks.sliding_window_view(padded, 2 * _MIN_BEARINGS - 1)
-    return (np.abs(around - ranges[:, None]) < 0.15 * ranges[:, None]).sum(1) >= _MIN_BEARINGS
+    alike = np.abs(around - ranges[:, None]) < 0.15 * ranges[:, None]
+    counts = alike.sum(1)
+    means = around.sum(1, where=alike) / np.maximum(counts, 1)
+    return np.where(counts >= _MIN_BEARINGS, means, np.inf)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -129,7 +135,9 @@ def _first_steps(
             if run >= 1:
                 rises, beyond = profile[start:] - level, reaches[start:]
                 if rise > 0:
-                    ranges[bearing] = np.nanmin(reaches[start : ring + 1])
+                    # The nearest of noisy points is too near; their middle, on a kerb, too far.
+                    face = reaches[start : ring + 1]
+                    ranges[bearing] = (np.nanmin(face) + _median_between(face, face, 0, np.inf)) / 2
                     kinds[bearing] = _kind_of_rise(rises, beyond - ranges[bearing])
                 else:
                     ranges[bearing] = rings[edge] * (1 - level / camera_m)
@@ -162,5 +170,16 @@ def _kind_of_drop(rises: np.ndarray, beyond: np.ndarray) -> int:
 
 @numba.njit(cache=True, nogil=True)
 def _median_between(values: np.ndarray, places: np.ndarray, low: float, high: float) -> float:
-    chosen = values[(places >= low) & (places < high)]
-    return float(np.median(chosen)) if len(chosen) else np.nan
+    """By insertion: NumPy's median would take seconds to compile, at a node's first start."""
+    chosen, count = np.empty(len(values)), 0
+    for index in range(len(values)):
+        if low <= places[index] < high:
+            slot, count = count, count + 1
+            while slot and chosen[slot - 1] > values[index]:
+                chosen[slot], slot = chosen[slot - 1], slot - 1
+            chosen[slot] = values[index]
+    return (chosen[(count - 1) // 2] + chosen[count // 2]) / 2 if count else np.nan
+
+
+# Now, and not in the middle of a walk.
+_first_steps.compile("(f8[:, ::1], f8[:, ::1], f8[::1], f8[::1], f8, f8)")

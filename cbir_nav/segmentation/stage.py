@@ -57,18 +57,24 @@ class SceneSegmenter:
         self._since_parallax_s = math.inf
         self._shape_checked = False
 
-    def segment(self, frame: Frame, surroundings: Surroundings | None = None) -> Scene:
-        """The scene in the next frame of the stream."""
+    def segment(
+        self, frame: Frame, surroundings: Surroundings | None = None, *, full_labels: bool = True
+    ) -> Scene:
+        """The scene in the next frame of the stream.
+
+        Without `full_labels` they stay at the model's own size, which is quicker.
+        """
         probabilities = self._model.probabilities(frame.bgr)
         fault, blind = quality.inspect(frame.grey)
-        scene = Scene(likeliest(probabilities, frame.size), self.classes, fault)
+        size = frame.size if full_labels else probabilities.shape[1::-1]
+        scene = Scene(likeliest(probabilities, size), self.classes, fault)
         if frame.camera is None or frame.mount is None:
             return scene
         fan = self._fan_for(frame.camera, self._tilted(frame.mount, surroundings))
         elapsed_s = self._elapsed(frame.stamp)
         self._since_parallax_s += elapsed_s
         moving = probabilities @ np.float32(np.isin(self.classes, MOVERS))
-        motion, pair = self._follow_ground(frame, fan, probabilities, moving)
+        motion, pair = self._follow_ground(frame, fan, probabilities, moving, elapsed_s)
         seen = fan.visible & (fan.sample(blind) < 0.5) & (not fault)
         beliefs = self._beliefs(fan, probabilities, seen, motion, elapsed_s)
         marks = self._shape_marks(
@@ -101,12 +107,18 @@ class SceneSegmenter:
         return elapsed_s or _UNSTAMPED_GAP_S
 
     def _follow_ground(
-        self, frame: Frame, fan: Fan, probabilities: np.ndarray, moving: np.ndarray
+        self,
+        frame: Frame,
+        fan: Fan,
+        probabilities: np.ndarray,
+        moving: np.ndarray,
+        elapsed_s: float,
     ) -> tuple[Pose, ViewPair | None]:
         view = ideal_view(frame.grey, fan.camera, fan.mount)
         ground = probabilities @ np.float32(self._costs != UNKNOWN)
         corners = view.corners(idealized(ground, fan.camera), idealized(moving, fan.camera))
-        return self._motion.follow(view, corners, frame.odom_from_camera)
+        on_path = self._steps.before(fan, fan.mount.ground_points(view.camera, corners[0]))
+        return self._motion.follow(view, corners, on_path, frame.odom_from_camera, elapsed_s)
 
     def _beliefs(
         self, fan: Fan, probabilities: np.ndarray, seen: np.ndarray, motion: Pose, elapsed_s: float

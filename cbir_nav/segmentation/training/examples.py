@@ -110,7 +110,7 @@ class Examples:
         return image, table[labels]
 
     def _cut_out_people(self) -> list[np.ndarray]:
-        """Large people as BGRA. Reading every picture also finds a bad one before hours are spent."""
+        """Large people as BGRA. Reading every picture also finds a bad one before training."""
         code = self._codes.index("person") if "person" in self._codes else -1
         people: list[np.ndarray] = []
         every = [(f, i) for f, folder in enumerate(self._folders) for i in range(len(folder))]

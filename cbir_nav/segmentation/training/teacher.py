@@ -120,7 +120,7 @@ def _filled(example: Example, probabilities: np.ndarray) -> Example:
 
 
 def _without_own_classes(taught: np.ndarray, stated: np.ndarray) -> np.ndarray:
-    """A set that labels only people, or only signals, has taught both models to see them all over."""
+    """A set that labels only people, or only signals, has taught both to see them all over."""
     table = np.arange(256, dtype=np.uint8)
     table[[_PERSON, CLASSES.index("sign")]], table[_CROSSWALK] = LINES.index(NOT_GROUND), UNLABELLED
     return np.where(stated == UNLABELLED, table[taught], taught)
