@@ -13,8 +13,11 @@ from cbir_nav.networks.coco import COCO, COCO_IDS
 from cbir_nav.networks.detr import input_size, resized
 from cbir_nav.networks.graph import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
 from cbir_nav.networks.runtime import Network
+from cbir_nav.sources.documents import read_text
 
 MAX_BOXES = 1000
+MAX_INPUT_PX = 4096
+_MAX_LABELS_BYTES = 1_000_000
 _YOLO_PADDING = 114
 
 
@@ -30,8 +33,12 @@ class CustomDetector:
         self._fixed = (shape[3], shape[2]) if all(isinstance(n, int) for n in shape[2:]) else None
         # Declared shapes may be all names, so look at real outputs.
         width, height = self._fixed or input_size(1, 1, size)
+        if not 0 < min(width, height) <= max(width, height) <= MAX_INPUT_PX:
+            raise self._refusal(f"it takes {width}x{height} pixels; the limit is {MAX_INPUT_PX}")
         shapes = [out.shape for out in self._run(np.zeros((height, width, 3), np.float32))]
-        self._style = self._style_of(shapes)
+        # Transformers puts the scores first, and RF-DETR the boxes.
+        self._boxes_first = len(shapes) > 1 and shapes[0][-1:] == (4,) != shapes[1][-1:]
+        self._style = self._style_of(shapes[1::-1] if self._boxes_first else shapes)
 
     def detect(self, image: np.ndarray, min_score: float = 0.5) -> Boxes:
         """What is in a BGR picture."""
@@ -39,6 +46,8 @@ class CustomDetector:
         size = self._fixed or input_size(width, height, self._size)
         find = self._as_yolo if self._style.startswith("yolo") else self._as_detr
         corners, scores, classes = find(image, size)
+        if np.isnan(scores).any():
+            raise self._refusal("it gives scores that are not numbers")
         usable = np.isfinite(corners).all(1) & (classes >= 0) & (classes < len(self.labels))
         rows = np.flatnonzero(usable & (scores >= min_score))
         rows = rows[np.argsort(-scores[rows])[:MAX_BOXES]]
@@ -74,9 +83,11 @@ class CustomDetector:
 
     def _as_detr(self, image: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, ...]:
         rgb = resized(image, size)[..., ::-1] / np.float32(255)
-        if self._style != "rt-detr":
+        if self._style != "rt-detr" or self._boxes_first:
             rgb = (rgb - IMAGENET_MEAN_RGB) / IMAGENET_STD_RGB
         logits, boxes = (out[0] for out in self._run(rgb)[:2])
+        if self._boxes_first:
+            logits, boxes = boxes, logits
         shares = softmax(logits, 1)[:, :-1] if self._style == "detr" else expit(logits)
         if shares.shape[1] != len(self.labels):
             shares = shares[:, COCO_IDS]
@@ -115,15 +126,15 @@ def _read_labels(path: Path | None, network: Network) -> tuple[str, ...]:
     """From the user's file, or else from the model, where Ultralytics puts them, or else COCO's."""
     try:
         if path is not None:
-            names = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+            names = [
+                line for line in read_text(path, _MAX_LABELS_BYTES).splitlines() if line.strip()
+            ]
         elif "names" in network.metadata:
             names = [name for _, name in sorted(yaml.safe_load(network.metadata["names"]).items())]
         else:
             return COCO
-    except (OSError, UnicodeError, yaml.YAMLError, AttributeError) as error:
-        raise CbirNavError(
-            f"cannot read class names from {path or network.path}: {error}"
-        ) from error
+    except (yaml.YAMLError, AttributeError, TypeError) as error:
+        raise CbirNavError(f"cannot read class names from {network.path}: {error}") from error
     if not names:
         raise CbirNavError(f"{path or network.path} names no classes")
     return tuple(re.sub(r"\s+", "_", str(name).strip().lower()) for name in names)

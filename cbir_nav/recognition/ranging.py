@@ -77,7 +77,7 @@ class _Sight:
         self._edge_sigma = math.hypot(_EDGE_SIGMA * self._tall, least_sigma)
 
     def place(self) -> Place | None:
-        if self._tall <= 0:
+        if min(self._tall, self._half_angle) <= 1e-6:
             return None
         nearness, sigma = self._within_bounds(_fused([*self._by_foot(), *self._by_size()]))
         if nearness < max(1 / MAX_RANGE_M, sigma):
