@@ -56,6 +56,8 @@ def video_frames(
 
 def _open(path: Path) -> cv2.VideoCapture:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Quiet: the error below is the one line.
+    # Or else the frame that a cut goes through is filled up with the one before it.
+    os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "fflags;+discardcorrupt")
     if not path.is_file():
         raise CbirNavError(f"cannot read {path}: it is not a file")
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)

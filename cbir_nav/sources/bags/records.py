@@ -107,7 +107,11 @@ class RecordFile(Storage):
                 )
             if record.kind == "message":
                 yield record.channel, record.time_ns, read_range(stream, record.data, record.end)
-            elif record.kind == "chunk" and not in_chunk:
+            elif record.kind != "chunk" or in_chunk:
+                continue
+            elif record.compression in ("", "none") and not record.crc:  # Read in place: no copy.
+                yield from self._messages(stream, record.data, record.end, in_chunk=True)
+            else:
                 inner = unpack(read_range(stream, record.data, record.end), record.compression)
                 if record.crc and zlib.crc32(inner) != record.crc:
                     raise DamageError("a chunk fails its checksum")
