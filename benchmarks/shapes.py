@@ -63,8 +63,8 @@ def papers_tables(masks, views, labels, halves, models):
         [[name, f"{ours:.2f}", f"{paper:.2f}"] for name, ours, paper in rows],
     )
     print(
-        "\nTables 1 and 3 name the query's class, then retrieve by that class's six centroids twice "
-        "as many shapes as the class has. A score on the shapes trained on is memorisation. "
+        "\nTables 1 and 3 name the query's class, then retrieve by that class's six centroids "
+        "twice as many shapes as the class has. A score on the shapes trained on is memorisation. "
         "Table 4 is the top six by `rbrc`, with no labels and no re-ranking, of two-level copies."
     )
 

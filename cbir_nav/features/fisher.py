@@ -12,7 +12,7 @@ class Fisher:
 
     mean: np.ndarray
     axes: np.ndarray
-    """(d, d), one axis a column."""
+    """One axis a column: all d of them, unless only the discriminants are wanted."""
     kept: int
     """How many of the axes are discriminants."""
 

@@ -16,6 +16,15 @@ MAX_UNPACKED_BYTES = 2 << 30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, EOFError, ValueError, RuntimeError)
 
 
+class _Arrays(dict[str, np.ndarray]):
+    """No checksum covers a zip file's directory, so damage there can hide an entry."""
+
+    path: Path
+
+    def __missing__(self, name: str) -> np.ndarray:
+        raise CbirNavError(f"{self.path} is damaged: it has lost its {name}")
+
+
 def save_arrays(path: Path, kind: str, version: int, arrays: Mapping[str, np.ndarray]) -> None:
     """Write `arrays` atomically, marked with what they are (such as "shape model")."""
     marked = {"_kind": np.array(kind), "_version": np.array(version), **arrays}
@@ -27,16 +36,16 @@ def save_arrays(path: Path, kind: str, version: int, arrays: Mapping[str, np.nda
 
 def load_arrays(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
     """Read what `save_arrays` wrote, refusing another kind of file or a newer version."""
+    arrays = _Arrays()
+    arrays.path = path
     try:
         with zipfile.ZipFile(path) as file:
             if sum(member.file_size for member in file.infolist()) > MAX_UNPACKED_BYTES:
                 raise CbirNavError(f"{path} unpacks to more than the 2 GiB that a model may have")
             if file.testzip() is not None:
                 raise zipfile.BadZipFile("a checksum is wrong")
-            arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(file.open(name))
-                for name in file.namelist()
-            }
+            for name in file.namelist():
+                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(file.open(name))
     except OSError as error:
         raise CbirNavError(f"cannot read {path}: {error.strerror or error}") from error
     except _DAMAGE as error:
@@ -44,6 +53,7 @@ def load_arrays(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
     found = str(arrays.pop("_kind", "file of another program"))
     if found != kind:
         raise CbirNavError(f"{path} is a {found}, not a {kind}")
-    if int(arrays.pop("_version", version + 1)) > version:
+    if int(arrays["_version"]) > version:
         raise CbirNavError(f"{path} was written by a newer cbir_nav: upgrade to open it")
+    del arrays["_version"]
     return arrays

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -66,6 +67,7 @@ def fit(taught: Mapping[str, Sequence[np.ndarray]]) -> ShapeModel:
     vectors = np.concatenate([views.reshape(-1, views.shape[2]) for views in classes])
     labels = np.repeat(np.arange(len(classes)), [views[..., 0].size for views in classes])
     fisher = train_fisher(vectors, labels, most=DISCRIMINANTS, shrinkage=SHRINKAGE, noise=NOISE)
+    fisher = replace(fisher, axes=fisher.axes[:, : fisher.kept].copy())  # The rest are megabytes.
     # The more classes are taught, the likelier it is that an odd figure is one of them.
     trust = max(len(classes), 5) ** 0.2
     return ShapeModel(
