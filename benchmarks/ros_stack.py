@@ -10,8 +10,8 @@ sys.path.append(str(Path(__file__).parents[1] / "test"))
 
 from ros.drives import NODES, real_drive
 from ros.guided import World
-from ros.large_camera import PROFILE, PROFILE_VARIABLE, frames_delivered
-from ros.network import private_network
+from ros.large_camera import frames_delivered
+from ros.network import PROFILE, PROFILE_VARIABLE, private_network
 from ros.rig import Player, frame_messages
 
 __all__ = [
@@ -32,7 +32,7 @@ OUTPUTS = {
 
 
 def use_our_profile():
-    """As the launch files do. It must come before this process makes its first node."""
+    """For the nodes that are started from now on, as the launch files do."""
     os.environ[PROFILE_VARIABLE] = str(PROFILE)
 
 

@@ -2,7 +2,7 @@
 
 import collections
 import wave
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -27,26 +27,17 @@ def open_wav(file: BinaryIO) -> wave.Wave_write:
 @contextmanager
 def open_soundtrack(
     path: Path, voice: Voice, settings: SoundSettings
-) -> Iterator[Callable[[Advice], float]]:
-    """Gives a function that takes each advice in turn, and returns its second in the file."""
+) -> Iterator[Callable[[Advice], None]]:
+    """Gives a function that takes each advice in turn. Time 0 of the file is the first one's."""
     mixer, times = Mixer(settings), collections.deque[int](maxlen=2)
 
-    def add(advice: Advice) -> float:
+    def add(advice: Advice) -> None:
         times.append(round(advice.time * RATE))
         sound.writeframesraw(mixer.render(min(times[-1] - times[0], _LONGEST_PAUSE_S * RATE)))
         mixer.follow(advice)
         if advice.utterance is not None:
             mixer.say(voice(advice.utterance.text), advice.utterance.interrupts)
-        return sound.tell() / RATE
 
     with atomic_path(path) as scratch, scratch.open("wb") as file, open_wav(file) as sound:
         yield add
         sound.writeframesraw(mixer.render(_TAIL_S * RATE))
-
-
-def write_soundtrack(
-    path: Path, advices: Iterable[Advice], voice: Voice, settings: SoundSettings
-) -> None:
-    with open_soundtrack(path, voice, settings) as add:
-        for advice in advices:
-            add(advice)

@@ -26,8 +26,10 @@ class SegmentationNode(GroundNode):
 
     def process(self, frame: Frame, header: Header) -> None:
         self._segmenter.crosswalk_permitted = self._crosswalk_permitted
-        scene = self._segmenter.segment(frame, self.surroundings(header))
-        messages = scene_messages(frame, scene, header, self.wanted())
+        wanted = self.wanted()
+        shown = bool(wanted & {"segmentation/labels", "segmentation/overlay"})
+        scene = self._segmenter.segment(frame, self.surroundings(header), full_labels=shown)
+        messages = scene_messages(frame, scene, header, wanted)
         self.send_results(messages, header, scene.mount or frame.mount)
         self.health.values["shape_checked"] = scene.shape_checked
         self.health.state("picture", scene.fault and f"no ground is free: {scene.fault}")

@@ -2,10 +2,9 @@
 
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from ros.network import private_network
+from ros.network import PROFILE, PROFILE_VARIABLE, private_network
 from sensor_msgs.msg import Image
 
 from cbir_nav.messages import fields
@@ -13,9 +12,6 @@ from cbir_nav.ros.filling import to_ros
 from cbir_nav.ros.node import BaseNode, run
 from cbir_nav.ros.subscriptions import quality
 from cbir_nav.settings import Settings, setting
-
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-PROFILE = Path(__file__).parents[2] / "config" / "fastdds_large_images.xml"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import time
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import rclpy
@@ -20,6 +21,9 @@ from rclpy.executors import SingleThreadedExecutor
 
 from cbir_nav.ros.filling import message_class, to_ros
 from cbir_nav.ros.subscriptions import quality
+
+PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+PROFILE = Path(__file__).parents[2] / "config" / "fastdds_large_images.xml"
 
 PATIENCE_S = float(os.environ.get("CBIR_NAV_TEST_PATIENCE_S", 180))
 """Long, so that a busy machine or a first compilation fails no test. A pass never waits it out."""
@@ -166,7 +170,7 @@ class Network:
         while not (result := condition()):
             crashed = any((node.process.poll() or 0) > 0 for node in self.processes)
             if crashed or time.monotonic() > deadline:
-                logs = "\n".join(node.log for node in self.processes)
+                logs = "\n".join(node.log[-2000:] for node in self.processes)
                 raise AssertionError(f"waited in vain for {what}\n{self._statuses}\n{logs}")
             time.sleep(0.02)
         return result
@@ -185,7 +189,9 @@ def private_network():
     with _free_domain() as domain, tempfile.TemporaryDirectory() as folder:
         context = rclpy.Context()
         context.init(args=[], domain_id=domain, initialize_logging=False)
-        node = rclpy.create_node("probe", namespace=f"t{uuid.uuid4().hex[:8]}", context=context)
+        # Without the profile, each picture overwrites the small messages sent just before it.
+        with mock.patch.dict(os.environ, {PROFILE_VARIABLE: str(PROFILE)}):
+            node = rclpy.create_node("probe", namespace=f"t{uuid.uuid4().hex[:8]}", context=context)
         network = Network(node, domain, Path(folder))
         executor = SingleThreadedExecutor(context=context)
         executor.add_node(node)

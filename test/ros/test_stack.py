@@ -97,7 +97,7 @@ def test_a_missing_map_model_or_height_is_reported(network, second_frames, tmp_p
 def test_read_that_reaches_the_wearer(network):
     sign = np.full((480, 640, 3), 230, np.uint8)
     cv2.putText(sign, "BAKERY", (130, 260), cv2.FONT_HERSHEY_DUPLEX, 3, (20, 20, 20), 6)
-    network.start("recognition_node", camera_height=1.5, detector_size=128, detector_period_s=1)
+    network.start("recognition_node", camera_height=1.5, detector_size=128, notice_within_s=1)
     network.start("guidance_node", speech="none", player="none")
     texts, speech = (
         network.record("objects/text", STRING),

@@ -6,6 +6,7 @@ The walk runs on simulated time, which waits for the nodes: a busy machine chang
 import itertools
 import re
 import time
+from pathlib import Path
 
 import pytest
 from guidance.hearing import heard_at, needs_espeak, read_wav
@@ -36,7 +37,7 @@ class Wearer:
         shared = {"use_sim_time": True}
         network.publisher("/clock", "rosgraph_msgs/msg/Clock")
         self.nodes = {
-            name: walk.start(network, name, detector_period_s=0.7, **shared) for name in NODES
+            name: walk.start(network, name, notice_within_s=1.5, **shared) for name in NODES
         }
         self.nodes["guidance_node"] = network.start(
             "guidance_node", player="none", wav=wav, **shared
@@ -87,6 +88,22 @@ class Wearer:
         return answers and read_time(answers[-1].header.stamp) > stamp_ns - NANOSECONDS // 100
 
 
+def interfaces(network, nodes):
+    """The topics and services that the nodes really have, but for those that any node has."""
+    probe = network.node
+    listers = (
+        probe.get_publisher_names_and_types_by_node,
+        probe.get_subscriber_names_and_types_by_node,
+        probe.get_service_names_and_types_by_node,
+    )
+    return {
+        name.removeprefix(f"{network.namespace}/")
+        for node, lister in itertools.product(nodes, listers)
+        for name, _ in lister(node, network.namespace)
+        if name.startswith(network.namespace) and f"/{node}/" not in name
+    }
+
+
 @pytest.fixture(scope="module")
 def outing(tmp_path_factory):
     """The walk, and then at the door a killed localizer and a stopped camera."""
@@ -96,6 +113,7 @@ def outing(tmp_path_factory):
     with private_network() as network:
         wearer = Wearer(network, walk, folder / "heard.wav")
         wearer.connect(walk.frames[0])
+        wearer.interfaces = interfaces(network, wearer.nodes)
         for count, frame in enumerate(walk.frames):
             wearer.step(frame)
             if count == 3:
@@ -110,6 +128,7 @@ def outing(tmp_path_factory):
         network.wait_for(lambda: wearer.nodes["guidance_node"].idle)
         for node in wearer.nodes.values():
             node.interrupt()
+    print(*wearer.said, sep="\n")
     wearer.wav = folder / "heard.wav"
     return wearer
 
@@ -142,6 +161,12 @@ def test_the_cue_points_along_the_sidewalk(outing):
 def test_a_killed_localizer_and_a_stopped_camera_are_announced_within_a_second(outing):
     assert outing.localizer_missed_s <= 1
     assert outing.camera_missed_s <= 1
+
+
+def test_every_topic_and_service_is_in_the_docs(outing):
+    page = (Path(__file__).parents[2] / "docs" / "nodes.md").read_text(encoding="utf-8")
+    assert "guidance/mute" in outing.interfaces
+    assert [name for name in outing.interfaces if f"`{name}`" not in page] == []
 
 
 @needs_espeak
