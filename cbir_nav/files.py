@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, and the folder for what can be made again."""
 
+import glob
 import os
 import uuid
 from collections.abc import Iterator
@@ -15,7 +16,9 @@ def atomic_path(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise CbirNavError(f"cannot write {path}: it is a folder")
     target = path.resolve()  # Through a link, so that the link stays one.
-    scratch = target.with_name(f".{target.stem}.{uuid.uuid4().hex[:8]}.part{target.suffix}")
+    scratch = target.with_name(
+        f".{target.stem}.{os.getpid()}-{uuid.uuid4().hex[:8]}.part{target.suffix}"
+    )
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -27,6 +30,19 @@ def atomic_path(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise CbirNavError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def remove_orphans(path: Path) -> None:
+    """Delete the scratch files for `path` of processes that were killed while they wrote it."""
+    target = path.resolve()
+    stem, suffix = glob.escape(target.stem), glob.escape(target.suffix)
+    for scratch in target.parent.glob(f".{stem}.[0-9]*-????????.part{suffix}"):
+        try:
+            os.kill(int(scratch.name[len(target.stem) + 2 :].partition("-")[0]), 0)
+        except ProcessLookupError:
+            scratch.unlink(missing_ok=True)
+        except (PermissionError, ValueError, OverflowError):
+            continue  # Another user's, or not ours at all.
 
 
 def cache_folder() -> Path:

@@ -110,7 +110,7 @@ def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: float) -
     return Resection(pose, covariance[:6, :6], sightings[inliers], camera)
 
 
-def regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
+def _regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
     """Which of about `count` square regions of the picture each pixel lies in."""
     side = math.sqrt(camera.width * camera.height / count)
     columns, rows = math.ceil(camera.width / side), math.ceil(camera.height / side)
@@ -127,7 +127,7 @@ def _honest_covariance(
 
     How far whole regions of the picture pull against each other measures that part.
     """
-    region = regions(pixels, camera, 12)
+    region = _regions(pixels, camera, 12)
     shared = (region == np.arange(region.max() + 1)[:, None]) @ pulls @ formal
     misfit = max(1.0, float(chi2.sum()) / (2 * len(chi2) - 7))
     return _FORMAL * misfit * formal + _SHARED * shared.T @ shared

@@ -59,7 +59,7 @@ def search(
 ) -> Placed | NoFix:
     """Match, resect, look for the other points that the pose predicts, and judge the result."""
     keypoints = view.keypoints(effort.keypoints, effort.roll_deg)
-    if len(keypoints) < 2 * settings.min_inliers:
+    if len(view.detection.pixels) < 2 * settings.min_inliers:
         return NoFix(FEATURELESS)
     pictures = most_alike(map_, candidates, keypoints[: effort.probes], effort.pictures)
     sightings = sight_anywhere(keypoints, [map_.points(i) for i in pictures])

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from cbir_nav.localization.resection import Resection, Sightings, regions, resect
+from cbir_nav.localization.resection import Resection, Sightings, resect
 from cbir_nav.localization.settings import LocalizationSettings
 
 RIVAL_SHARE = 0.6
 """A second pose with this share of the support makes a picture ambiguous."""
 
-_FEWEST_REGIONS = 5  # Of 24. A poster or a screen that shows the place fills fewer.
+_SMALLEST_SHARE = 0.08  # A poster or a screen that shows the place fills less.
 _SAME_PLACE_M = 1.0
 _RIVAL_SIGHTED = 0.25  # The ratio test hides most of a twin's points.
 
@@ -20,7 +20,9 @@ def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
     inliers = resection.inliers
     if len(inliers) < settings.min_inliers:
         return f"only {len(inliers)} map points agree on a pose; {settings.min_inliers} are needed"
-    if len(np.unique(regions(inliers.pixels, resection.camera, 24))) < _FEWEST_REGIONS:
+    # The share of the picture that an even scatter with the same spread would fill.
+    spread = np.linalg.det(np.cov((inliers.pixels / resection.camera.size).T))
+    if 12 * math.sqrt(abs(spread)) < _SMALLEST_SHARE:
         return "the map points that agree lie in too small a part of the picture"
     if not resection.sigma_m <= settings.max_sigma_m:
         return f"the pose is uncertain by {resection.sigma_m:.1f} m, above max_sigma_m"

@@ -53,7 +53,9 @@ def build_map(
         frame = frame_for(pictures)
         with create_map(out, frame, settings.features) as writer:
             summary = BuildSummary(out, left_out=skipped)
-            return _Job(inputs, settings, workspace, frame, writer, summary).run(pictures)
+            _Job(inputs, settings, workspace, frame, writer, summary).run(pictures)
+            _refuse_to_destroy(out)  # It may have been tagged meanwhile.
+    return summary
 
 
 def add_to_map(

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
+from cbir_nav.files import atomic_path, remove_orphans
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.store.map import APPLICATION_ID, FORMAT_VERSION, Map
@@ -123,6 +123,7 @@ def edit_map(path: Path) -> Iterator[tuple[Map, MapWriter]]:
 
 @contextmanager
 def _writing(scratch: Path, header: dict[str, Any], path: Path, schema: str) -> Iterator[MapWriter]:
+    remove_orphans(path)
     try:
         with closing(sqlite3.connect(scratch)) as database:
             database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {schema}")

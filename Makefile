@@ -1,0 +1,35 @@
+# Needs only Python 3.10 or newer. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/for-demo
+	$(BIN)/cbir-nav demo --out demo
+
+test: .venv/for-tests
+	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/python -m pytest
+
+lint: .venv/for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/for-tests
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# pycolmap has no wheel for ARM Linux. There the demo maps from surveyed poses.
+.venv/for-demo: setup.py | $(BIN)/python
+	$(PIP) -e ".[map]" || $(PIP) -e .
+	touch $@
+
+# rapidocr asks for a build of OpenCV that would overwrite the contrib build.
+.venv/for-tests: setup.py | $(BIN)/python
+	$(PIP) -e ".[map,web,text,ros,test,lint]"
+	$(PIP) --no-deps "rapidocr>=3.10"
+	touch $@

@@ -1,0 +1,136 @@
+"""Localizing on real pictures, beside the OpenCV ORB recipe and COLMAP."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import localization_sets as sets
+from benchmarks.common import print_table, side_by_side
+from benchmarks.localization_peers import Colmap, OrbRecipe
+from benchmarks.localization_sets import inside_ellipse, lengths, load, offsets
+from cbir_nav.errors import CbirNavError
+from cbir_nav.localization.localizer import Localizer
+from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.store.map import Map
+
+ORB = "OpenCV ORB recipe"
+HEADER = ["Method", "Within 0.25 m", "Median", "Worst", "In 95% ellipse", "ms, median (mean)"]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        colmap = _compare("castle, 1024x683", sets.CASTLE, sets.CASTLE_QUERIES.pictures, folder, 1)
+        _tags(folder / "fast", colmap)
+        title = "street-drive, 1241x376: every fourth frame of first-pass mapped"
+        colmap = _compare(title, sets.FOURTHS, sets.BETWEEN.pictures, folder, 7)
+        _sizes(folder)
+        _second_pass(folder, colmap)
+
+
+def _ours(path, method="locate"):
+    find = getattr(Localizer(path), method)
+    return lambda picture: find(load(picture))
+
+
+def _row(name, results, times_ms, rows):
+    errors = lengths(rows)
+    inside = inside_ellipse(results, rows)
+    return [
+        name,
+        f"{(errors <= 0.25).sum()} of {len(errors)}",
+        f"{100 * np.median(errors):.1f} cm",
+        f"{errors.max():.2f} m" if np.isfinite(errors.max()) else "no pose",
+        f"{np.mean(inside):.0%}" if inside else "",
+        f"{np.median(times_ms):.1f} ({np.mean(times_ms):.1f})",
+    ]
+
+
+def _compare(title, database, queries, folder, slow_step):
+    """The two slow methods get every `slow_step`th query."""
+    for features in "fast", "sift":
+        database.build(folder / features, features=features)
+    frame = Map(folder / "fast").frame
+    quick = {"cbir_nav, cold": _ours(folder / "fast"), ORB: OrbRecipe(database.pictures, frame)}
+    if slow_step > 1:
+        quick["cbir_nav, in sequence"] = _ours(folder / "fast", "follow")
+    colmap = Colmap(database.pictures, frame)
+    slow = {"cbir_nav, SIFT": _ours(folder / "sift"), "COLMAP": colmap}
+    quick["cbir_nav, cold"](queries[0])  # Loads the compiled loops.
+    rows, times = [], {}
+    for contenders, pictures in (quick, queries), (slow, queries[::slow_step]):
+        results, times_ms = side_by_side(contenders, pictures)
+        times |= times_ms
+        for name, found in results.items():
+            rows.append(_row(name, found, times_ms[name], offsets(found, pictures, frame)))
+    for row in rows:
+        row.append(f"{np.mean(times[ORB]) / np.mean(times[row[0]]):.2f}")
+    title = f"Localization on {title}. Known poses, one thread, decoding included"
+    print_table(title, [*HEADER, "Speed, ORB = 1"], rows)
+    return colmap
+
+
+def _sizes(folder):
+    rows, queries = [], sets.BETWEEN.pictures[::2]
+    for points in 150, 450, 1000:
+        sets.FOURTHS.build(path := folder / "sized", points_per_picture=points)
+        results, times_ms = side_by_side({"": _ours(path)}, queries)
+        name = f"{points} points, {path.stat().st_size / 1000 / len(sets.FOURTHS.pictures):.1f} kB"
+        rows.append(
+            _row(name, results[""], times_ms[""], offsets(results[""], queries, Map(path).frame))
+        )
+    print_table(
+        "What a picture's size in the map buys, on that street", ["A picture", *HEADER[1:]], rows
+    )
+
+
+def _second_pass(folder, colmap):
+    sets.FIRST_PASS.build(path := folder / "first-pass")
+    frame, pictures = Map(path).frame, sets.SECOND_PASS.pictures[sets.SHARED_STREET]
+    cold, rows = _ours(path), []
+    contenders = {
+        "cbir_nav, cold": cold,
+        "cbir_nav, cold, no GPS": lambda picture: cold(replace(picture, gps=None)),
+        "cbir_nav, in sequence": _ours(path, "follow"),
+    }
+    results, times_ms = side_by_side(contenders, pictures)
+    found = {name: offsets(fixes, pictures, frame) for name, fixes in results.items()}
+    by_colmap, colmap_ms = side_by_side({"": colmap}, pictures[::3])
+    found["COLMAP, every third frame"] = offsets(by_colmap[""], pictures[::3], colmap.frame)
+    times_ms["COLMAP, every third frame"] = colmap_ms[""]
+    for name, errors in found.items():
+        row = _row(name, [None] * len(errors), times_ms[name], errors - np.nanmedian(errors, 0))
+        rows.append([*row[:4], row[5]])
+    title = "second-pass, frames 1570-1630, on a map of first-pass, less the median offset"
+    print_table(title, [*HEADER[:4], HEADER[5]], rows)
+    apart = lengths(found["cbir_nav, cold"][::3] - found["COLMAP, every third frame"])
+    print(f"\nThe two methods are {100 * np.median(apart):.0f} cm apart at the median", end="")
+    print(f" and {100 * apart.max():.0f} cm at most: what they share is the truth's own drift.")
+    elsewhere = [cold(picture).status for picture in sets.ELSEWHERE.pictures]
+    print(f"\nelsewhere, with its lying GPS: {elsewhere.count('lost')} of {len(elsewhere)} lost.")
+
+
+def _tags(path, colmap):
+    misses, refused, rng = [], 0, np.random.default_rng(0)
+    for picture, query in list(
+        zip(sets.CASTLE.pictures, sets.CASTLE_QUERIES.pictures, strict=True)
+    )[::3]:
+        with Localizer(path) as localizer:
+            fix = localizer.locate(load(query))
+            here, there = colmap.confirmed_pairs(picture, query)
+        for index in rng.choice(len(here), 4, replace=False):
+            try:
+                landmark = tag_landmark(path, picture.name, here[index], "spot")
+            except CbirNavError:
+                refused += 1
+                continue
+            seen = query.camera.project(fix.map_from_camera.inverse().apply(landmark.position))
+            misses.append(np.linalg.norm(seen - there[index]))
+    path.unlink()
+    row = [len(misses) + refused, refused, int(np.less(misses, 5).sum())]
+    row += [f"{np.median(misses):.1f} px", f"{max(misses):.1f} px"]
+    title = "Spots tagged in castle/database, projected into a localized query"
+    print_table(title, ["Tags", "Refused", "Within 5 px", "Median", "Worst"], [row])
+    print("\nEach spot is a random SIFT match between the two that their true poses confirm.")

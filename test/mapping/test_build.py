@@ -1,0 +1,203 @@
+import logging
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from placing import error_m, in_street, offset_m
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.evaluation.recording import save_walk, write_bag
+from cbir_nav.evaluation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.localization.localizer import Localizer
+from cbir_nav.mapping import masks, tiles
+from cbir_nav.mapping.build import add_to_map, build_map
+from cbir_nav.mapping.export import export_map
+from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.sources.frame import GpsFix
+from cbir_nav.sources.tables import write_table
+from cbir_nav.store.map import Map
+
+PLAIN = MapSettings(mask_movers=False, looks=False)
+
+
+def with_fixes(walk, steps, tmp_path, where):
+    """The walk's input settings, with GPS fixes at `where(index, true position)`."""
+    places = (where(i, step.street_from_camera.translation) for i, step in enumerate(steps))
+    rows = [
+        [s.name, s.stamp, *STREET_FRAME.to_geo(at), 3] for s, at in zip(steps, places, strict=True)
+    ]
+    header = "image", "time", "latitude", "longitude", "altitude", "accuracy_m"
+    write_table(tmp_path / "gps.csv", header, rows)
+    return replace(walk.settings, gps=str(tmp_path / "gps.csv"))
+
+
+def errors_of(path, steps):
+    """How far each picture of a map is from the truth, in metres and in degrees."""
+    truth = {step.name: step.street_from_camera for step in steps}
+    with Map(path) as opened:
+        found = {p.name: opened.frame.to_geo_pose(p.map_from_camera) for p in opened.pictures()}
+    misses = [truth[name].inverse() @ STREET_FRAME.to_local_pose(p) for name, p in found.items()]
+    return np.array([(np.linalg.norm(m.translation), np.degrees(m.angle)) for m in misses])
+
+
+def test_points_lie_on_what_the_pictures_show(street_map, street, mapping_steps):
+    with Map(street_map) as opened:
+        points = in_street(opened, opened.points(5).positions)
+    pose = mapping_steps[4].street_from_camera
+    seen = pose.inverse().apply(points)
+    columns, rows = np.rint(CAMERA.project(seen)).astype(int).T
+    ratios = seen[:, 2] / street.render(CAMERA, pose).depth[rows, columns]
+    assert len(ratios) > 200
+    assert np.mean(np.abs(ratios - 1) < 0.05) > 0.8
+
+
+def test_fixes_on_one_line_and_one_far_off_make_an_upright_map_across_tiles(
+    mapping_walk, mapping_steps, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tiles, "_MOST_PICTURES", 8)
+    settings = with_fixes(
+        mapping_walk, mapping_steps, tmp_path, lambda i, at: (at[0], 500 * (i == 6), 1.5)
+    )
+    summary = build_map([mapping_walk.pictures], tmp_path / "m", settings, PLAIN)
+    assert (len(summary.used), summary.pieces) == (len(mapping_steps), 1)
+    assert (errors_of(tmp_path / "m", mapping_steps).max(0) < (0.3, 1.5)).all()
+    assert 1 < summary.earth_sigma_m < 6
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_one_stale_fix_gives_no_scale(mapping_walk, mapping_steps, tmp_path):
+    settings = with_fixes(mapping_walk, mapping_steps, tmp_path, lambda i, at: (0, 0, 0))
+    with pytest.raises(CbirNavError, match="gives no scale"):
+        build_map(sorted(mapping_walk.pictures.iterdir())[:4], tmp_path / "m", settings, PLAIN)
+    assert [path.name for path in tmp_path.iterdir()] == ["gps.csv"]
+
+
+def test_control_points_beat_gps(mapping_walk, mapping_steps, street, tmp_path):
+    rows = []
+    for first, pixel in (1, (560, 200)), (5, (60, 150)), (9, (540, 100)), (9, (400, 440)):
+        pose = mapping_steps[first + 2].street_from_camera
+        range_m = street.render(CAMERA, pose).range_m[pixel[::-1]]
+        spot = pose.apply(range_m * CAMERA.rays(pixel))
+        for step in mapping_steps[first - 1], mapping_steps[first + 2]:
+            seen = CAMERA.project(step.street_from_camera.inverse().apply(spot))
+            rows.append([step.name, *seen, *STREET_FRAME.to_geo(spot)])
+    write_table(tmp_path / "c.csv", ("image", "x", "y", "latitude", "longitude", "altitude"), rows)
+    settings = replace(PLAIN, control=str(tmp_path / "c.csv"))
+    summary = build_map([mapping_walk.pictures], tmp_path / "m", mapping_walk.settings, settings)
+    assert errors_of(tmp_path / "m", mapping_steps)[:, 0].max() < 0.2
+    assert summary.placed_by.startswith("4 control points")
+    assert summary.earth_sigma_m < 0.2
+
+
+def test_a_colmap_export_builds_the_same_map(street_map, mapping_walk, mapping_steps, tmp_path):
+    export_map(street_map, "colmap", tmp_path / "model")
+    inputs = with_fixes(mapping_walk, mapping_steps, tmp_path, lambda i, at: at)
+    settings = replace(PLAIN, colmap=str(tmp_path / "model"))
+    build_map([mapping_walk.pictures], tmp_path / "m", inputs, settings)
+    assert (errors_of(tmp_path / "m", mapping_steps).max(0) < (0.1, 1)).all()
+
+
+def test_the_papers_sift_maps_and_localizes(mapping_walk, second_frames, second_steps, tmp_path):
+    pictures, settings = (
+        sorted(mapping_walk.pictures.iterdir())[1:6],
+        replace(PLAIN, features="sift"),
+    )
+    build_map(pictures, tmp_path / "m", mapping_walk.settings, settings, poses=mapping_walk.poses)
+    with Localizer(tmp_path / "m") as localizer:
+        assert error_m(localizer.locate(second_frames[0]), second_steps[0]) < 0.05
+
+
+def test_a_bag_is_mapped_by_keyframes(second_frames, second_steps, tmp_path):
+    frames = [
+        replace(frame, gps=GpsFix(step.geo.point, 0.1, step.stamp))
+        for frame, step in zip(second_frames, second_steps, strict=True)
+    ]
+    standing = [replace(frames[0], stamp=frames[0].stamp - k / 10) for k in range(10, 0, -1)]
+    bag = write_bag(tmp_path / "walk", standing + frames)
+    summary = build_map([bag], tmp_path / "m", settings=PLAIN)
+    assert 3 <= len(summary.used) < len(frames) / 2
+    with Localizer(tmp_path / "m") as localizer:
+        assert error_m(localizer.locate(frames[9]), second_steps[9]) < 0.1
+
+
+def test_panoramas_place_an_ordinary_camera(street, second_frames, second_steps, tmp_path):
+    steps = make_walk(0, 10, step_m=5, height_m=2)
+    walk = save_walk(tmp_path, steps, film(street, steps, Camera.panorama(2400, 1200)))
+    settings = replace(walk.settings, camera=None, projection="equirectangular")
+    build_map([walk.pictures], tmp_path / "m", settings, poses=walk.poses)
+    with Localizer(tmp_path / "m") as localizer:
+        assert error_m(localizer.locate(second_frames[0]), second_steps[0]) < 0.15
+
+
+def test_a_person_is_kept_out_of_the_map(mapping_steps):
+    view = Street(things=[Person(3.5, 0)]).render(CAMERA, mapping_steps[0].street_from_camera)
+    pixels = np.mgrid[0:640:8, 0:480:8].reshape(2, -1).T
+    kept = masks.lasting(view.image, CAMERA, pixels.astype(float))
+    assert kept[view.mask("person")[tuple(pixels.T[::-1])]].mean() < 0.35
+    assert kept[view.mask("building")[tuple(pixels.T[::-1])]].mean() > 0.95
+
+
+def test_a_walk_is_added_and_nothing_moves(street_map, street, tmp_path):
+    path = shutil.copyfile(street_map, tmp_path / "m")
+    with Map(path) as before:
+        origin, first = before.frame.origin, before.picture(1).map_from_camera.translation
+    steps = make_walk((10, 0.4), (22, 0.4), step_m=1.5, seed=3)
+    walk = save_walk(tmp_path / "more", steps, film(street, steps))
+    summary = add_to_map(path, [walk.pictures], walk.settings, PLAIN)
+    assert (summary.placed_by, summary.pieces) == ("the earlier map", 1)
+    beyond = make_walk(20, 20.1)[:1]
+    with Localizer(path) as localizer:
+        assert localizer.map.frame.origin == origin
+        assert (localizer.map.picture(1).map_from_camera.translation == first).all()
+        assert np.abs(offset_m(localizer.locate(next(film(street, beyond))), beyond[0])).max() < 0.2
+    with pytest.raises(CbirNavError, match="already in the map"):
+        add_to_map(path, [walk.pictures], walk.settings, PLAIN)
+
+    steps = make_walk(200, 206, step_m=1.5, seed=4)
+    walk = save_walk(tmp_path / "apart", steps, film(street, steps))
+    summary = add_to_map(path, [walk.pictures], walk.settings, PLAIN)
+    assert (summary.placed_by, summary.pieces) == ("GPS", 2)
+
+
+def test_an_interrupted_build_resumes(mapping_walk, tmp_path, caplog):
+    def build():
+        pictures, out = sorted(mapping_walk.pictures.iterdir())[:4], tmp_path / "m"
+        return build_map(pictures, out, mapping_walk.settings, PLAIN, poses=mapping_walk.poses)
+
+    def interrupt(record):
+        if record.getMessage().startswith("Intersecting"):
+            raise KeyboardInterrupt
+        return True
+
+    with caplog.at_level(logging.INFO, "cbir_nav"):
+        with caplog.filtering(interrupt), pytest.raises(KeyboardInterrupt):
+            build()
+        assert "Matching pairs" in caplog.text
+        assert not (tmp_path / "m").exists()
+        caplog.clear()
+        assert len(build().used) == 4
+    assert "Finding keypoints" not in caplog.text
+    assert "Matching pairs" not in caplog.text
+
+
+def test_a_build_destroys_no_other_file_and_no_landmark(mapping_walk, street_map, tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    tagged = shutil.copyfile(street_map, street_map.with_name("tagged.map"))
+    with Map(tagged) as opened:
+        tag_landmark(tagged, opened.picture(5).name, (520, 200), "Spot")
+    for out, cause in (tmp_path / "notes", "is not a map"), (tagged, "tagged landmarks"):
+        before = out.read_bytes()
+        with pytest.raises(CbirNavError, match=cause):
+            build_map([mapping_walk.pictures], out, mapping_walk.settings)
+        assert out.read_bytes() == before
+
+
+def test_a_real_phone_walk_becomes_one_upright_map(data, tmp_path):
+    summary = build_map([data / "lund"], tmp_path / "m")
+    assert (len(summary.used), summary.pieces) == (29, 1)
+    with Map(tmp_path / "m") as opened:
+        downs = [picture.map_from_camera.rotation[2, 1] for picture in opened.pictures()]
+    assert np.median(downs) < -np.cos(np.radians(8))
