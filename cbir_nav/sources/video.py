@@ -60,13 +60,9 @@ def _open(path: Path) -> cv2.VideoCapture:
     os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "fflags;+discardcorrupt")
     if not path.is_file():
         raise CbirNavError(f"cannot read {path}: it is not a file")
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    try:
-        # An absolute path, so that FFmpeg cannot take the name for a URL.
-        options = [cv2.CAP_PROP_N_THREADS, cv2.getNumThreads()]
-        capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG, options)
-    finally:
-        cv2.utils.logging.setLogLevel(level)
+    # An absolute path, so that FFmpeg cannot take the name for a URL.
+    options = [cv2.CAP_PROP_N_THREADS, cv2.getNumThreads()]
+    capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG, options)
     if not capture.isOpened():
         raise CbirNavError(f"cannot read the video {path}: it is cut off, or of an unknown format")
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)

@@ -59,11 +59,12 @@ def test_a_video_with_no_time_asks_for_one(video, gps, street_map):
     assert next(read_frames([video], settings)).gps.point.latitude == pytest.approx(48.001)
 
 
-def test_a_cut_video_is_read_as_far_as_it_goes_or_refused(tmp_path, video, street_map):
+def test_a_cut_video_is_read_as_far_as_it_goes_or_refused(tmp_path, video, street_map, cli):
     stream = write_video(tmp_path / "a.avi", [card(320, 240)] * 30, "MJPG")
     for file in (video, stream):
         file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
-    assert "it is cut off" in refusal("localize", street_map, video)
+    (line,) = cli("localize", street_map, video, fails=True).stderr.splitlines()
+    assert "it is cut off" in line
     *frames, last = read_frames([stream])
     assert len(frames) > 10
     assert isinstance(last, Skipped)
