@@ -6,6 +6,7 @@ import numpy as np
 
 from cbir_nav.evaluation import street
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.segmentation.classes import UNLABELLED
 from cbir_nav.segmentation.training.public_sets import LINES, NOT_GROUND, Example
 
 _SEEDS = range(1000, 1014)  # Far from those of the demo, the tests and the benchmarks.
@@ -15,7 +16,8 @@ _RENAMED = {"kerb": "sidewalk", "box": NOT_GROUND, "stairs": NOT_GROUND}
 
 def rendered_examples() -> Iterator[Example]:
     """Views from a small robot's height to a tall walker's, level to steeply down."""
-    lines = np.uint8([LINES.index(_RENAMED.get(name, name)) for name in street.CLASSES])
+    lines = np.full(256, UNLABELLED, np.uint8)
+    lines[: len(street.CLASSES)] = [LINES.index(_RENAMED.get(c, c)) for c in street.CLASSES]
     for seed in _SEEDS:
         random = np.random.default_rng(seed)
         world = street.Street(seed, _things(random))
@@ -28,8 +30,8 @@ def rendered_examples() -> Iterator[Example]:
 
 
 def _things(random: np.random.Generator) -> list:
-    def place() -> list[float]:
-        return random.uniform((19, -1.6), (33, 1.6)).tolist()
+    def place() -> tuple[float, float]:
+        return random.uniform(19, 33), random.uniform(-1.6, 1.6)
 
     def three(low: float, high: float) -> tuple[float, float, float]:
         first, second, third = random.uniform(low, high, 3).tolist()

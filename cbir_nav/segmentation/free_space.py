@@ -109,7 +109,7 @@ def _scan(fan: Fan, ranges: np.ndarray) -> Scan:
 
 def _columns(feet: np.ndarray) -> np.ndarray:
     heights = np.tile(_POINT_HEIGHTS_M, len(feet))
-    return np.float32(np.column_stack([np.repeat(feet, len(_POINT_HEIGHTS_M), 0), heights]))
+    return np.column_stack([np.repeat(feet, len(_POINT_HEIGHTS_M), 0), heights]).astype(np.float32)
 
 
 def _grid(fan: Fan, costs: np.ndarray, feet: np.ndarray, cell_m: float) -> CostGrid:

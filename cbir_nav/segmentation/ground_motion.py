@@ -51,7 +51,7 @@ class GroundMotion:
         if self._key is None:
             self._renew(view)
             return Pose(), None
-        level = np.count_nonzero(on_path) >= min(_MIN_PATH_CORNERS, 0.8 * len(on_path))
+        level = int(on_path.sum()) >= min(_MIN_PATH_CORNERS, 0.8 * len(on_path))
         corners = corners[0][on_path | (not level)], corners[1]
         guesses = self._guesses(view.mount, odometry, elapsed_s)
         key_from_earlier = self._key.mount.ground_from_camera

@@ -40,8 +40,8 @@ def _walls(points: np.ndarray, max_range_m: float) -> Marks:
     cells, cell_of = np.unique(np.floor(xy / _CELL_M) @ (1, 1e4), return_inverse=True)
     occupied = np.zeros((len(cells), len(_WALL_BANDS_M) - 1), bool)
     occupied[cell_of, bands] = True
-    centres = np.column_stack([np.bincount(cell_of, axis, len(cells)) for axis in xy.T])
-    centres = (centres / np.bincount(cell_of, minlength=len(cells))[:, None])[occupied.all(1)]
+    sums = np.column_stack([np.bincount(cell_of, axis, len(cells)) for axis in xy.T])
+    centres = (sums / np.bincount(cell_of, minlength=len(cells))[:, None])[occupied.all(1)]
     count = len(centres)
     return Marks(
         np.pad(centres, ((0, 0), (0, 1))), np.full(count, _CELL_M / 2), np.full(count, PLAIN)

@@ -46,7 +46,7 @@ class NetworkModel:
             )
         names = self._mapped_names(mapping, own_names) if mapping else self._stored_names()
         self.classes = tuple(dict.fromkeys(names))
-        self._merge = np.float32(np.array(names)[:, None] == np.array(self.classes))
+        self._merge = np.equal.outer(names, self.classes).astype(np.float32)
         self.probabilities(np.zeros((64, 64, 3), np.uint8))  # A wrong file fails now, not later.
 
     def probabilities(self, bgr: np.ndarray) -> np.ndarray:
@@ -110,5 +110,5 @@ def shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def _imagenet_tensor(bgr: np.ndarray) -> np.ndarray:
     from cbir_nav.networks.graph import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
 
-    rgb = (bgr[..., ::-1] / np.float32(255) - np.float32(IMAGENET_MEAN_RGB)) / IMAGENET_STD_RGB
+    rgb = (bgr[..., ::-1] / 255 - IMAGENET_MEAN_RGB) / IMAGENET_STD_RGB
     return np.ascontiguousarray(rgb.transpose(2, 0, 1)[None], np.float32)

@@ -12,7 +12,7 @@ from cbir_nav.segmentation.fan import Fan
 from cbir_nav.segmentation.registration import ViewPair
 from cbir_nav.segmentation.relief import Relief, find_relief
 
-_SHIFTS_PX = np.float32([*np.arange(-25.5, -5, 1.5), *range(-5, 6), *np.arange(6.5, 13, 1.5)])
+_SHIFTS_PX = np.r_[-25.5:-5:1.5, -5:6, 6.5:13:1.5].astype(np.float32)
 """Positive for what is above the ground. A drop can show far more parallax than a foot does."""
 _NO_SHIFT = int(np.flatnonzero(_SHIFTS_PX == 0)[0])
 _SHIFT_SIGMA_PX = 0.2
@@ -38,7 +38,7 @@ def _heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, n
     """Heights over the fan, NaN where no texture tells them, and their standard deviations."""
     camera, height_m = pair.view.camera, fan.mount.height_m
     epipole = camera.matrix @ pair.earlier_from_camera.inverse().translation
-    pixels = np.float32(camera.project(fan.in_camera))
+    pixels = camera.project(fan.in_camera).astype(np.float32)
     lever = cv2.magnitude(*(np.float32(epipole[2] * pixels[..., k] - epipole[k]) for k in range(2)))
     depth = fan.in_camera[..., 2]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -47,7 +47,7 @@ def _heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, n
     if useful.sum() < 100:
         return np.full(useful.shape, np.nan), sigmas
     top = min(max(int(pixels[useful, 1].min()) - 4, 0), camera.height - 16)
-    cells = np.where(useful[..., None], (pixels - np.float32([0, top]) + 0.5) / _CELL_PX - 0.5, -9)
+    cells = np.where(useful[..., None], (pixels - (0, top) + 0.5) / _CELL_PX - 0.5, -9)
     shifts = cv2.remap(
         _shifts(pair, epipole, top), np.float32(cells), None, cv2.INTER_NEAREST, borderValue=np.nan
     )
@@ -84,8 +84,8 @@ def _shifts(pair: ViewPair, epipole: np.ndarray, top: int) -> np.ndarray:
     # A cell's pixels shift together, so they are sampled together, as the channels of one.
     now, earlier = np.ascontiguousarray(_cells(now)[::_CELL_PX, ::_CELL_PX]), _cells(earlier)
     columns, lines = np.arange(0, width, _CELL_PX), np.arange(top, top + rows, _CELL_PX)
-    grid = np.float32(np.dstack(np.meshgrid(columns, lines)))
-    outward = np.float32(epipole[2]) * (grid + np.float32(0.5)) - np.float32(epipole[:2])
+    grid = np.dstack(np.meshgrid(columns, lines)).astype(np.float32)
+    outward = (epipole[2] * (grid + 0.5) - epipole[:2]).astype(np.float32)
     outward /= cv2.magnitude(outward[..., 0], outward[..., 1])[..., None] + np.float32(1e-6)
     grid[..., 1] -= earlier_top
     costs = np.empty((len(_SHIFTS_PX), *now.shape[:2]), np.uint8)

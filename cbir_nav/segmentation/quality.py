@@ -14,7 +14,7 @@ _MIN_BRIGHTEST, _MIN_SPREAD = 24, 12
 _MAX_NOISE_SHARE, _HARMLESS_NOISE = 0.12, 3
 _MIN_SHARPNESS = 0.22
 _MIN_TEXTURE = 0.2  # Grey levels. Smooth concrete has 0.3 or more, and a finger about 0.1.
-_SECOND_DIFFERENCE = np.float32([1, -2, 1])
+_SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32)
 
 
 def inspect(grey: np.ndarray) -> tuple[str, np.ndarray]:

@@ -84,7 +84,7 @@ def _follow(
         return corners, corners, 0.0
     top = max(int(corners[:, 1].min()) - 16, 0)
     homography = homography @ np.array([[1, 0, 0], [0, 1, top], [0, 0, 1]])
-    now, start = view.grey[top:], corners - np.float32([0, top])
+    now, start = view.grey[top:], corners - np.array([0, top], np.float32)
     flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
     then = cv2.warpPerspective(earlier.grey, homography, now.shape[::-1], None, flags, border)
     # Optical flow takes a change of exposure for motion.

@@ -128,15 +128,17 @@ class SceneSegmenter:
             costs[np.equal(self.classes, "crosswalk") & (costs == LETHAL)] = FREE
         passable = (costs != UNKNOWN) & (costs < LETHAL)
         groups = costs != UNKNOWN, passable, costs == LETHAL, np.isin(self.classes, CARRIAGEWAY)
-        shares = fan.sample(probabilities @ np.float32(groups).T)
+        shares = fan.sample(probabilities @ np.array(groups, np.float32).T)
         trusted = self._trust.smooth(
             fan, np.ascontiguousarray(shares[..., :2]), seen, motion, elapsed_s
         )
         dearest = costs[(probabilities * passable).argmax(2)] if costs[passable].any() else None
         return Beliefs(
             seen,
-            *cv2.split(trusted),
-            *cv2.split(shares)[2:],
+            trusted[..., 0],
+            trusted[..., 1],
+            shares[..., 2],
+            shares[..., 3],
             np.zeros(seen.shape, np.int8) if dearest is None else fan.sample(dearest, nearest=True),
         )
 

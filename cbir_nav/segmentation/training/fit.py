@@ -27,6 +27,8 @@ _BACKBONE_RATE, _DECODER_RATE = 7e-4, 3e-3
 _FROZEN = ("conv_stem", "blocks.0.")
 _SMALL_CROPS, _LARGE_CROPS = (10, (288, 224)), (5, (416, 320))
 _SETTLING_SHARE = 0.9
+_REWEIGHT_FROM_STEP = 750
+_MILD_DAMPING, _SLIGHT_DAMPING = 0.2, 0.04
 
 _log = logging.getLogger("cbir_nav")
 
@@ -47,7 +49,7 @@ class TorchLayers:
     def conv(self, x: Tensor, layer: Conv) -> Tensor:
         if f"{layer.name}.weight" not in self.weights:
             self._create(layer, x.shape[1])
-        kernel, bias = (self.weights.get(f"{layer.name}.{part}") for part in ("weight", "bias"))
+        kernel, bias = self.weights[f"{layer.name}.weight"], self.weights.get(f"{layer.name}.bias")
         if layer.depthwise:
             x = _FixedDepthwise.apply(x, kernel, layer.stride)
         else:
@@ -153,7 +155,9 @@ def fit(
             group["lr"] = pace * group["full_rate"] * (0.5 if settling else 1)
         with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
             scores = class_scores(layers, _normalized(images), len(examples.classes))
-        loss = partial_label_loss(scores, torch.from_numpy(shares), likelihoods)
+        # Rare classes are pressed once the common ones are learnt, and eased again at the end.
+        damping = _MILD_DAMPING if settling or step < _REWEIGHT_FROM_STEP else _SLIGHT_DAMPING
+        loss = partial_label_loss(scores, torch.from_numpy(shares), likelihoods, damping)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -168,14 +172,17 @@ def fit(
     return layers.arrays()
 
 
-def partial_label_loss(scores: Tensor, shares: Tensor, likelihoods: Tensor) -> Tensor:
+def partial_label_loss(
+    scores: Tensor, shares: Tensor, likelihoods: Tensor, damping: float = _MILD_DAMPING
+) -> Tensor:
     """Cross-entropy on what each code allows, plus a soft IoU so that rare classes count.
 
     `shares` is (cells, codes). For a class's IoU, a cell counts only if its code settles it.
+    The less `damping`, the more a rare code outweighs a common one.
     """
     probabilities = scores.transpose(0, 1).flatten(1).float().contiguous().softmax(0).T
     totals = shares.sum(0)
-    rarity = 1 / torch.log(1.2 + totals / totals.sum().clamp(min=1))
+    rarity = 1 / torch.log(1 + damping + totals / totals.sum().clamp(min=1))
     surprise = -torch.log(probabilities @ likelihoods.T + 1e-6)
     entropy = ((shares * surprise).sum(0) @ rarity) / (totals @ rarity).clamp(min=1)
 
