@@ -47,8 +47,8 @@ class LocalFrame:
 
     def to_geodetic(self, points: ArrayLike) -> np.ndarray:
         """From (..., 3) local points to latitude, longitude, altitude."""
-        earth = np.moveaxis(self._earth_from_local.apply(points), -1, 0)
-        return np.stack(_geocentric().transform(*earth, direction="INVERSE"), -1)[..., [1, 0, 2]]
+        x, y, z = np.moveaxis(self._earth_from_local.apply(points), -1, 0)
+        return np.stack(_geocentric().transform(x, y, z, direction="INVERSE"), -1)[..., [1, 0, 2]]
 
     def to_geo(self, point: ArrayLike) -> GeoPoint:
         return GeoPoint(*self.to_geodetic(point).tolist())

@@ -70,8 +70,8 @@ class Exif:
         """The sphere, or part of it, that Google's photo sphere tags describe."""
         if self._pano("ProjectionType").lower() != "equirectangular":
             return None
-        names = ("CroppedAreaImageWidth", "CroppedAreaImageHeight", "FullPanoWidth")
-        names += ("FullPanoHeight", "CroppedAreaLeft", "CroppedAreaTop")
+        names = ["CroppedAreaImageWidth", "CroppedAreaImageHeight", "FullPanoWidth"]
+        names += ["FullPanoHeight", "CroppedAreaLeft", "CroppedAreaTop"]
         numbers = [_number(self._pano(f"{name}Pixels")) for name in names]
         if not (math.isfinite(sum(numbers)) and min(numbers[:4]) >= 1):
             width, height = self._size

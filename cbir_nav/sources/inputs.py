@@ -135,7 +135,9 @@ def _load(
 
 
 def _side(limit: SideLimit, camera: Camera | None) -> int | None:
-    return (camera and limit(camera)) if callable(limit) else limit
+    if callable(limit):
+        return limit(camera) if camera else None
+    return limit
 
 
 def _shrunk(frame: Frame, max_side: SideLimit) -> Frame:

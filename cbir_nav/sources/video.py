@@ -44,7 +44,8 @@ def video_frames(
                 camera = _camera(image, quarters, settings, tags)
             pixels = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if grey else image
             stamp = start + elapsed_s
-            yield Frame(pixels, camera, stamp, f"{label}-{index:06d}", log and log.at(stamp), mount)
+            fix = log.at(stamp) if log else None
+            yield Frame(pixels, camera, stamp, f"{label}-{index:06d}", fix, mount)
         if elapsed_s is None:
             raise CbirNavError(f"no frame of the video {path} can be decoded")
         if elapsed_s < 0.95 * duration_s - 2 * period_s:

@@ -140,9 +140,9 @@ class _Player:
         odom, moved = self._odom_frames
         grounded = (lookup(name, camera, stamp) for name in _GROUND_FRAMES)
         ground_from_camera = next(filter(None, grounded), None)
-        assembler.mount = self._mount or (
-            ground_from_camera and mount_of(as_optical(ground_from_camera, camera))
-        )
+        assembler.mount = self._mount
+        if ground_from_camera and not self._mount:
+            assembler.mount = mount_of(as_optical(ground_from_camera, camera))
         assembler.base_from_camera = lookup(moved, camera, stamp)
         assembler.base_from_imu = lookup(moved, self._imu_frame, stamp)
         frame = assembler.frame(message, grey=self._grey, received=received)
