@@ -79,7 +79,8 @@ class Detr:
 def input_size(width: int, height: int, size: int) -> tuple[int, int]:
     """Whole cells, `size` on the short side. Rows give the range, so a wide view is squeezed."""
     shape = max(width, height) / min(width, height)
-    short = round(size / _STRIDE)
+    # A squarer picture is given more, up to as many cells as one of the usual shape has.
+    short = round(size / _STRIDE * math.sqrt(max(1.4 / shape, 1)))
     long = round(short * min(shape, math.sqrt(shape * 4 / 3), 3))
     columns, rows = (long, short) if width > height else (short, long)
     return _STRIDE * columns, _STRIDE * rows

@@ -9,7 +9,7 @@ from cbir_nav.recognition.settings import RecognitionSettings
 
 Search = Callable[[], list[Detection]]
 
-_LONGEST_REST_S = 0.5
+_LONGEST_WAIT_S = 1.0
 """On a slow machine, objects that are up to date matter more than the detector's share."""
 
 
@@ -29,8 +29,8 @@ class Schedule:
         # A result from the thread comes late, and then waits for the next frame.
         late_s = self._takes_s + dt / 2 if self._worker else 0.0
         # By the clock, not the processor's: the busier the machine, the less of it is taken.
-        rest_s = min(self._takes_s * (1 / self._settings.detector_share - 1), _LONGEST_REST_S)
-        period_s = max(self._settings.notice_within_s - late_s, self._takes_s + rest_s)
+        bound_s = min(self._takes_s / self._settings.detector_share, _LONGEST_WAIT_S)
+        period_s = max(self._settings.notice_within_s - late_s, bound_s)
         return since_s >= period_s - dt / 2
 
     def start(self, search: Search) -> list[Detection] | None:
