@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,11 +76,20 @@ def _cause(error: BaseException) -> str:
 def built_model(
     name: str, source: Pretrained, build: Callable[[dict[str, np.ndarray]], "ModelProto"]
 ) -> Path:
-    """The cached ONNX file that `build` makes of the weights. A changed graph needs a new name."""
-    path = cache_folder() / f"{name}-{source.revision[:8]}.onnx"
-    if not path.is_file():
-        _log.info("Preparing %s, which happens once", source.repository)
-        model = build(source.weights())
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(model.SerializeToString())
+    """The cached ONNX file that `build` makes of the weights. A changed graph needs a new name.
+
+    The file's name ends in its checksum: a model with a damaged weight would load, and see nothing.
+    """
+    stem = f"{name}-{source.revision[:8]}"
+    for path in cache_folder().glob(f"{stem}-*.onnx"):
+        if path == _path_for(stem, path.read_bytes()):
+            return path
+    _log.info("Preparing %s, which happens once", source.repository)
+    content = build(source.weights()).SerializeToString()
+    with atomic_path(path := _path_for(stem, content)) as scratch:
+        scratch.write_bytes(content)
     return path
+
+
+def _path_for(stem: str, content: bytes) -> Path:
+    return cache_folder() / f"{stem}-{zlib.crc32(content):08x}.onnx"

@@ -87,6 +87,15 @@ def test_a_failed_download_names_its_cause_and_can_be_repeated(hub, status, leng
     assert SOURCE.weights()["double.weight"][0, 0] == 2
 
 
+def test_a_damaged_model_is_built_again():
+    save_by_hand(CONTENT)
+    path = built_model("double", SOURCE, build)
+    whole = path.read_bytes()
+    path.write_bytes(whole.replace(np.float32(2).tobytes(), np.float32(3).tobytes()))
+    assert path.read_bytes() != whole
+    assert built_model("double", SOURCE, build).read_bytes() == whole
+
+
 def test_cut_off_weights_are_refused():
     save_by_hand(CONTENT[:-1])
     with pytest.raises(CbirNavError, match="damaged"):
