@@ -56,6 +56,7 @@ global_costmap:
       robot_radius: 0.3
       update_frequency: 2.0
       publish_frequency: 1.0
+      initial_transform_timeout: 600.0  # Nav2 gives up for good if the first fix takes longer.
       # Rolling, since the cost grid moves with the robot. A goal must lie inside the window.
       rolling_window: true
       width: 60
@@ -72,6 +73,10 @@ global_costmap:
         map_topic: /ground/costs
       obstacle_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
+        # Nav2 judges heights in the costmap's frame, where a hill would hide every obstacle from
+        # a robot with 3D odometry. The scans hold only what is in the way, so no height is cut.
+        min_obstacle_height: -10000.0
+        max_obstacle_height: 10000.0
         observation_sources: marks free
         marks:
           topic: /obstacles/scan
@@ -79,7 +84,8 @@ global_costmap:
           marking: true
           clearing: false
           obstacle_max_range: 8.0
-          max_obstacle_height: 2.0  # The default of 0 discards every point.
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
           expected_update_rate: 1.0  # A period in seconds: a dead camera stops the planner.
         free:
           topic: /obstacles/free_scan
@@ -87,7 +93,9 @@ global_costmap:
           marking: false
           clearing: true
           raytrace_max_range: 9.0
-          max_obstacle_height: 2.0
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
+          expected_update_rate: 1.0  # This topic also falls silent when the camera is covered.
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
         inflation_radius: 0.9
@@ -114,6 +122,8 @@ local_costmap:
         map_topic: /ground/costs
       obstacle_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
+        min_obstacle_height: -10000.0
+        max_obstacle_height: 10000.0
         observation_sources: marks free
         marks:
           topic: /obstacles/scan
@@ -121,7 +131,8 @@ local_costmap:
           marking: true
           clearing: false
           obstacle_max_range: 5.0
-          max_obstacle_height: 2.0
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
           expected_update_rate: 1.0
         free:
           topic: /obstacles/free_scan
@@ -129,7 +140,9 @@ local_costmap:
           marking: false
           clearing: true
           raytrace_max_range: 6.0
-          max_obstacle_height: 2.0
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
+          expected_update_rate: 1.0
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
         inflation_radius: 0.9

@@ -9,6 +9,13 @@
   <arg name="rviz_config" default="$(find-pkg-share cbir_nav)/config/cbir_nav.rviz"
        description="RViz's view"/>
   <arg name="namespace" default="" description="Namespace of the nodes and their topics"/>
+  <arg name="map" default="" description="Map file. With none, only obstacles are found"/>
+  <arg name="use_odometry" default="false"
+       description="Ride on the bag's odometry as a robot does; if false, show vision alone"/>
+
+  <let name="fixed_frame" value="map"/>
+  <let name="fixed_frame" if="$(equals 'x$(var map)' x)"
+       value="$(eval &quot;'$(var namespace)/segmentation_node_ground'.lstrip('/')&quot;)"/>
 
   <group>
     <!-- The player needs the profile too: it is the publisher that drops large images. -->
@@ -26,8 +33,8 @@
     <executable cmd="ros2 bag play $(var bag) --rate $(var rate) --delay $(var delay) --loop --clock"
                 output="screen" if="$(var loop)"/>
 
-    <node pkg="rviz2" exec="rviz2" namespace="$(var namespace)" args="-d $(var rviz_config)"
-          if="$(var rviz)">
+    <node pkg="rviz2" exec="rviz2" namespace="$(var namespace)"
+          args="-d $(var rviz_config) -f $(var fixed_frame)" if="$(var rviz)">
       <param name="use_sim_time" value="true"/>
     </node>
   </group>

@@ -1,13 +1,17 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- A sidewalk robot: the camera nodes, in place of AMCL and a laser. See docs/nav2.md. -->
 <launch>
+  <arg name="map" default="" description="Map file. With none, only obstacles are found"/>
+  <arg name="odom" default="odom" description="Odometry topic"/>
+  <arg name="tf_broadcast" default="true" description="False where another node sends map to odom"/>
   <arg name="camera_height" default=""
        description="Height of the camera above base_frame in metres. Leave it out if a URDF has the camera"/>
   <arg name="camera_pitch_deg" default="0.0"
        description="With camera_height: its tilt in degrees, positive down"/>
   <arg name="camera_x" default="0.0" description="With camera_height: metres ahead of base_frame"/>
   <arg name="camera_y" default="0.0" description="With camera_height: metres left of base_frame"/>
-  <arg name="camera_frame" default="camera" description="With camera_height: the images' frame_id"/>
+  <arg name="camera_frame" if="$(not-equals 'x$(var camera_height)' x)"
+       description="Needed with camera_height: the frame_id in the images' header"/>
   <arg name="base_frame" default="base_link" description="The robot's frame in TF"/>
   <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
   <arg name="nav2" default="false" description="Start Nav2 too, outside any namespace"/>
@@ -28,6 +32,11 @@
   </group>
 
   <group if="$(var nav2)">
+    <!-- Nav2 does not start without a map frame. With no map, goals are in odometry's frame. -->
+    <node pkg="tf2_ros" exec="static_transform_publisher" name="mapless"
+          args="--frame-id map --child-frame-id odom"
+          if="$(and $(var tf_broadcast) $(equals 'x$(var map)' x))"/>
+    <set_remap from="odom" to="$(var odom)"/>
     <include file="$(find-pkg-share nav2_bringup)/launch/navigation_launch.py">
       <arg name="namespace" value=""/>
       <arg name="params_file" value="$(var nav2_params_file)"/>

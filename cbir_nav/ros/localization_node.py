@@ -29,9 +29,8 @@ from cbir_nav.sources.assembler import as_optical
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.map import Map
 
-_HINT_SIGMA_M = (
-    5.0  # RViz claims half a metre for a click, and the map's pictures lie further apart.
-)
+# RViz claims half a metre for a click, and the map's pictures lie further apart.
+_HINT_SIGMA_M = 5.0
 _NEARBY_PERIOD_NS = NANOSECONDS
 
 
@@ -76,7 +75,7 @@ class LocalizationNode(CameraNode):
             self._localizer.hint(*self._hints.pop())
         result = self._localizer.follow(frame)
         self._announce_map()
-        base_from_camera = self._base_from_camera(header)
+        base_from_camera = self._camera_in(self.camera_settings.base_frame, header)
         seen = self._base_seen(result, frame, base_from_camera)
         fused, confirming = self._map_frame.update(
             header.stamp_ns / NANOSECONDS, seen, independent=result.status == "fix"
@@ -87,7 +86,7 @@ class LocalizationNode(CameraNode):
                 off_m = math.hypot(*fused.offset_to(seen)[:2])
                 result, seen = NoFix(f"a fix {off_m:.1f} m from odometry awaits support"), None
         if isinstance(result, Fix):
-            self._send_fix(result, header, base_from_camera)
+            self._send_fix(result, header)
         # An EKF has the odometry already, and must not be given it twice.
         self._send_pose((fused or seen) if self.settings.tf_broadcast else seen, header)
         self._report(result)
@@ -107,8 +106,8 @@ class LocalizationNode(CameraNode):
         self.send(messages.map_messages(opened, self._now(), self.settings.map_frame))
         self._map = opened
 
-    def _base_from_camera(self, header: Header) -> Pose | None:
-        frames = self.camera_settings.base_frame, header.camera_frame
+    def _camera_in(self, frame: str, header: Header) -> Pose | None:
+        frames = frame, header.camera_frame
         found = self.tf.lookup(*frames, header.stamp_ns) or self.tf.lookup(*frames)
         return as_optical(found, header.camera_frame) if found else None
 
@@ -129,17 +128,24 @@ class LocalizationNode(CameraNode):
         self._localizer.reset()
         self._localizer.hint(expected.map_from_base.translation, _HINT_SIGMA_M)
 
-    def _send_fix(self, fix: Fix, header: Header, base_from_camera: Pose | None) -> None:
+    def _send_fix(self, fix: Fix, header: Header) -> None:
         settings = self.settings
         self.send(messages.fix_messages(fix, header, settings.map_frame))
         if settings.tf_broadcast and not settings.use_odometry:
-            rig = self.camera_settings.base_frame if base_from_camera else header.camera_frame
-            map_from_rig = fix.map_from_camera @ (base_from_camera or Pose()).inverse()
-            self.tf.send(settings.map_frame, rig, map_from_rig, header.stamp_ns)
+            self._hang_rig(fix, header)
         if header.stamp_ns >= self._nearby_due_ns:
             self._nearby_due_ns = header.stamp_ns + _NEARBY_PERIOD_NS
             around = self._localizer.surroundings(fix)
             self.send(messages.nearby_messages(around, header, settings.map_frame))
+
+    def _hang_rig(self, fix: Fix, header: Header) -> None:
+        """By the top of its tree, since a camera's driver or a bag may have given it a parent."""
+        map_frame = self.settings.map_frame
+        rig = self.tf.root(header.camera_frame, below=map_frame)
+        rig_from_camera = Pose() if rig == header.camera_frame else self._camera_in(rig, header)
+        if rig_from_camera is not None:
+            map_from_rig = fix.map_from_camera @ rig_from_camera.inverse()
+            self.tf.send(map_frame, rig, map_from_rig, header.stamp_ns)
 
     def _send_pose(self, estimate: Estimate | None, header: Header) -> None:
         if estimate is not None:

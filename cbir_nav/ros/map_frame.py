@@ -43,6 +43,8 @@ class MapFrame:
         self.has_odometry = False
         if settings.use_odometry:
             node.listen("odom", Odometry, self._on_odometry, depth=50)
+            # Polling alone would take a stall of this node for a gap in the odometry.
+            node.tf.watch(settings.odom_frame, self._read_tf)
             node.every(_PERIOD_S, self._tick)
 
     def update(
@@ -51,7 +53,6 @@ class MapFrame:
         """The fused pose unless the robot is lost, and whether `seen` has yet to be confirmed."""
         if not self._settings.use_odometry:
             return None, False
-        self._read_tf()
         with self._lock:
             covered = self._fusion.covers(stamp)
             if seen is not None:
@@ -82,6 +83,8 @@ class MapFrame:
     def _read_tf(self) -> None:
         base = self._node.camera_settings.base_frame
         if found := self._node.tf.latest(self._settings.odom_frame, base):
+            if not self._in_tf:
+                self.reset()
             self._odom_frame, self._in_tf = self._settings.odom_frame, True
             self._move(*found)
 

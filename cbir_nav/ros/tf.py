@@ -1,5 +1,7 @@
 """The TF tree. This is the only module that needs tf2, which pip's ROS wheels do not have."""
 
+import re
+from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import TransformStamped
@@ -17,6 +19,8 @@ try:
 except ImportError:
     tf2_ros = None
 
+_LINK = re.compile(r"^Frame (.+) exists with parent (.+)\.$", re.MULTILINE)
+
 
 class Transforms:
     """Lookups that never wait, and broadcasts. Without tf2 it finds nothing and sends nothing."""
@@ -24,11 +28,16 @@ class Transforms:
     available = tf2_ros is not None
 
     def __init__(self, node: Node) -> None:
+        self._watchers: dict[str, Callable[[], None]] = {}
         if not self.available:
             node.get_logger().info("tf2_ros is not installed: TF is neither read nor sent")
             return
         self._buffer = tf2_ros.Buffer()
-        self._listener = tf2_ros.TransformListener(self._buffer, node)
+        # Not tf2's listener, which cannot tell when a transform has come.
+        node.create_subscription(TFMessage, "/tf", self._on_moving, quality(100))
+        node.create_subscription(
+            TFMessage, "/tf_static", self._on_static, quality(100, latched=True)
+        )
         self._broadcaster = tf2_ros.TransformBroadcaster(node)
         # Not tf2's static broadcaster, which ignores a new value for a frame that it has sent.
         self._static_output = node.create_publisher(
@@ -45,6 +54,17 @@ class Transforms:
         """The latest `target_from_source` after its stamp, which is 0 if it is static."""
         return self._find(target, source, 0)
 
+    def watch(self, parent: str, callback: Callable[[], None]) -> None:
+        """Call back after each moving transform from that frame to a child."""
+        self._watchers[parent] = callback
+
+    def root(self, frame: str, below: str) -> str:
+        """The topmost ancestor of a frame, short of `below`: the one that can be given a parent."""
+        parents = dict(_LINK.findall(self._buffer.all_frames_as_string())) if self.available else {}
+        while (parent := parents.pop(frame, below)) not in (below, "NO_PARENT"):
+            frame = parent
+        return frame
+
     def send(self, parent: str, child: str, parent_from_child: Pose, stamp_ns: int) -> None:
         if self.available:
             self._broadcaster.sendTransform(_stamped(parent, child, parent_from_child, stamp_ns))
@@ -59,6 +79,16 @@ class Transforms:
         """Forget all but static transforms: after a step back in time tf2 refuses new ones."""
         if self.available:
             self._buffer.clear()
+
+    def _on_moving(self, message: Any) -> None:
+        for transform in message.transforms:
+            self._buffer.set_transform(transform, "unknown")
+            if callback := self._watchers.get(transform.header.frame_id.lstrip("/")):
+                callback()
+
+    def _on_static(self, message: Any) -> None:
+        for transform in message.transforms:
+            self._buffer.set_transform_static(transform, "unknown")
 
     def _find(self, target: str, source: str, stamp_ns: int) -> tuple[int, Pose] | None:
         if not self.available:

@@ -2,18 +2,18 @@
 
 import dataclasses
 import math
+import shutil
+import signal
 from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import STREET_FRAME, Street, film, make_walk
+from cbir_nav.evaluation.street import STREET_FRAME, film, make_walk
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.odometry import footing
-from cbir_nav.mapping.build import build_map
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Header, Message, read_pose, read_time
 from cbir_nav.messages.localization import TOPICS, read_paths, read_surroundings
@@ -30,13 +30,9 @@ ODOM_FROM_BASE = Pose.planar(5, -3, 1.0)
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(street, street_map, tmp_path_factory):
     """A mapped street, and two views of it, `near` and `far`, 4 m apart."""
-    folder, street = tmp_path_factory.mktemp("site"), Street()
-    steps = make_walk(0, 12, step_m=1.0)
-    walk = save_walk(folder, steps, film(street, steps))
-    path = folder / "street.map"
-    build_map([walk.pictures], path, walk.settings, poses=walk.poses)
+    path = shutil.copy(street_map, tmp_path_factory.mktemp("site") / "street.map")
     with edit_map(path) as (_, writer):
         writer.set_landmark(DOOR)
         writer.set_path(WalkPath("home", np.array([[0.0, 0, 0], [4, 0, 0]]), True))
@@ -275,6 +271,13 @@ def test_tf_puts_the_base_in_the_map_until_the_robot_is_lost(network, site, tf):
     network.wait_for(placed, "the base in TF")
     assert is_at(robot.next(), map_from_base)
 
+    stalled_ns = robot.stamp_ns
+    robot.node.process.send_signal(signal.SIGSTOP)
+    network.wait_for(lambda: robot.stamp_ns > stalled_ns + 1.5 * NANOSECONDS)
+    robot.node.process.send_signal(signal.SIGCONT)
+    robot.next("camera_pose")
+    assert "odometry leapt" not in robot.node.log
+
     robot.edit = lambda messages: messages.pop("image")
     robot.says("map→odom is not sent: the last confirmed fix is")
     ours = [t for message in sent for t in message.transforms if t.header.frame_id == "map"]
@@ -287,6 +290,15 @@ def test_tf_puts_the_base_in_the_map_until_the_robot_is_lost(network, site, tf):
 def test_tf_hangs_a_worn_camera_under_the_map(network, site, tf):
     Robot(network, site, use_odometry=False)
     assert is_at(network.wait_for(lambda: tf.lookup("map", "camera")), site.near.camera)
+
+
+def test_tf_hangs_a_camera_that_has_a_parent_by_the_top_of_its_tree(network, site, tf):
+    tf.send_static("helmet", "camera_link", Pose.planar(0.1, 0, 0.5))
+    tf.send_static("camera_link", "camera", site.near.step.mount.ground_from_camera)
+    sent = network.record("/tf", "tf2_msgs/msg/TFMessage")
+    Robot(network, site, use_odometry=False)
+    assert is_at(network.wait_for(lambda: tf.lookup("map", "camera")), site.near.camera)
+    assert {t.child_frame_id for message in sent for t in message.transforms} == {"helmet"}
 
 
 def test_beside_an_ekf_it_sends_no_tf_and_no_ridden_pose(network, site, tf):
