@@ -5,8 +5,8 @@ either side of a path. The grid keeps the layout, which is what is left of a pla
 compared at several sideways shifts.
 """
 
+import cv2
 import numpy as np
-from scipy.fft import dct
 
 from cbir_nav.networks.dinov2 import WIDTH, Dinov2
 
@@ -35,7 +35,8 @@ class PlaceEmbedder:
         token, patches = self._network.features(image)
         cells = _unit(patches).reshape(ROWS, 2, COLUMNS, 2, WIDTH).mean(axis=(1, 3))
         # The channels have no order, so this is a random projection that needs no stored matrix.
-        cells = dct(cells, norm="ortho")[..., 1 : 1 + CELL_SIZE]
+        cells = cv2.dct(cells.reshape(-1, WIDTH), flags=cv2.DCT_ROWS)[:, 1 : 1 + CELL_SIZE]
+        cells = cells.reshape(ROWS, COLUMNS, CELL_SIZE)
         bands = _unit(cells[..., :_BAND_SIZE]).mean(axis=1)
         embedding = _unit(np.append(_unit(token), _unit(bands.ravel())))
         # What all cells share is mostly the light.
