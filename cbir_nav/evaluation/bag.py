@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from rosbags import interfaces as ros
@@ -15,7 +15,7 @@ from cbir_nav.messages.fields import Message
 
 _DTYPES = {"byte": "int8", "char": "uint8"}
 _ZEROS = {"string": "", "bool": False}
-_BAG_VERSION = 8  # The oldest that rosbags writes; Humble and Jazzy both read it.
+_BAG_VERSION: Final = 8  # The oldest that rosbags writes; Humble and Jazzy both read it.
 
 
 class BagWriter:

@@ -32,9 +32,8 @@ GPS_SIGMA_M = 3.0
 _HEIGHT_M, _PITCH_DEG = 1.5, 6.0
 _ENTRANCE, _ENTRANCE_NEAR_X = "Flower shop", 24.0
 _PASSERS_BY = (
-    Person(24, 1.2, velocity=(-1.2, 0), look=0),
-    Person(27, 0.9, look=1),
-    Box(14, -1.6, (0.55, 0.55, 0.95), colour=(58, 92, 48)),
+    Person(18.5, 1.2, velocity=(-1.2, 0)),
+    Box(16.5, -1.6, (0.55, 0.55, 0.95), colour=(58, 92, 48)),
 )
 
 _log = logging.getLogger("cbir_nav")
@@ -73,10 +72,10 @@ def _tag_entrance(map_path: Path, door: np.ndarray, steps: list[Step]) -> None:
 
 
 def _walk_again(folder: Path) -> None:
-    """On a duller day, along another line, with people about and a new error in the GPS."""
+    """On a duller day, along another line, past a person and a bin, with a new error in the GPS."""
     steps = make_walk(
-        (8, 0.1),
-        (22.8, -0.9),
+        (9, 0.2),
+        (24.5, -0.7),
         height_m=_HEIGHT_M,
         pitch_deg=_PITCH_DEG,
         gps_sigma_m=GPS_SIGMA_M,

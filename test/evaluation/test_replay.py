@@ -63,7 +63,7 @@ def replayed(second_bag, street_map, tmp_path_factory):
     return out, result.stdout
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
         found = shutil.which("chromium") or shutil.which("google-chrome")
@@ -136,6 +136,18 @@ def test_the_report_shows_and_plays_with_no_other_file(replayed, browser, tmp_pa
     assert [url for url in asked if not url.startswith("data:")] == [report.as_uri()]
     assert not complaints
     page.close()
+
+
+def test_a_long_sound_plays_whole_beside_the_report_and_in_part_without(
+    browser, second_frames, tmp_path
+):
+    frames = [replace(frame, stamp=1000 + 25 * k) for k, frame in enumerate(second_frames[:4])]
+    Replay(Stages(), WORN).run(write_bag(tmp_path / "bag", frames), tmp_path / "out")
+    page = browser.new_page()
+    for lasts in "> 75", "== 60":
+        page.goto((tmp_path / "out" / "report.html").as_uri())
+        page.wait_for_function(f"() => document.querySelector('audio').duration {lasts}")
+        (tmp_path / "out" / "guidance.wav").unlink(missing_ok=True)
 
 
 def test_a_cut_off_bag_replays_as_far_as_it_goes(localize, second_bag, tmp_path):

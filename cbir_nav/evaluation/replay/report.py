@@ -24,9 +24,12 @@ _HELD_SOUND_S = 60
 _BACKDROP_PLACES, _BACKDROP_RADIUS_M = 12, 40.0
 _STAGE_STYLES = ("visual", "gps", "third")
 _SCRIPT = """
+const audio = document.querySelector("audio");
+if (audio?.dataset.whole) {
+  new Audio(audio.dataset.whole).onloadedmetadata = () => { audio.src = audio.dataset.whole; };
+}
 document.querySelector("#said")?.addEventListener("click", ({ target }) => {
   if (target.tagName !== "BUTTON") return;
-  const audio = document.querySelector("audio");
   audio.currentTime = Number(target.value);
   audio.play();
 });

@@ -28,8 +28,9 @@ class Summary:
     """Why the phrases are not in a sound file."""
 
     @property
-    def duration_s(self) -> float:
-        return float(self.journal.rows["time_s"][-1])
+    def extent(self) -> str:
+        count, duration_s = self.journal.frames, self.journal.rows["time_s"][-1]
+        return "One frame." if count == 1 else f"{count} frames over {duration_s:.1f} s."
 
     @property
     def notes(self) -> list[str]:
@@ -70,9 +71,9 @@ class Summary:
 
     def lines(self) -> list[str]:
         journal = self.journal
-        lines = [f"{journal.frames} frames over {self.duration_s:.1f} s."]
+        lines = [self.extent]
         if self.map is not None:
-            lines[0] += f" {journal.placed} were placed in the map."
+            lines[0] += f" Placed in the map: {journal.placed}."
         if rows := self.error_rows:
             lines += ["", *table("Median error", ERROR_COLUMNS, rows), ""]
         return lines + self.notes
@@ -83,7 +84,7 @@ class Summary:
 
 def metres(value: float) -> str:
     if not math.isfinite(value):
-        return "none"
+        return "unknown"
     return f"{value:.3f} m" if value < 0.1 else f"{value:.2f} m"
 
 

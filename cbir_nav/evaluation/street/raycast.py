@@ -17,10 +17,9 @@ from cbir_nav.evaluation.street.layout import CLEAR, FROM_SHEET, LABEL, TILE
 _SIDE = TILE + 2
 _SKY = LABEL["sky"]
 _EDGE_SAMPLES = ((-0.375, -0.125), (0.125, -0.375), (0.375, 0.125), (-0.125, 0.375))
-_ZERO, _HALF, _ONE, _MOST_TAPS = np.float32([0, 0.5, 1, 4])
-_TINY, _SLACK, _WHOLE = np.float32(
-    [1e-12, 2e-5, 1 + 2e-5]
-)  # The slack closes cracks between faces.
+_ZERO, _HALF, _ONE, _MOST_TAPS = np.array([0, 0.5, 1, 4], np.float32)
+# The slack closes cracks between faces.
+_TINY, _SLACK, _WHOLE = np.array([1e-12, 2e-5, 1 + 2e-5], np.float32)
 _LANES = 0x00FF00FF00FF
 
 # Without reference counting, which would otherwise cost more than the arithmetic.
@@ -81,8 +80,8 @@ def cast(
         _trace(parts, count, tile, _HALF, faces, nearby, seen, inverse, prints)
         for first in range(0, count, 4):
             blue = green = red = _ZERO
-            for k in range(first, first + 4):
-                colour = _shade(faces, seen[k], prints, parts, k, up)
+            for part in range(first, first + 4):
+                colour = _shade(faces, seen[part], prints, parts, part, up)
                 blue, green, red = blue + colour[0], green + colour[1], red + colour[2]
             y, x = divmod(edges[first], columns)
             _put(image, y, x, (blue / 4, green / 4, red / 4))
@@ -204,7 +203,7 @@ def _label(faces: Faces, face: int, u: float, v: float) -> int:
     if label != FROM_SHEET and label != CLEAR:
         return label
     at = (math.floor(v) & (size - 1)) * size + (math.floor(u) & (size - 1))
-    return np.int64(faces.texels[np.uint64(faces.sheets[face, 1] + at)]) >> 24
+    return int(np.int64(faces.texels[np.uint64(faces.sheets[face, 1] + at)])) >> 24
 
 
 @_inner
@@ -251,7 +250,7 @@ def _bilinear(texels: np.ndarray, start: int, size: int, u: int, v: int) -> int:
 
 @_inner
 def _lanes(texels: np.ndarray, index: int) -> int:
-    texel = np.int64(texels[np.uint64(index)])
+    texel = int(np.int64(texels[np.uint64(index)]))
     return (texel & 0xFF00FF) | ((texel & 0xFF00) << 24)
 
 

@@ -13,7 +13,7 @@ from cbir_nav.evaluation.street.canvas import Canvas
 from cbir_nav.evaluation.street.facades import paint_facades
 from cbir_nav.evaluation.street.figure import Person, Stance, paint_figure
 from cbir_nav.evaluation.street.ground import ground_faces, paint_ground, paint_paving
-from cbir_nav.evaluation.street.layout import FAR_KERB_Y, LABEL, LOT_M
+from cbir_nav.evaluation.street.layout import CLEAR, FAR_KERB_Y, LABEL, LOT_M
 from cbir_nav.evaluation.street.renderer import Mesh, Renderer, Skin, depth_per_range
 from cbir_nav.evaluation.street.things import (
     PAVING,
@@ -85,6 +85,7 @@ class Street:
         people = Mesh.of([person.card(time_s, viewpoint) for person in self._people])
         mesh = Mesh.joined([people, self._solids, self._around(math.floor(viewpoint[0] / LOT_M))])
         image, nearness, labels = self._renderer.draw(mesh, camera, street_from_camera)
+        labels[labels == CLEAR] = LABEL["person"]  # Rounding, on the very edge of a figure.
         return View(camera, image, labels, nearness)
 
     def entrance(self, near_x: float) -> np.ndarray:
