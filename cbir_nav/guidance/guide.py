@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from cbir_nav.guidance import answers
@@ -12,6 +13,7 @@ from cbir_nav.guidance.journey import Journey
 from cbir_nav.guidance.notice import Advice, Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
+from cbir_nav.guidance.sights import landmark_subject
 from cbir_nav.guidance.situation import Situation
 
 _ANSWER_WAITS_S = 6.0
@@ -130,8 +132,11 @@ class Guide:
     def _of_the_world(self, now: float) -> Iterator[Notice]:
         in_full = self.verbosity == "full"
         yield from self.situation.watchdog.notices(now)
-        yield from self.situation.notices(now, self._settings.warning_range_m, in_full)
         yield from self._journey.notices if self._journey else ()
+        goal = self._journey and landmark_subject(self._journey.goal)
+        for notice in self.situation.notices(now, self._settings.warning_range_m, in_full):
+            # The destination coming into sight is part of the route, at any verbosity.
+            yield replace(notice, urgency=Urgency.ROUTE) if notice.subject == goal else notice
 
     def _least_urgency(self, listening: bool) -> Urgency:
         if self.muted:

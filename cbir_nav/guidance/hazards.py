@@ -80,7 +80,8 @@ def off_sidewalk(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
 
 
 def sees_ground(scene: Scene) -> bool:
-    return scene.scan is not None and not np.isnan(scene.scan.ranges).all()
+    """Not by the scan, which holds remembered obstacles even while the lens is covered."""
+    return scene.free_scan is not None and not np.isnan(scene.free_scan.ranges).all()
 
 
 def object_in_the_way(place: Place, body: Body) -> bool:

@@ -100,7 +100,7 @@ class Journey:
         distance = self._phrases.distance(max(gap_m, 1))
         text = self._phrases.say(key, side=self._phrases.say(side), distance=distance)
         corner = tuple(route.at(turn.along_m).round().tolist())
-        yield Notice((self, corner), text, Urgency.TURN if now else Urgency.ROUTE, stage=int(now))
+        yield Notice((self, corner), text, Urgency.TURN if now else Urgency.ROUTE, gap_m, int(now))
 
     def _arrival(self, to_goal: np.ndarray) -> str:
         phrases = self._phrases
@@ -112,7 +112,7 @@ class Journey:
     def _notice(
         self, what: object, text: str, state: str, urgency: Urgency = Urgency.ROUTE
     ) -> Notice:
-        return Notice((self, what), text, urgency, state=state)
+        return Notice((self, what), text, urgency, range_m=0, state=state)
 
 
 def _unit(vector: np.ndarray) -> np.ndarray | None:

@@ -12,6 +12,7 @@ from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.recognition.labels import MOVERS, SIGNALS, TEXT
 from cbir_nav.recognition.result import LandmarkView, Place, Recognition, SeenObject
+from cbir_nav.store.surroundings import Landmark
 
 SIGHT_RANGE_M = 8.0
 LANDMARK_RANGE_M = 15.0
@@ -50,7 +51,7 @@ def landmark_notices(
 ) -> Iterator[Notice]:
     for view in recognition.landmarks:
         landmark = dataclasses.replace(view.landmark, sigma_m=view.sigma_m)
-        subject = ("landmark", landmark.kind, *landmark.position.round(1).tolist())
+        subject = landmark_subject(landmark)
         point, range_m = body.from_ground(view.position), view.range_m
         if landmark.kind == "stairs" and landmark.aligned and range_m <= within_m:
             if in_the_way(point, HALF_WIDTH_M + _STAIRS_HALF_WIDTH_M):
@@ -66,6 +67,10 @@ def landmark_notices(
             text = phrases.whereabouts(landmark, point, blocked)
             text = phrases.join(text, landmark.note) if notes and landmark.note else text
             yield Notice(subject, text, Urgency.SIGHT, range_m, stage=int(bool(blocked)))
+
+
+def landmark_subject(landmark: Landmark) -> tuple[object, ...]:
+    return "landmark", landmark.kind, *landmark.position.round(1).tolist()
 
 
 def _is_hazard(seen: SeenObject, place: Place, body: Body, within_m: float) -> bool:

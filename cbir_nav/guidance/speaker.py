@@ -84,7 +84,9 @@ class Speaker:
 
     def _stream(self) -> None:
         with contextlib.ExitStack() as stack:
-            outlets = [] if self._settings.player == "none" else [self._play]
+            outlets: list[Callable[[bytes], None]] = []
+            if self._settings.player != "none":
+                outlets.append(self._play)
             if self._settings.wav is not None:
                 try:
                     file = stack.enter_context(Path(self._settings.wav).expanduser().open("wb"))

@@ -57,7 +57,7 @@ class Watchdog:
         self._warners = (self.ground, self.objects, self.ground_in_sight)
         self._camera = Stream(True, timeout_s)
         self._started_at: float | None = None
-        self._starting = True
+        self._starting_until = math.inf
 
     def all_well(self, now: float) -> bool:
         """Whether silence now means that nothing is seen in the way."""
@@ -85,8 +85,8 @@ class Watchdog:
         self._started_at = now if self._started_at is None else self._started_at
         watched = [stream for stream in (self.ground, self.objects) if stream.expected]
         if all(stream.has_begun for stream in watched) or now - self._started_at > _STARTING_S:
-            self._starting = False
-        return self._starting
+            self._starting_until = min(self._starting_until, now)
+        return now < self._starting_until
 
     def _camera_is_lost(self, now: float) -> bool:
         """When the camera stops, the nodes fall silent a moment apart: that is one fault."""
@@ -113,8 +113,10 @@ class Watchdog:
             if not stream.expected:
                 continue
             if stream is self.pose and not stream.has_begun:
-                stream.was_lost = True
-                yield self._notice(name, "position_unknown", Urgency.ROUTE)
+                # The first pose may come a moment after the first scan.
+                if now - self._starting_until >= stream.lost_after_s:
+                    stream.was_lost = True
+                    yield self._notice(name, "position_unknown", Urgency.ROUTE)
                 continue
             stream.judge(now)
             if stream.lost_since is not None:
@@ -131,4 +133,4 @@ class Watchdog:
         return Notice(subject, self._phrases.say(key), Urgency.FAULT, state=state)
 
     def _notice(self, subject: str, key: str, urgency: Urgency) -> Notice:
-        return Notice(subject, self._phrases.say(key), urgency, state=key)
+        return Notice(subject, self._phrases.say(key), urgency, range_m=0, state=key)

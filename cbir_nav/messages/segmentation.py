@@ -23,7 +23,11 @@ TOPICS = {
     "obstacles/scan": Topic(
         _SCAN, "For marking: finite at an obstacle, +inf where clear to the end, NaN where unseen"
     ),
-    "obstacles/free_scan": Topic(_SCAN, "For clearing: how far the ground is seen to be clear"),
+    "obstacles/free_scan": Topic(
+        _SCAN,
+        "For clearing: how far the ground is seen to be clear. It stops "
+        "while the camera is covered or dark, so that Nav2 halts",
+    ),
     "obstacles/points": Topic(_CLOUD, "A column of points at each obstacle"),
     "obstacles/hazards": Topic(
         _CLOUD,
@@ -40,18 +44,20 @@ TOPICS = {
 def scene_messages(
     frame: Frame, scene: Scene, header: Header, wanted: Container[str] = TOPICS
 ) -> Messages:
-    """The wanted topics, most urgent first. Without a scan, none tells of the ground."""
+    """The wanted topics, in the order that guidance needs. Without a scan, only labels."""
     seen, ground = header.within(header.camera_frame), header.within(header.ground_frame)
     makers: dict[str, Callable[[], Message]] = {}
     scan, free_scan, costs = scene.scan, scene.free_scan, scene.costs
     if scan is not None and free_scan is not None and costs is not None:
         makers = {
             "obstacles/hazards": lambda: _hazards(ground, scene.hazards),
-            "obstacles/scan": lambda: _scan(header.within(header.scan_frame), scan),
             "obstacles/free_scan": lambda: _scan(header.within(header.scan_frame), free_scan),
+            "obstacles/scan": lambda: _scan(header.within(header.scan_frame), scan),
             "obstacles/points": lambda: fields.cloud(ground, scene.points),
             "ground/costs": lambda: _grid(ground, costs),
         }
+        if scene.fault:
+            del makers["obstacles/free_scan"]
     makers |= {
         "segmentation/classes": lambda: fields.text("\n".join(scene.classes)),
         "segmentation/labels": lambda: fields.image(seen, scene.labels),

@@ -35,6 +35,7 @@ _NO_LABELS = np.zeros((0, 0), np.uint8)
 # A frame's other parts are sent before the scan or the objects, and are fetched when those come.
 _PARTS = {
     "obstacles/hazards": PointCloud2,
+    "obstacles/free_scan": LaserScan,
     "ground/costs": OccupancyGrid,
     "objects/labels": String,
     "objects/signals": PointCloud2,
@@ -103,10 +104,14 @@ class GuidanceNode(BaseNode):
         self._check_fresh(message)
         self.poll_inputs()
         hazards, costs = (self._beside(message, t) for t in ("obstacles/hazards", "ground/costs"))
+        # It is left out while the camera is blind, so an earlier frame's will not do.
+        free = self._beside(message, "obstacles/free_scan")
+        sighted = free and read_time(free.header.stamp) >= read_time(message.header.stamp)
         scene = Scene(
             _NO_LABELS,
             (),
             scan=segmentation.read_scan(message),
+            free_scan=segmentation.read_scan(free) if sighted else None,
             costs=segmentation.read_costs(costs) if costs else None,
             hazards=segmentation.read_hazards(hazards) if hazards else (),
         )

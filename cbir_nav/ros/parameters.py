@@ -1,5 +1,6 @@
 """ROS parameters, derived from `Settings` classes."""
 
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -35,6 +36,9 @@ def _as_meant(value: Any, field: Setting) -> Any:
     """Undo YAML's guess at a type. An empty text is a launch file's way to leave a value out."""
     if value is None or value == "":
         return field.default
+    if type(value) is str and field.kind in (int, float):
+        with suppress(ValueError):  # A number in quotation marks.
+            value = float(value)
     if type(value) is int and field.kind in (float, str):
         return field.kind(value)
     if type(value) is float and field.kind is int and value.is_integer():

@@ -108,6 +108,14 @@ def test_someone_in_the_doorway_and_the_crossing_button():
     assert Walker().wait(9, views=[view(button, 1, -1.5)]) == ["Crossing button on your right"]
 
 
+def test_the_destination_s_doorway_is_spoken_of_even_when_brief():
+    walker, blocked = Walker([PHARMACY], verbosity="brief"), view(PHARMACY, 10, -6, (1,))
+    assert walker.wait(5, objects=[thing(9.5, -5.5)], views=[blocked]) == []
+    walker.guide.take_me_to("pharmacy", walker.now)
+    heard = walker.wait(9, objects=[thing(9.5, -5.5)], views=[blocked])
+    assert heard[1:] == ["Pharmacy entrance, 1 o'clock, 12 metres, someone is in the doorway"]
+
+
 def test_a_landmark_from_outside_gets_no_bearing_from_nearby():
     shop = Landmark("Bakery", "other", np.zeros(3), sigma_m=4.0, aligned=False)
     assert Walker().wait(5, views=[view(shop, 6, 3)]) == ["Bakery, about 7 metres"]

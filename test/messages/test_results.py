@@ -94,3 +94,10 @@ def test_vision_msgs():
     assert flat.detections[0].results[0].hypothesis.class_id == "person"
     assert (flat.detections[1].id, flat.detections[1].bbox.center.position.x) == ("2", 0.5)
     assert solid.detections[0].bbox.center.position.z == pytest.approx(0.85)
+
+
+def test_a_blind_camera_sends_no_free_scan():
+    costs = CostGrid(1, (0, 0), np.zeros((1, 1), np.int8))
+    scene = replace(ground(seen=False), costs=costs, fault="too dark")
+    wanted = {"obstacles/scan", "obstacles/free_scan"}
+    assert list(segmentation.scene_messages(FRAME, scene, HEADER, wanted)) == ["obstacles/scan"]

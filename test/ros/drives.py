@@ -66,7 +66,7 @@ def rendered_walk(folder):
     tag_landmark(path, tagged.name, tuple(pixel), "Pharmacy", "entrance")
     mark_walked(path, "sidewalk")
     street = Street(things=[Person(door[0] - 0.3, door[1] + 0.5)])
-    walk = make_walk(door[0] - 14, (door[0] - 0.6, -0.4), pitch_deg=5, sway=0.3, seed=2)
+    walk = make_walk(door[0] - 15.5, (door[0] - 0.6, -0.4), pitch_deg=5, sway=0.3, seed=2)
     walk += walk[-1:] * 5
     mount = {"camera_height": 1.5, "camera_pitch_deg": 5}
     return Drive(path, list(film(street, walk)), in_map(path, walk), mount)

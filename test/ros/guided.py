@@ -19,7 +19,8 @@ from cbir_nav.sources.frame import Frame
 
 FRAME = Frame(np.zeros((480, 640), np.uint8), CAMERA, mount=Mount(1.5))
 UNSEEN = CostGrid(1.0, (0.0, 0.0), np.full((1, 1), -1, np.int8))
-TOPICS = ("obstacles/hazards", "obstacles/scan", "objects/signals", "objects/points")
+TOPICS = {"obstacles/hazards", "obstacles/free_scan", "obstacles/scan"}
+TOPICS |= {"objects/signals", "objects/points"}
 
 
 class World:

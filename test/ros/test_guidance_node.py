@@ -1,6 +1,7 @@
 """The guidance node alone, over DDS."""
 
 import time
+from dataclasses import replace
 
 import pytest
 from guidance.walker import edge, ground, signal
@@ -49,6 +50,11 @@ def test_what_comes_late_is_not_spoken(world):
     assert not any("Drop" in phrase.data for phrase in world.speech)
     world.delay_s = 0
     world.hear("Drop ahead, 3 metres", since)
+
+
+def test_a_covered_lens_is_announced_though_an_obstacle_is_remembered(world):
+    world.scene, since = replace(ground(poles=[(5, 2)]), fault="too dark"), time.time()
+    world.hear("Cannot see the ground", since)
 
 
 def test_a_signal_arrives(world):
