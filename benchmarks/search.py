@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks import search_buildings, search_scale
+from benchmarks import search_buildings, search_interfaces, search_scale
 from benchmarks.common import print_table, side_by_side
 from benchmarks.search_sets import indexed, read_set
 from cbir_nav.threads import limit_threads
@@ -19,15 +19,16 @@ TARGETS = {"place": "95%", "vq-xy": "70%"}
 def main(plots=None):
     print("\n## Search\n")
     print(
-        "Corel's queries are the 800 pictures that no setting was chosen on, each left out of its "
-        "own results. Times are processor time, after a query's features have been computed."
+        "Corel's queries are the four pictures in five that no setting was chosen on (a part of "
+        "them for feedback, speed and sketches), each left out of its own results. Times are "
+        "processor time on one thread, and but for the last table leave out the query's features."
     )
     methods = ("place", *VQ, "rover", "sketch")
     corel = dict(zip(methods, indexed("corel", *methods), strict=True))
     queries = [number for number in corel["place"].rows.tolist() if number % 5]
     precision(corel, queries)
     feedback(corel, queries[::4])
-    vq_speed(corel, queries[::20])
+    vq_speed(corel, queries[::25])
     walks = campus_walk()
     distortions(corel["sketch"], queries[::10])
     drawings()
@@ -37,6 +38,7 @@ def main(plots=None):
 
         draw(plots, {name: corel[name] for name in methods[:-1]}, queries[::8], walks, curves)
     search_scale.report({**corel, "building": buildings})
+    search_interfaces.report(corel["place"].images[0])
 
 
 def precision(corel, queries):

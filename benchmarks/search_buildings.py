@@ -1,12 +1,11 @@
 """Which building is this? The search benchmark's part on uSee's signatures."""
 
-import cv2
 import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.search_sets import indexed, read_set
-from cbir_nav.features.signature import building_keypoints, signature_order
-from cbir_nav.retrieval.methods.building import Signature, packed
+from cbir_nav.features.signature import signature_order
+from cbir_nav.retrieval.methods.building import Signature
 from cbir_nav.sources.images import shrink
 
 SIZES = (None, 200, 100, 50, 20)
@@ -17,9 +16,8 @@ def report():
     (known,) = indexed("buildings/database", "building")
     images, labels = read_set("buildings/queries")
     method, rng, stranger = known.method(), np.random.default_rng(0), labels == "none"
-    greys = (cv2.cvtColor(shrink(image, method.max_side), cv2.COLOR_BGR2GRAY) for image in images)
-    strongest = [packed(*building_keypoints(grey)) for grey in greys]
-    queries = [Signature(keypoints) for keypoints in strongest]
+    queries = [method.query(shrink(image, method.max_side)) for image in images]
+    strongest = [query.keypoints for query in queries]
     for query in queries:
         known.distances(query)  # Matched once: a keypoint's matches are the same in any selection.
     orders = {

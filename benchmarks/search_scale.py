@@ -3,7 +3,6 @@
 import multiprocessing
 import re
 import statistics
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import print_table, side_by_side
+from cbir_nav.files import cache_folder
 from cbir_nav.retrieval.methods import make_method
 from cbir_nav.retrieval.query import Query
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import SearchSettings
-from cbir_nav.store.index import Entry
+from cbir_nav.store.index import FORMAT_VERSION, Entry
 from cbir_nav.store.index_records import Stored
 from cbir_nav.store.index_writer import edit_index
 
@@ -23,17 +23,23 @@ COUNT = 100_000
 
 
 def report(collections):
+    versions = "".join(str(collection.method().version) for collection in collections.values())
+    path = cache_folder() / "benchmarks" / f"large-{FORMAT_VERSION}-{versions}.index"
+    if not path.exists():
+        write_index(path, collections)
     rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        write_index(path := Path(folder, "large.index"), collections)
-        for name, collection in collections.items():
-            images = collection.images[:: len(collection.images) // 15]
-            # A process of its own, so that its peak memory is this search's alone.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                query_ms, peak_mb = process.submit(measure, path, name, images).result()
-            rows.append([name, f"{query_ms:.0f}", f"{peak_mb:.0f}", "50 ms, 1,000 MB"])
+    for name, collection in collections.items():
+        images = collection.images[:: len(collection.images) // 12]
+        # A process of its own, so that its peak memory is this search's alone.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            query_ms, peak_mb = process.submit(measure, path, name, images).result()
+        rows.append([name, f"{query_ms:.0f}", f"{peak_mb:.0f}", "50 ms, 1,000 MB"])
     title = f"{COUNT:,} pictures: real descriptions, each copy with a part from another picture"
     print_table(title, ["Method", "Query, ms", "Peak memory of the process, MB", "Target"], rows)
+    size_gb = path.stat().st_size / 1e9
+    print(
+        f"\nThe index of all these methods takes {size_gb:.1f} GB, and stays in the cache folder."
+    )
 
 
 def write_index(path, collections):

@@ -22,9 +22,13 @@ def read_set(folder):
     return images, np.array([path.parent.name for path in paths])
 
 
+def index_path(folder):
+    return cache_folder() / "benchmarks" / f"{folder.replace('/', '-')}.index"
+
+
 def indexed(folder, *methods):
     """A collection for each method, from an index in the cache that is brought up to date."""
-    path = cache_folder() / "benchmarks" / f"{folder.replace('/', '-')}.index"
+    path = index_path(folder)
     build_index(DATA / folder, path, methods)
     images, labels = read_set(folder)
     with closing(Index(path)) as index:

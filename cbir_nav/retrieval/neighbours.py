@@ -34,12 +34,12 @@ def sort_into_cells(descriptors: np.ndarray, owners: np.ndarray) -> dict[str, np
 
 
 def nearest_descriptors(
-    tables: Tables, queries: np.ndarray, allowed: np.ndarray, count: int, probes: int | None
+    tables: Tables, queries: np.ndarray, allowed: np.ndarray, count: int, probes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The owners (or -1) and distances of each query's nearest, in `probes` cells or all."""
+    """The owners (or -1) and distances of each query's nearest, in `probes` cells."""
     # The fewer pictures a filter leaves, the more cells it takes to meet as many descriptors.
     cell_count = len(tables["centres"])
-    probes = min(round((probes or cell_count) / allowed.mean()), cell_count)
+    probes = min(round(probes / allowed.mean()), cell_count)
     cells = np.argpartition(_cell_ranks(queries, tables["centres"]), probes - 1)[:, :probes]
     owners, squares = _scan(
         tables["descriptors"],

@@ -15,7 +15,7 @@ from cbir_nav.retrieval.collection import best_copy
 from cbir_nav.retrieval.describing import DECODED_SIDE, digest_of
 from cbir_nav.retrieval.indexing import index_of_map
 from cbir_nav.retrieval.methods import Method, make_method
-from cbir_nav.retrieval.methods.scans import nearest
+from cbir_nav.retrieval.methods.scans import best
 from cbir_nav.retrieval.query import Answer, Hit, Query
 from cbir_nav.retrieval.settings import DEFAULT_METHOD, METHODS, SearchSettings
 from cbir_nav.sources.documents import read_bytes
@@ -73,7 +73,7 @@ class Searcher:
         else:
             distances = method.distances(tables, liked[0], rows)
         hits = [
-            self._hit(rows[i], float(distances[i]), metres) for i in _best(distances, settings.top)
+            self._hit(rows[i], float(distances[i]), metres) for i in best(distances, settings.top)
         ]
         shown = method.identify(tables, liked[0], rows)
         return Answer(hits, name == "building", None if shown is None else self._index.entry(shown))
@@ -142,9 +142,3 @@ class Searcher:
         return Hit(
             self._index.entry(row), distance, None if np.isnan(metres[row]) else float(metres[row])
         )
-
-
-def _best(distances: np.ndarray, count: int) -> np.ndarray:
-    best = nearest(distances, count)
-    best = best[np.isfinite(distances[best])]
-    return best[np.argsort(distances[best], kind="stable")]

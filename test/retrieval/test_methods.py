@@ -71,13 +71,21 @@ def test_only_position_tells_a_picture_from_its_mirror_image(name, tells):
 @pytest.mark.parametrize("name", ["vq", "vq-xy", "vq-regions", "rover"])
 def test_a_shortlist_keeps_the_exact_best(name, scene):
     method = make_method(name)
-    others = [method.describe(scene(n)) for n in range(8)] * 100
-    many, rows = method.tabulate([*others, method.describe(scene(8))], []), np.arange(801)
+    others = [method.describe(scene(n)) for n in range(8)] * 400
+    many, rows = method.tabulate([*others, method.describe(scene(8))], []), np.arange(3201)
     query = np.roll(scene(8), 3, axis=1)
     low, exact = (distances(name, many, query, rows, accuracy=a) for a in ("low", "exact"))
     assert np.isfinite(exact).all()
-    assert 10 <= np.isfinite(low).sum() < 801
+    assert 10 <= np.isfinite(low).sum() < 3201
     assert (low.argmin(), low.min()) == (exact.argmin(), exact.min())
+
+
+@pytest.mark.parametrize("keypoints", [None, 30])
+def test_a_signature_is_enough_to_rank_buildings(keypoints, tables, scene):
+    method = make_method("building", SearchSettings(keypoints=keypoints))
+    query = method.query(scene(7)[8:, 8:])
+    assert (len(query.keypoints) == 30) == bool(keypoints)
+    assert method.distances(tables("building"), query, ROWS).argmin() == 7
 
 
 def test_liked_pictures_choose_the_metrics_and_weights():

@@ -9,6 +9,7 @@ import numpy as np
 from cbir_nav.features.quantizer import squared_distances
 from cbir_nav.features.signature import building_keypoints, mirrored, signature_order
 from cbir_nav.retrieval.methods.base import Method, Tables
+from cbir_nav.retrieval.methods.scans import best
 from cbir_nav.retrieval.neighbours import nearest_descriptors, sort_into_cells
 
 MAX_INDEXED_KEYPOINTS = 2_000_000
@@ -16,6 +17,7 @@ MAX_INDEXED_KEYPOINTS = 2_000_000
 NEIGHBOURS = 16
 MIN_INLIERS = 8
 _CHECKED_PICTURES = 8
+_EFFORT = {"low": 400, "medium": 1600, "exact": 1 << 30}
 
 
 @dataclass
@@ -48,6 +50,12 @@ class Building(Method):
             "descriptions": descriptions,
         }
 
+    def query(self, image: np.ndarray) -> Signature:
+        if self.settings.keypoints:
+            return super().query(image)
+        # When all of them vote, their order does not matter, and it is half the work.
+        return Signature(packed(*building_keypoints(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))))
+
     def query_from(self, description: np.ndarray) -> Signature:
         return Signature(description[: self.settings.keypoints])
 
@@ -58,9 +66,10 @@ class Building(Method):
 
     def identify(self, tables: Tables, query: Signature, rows: np.ndarray) -> int | None:
         """The votes' winner, if it won by far or the keypoints lie as in one of its pictures."""
-        ranked = rows[np.argsort(self.distances(tables, query, rows))[:_CHECKED_PICTURES]]
-        one_each = np.unique(tables["buildings"][rows], return_index=True)[1]
-        if _is_landslide(self._votes(tables, query, rows)[0][one_each]):
+        ranked = rows[best(self.distances(tables, query, rows), _CHECKED_PICTURES)]
+        by_building = np.full(tables["buildings"].max() + 1, -1.0)
+        by_building[tables["buildings"][rows]] = self._votes(tables, query, rows)[0]
+        if _is_landslide(by_building[by_building >= 0]):
             return int(ranked[0])
         for row in ranked[tables["buildings"][ranked] == tables["buildings"][ranked[0]]]:
             if _inliers(query.keypoints, tables["descriptions"][row]) >= MIN_INLIERS:
@@ -75,7 +84,8 @@ class Building(Method):
         if not query.matches:
             allowed = np.zeros(len(buildings), bool)
             allowed[rows] = True
-            probes = {"low": 1, "medium": 2, "exact": None}[self.settings.accuracy]
+            # A larger index gives up more recall, so that the largest still answers at once.
+            probes = _EFFORT[self.settings.accuracy] // len(tables["centres"]) or 1
             # Facades are symmetric, so a view from the left mirrors one from the right.
             query.matches = [
                 nearest_descriptors(tables, descriptors, allowed, NEIGHBOURS, probes)
@@ -121,12 +131,12 @@ def _inliers(seen: np.ndarray, known: np.ndarray) -> int:
     if min(len(seen), len(known)) < 4:
         return 0
     table = squared_distances(seen[:, :128].astype("f"), known[:, :128].astype("f"))
-    best = table.argmin(axis=1)
+    nearest = table.argmin(axis=1)
     least, second = np.partition(table, 1, axis=1)[:, :2].T
-    good = (table.argmin(axis=0)[best] == np.arange(len(seen))) & (least < 0.9**2 * second)
+    good = (table.argmin(axis=0)[nearest] == np.arange(len(seen))) & (least < 0.9**2 * second)
     if good.sum() < 4:
         return 0
-    here, there = seen[good, 128:].astype("f"), known[best[good], 128:].astype("f")
+    here, there = seen[good, 128:].astype("f"), known[nearest[good], 128:].astype("f")
     view, agree = cv2.estimateAffine2D(here, there, ransacReprojThreshold=3)
     if view is None or not (np.diag(view) > 0.25).all() or abs(view[0, 1]) > 0.5 * view[1, 1]:
         return 0

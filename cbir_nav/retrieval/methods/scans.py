@@ -26,6 +26,13 @@ def nearest(distances: np.ndarray, count: int) -> np.ndarray:
     return np.sort(np.argpartition(distances, count)[:count])
 
 
+def best(distances: np.ndarray, count: int) -> np.ndarray:
+    """The positions of up to `count` finite distances, the least first."""
+    kept = nearest(distances, count)
+    kept = kept[np.isfinite(distances[kept])]
+    return kept[np.argsort(distances[kept], kind="stable")]
+
+
 def spread(distances: np.ndarray, kept: np.ndarray, count: int) -> np.ndarray:
     """A shortlist's distances at their positions among `count`, and infinity elsewhere."""
     result = np.full(count, np.inf, np.float32)

@@ -1,5 +1,6 @@
 """Forward compression: a picture is like the query if its codebook encodes the query well."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from cbir_nav.features.colour import block_moments, to_luv
 from cbir_nav.features.quantizer import squared_distances, train_codebook
-from cbir_nav.retrieval.methods.base import Method, Tables
+from cbir_nav.retrieval.methods.base import Method, Tables, stack
 from cbir_nav.retrieval.methods.scans import compiled, nearest, spread
 
 THUMBNAIL = 128
@@ -18,6 +19,7 @@ WIDTH = 8
 STEPS = 16
 """Codewords are stored as 16-bit integers, with this many steps to a LUV unit."""
 NEVER = 255
+_ANCHORS = 256
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,17 @@ class Vq(Method):
         codebook = train_codebook(vectors, self.codewords)
         return packed(codebook, np.full(len(codebook), NEVER), counts_of(vectors, codebook))[None]
 
+    def tabulate(self, descriptions: Sequence[np.ndarray], labels: Sequence[str]) -> Tables:
+        """With each codebook's distance from some typical blocks, which stand in for any query."""
+        vectors = stack(descriptions)
+        codebooks = vectors[:, 0, :, :WIDTH]
+        sample = codebooks[:: len(codebooks) // 2000 + 1].reshape(-1, WIDTH)
+        anchors = train_codebook(sample, _ANCHORS)
+        squares = (squared_distances(c.astype(np.float32), anchors).min(axis=0) for c in codebooks)
+        gaps = (np.minimum(np.sqrt(square) / STEPS + 0.5, 255) for square in squares)
+        table = np.fromiter(gaps, (np.uint8, _ANCHORS), len(vectors))
+        return {"vectors": vectors, "anchors": anchors, "gaps": table}
+
     def query(self, image: np.ndarray) -> Blocks:
         vectors = self._block_vectors(image).reshape(1, -1, WIDTH)
         return blocks_of(vectors, np.ones(vectors.shape[:2]), [self.codewords])
@@ -54,13 +67,22 @@ class Vq(Method):
         return blocks_of(description[..., :WIDTH], description[..., -1], leaves)
 
     def distances(self, tables: Tables, query: Blocks, rows: np.ndarray) -> np.ndarray:
-        kept = np.arange(len(rows))
+        kept = self._candidates(tables, query, rows)
         for summarise, usual in ((self._glance, 1000), (_sample, 20)):
             # Twice the results asked for, because the order near the cut is the least sure.
             size = self.shortlist_size(max(usual, 2 * self.settings.top))
             if len(kept) > size:
                 kept = kept[nearest(_errors(tables, summarise(query), rows[kept]), size)]
         return spread(_errors(tables, query, rows[kept]), kept, len(rows))
+
+    def _candidates(self, tables: Tables, query: Blocks, rows: np.ndarray) -> np.ndarray:
+        """Positions in `rows` of the codebooks that best encode the anchors nearest the query."""
+        size = self.shortlist_size(max(10_000, 2 * self.settings.top))
+        if len(rows) <= size:
+            return np.arange(len(rows))
+        cells = squared_distances(query.vectors[0].T, tables["anchors"]).argmin(axis=1)
+        shares = np.bincount(cells, query.shares[0], _ANCHORS).astype(np.float32)
+        return nearest(_anchor_errors(tables["gaps"], shares, rows), size)
 
     def _glance(self, query: Blocks) -> Blocks:
         """The cheapest stand-in for the query: a codebook of its own."""
@@ -108,6 +130,17 @@ def _sample(query: Blocks) -> Blocks:
 
 def _errors(tables: Tables, query: Blocks, rows: np.ndarray) -> np.ndarray:
     return _encode(tables["vectors"], query.vectors, query.shares, query.sizes, rows) / STEPS**2
+
+
+@compiled
+def _anchor_errors(gaps: np.ndarray, shares: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    errors = np.empty(len(rows), np.float32)
+    for i, row in enumerate(rows):
+        total = np.float32(0)
+        for j in range(len(shares)):
+            total += shares[j] * np.float32(gaps[row, j]) * np.float32(gaps[row, j])
+        errors[i] = total
+    return errors
 
 
 @compiled

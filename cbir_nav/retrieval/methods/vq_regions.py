@@ -1,8 +1,11 @@
 """Forward compression region by region, with tree codebooks pruned to what the query needs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cbir_nav.features.quantizer import train_tree
+from cbir_nav.retrieval.methods.base import Tables, stack
 from cbir_nav.retrieval.methods.vq import (
     NEVER,
     STEPS,
@@ -25,11 +28,18 @@ class VqRegions(Vq):
     def describe(self, image: np.ndarray) -> np.ndarray:
         return np.stack([self._packed_tree(vectors) for vectors in self._regions(image)])
 
+    def tabulate(self, descriptions: Sequence[np.ndarray], labels: Sequence[str]) -> Tables:
+        return {"vectors": stack(descriptions)}
+
     def query(self, image: np.ndarray) -> Blocks:
         regions = self._regions(image)
         trees = (train_tree(vectors, self.codewords) for vectors in regions)
         sizes = [tree.size_for(self.threshold * STEPS**2) for tree in trees]
         return blocks_of(regions, np.ones(regions.shape[:2]), sizes)
+
+    def _candidates(self, tables: Tables, query: Blocks, rows: np.ndarray) -> np.ndarray:
+        """All of them: here a glance is cheap enough."""
+        return np.arange(len(rows))
 
     def _glance(self, query: Blocks) -> Blocks:
         """Each region's mean, against the roots of the trees."""

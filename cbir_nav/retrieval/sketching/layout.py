@@ -48,9 +48,9 @@ class LayoutQuery:
         weight /= weight.sum(axis=1, keepdims=True)
         factor = np.concatenate(penalties)[overlap > 0.15]
         weighted = weight[..., None] * seen
-        energy = (weighted * seen).sum(axis=(1, 2))
+        energy = np.einsum("ijk,ijk->i", weighted, seen)
         # A plain part of the query fits many pictures, so errors count against its own variety.
-        variety = energy - (weighted.sum(axis=1) ** 2).sum(axis=1) + _PLAINEST
+        variety = energy - ((weight[:, None] @ seen) ** 2).sum(axis=(1, 2)) + _PLAINEST
         terms = np.column_stack([-2 * weighted.reshape(len(seen), -1), weight, energy])
         self._terms = (terms * (factor / variety)[:, None]).astype(np.float32)
 
