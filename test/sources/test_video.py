@@ -30,7 +30,10 @@ def patch(video, box, offset, value):
     video.write_bytes(data)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("Café 1.MP4", "mp4v"), ("a.avi", "MJPG")])
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("Café 1.MP4", "mp4v"), ("a.avi", "MJPG"), ("a.mkv", "mp4v"), ("a.mov", "mp4v")],
+)
 def test_a_video_is_localized(
     name, codec, tmp_path, street_map, mapping_walk, second_frames, truth
 ):
