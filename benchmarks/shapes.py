@@ -1,14 +1,20 @@
 """Silhouettes on MPEG-7 CE-Shape-1: the paper's tables, naming, refusing and searching."""
 
+import csv
+import time
+
 import cv2
 import numpy as np
 
-from benchmarks.common import median_ms, print_table
+from benchmarks.common import DATA, median_ms, print_table
 from benchmarks.search_sets import Collection, read_set
 from cbir_nav.features.quantizer import class_distances
 from cbir_nav.features.silhouettes import cropped, to_mask, turned
+from cbir_nav.networks.boxes import overlaps, sizes
+from cbir_nav.recognition.shapes.cutouts import find_shapes
 from cbir_nav.recognition.shapes.model import UNKNOWN, directions
-from cbir_nav.recognition.shapes.teaching import describe_views, fit
+from cbir_nav.recognition.shapes.teaching import describe_views, fit, train_shape_model
+from cbir_nav.sources.images import read_image
 
 CLASS_SIZE = 20
 
@@ -24,6 +30,7 @@ def main():
     papers_tables(masks, views, labels, halves, models)
     naming(masks, views, labels, halves, models)
     searching(images, labels)
+    sign_outlines()
     method = Collection("rbrc", images[:1], labels[:1]).method()
     print_table(
         "Time for one MPEG-7 silhouette",
@@ -165,4 +172,35 @@ def searching(images, labels):
             ["IDSC, as the paper quotes it", "85.40", "", ""],
         ],
     )
-    print("\nThe methods' constants were chosen on every second class of this set.")
+    print("\nMPEG-7 has no test split: constants here and above were chosen on half its classes.")
+
+
+def sign_outlines():
+    def polygon(corners, height):
+        turns = 2 * np.pi * np.arange(corners) / corners
+        points = 100 + 90 * np.column_stack([np.cos(turns), height * np.sin(turns)])
+        return cv2.fillPoly(np.zeros((200, 200), np.uint8), [points.astype(np.int32)], 255)
+
+    outlines = {"stop_sign": 8, "speed_limit_sign": 60}
+    model = train_shape_model((k, polygon(n, h)) for k, n in outlines.items() for h in (1, 0.9))
+    with (DATA / "signs" / "boxes.csv").open() as file:
+        signs = list(csv.DictReader(file))
+    said, times_ms = {label: [] for label in outlines}, []
+    for name in sorted({sign["image"] for sign in signs})[::4]:
+        image, start = read_image(DATA / "signs" / "images" / name), time.process_time()
+        found = find_shapes(model, image)
+        times_ms.append(1000 * (time.process_time() - start))
+        for sign in signs:
+            box = np.array([[float(sign[edge]) for edge in ("x1", "y1", "x2", "y2")]])
+            if sign["image"] == name and sign["label"] in said and sizes(box).min() > 24:
+                on_it = (d.label for d in found if overlaps(box, np.array([d.box])).max() > 0.4)
+                said[sign["label"]].append(next(on_it, None))
+    print_table(
+        "A drawn octagon and circle, sought in the test pictures of `signs` "
+        f"({np.median(times_ms):.0f} ms a picture)",
+        ["Signs over 24 px", "Right outline", "Missed", "The other outline"],
+        [
+            [f"{len(s)} `{k}`", s.count(k), s.count(None), len(s) - s.count(k) - s.count(None)]
+            for k, s in said.items()
+        ],
+    )

@@ -26,7 +26,8 @@ def split_colours(lines: Sequence[str], path: Path) -> tuple[tuple[str, ...], li
     """The lines of the `classes.txt` at `path` without their colours, and those as BGR, if any."""
     if not any("=" in line for line in lines):
         return tuple(lines), []
-    names, colours = [], []
+    names = []
+    colours: list[Colour] = []
     for line in lines:
         name, _, text = (part.strip() for part in line.partition("="))
         try:

@@ -17,7 +17,7 @@ def test_the_polar_spectrum_is_the_fourier_transforms():
     window = np.random.default_rng(0).random((16, 16))
     polar = Fpft(16, np.arange(1, 6) / 16, angles=2, tapered=False).polar_spectrum(window)
     spectrum = np.abs(np.fft.fft2(window))
-    assert polar.T == pytest.approx(np.array([spectrum[0, 1:6], spectrum[1:6, 0]]), abs=1e-4)
+    assert np.allclose(polar.T, [spectrum[0, 1:6], spectrum[1:6, 0]], atol=1e-4)
 
 
 @given(st.floats(0, np.pi), st.floats(0, 2 * np.pi))

@@ -11,8 +11,8 @@ def searcher(name, images):
     method = make_method(name)
     tables = method.tabulate([method.describe(image) for image in images], [])
 
-    def search(image, rows=range(len(images))):
-        return method.distances(tables, method.query(image), np.array(rows))
+    def search(image, rows=None):
+        return method.distances(tables, method.query(image), np.array(rows or range(len(images))))
 
     return search
 

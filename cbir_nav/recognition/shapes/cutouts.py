@@ -1,6 +1,5 @@
 """Finding taught shapes in a picture, among the regions that colour or segmentation cuts out."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -15,23 +14,17 @@ MAX_SIDE_PX = 1280
 MIN_SIDE_PX, MIN_AREA_PX = 20, 100
 """A smaller region is a blob, whatever it was."""
 MAX_CUTOUTS = 24
-"""Only so many of the largest are named, which bounds the time that a picture takes."""
+"""Only so many regions by colour, and as many by class, are named: that bounds the time."""
 MIN_SCORE = 0.93
 """Nearly every region of a street is no taught shape, so one must be very like its class."""
-MIN_EDGE = 45
-"""Levels of 255 between a region's rim and what surrounds it. Shading has no such edge."""
 
-# The lower and upper hue, saturation and value of paints and lamps. Hue is turned by `_RED_TURN`,
-# so that red does not wrap round.
-_RED_TURN = 25
-_COLOURS = {
-    "red": ((0, 90, 50), (36, 255, 255)),
-    "orange and yellow": ((30, 110, 110), (60, 255, 255)),
-    "green": ((61, 90, 60), (119, 255, 255)),
-    "blue": ((120, 110, 50), (179, 255, 255)),
-    "white": ((0, 0, 190), (179, 70, 255)),
-    "black": ((0, 0, 0), (179, 255, 55)),
-}
+# Shade and haze wash a sign's colour out, so each channel of 8-bit Lab is cut at several levels:
+# (the channel, the step across an edge that counts as sharp, the ranges that make a figure).
+_CUTS = (
+    (0, 24, [(0, 45), (0, 80), (100, 255), (140, 255), (190, 255)]),  # Dark, light.
+    (1, 6, [(0, 106), (0, 118), (133, 255), (139, 255), (150, 255)]),  # Green, red.
+    (2, 10, [(0, 95), (0, 112), (148, 255), (170, 255)]),  # Blue, yellow.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,29 +40,40 @@ def find_shapes(
 ) -> list[Detection]:
     """The taught shapes in a picture, best first. `labels` is its segmentation, at any size."""
     small = shrink(bgr, MAX_SIDE_PX)
-    cutouts = list(_by_colour(small))
+    cutouts = _by_colour(small)
     if labels is not None:
-        ids = cv2.resize(labels, small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        for k in np.flatnonzero(np.bincount(ids.ravel())):
-            cutouts += _regions((ids == k).view(np.uint8))
-    cutouts.sort(key=lambda cutout: -cv2.countNonZero(cutout.mask))
+        cutouts += _by_class(
+            cv2.resize(labels, small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        )
     scale = np.tile(np.divide(bgr.shape[1::-1], small.shape[1::-1]), 2)
     found = [
         Detection(naming.label, naming.score, tuple((scale * cutout.box).tolist()))
-        for cutout in cutouts[:MAX_CUTOUTS]
+        for cutout in cutouts
         if (naming := model.name(cutout.mask)).label != UNKNOWN and naming.score >= MIN_SCORE
     ]
-    # One region can be cut out twice: by two colours, or by colour and by segmentation.
+    # One region can be cut out twice: by two channels, or by colour and by segmentation.
     boxes, scores = np.reshape([d.box for d in found], (-1, 4)), np.array([d.score for d in found])
     return [found[row] for row in best_apart(overlaps(boxes, boxes) > 0.6, scores)]
 
 
-def _by_colour(bgr: np.ndarray) -> Iterator[Cutout]:
-    hue, saturation, value = cv2.split(cv2.cvtColor(bgr, cv2.COLOR_BGR2HSV))
-    turn = ((np.arange(256) + _RED_TURN) % 180).astype(np.uint8)
-    hsv = cv2.merge([cv2.LUT(hue, turn), saturation, value])
-    for low, high in _COLOURS.values():
-        yield from (c for c in _regions(cv2.inRange(hsv, low, high)) if _stands_out(c, bgr))
+def _by_colour(bgr: np.ndarray) -> list[Cutout]:
+    """The regions with the sharpest edges, each at the level that cuts it out best."""
+    lab, chosen = cv2.split(cv2.cvtColor(bgr, cv2.COLOR_BGR2Lab)), []
+    for channel, sharp, ranges in _CUTS:
+        steps = cv2.morphologyEx(lab[channel], cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+        cutouts = [c for limits in ranges for c in _regions(cv2.inRange(lab[channel], *limits))]
+        sharpness = np.array([_edge_step(cutout, steps) / sharp for cutout in cutouts])
+        boxes = np.reshape([cutout.box for cutout in cutouts], (-1, 4))
+        rows = best_apart(overlaps(boxes, boxes) > 0.8, sharpness)
+        chosen += [(sharpness[row], cutouts[row]) for row in rows if sharpness[row] >= 1]
+    return [cutout for _, cutout in sorted(chosen, key=lambda pair: -pair[0])[:MAX_CUTOUTS]]
+
+
+def _by_class(labels: np.ndarray) -> list[Cutout]:
+    """The largest regions of a segmentation."""
+    present = np.flatnonzero(np.bincount(labels.ravel()))
+    cutouts = [cutout for k in present for cutout in _regions((labels == k).view(np.uint8))]
+    return sorted(cutouts, key=lambda cutout: -cv2.countNonZero(cutout.mask))[:MAX_CUTOUTS]
 
 
 def _regions(mask: np.ndarray) -> list[Cutout]:
@@ -90,11 +94,8 @@ def _regions(mask: np.ndarray) -> list[Cutout]:
     return regions
 
 
-def _stands_out(cutout: Cutout, bgr: np.ndarray) -> bool:
-    """Whether the region has an edge nearly all the way round."""
-    x1, y1, x2, y2 = map(int, cutout.box)
-    patch = bgr[y1 - 2 : y2 + 2, x1 - 2 : x2 + 2]
-    steps = cv2.morphologyEx(patch, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
-    rims = cv2.findContours(cutout.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(2, 2))[0]
-    columns, rows = np.vstack(rims)[:, 0].T
-    return bool(np.mean(steps[rows, columns].max(axis=1) >= MIN_EDGE) > 0.9)
+def _edge_step(cutout: Cutout, steps: np.ndarray) -> float:
+    """The step that nine tenths of the region's rim exceeds. Shading has next to none."""
+    rims = cv2.findContours(cutout.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    columns, rows = (np.vstack(rims)[:, 0] + np.array(cutout.box[:2], int)).T
+    return float(np.sort(steps[rows, columns])[len(rows) // 10])

@@ -48,7 +48,7 @@ class Rbrc(Method):
         led_to = nearest(-support, _LINK_SHORTLIST)
         if len(missed := led_to[np.isinf(distances[led_to])]):
             distances[missed] = _aligned(tables, query, rows[missed])
-        return distances * diffusion.FLOOR / (support + diffusion.FLOOR)
+        return distances / (support + diffusion.FLOOR)
 
     def direct_distances(self, tables: Tables, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The distances before re-ranking, each of which depends on its two figures alone."""
