@@ -17,7 +17,8 @@ ARRANGE = """() => {
   document.body.replaceChildren(left, right);
 }"""
 STYLE = """
-body { display: grid; grid-template-columns: 460px 1fr; gap: 14px; max-width: none; padding: 12px }
+body { display: grid; grid-template-columns: 1fr 1fr; gap: 14px; max-width: none; padding: 12px }
+img { height: 100%; object-fit: cover }
 dl { margin: 0; grid-template-columns: repeat(3, 1fr) }
 svg text { font-size: 17px }
 .chart { min-width: 0; overflow: visible }
