@@ -144,7 +144,10 @@ class Tracker:
         costs = 2 - near - overlaps(known, boxes) + 2.5 * unlike + doubts
         kinds = np.array([_KINDS.get(track.label, track.label) for track in self.tracks])
         same = kinds[:, None] == [_KINDS.get(item.label, item.label) for item in found]
-        return np.where(same & (near > 0.2), costs, _NO_MATCH)
+        # Flow may have gone off with whoever crossed, so a person is also known by their clothes.
+        apart = np.linalg.norm(centres(known)[:, None] - centres(boxes), axis=2)
+        dressed_alike = (kinds == "person")[:, None] & (unlike < 0.4) & (apart < sizes(boxes)[:, 1])
+        return np.where(same & ((near > 0.2) | dressed_alike), costs, _NO_MATCH)
 
 
 def _is_twin(item: Detection, box: np.ndarray, tracks: Iterable[Track]) -> bool:
