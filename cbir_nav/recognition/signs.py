@@ -10,7 +10,7 @@ import numpy as np
 from cbir_nav.networks.boxes import best_apart, centres, clipped, from_centres, shares_inside, sizes
 from cbir_nav.networks.detr import resized
 from cbir_nav.networks.runtime import Network
-from cbir_nav.recognition.labels import SIGNAL_STOP, SIGNAL_WALK, SIGNS
+from cbir_nav.recognition.labels import SIGNAL_STOP, SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.result import Box, Detection
 
 MODELS = Path(__file__).parent / "data"
@@ -65,8 +65,9 @@ class SignReader:
         """What each box shows, with the box corrected; None where that is not sure."""
         if not len(boxes):
             return []
-        crops = _crops(image, boxes)
-        shares, offsets = self._reader.run(np.concatenate([crops, crops[:, :, ::-1]]))
+        # A second opinion, mirrored and from further back: `walk` must hold in both.
+        second = _crops(image, boxes, 1.2)[:, :, ::-1]
+        shares, offsets = self._reader.run(np.concatenate([_crops(image, boxes), second]))
         straight, mirrored = shares.reshape(2, len(boxes), -1)
         scores = (straight + mirrored) / 2
         walk = CLASSES.index(SIGNAL_WALK)
@@ -136,8 +137,8 @@ def _pyramid(image: np.ndarray, zoom: float) -> Iterator[np.ndarray]:
         scale /= SCALE_STEP
 
 
-def _crops(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    squares = zip(centres(boxes), CROP_MARGIN * sizes(boxes).max(1).clip(1), strict=True)
+def _crops(image: np.ndarray, boxes: np.ndarray, wider: float = 1.0) -> np.ndarray:
+    squares = zip(centres(boxes), wider * CROP_MARGIN * sizes(boxes).max(1).clip(1), strict=True)
     return np.array([cut_square(image, centre, side, CROP) for centre, side in squares])
 
 
@@ -167,4 +168,6 @@ def _apart(found: list[Detection]) -> list[Detection]:
     boxes = np.reshape([item.box for item in found], (-1, 4))
     inside = shares_inside(boxes, boxes) > 0.5
     ranks = np.array([item.score - (item.label == SIGNAL_WALK) for item in found])
+    # One lamp of a head reads as well as the whole head does.
+    ranks = ranks + 0.1 * np.log(sizes(boxes).max(1)) * [item.label in SIGNALS for item in found]
     return [found[row] for row in best_apart(inside | inside.T, ranks)]
