@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from benchmarks.common import print_table, side_by_side
 from benchmarks.localization_peers import Colmap, OrbRecipe
 from benchmarks.localization_sets import inside_ellipse, lengths, load, offsets
 from cbir_nav.errors import CbirNavError
+from cbir_nav.evaluation.recording import save_walk
+from cbir_nav.evaluation.street import Street, film, make_walk
 from cbir_nav.localization.localizer import Localizer
+from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.store.map import Map
 
@@ -28,6 +32,7 @@ def main():
         colmap = _compare(title, sets.FOURTHS, sets.BETWEEN.pictures, folder, 7)
         _sizes(folder)
         _second_pass(folder, colmap)
+        _rendered(folder)
 
 
 def _ours(path, method="locate"):
@@ -110,6 +115,21 @@ def _second_pass(folder, colmap):
     print(f" and {100 * apart.max():.0f} cm at most: what they share is the truth's own drift.")
     elsewhere = [cold(picture).status for picture in sets.ELSEWHERE.pictures]
     print(f"\nelsewhere, with its lying GPS: {elsewhere.count('lost')} of {len(elsewhere)} lost.")
+
+
+def _rendered(folder):
+    street, steps = Street(seed=2), make_walk(0, 40, step_m=2)
+    walk = save_walk(folder / "walk", steps, film(street, steps))
+    build_map([walk.pictures], folder / "rendered", walk.settings, poses=walk.poses)
+    steps = make_walk((1, 0.7), (36, -0.5), step_m=0.2, height_m=1.2, seed=1)
+    localizer, truths = Localizer(folder / "rendered"), [SimpleNamespace(pose=s.geo) for s in steps]
+    contenders = {"cbir_nav, cold": localizer.locate, "cbir_nav, in sequence": localizer.follow}
+    results, times_ms = side_by_side(contenders, film(street, steps, light=0.7, noise=4))
+    rows = [
+        _row(name, fixes, times_ms[name], offsets(fixes, truths, localizer.map.frame))
+        for name, fixes in results.items()
+    ]
+    print_table("A rendered 640x480 walk with exact truth, in other light", HEADER, rows)
 
 
 def _tags(path, colmap):

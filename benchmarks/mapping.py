@@ -23,6 +23,7 @@ from cbir_nav.localization.result import Fix
 from cbir_nav.mapping import colmap
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.similarity import Similarity
+from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import InputSettings, list_pictures
 
@@ -114,13 +115,17 @@ def _spread(errors):
 
 def _three_forms(folder):
     street, video = sets.FIRST_PASS, folder / "drive.avi"
-    frames = [picture.load() for picture in street.pictures]
+    even = replace(street.pictures[0].camera, width=1240)  # A video's width must be even.
+    write_camera(folder / "even.yaml", even)
+    frames = [replace(f, image=f.image[:, :1240], camera=even) for f in map(load, street.pictures)]
     rate = (len(frames) - 1) / (frames[-1].stamp - frames[0].stamp)
     writer = cv2.VideoWriter(str(video), cv2.VideoWriter_fourcc(*"MJPG"), rate, frames[0].size)
     for frame in frames:
         writer.write(frame.bgr)
     writer.release()
-    timed = replace(street.settings, video_start=str(frames[0].stamp))
+    timed = replace(
+        street.settings, camera=str(folder / "even.yaml"), video_start=str(frames[0].stamp)
+    )
     summaries = {
         "Video": build_map([video], folder / "Video", timed),
         "Bag": build_map([write_bag(folder / "drive", frames)], folder / "Bag"),

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import cv2
+import numba
 import numpy as np
 
 from cbir_nav.features.blobs import find_blobs
@@ -75,14 +77,43 @@ class Detection:
             descriptors[new], known[new] = _teblid().compute(self._grey, points)[1], True
         return Keypoints(self.pixels[wanted], self.scales[wanted], descriptors[wanted])
 
-    def near(self, pixels: np.ndarray, radius_px: float) -> np.ndarray:
-        """The indices of the keypoints within about that radius of any of the pixels."""
-        rows, columns = (int(side / radius_px) + 3 for side in self._grey.shape)
-        marked = np.zeros((rows, columns), bool)
-        x, y = (pixels / radius_px + 0.5).astype(int).T
-        marked[y, x] = marked[y, x + 1] = marked[y + 1, x] = marked[y + 1, x + 1] = True
-        x, y = (self.pixels / radius_px + 1).astype(int).T
-        return np.flatnonzero(marked[y, x])
+    def mirrored(self) -> Detection:
+        """The same keypoints in the picture's mirror image."""
+        other = copy.copy(self)
+        other._grey, other._by_roll = cv2.flip(self._grey, 1), {}
+        other.pixels = np.abs(self.pixels - np.float32([self._grey.shape[1] - 1, 0]))
+        if self._turns_itself:  # SIFT's rows of cells run the other way, and so do its angles.
+            descriptors, known = self._by_roll[0]
+            bits = np.unpackbits(descriptors, 1).reshape(-1, 4, 4, 8, len(_SIFT_LEVELS))
+            bits = bits[:, ::-1, :, -np.arange(8)].reshape(len(known), 8 * descriptors.shape[1])
+            other._by_roll[0] = np.packbits(bits, 1), known
+        return other
+
+    def near(self, pixels: np.ndarray, radii_px: np.ndarray, count: int) -> np.ndarray:
+        """The indices of the best `count` keypoints that lie about that near to any of the pixels."""
+        return _first_near(self.pixels, pixels, radii_px, count, *self._grey.shape)
+
+
+@numba.njit(cache=True, nogil=True)
+def _first_near(
+    keypoints: np.ndarray,
+    pixels: np.ndarray,
+    radii: np.ndarray,
+    count: int,
+    rows: int,
+    columns: int,
+) -> np.ndarray:
+    marked = np.zeros((rows // 2 + 1, columns // 2 + 1), np.bool_)  # In cells of two pixels.
+    for i in range(len(pixels)):
+        x, y, reach = pixels[i, 0] / 2, pixels[i, 1] / 2, radii[i] / 2 - 0.5
+        marked[
+            max(0, int(y - reach)) : int(y + reach) + 1, max(0, int(x - reach)) : int(x + reach) + 1
+        ] = True
+    found, size = np.empty(count, np.int64), 0
+    for i in range(len(keypoints)):
+        if size < count and marked[int(keypoints[i, 1] / 2), int(keypoints[i, 0] / 2)]:
+            found[size], size = i, size + 1
+    return found[:size]
 
 
 def density(camera: Camera) -> int:

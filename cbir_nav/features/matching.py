@@ -35,12 +35,13 @@ def match_near(
     query_pixels: np.ndarray,
     train: np.ndarray,
     train_pixels: np.ndarray,
-    radius: float,
+    radii: np.ndarray,
 ) -> Matches:
-    """Match each query descriptor among those of `train` that lie within `radius` pixels."""
+    """Match each query descriptor among those of `train` that it is within the radius of."""
     order = np.argsort(train_pixels[:, 0])
     at = query_pixels.astype(np.float32), train_pixels[order].astype(np.float32)
-    nearest, distance, second = _nearest_near(_words(query), _words(train[order]), *at, radius)
+    words = _words(query), _words(train[order])
+    nearest, distance, second = _nearest_near(*words, *at, radii[order])
     found = _accept(nearest, distance, second, 0.9, _FARTHEST * 8 * query.shape[1], len(train))
     return found._replace(train=order[found.train], cost=distance[found.query].astype(float))
 
@@ -97,17 +98,21 @@ def _least(keys: np.ndarray) -> Any:
 
 @numba.njit(cache=True, nogil=True)
 def _nearest_near(
-    query: np.ndarray, train: np.ndarray, query_at: np.ndarray, train_at: np.ndarray, radius: float
+    query: np.ndarray,
+    train: np.ndarray,
+    query_at: np.ndarray,
+    train_at: np.ndarray,
+    radii: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`train_at` is sorted by x."""
     nearest, distance, second = np.full((3, len(query)), _NONE, np.int64)
-    columns = train_at[:, 0].copy()
+    columns, radius = train_at[:, 0].copy(), radii.max() if len(radii) else 0.0
     for i in range(len(query)):
         x, y = query_at[i]
         for j in range(np.searchsorted(columns, x - radius), len(train)):
             if columns[j] > x + radius:
                 break
-            if (columns[j] - x) ** 2 + (train_at[j, 1] - y) ** 2 > radius * radius:
+            if (columns[j] - x) ** 2 + (train_at[j, 1] - y) ** 2 > radii[j] ** 2:
                 continue
             bits = 0
             for w in range(query.shape[1]):

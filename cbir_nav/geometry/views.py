@@ -9,7 +9,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 
 _VIEWS = 6
-_VIEW = Camera.pinhole(400, 300, 240)  # 80 degrees across.
+_VIEW = Camera.pinhole(400, 350, 240)  # 80 degrees across.
 
 
 def cut_view(image: np.ndarray, camera: Camera, view: Camera, camera_from_view: Pose) -> np.ndarray:

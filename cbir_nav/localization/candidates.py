@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,12 +14,14 @@ from cbir_nav.features.matching import likeness
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.map import Map
+from cbir_nav.store.map_records import MapPoints
 
 VIEW_RANGE_M = 20.0
 """How far from a database picture its view can still be recognised."""
 
-_NEAREST = 24
-_PROBED = 500  # Of a picture's points, which are stored best first.
+_NEAREST, _RANKED = 24, 40
+_TWIN_LIKENESS, _TWIN_M = 0.4, 5.0
+_BEST = 500  # Of a picture's points, which are stored best first.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +56,31 @@ def gps_area(frame: Frame, map_: Map, max_speed: float) -> Area | None:
     return Area(centre, 3 * sigma_m + max_speed * age_s)
 
 
-def likeness_to(map_: Map, picture_id: int, probes: Keypoints) -> int:
-    probed = _PROBED * density(map_.picture(picture_id).camera)
-    return likeness(probes.descriptors, map_.points(picture_id).descriptors[:probed])
+def best_points(map_: Map, picture_id: int) -> MapPoints:
+    """As many of a picture's points as a map of the usual size holds."""
+    points, count = map_.points(picture_id), _BEST * density(map_.picture(picture_id).camera)
+    return points if len(points) <= count else points[:count]
 
 
-def most_alike(map_: Map, picture_ids: Sequence[int], probes: Keypoints, count: int) -> list[int]:
-    """The pictures that look most like the frame, best first, all from one piece of the map."""
-    best = heapq.nlargest(count, picture_ids, lambda i: likeness_to(map_, i, probes))
-    return [i for i in best if map_.picture(i).piece == map_.picture(best[0]).piece]
+def likenesses(map_: Map, picture_ids: Sequence[int], probes: Keypoints) -> dict[int, int]:
+    return {i: likeness(probes.descriptors, best_points(map_, i).descriptors) for i in picture_ids}
+
+
+def most_alike(map_: Map, scores: dict[int, int], count: int) -> list[int]:
+    """The pictures of one piece that look most like the frame, best first.
+
+    If a picture of another spot comes close, it is added, so that a twin gets its hearing.
+    """
+    ranked = [map_.picture(i) for i in heapq.nlargest(_RANKED, scores, scores.__getitem__)]
+    ranked = [picture for picture in ranked if picture.piece == ranked[0].piece]
+    best, spot = ranked[:count], ranked[0].map_from_camera.translation
+    twins = [
+        picture
+        for picture in ranked[count:]
+        if scores[picture.id] > _TWIN_LIKENESS * scores[ranked[0].id]
+        and math.dist(picture.map_from_camera.translation, spot) > _TWIN_M
+    ]
+    return [picture.id for picture in best + twins[:1]]
 
 
 def seeing_the_same(map_: Map, map_from_camera: Pose, piece: int, count: int) -> list[int]:

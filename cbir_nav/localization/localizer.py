@@ -19,8 +19,7 @@ from cbir_nav.localization.recall import Recall
 from cbir_nav.localization.resection import Resection
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.search import (
-    AMBIGUOUS,
-    FEATURELESS,
+    FINAL,
     QUICK,
     THOROUGH,
     Effort,
@@ -28,6 +27,7 @@ from cbir_nav.localization.search import (
     rematch,
     rolled,
     search,
+    sharpened,
 )
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.localization.tracking import Track
@@ -46,6 +46,7 @@ _FEW_PICTURES = 200  # Among more, the look of the place chooses which to match.
 _TURNS = 8  # While lost, a sequence spreads the slow attempts over this many frames.
 _LONGEST_GAP_S = 1.0
 _HINT_FRAMES = 30
+_VAGUE_TRACK_M = 0.05
 _SURROUNDINGS_M = 40.0
 
 
@@ -158,8 +159,9 @@ class Localizer:
         if moved.needs_rematch or doubt(moved.resection, self.settings):
             effort = replace(QUICK, roll_deg=moved.roll_deg)
             found = rematch(view, self.map, moved.resection, moved.piece, effort)
-            if found and not doubt(found, self.settings):
-                return Track.start(view, found, moved.piece, moved.motion)
+            found = found and sharpened(view, self.map, found, effort, _VAGUE_TRACK_M)
+            if found and not doubt(found.resection, self.settings):
+                return Track.start(view, found.resection, moved.piece, moved.motion)
         return None if moved.is_spent or doubt(moved.resection, self.settings) else moved
 
     def _attempts(
@@ -201,7 +203,7 @@ class Localizer:
         for candidates, effort in attempts:
             found = search(view, self.map, candidates, effort, self.settings)
             if isinstance(found, NoFix):
-                if found.reason in (AMBIGUOUS, FEATURELESS):
+                if found.reason in FINAL:
                     return found
                 refusal = found if refusal is None or effort is THOROUGH else refusal
             elif area and found.support < convincing and not area.reaches(found.position):
@@ -214,8 +216,7 @@ class Localizer:
 
     def _coarse(self, refusal: NoFix, place: Area | None, area: Area | None) -> NoFix:
         """With no geometry to confirm it, a look is not believed against GPS or a known twin."""
-        doubted = refusal.reason in (AMBIGUOUS, FEATURELESS)
-        if place is None or doubted or (area and not area.reaches(place.centre)):
+        if place is None or refusal.reason in FINAL or (area and not area.reaches(place.centre)):
             return refusal
         radius_m = place.radius_m + 2 * self.map.earth_sigma_m
         return NoFix(refusal.reason, self.map.frame.to_geo(place.centre), radius_m)

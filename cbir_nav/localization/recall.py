@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import logging
+import threading
 
 import numpy as np
 
@@ -24,10 +25,17 @@ _CHUNK = 2048
 _SAME_PLACE, _AS_ALIKE = 0.47, 0.12
 _WIDEST_M = 40.0
 
+_loading = threading.Lock()
+
+
+def _embedder() -> place.PlaceEmbedder | None:
+    """The network, or None where it cannot be had: geometry works without it."""
+    with _loading:  # Or each of a build's threads would download it.
+        return _load()
+
 
 @functools.cache
-def embedder() -> place.PlaceEmbedder | None:
-    """The network, or None where it cannot be had: geometry works without it."""
+def _load() -> place.PlaceEmbedder | None:
     try:
         return place.PlaceEmbedder(threads=1)
     except CbirNavError as error:
@@ -37,7 +45,7 @@ def embedder() -> place.PlaceEmbedder | None:
 
 def looks_of(grey: np.ndarray, camera: Camera) -> np.ndarray:
     """A row of `LOOK_BYTES` for each view in a picture. Of the grid only the signs are kept."""
-    if (network := embedder()) is None:
+    if (network := _embedder()) is None:
         return np.empty((0, LOOK_BYTES), np.uint8)
     described = np.array([network.describe(view) for view, _, _ in ordinary_views(grey, camera)])
     embeddings, grids = np.hsplit(described, [place.EMBEDDING_SIZE])
@@ -81,7 +89,7 @@ class Recall:
     def _rank(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """The likeliest pictures and their distances, nearest first."""
         owners, embeddings = self._embeddings
-        if not len(owners) or (network := embedder()) is None:
+        if not len(owners) or (network := _embedder()) is None:
             return np.empty(0, int), np.empty(0)
         seen = network.describe(ordinary_views(view.grey, view.camera)[0][0])
         chunks = np.split(embeddings, range(_CHUNK, len(owners), _CHUNK))

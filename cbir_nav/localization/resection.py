@@ -18,6 +18,7 @@ _INLIER_CHI2 = 12.0
 _CONSENSUS_PIXELS = 5.0
 _FEWEST, _MOST_SAMPLED = 6, 400
 _FORMAL, _SHARED = 2.0, 2.0  # Both are estimates from a few regions, and so often too small.
+_SLACK_SHARES = (0.5, 0.25, 0.1, 0.0, 0.0)  # How much of the slack counts as noise, by round.
 _FOCAL_SIGMA = {True: 1e-5, False: 0.04}  # As a share of it: calibrated, or known from EXIF.
 
 
@@ -51,7 +52,9 @@ class Resection:
         return math.sqrt(abs(self.covariance[0, 0] + self.covariance[1, 1]))
 
 
-def resect(sightings: Sightings, camera: Camera, trials: int = 2000) -> Resection | None:
+def resect(
+    sightings: Sightings, camera: Camera, trials: int = 1000, fewest: float = _FEWEST
+) -> Resection | None:
     """Find the pose that most sightings agree on, three at a time. Give the surest ones first."""
     if len(sightings) < _FEWEST:
         return None
@@ -68,21 +71,21 @@ def resect(sightings: Sightings, camera: Camera, trials: int = 2000) -> Resectio
     settings.sampler, settings.loMethod = cv2.SAMPLING_PROSAC, cv2.LOCAL_OPTIM_NULL
     settings.maxIterations, settings.confidence = trials, 0.999
     settings.final_polisher = cv2.NONE_POLISHER
-    found, _, turn, shift, _ = cv2.solvePnPRansac(
+    found, _, turn, shift, agreeing = cv2.solvePnPRansac(
         positions - centre,
         camera.focal * rays[ahead, :2] / rays[ahead, 2:],
         np.diag([camera.focal, camera.focal, 1]),
         None,
         params=settings,
     )
-    if not found or not np.isfinite([turn, shift]).all():
+    if not found or len(agreeing) < fewest or not np.isfinite([turn, shift]).all():
         return None
     map_from_view = Pose(translation=centre) @ Pose.from_rotation_vector(turn, shift).inverse()
     return refine(sightings, camera, map_from_view @ view_from_camera, settings.threshold)
 
 
-def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: float) -> Resection | None:
-    """Least squares from a pose that is right to about `slack_px`, over all sightings that fit.
+def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: Any) -> Resection | None:
+    """Least squares from a pose that is right to about `slack_px` (one, or one each), over all that fit.
 
     Each counts by its confidence: the keypoint's error together with the point's own ellipsoid.
     """
@@ -91,18 +94,18 @@ def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: float) -
     points, pose, zoom = sightings.points, start, 0.0
     fixed = camera.rays(sightings.pixels), points.positions, points.axes, points.sigmas
     prior = np.diag([1e-9] * 6 + [_FOCAL_SIGMA[camera.calibrated] ** -2])
-    for slack in (slack_px, slack_px / 2, slack_px / 4, 0, 0):
-        noise = np.hypot(sightings.sigmas, slack / 2) / camera.focal
+    for share in _SLACK_SHARES:
+        noise = np.sqrt(sightings.sigmas**2 + (share * slack_px) ** 2) / camera.focal
         rotation, position = np.ascontiguousarray(pose.rotation), pose.translation
         chi2, pulls, information = _linearize(*fixed, noise, rotation, position, zoom)
         inliers = chi2 < _INLIER_CHI2
         if np.count_nonzero(inliers) < _FEWEST:
             return None
-        covariance = np.linalg.inv(information + prior)
+        covariance = cv2.invert(information + prior, flags=cv2.DECOMP_CHOLESKY)[1]
         step = -covariance @ (pulls.sum(0) + prior[6] * zoom)
         turn = Pose.from_rotation_vector(step[3:6]).rotation
         pose, zoom = Pose(turn @ rotation, position + step[:3]), zoom + step[6]
-    if not abs(zoom) < 0.25:
+    if not abs(zoom) < 0.25 or not covariance.any():  # All zero where it is singular.
         return None
     covariance = _honest_covariance(covariance, pulls, chi2[inliers], sightings.pixels, camera)
     if not camera.calibrated:
@@ -110,7 +113,7 @@ def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: float) -
     return Resection(pose, covariance[:6, :6], sightings[inliers], camera)
 
 
-def _regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
+def regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
     """Which of about `count` square regions of the picture each pixel lies in."""
     side = math.sqrt(camera.width * camera.height / count)
     columns, rows = math.ceil(camera.width / side), math.ceil(camera.height / side)
@@ -127,7 +130,7 @@ def _honest_covariance(
 
     How far whole regions of the picture pull against each other measures that part.
     """
-    region = _regions(pixels, camera, 12)
+    region = regions(pixels, camera, 12)
     shared = (region == np.arange(region.max() + 1)[:, None]) @ pulls @ formal
     misfit = max(1.0, float(chi2.sum()) / (2 * len(chi2) - 7))
     return _FORMAL * misfit * formal + _SHARED * shared.T @ shared

@@ -21,9 +21,9 @@ _FLOW = {
     "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
 }
 _DRIFT_PX = 0.25  # A frame.
-_DRIFT_OF_PATH = 0.004  # Flow errs the same way on all points, which their scatter cannot show.
+_DRIFT_OF_PATH = 0.01  # Flow errs the same way on all points, which their scatter cannot show.
 _REMATCH_FRAMES = 5
-_REMATCH_SHARE = 0.6
+_REMATCH_SHARE = 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +35,11 @@ class Track:
     piece: int
     motion: Pose
     """From the frame before, which predicts the next."""
+    matched: int
+    """How many points there were when they were last matched by descriptor."""
+    matched_sigma_m: float
     frames: int = 0
     path_m: float = 0.0
-    matched: int = 0
-    """How many points there were when they were last matched by descriptor."""
 
     @classmethod
     def start(cls, view: View, resection: Resection, piece: int, motion: Pose) -> Track:
@@ -48,9 +49,8 @@ class Track:
             seen.points.positions - resection.map_from_camera.translation, axis=1
         )
         best = spread_order(seen.pixels, 1 / (seen.sigmas * ranges), view.grey.shape)[:_POINTS]
-        return cls(
-            view.grey, replace(resection, inliers=seen[best]), piece, motion, matched=len(best)
-        )
+        kept = replace(resection, inliers=seen[best])
+        return cls(view.grey, kept, piece, motion, len(best), resection.sigma_m)
 
     @property
     def needs_rematch(self) -> bool:
@@ -75,17 +75,17 @@ class Track:
         if view.grey.shape != self.grey.shape:
             return None
         last, camera = self.resection.map_from_camera, view.camera
-        moved = self._flow(view, last @ self.motion)
-        rough = resect(moved, camera, trials=100)
+        rough = resect(self._flow(view, last @ self.motion), camera, trials=100)
         if rough is None or len(rough.inliers) < 0.3 * len(self.resection.inliers):
             return None
         motion = last.inverse() @ rough.map_from_camera
         path_m = self.path_m + float(np.linalg.norm(motion.translation))
         drift = np.diag([(_DRIFT_OF_PATH * path_m) ** 2] * 3 + [0.0] * 3)
-        resection = replace(rough, covariance=rough.covariance + drift)
-        return Track(
-            view.grey, resection, self.piece, motion, self.frames + 1, path_m, self.matched
-        )
+        # Flow cannot know more than the match that it started from.
+        scale = (self.matched_sigma_m / rough.sigma_m) ** 2
+        resection = replace(rough, covariance=max(scale, 1) * rough.covariance + drift)
+        moved_on = replace(self, frames=self.frames + 1, path_m=path_m)
+        return replace(moved_on, grey=view.grey, resection=resection, motion=motion)
 
     def _flow(self, view: View, predicted: Pose) -> Sightings:
         seen, camera = self.resection.inliers, self.resection.camera

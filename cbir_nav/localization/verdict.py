@@ -12,7 +12,7 @@ RIVAL_SHARE = 0.6
 
 _SMALLEST_SHARE = 0.08  # A poster or a screen that shows the place fills less.
 _SAME_PLACE_M = 1.0
-_RIVAL_SIGHTED = 0.25  # The ratio test hides most of a twin's points.
+_RIVAL_SIGHTED = 0.3  # The ratio test hides most of a twin's points.
 
 
 def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
@@ -36,11 +36,9 @@ def rival(best: Resection, sightings: Sightings) -> Resection | None:
     if len(others) < fewest:
         return None
     # Enough to draw, 99 times in 100, three sightings of a rival that has just the fewest.
-    trials = min(300, math.ceil(4.6 * (len(others) / fewest) ** 3))
-    second = resect(others, best.camera, trials)
-    if second is None or len(second.inliers) < fewest:
-        return None
-    return second if apart(best, second) else None
+    trials = min(100, math.ceil(4.6 * (len(others) / fewest) ** 3))
+    second = resect(others, best.camera, trials, fewest)
+    return second if second and apart(best, second) else None
 
 
 def apart(a: Resection, b: Resection) -> bool:

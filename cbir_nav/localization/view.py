@@ -1,5 +1,10 @@
 """One frame as the localizer sees it, and the two ways of matching it to map points."""
 
+from __future__ import annotations
+
+import copy
+import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +16,8 @@ from cbir_nav.localization.resection import Resection, Sightings
 from cbir_nav.sources.images import shrink
 from cbir_nav.store.map_records import MapPoints
 
-NEAR_PX = 5.0
-"""How far from its prediction a point is looked for."""
-
-_DESCRIBED_PX = 2.5
+_NEAR_PX, _FARTHEST_PX = 2.5, 20.0
+_LEAST_SHIFT_M = 0.1
 
 
 class View:
@@ -29,6 +32,21 @@ class View:
     @cached_property
     def detection(self) -> Detection:
         return Detection(self.grey, self._features)
+
+    @cached_property
+    def smear(self) -> float:
+        """How many times as steep the picture is in its sharpest direction as across that."""
+        here = self.grey[:-1:5, :-1:5].astype(np.float32)
+        steps = np.reshape([self.grey[:-1:5, 1::5] - here, self.grey[1::5, :-1:5] - here], (2, -1))
+        least, most = np.linalg.eigvalsh(steps @ steps.T) + 1
+        return math.sqrt(most / least)
+
+    def mirrored(self) -> View:
+        """The frame as a mirror would show it."""
+        other = copy.copy(self)
+        other.detection = self.detection.mirrored()
+        other.camera = replace(self.camera, cx=self.camera.width - 1 - self.camera.cx)
+        return other
 
     def to_frame(self, pixels: np.ndarray) -> np.ndarray:
         """From working pixels to the frame's own."""
@@ -45,19 +63,31 @@ def sight_anywhere(keypoints: Keypoints, pictures: list[MapPoints]) -> Sightings
     points = MapPoints.join([seen[m.train] for seen, m in zip(pictures, found, strict=True)])
     query = np.concatenate([m.query for m in found])
     order = np.argsort(np.concatenate([m.cost for m in found]), kind="stable")
-    order = order[np.sort(np.unique(query[order], return_index=True)[1])]
+    # A keypoint keeps every point that it matches: if they differ, the place may have a twin.
+    pairs = points.keys[order] ^ query[order].astype(np.uint64)
+    order = order[np.sort(np.unique(pairs, return_index=True)[1])]
     return Sightings(keypoints.pixels[query[order]], keypoints.sigmas[query[order]], points[order])
 
 
 def sight_predicted(
     view: View, points: MapPoints, known: Resection, count: int, roll_deg: float
-) -> Sightings:
-    """Match each point among the best `count` keypoints that lie where a pose puts some point."""
-    predicted = known.camera.project(known.map_from_camera.inverse().apply(points.positions))
-    visible = np.flatnonzero(known.camera.contains(predicted))
-    predicted, descriptors = predicted[visible], points.descriptors[visible]
-    near = view.detection.near(predicted, _DESCRIBED_PX)[: count * density(view.camera)]
-    keypoints = view.detection.describe(near, roll_deg)
-    found = match_near(keypoints.descriptors, keypoints.pixels, descriptors, predicted, NEAR_PX)
-    seen = keypoints[found.query]
-    return Sightings(seen.pixels, seen.sigmas, points[visible[found.train]])
+) -> tuple[Sightings, np.ndarray]:
+    """Match each point round where a pose puts it, among the best `count` keypoints there.
+
+    Also gives how far from its prediction each sighting was allowed to be. That is furthest for
+    near points, or else a pose that is a little off would find only the far ones that suit it.
+    """
+    camera, seen = known.camera, known.map_from_camera.inverse().apply(points.positions)
+    predicted = camera.project(seen)
+    visible = np.flatnonzero(camera.contains(predicted))
+    predicted, ranges_m = predicted[visible], np.linalg.norm(seen[visible], axis=1)
+    shifts_px = camera.focal * max(_LEAST_SHIFT_M, 3 * known.sigma_m) / ranges_m
+    radii_px = np.clip(shifts_px, _NEAR_PX, _FARTHEST_PX)
+    count, wide = count * density(view.camera), radii_px > 1.5 * _NEAR_PX
+    close = view.detection.near(predicted, np.full(len(predicted), _NEAR_PX), count)
+    near = np.union1d(close, view.detection.near(predicted[wide], radii_px[wide], count // 2))
+    keypoints, radii_px = view.detection.describe(near, roll_deg), radii_px + _NEAR_PX
+    descriptors = points.descriptors[visible]
+    found = match_near(keypoints.descriptors, keypoints.pixels, descriptors, predicted, radii_px)
+    pixels, sigmas = keypoints.pixels[found.query], keypoints.sigmas[found.query]
+    return Sightings(pixels, sigmas, points[visible[found.train]]), radii_px[found.train]

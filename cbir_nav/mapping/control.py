@@ -13,6 +13,7 @@ from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.mapping.reconstruction import Model
 from cbir_nav.mapping.similarity import Tie
 from cbir_nav.mapping.triangulation import Lines, intersect
+from cbir_nav.sources.names import RowNames
 from cbir_nav.sources.pictures import Picture
 from cbir_nav.sources.tables import read_table
 
@@ -37,14 +38,16 @@ class Control:
         self.used: set[tuple[float, float]] = set()
         if path is None:
             return
-        named = {Path(p.name).name: i for i, p in enumerate(pictures)}
-        named |= {p.name: i for i, p in enumerate(pictures)}
         required = ("image", "x", "y", "latitude", "longitude")
-        for row in read_table(path, required, ("altitude", "accuracy_m")):
+        rows = list(read_table(path, required, ("altitude", "accuracy_m")))
+        names = list({row.text("image") for row in rows})
+        matched = RowNames(names).match([(picture.name, picture.path) for picture in pictures])
+        named = {names[number]: i for i, number in enumerate(matched) if number is not None}
+        for row in rows:
             index, point = named.get(row.text("image")), row.point()
             camera = None if index is None else pictures[index].camera
             if index is None or camera is None:
-                raise row.error(f"{row.text('image')} is not among the usable pictures")
+                raise row.error(f"{row.text('image')} is not the name of just one usable picture")
             pixel = np.array([row.number("x"), row.number("y")], float)
             if point is None or not camera.contains(pixel):
                 raise row.error("a mark needs a position, and an x and y inside the picture")

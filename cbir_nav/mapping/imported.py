@@ -7,6 +7,7 @@ from cbir_nav.mapping import colmap
 from cbir_nav.mapping.reconstruction import Model
 from cbir_nav.mapping.survey import Survey
 from cbir_nav.mapping.tiles import Tile
+from cbir_nav.sources.names import RowNames
 
 
 def imported_models(folder: Path, survey: Survey, tiles: list[Tile]) -> list[tuple[Tile, Model]]:
@@ -16,10 +17,12 @@ def imported_models(folder: Path, survey: Survey, tiles: list[Tile]) -> list[tup
     except (ValueError, RuntimeError, IndexError, MemoryError) as error:
         raise CbirNavError(f"{folder} does not hold a COLMAP model that can be read") from error
     posed = [image for image in images if image.has_pose]
-    named = {Path(image.name).name: image for image in posed} | {i.name: i for i in posed}
+    matched = RowNames(image.name for image in posed).match(
+        [(p.name, p.path) for p in survey.pictures]
+    )
     models = []
     for tile in tiles:
-        own = {i: named[name] for i in tile.members if (name := survey.pictures[i].name) in named}
+        own = {i: posed[number] for i in tile.members if (number := matched[i]) is not None}
         poses = {i: colmap.from_rigid(image.cam_from_world()).inverse() for i, image in own.items()}
         shots = {i: survey.shot(i) for i in own}
         cameras = {i: colmap.from_colmap(own[i].camera).resized(*shots[i].camera.size) for i in own}

@@ -10,7 +10,7 @@ from cbir_nav.segmentation.classes import MOVERS
 from cbir_nav.segmentation.network import NetworkModel
 
 _PIXELS = 60_000  # What holds many keypoints is large, so a small picture finds it.
-_SURE = {**dict.fromkeys(MOVERS, 0.6), "sky": 0.9}  # A roof's corner is half sky.
+_SURE = {**dict.fromkeys(MOVERS, 0.6), "sky": 0.7}  # A roof's corner is half sky.
 _MOST_MASKED = 0.75  # More, and it is the network that has met a scene which it does not know.
 
 

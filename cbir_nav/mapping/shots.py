@@ -12,7 +12,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.localization.recall import looks_of
-from cbir_nav.mapping import masks
+from cbir_nav.mapping.masks import lasting
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.upright import find_edges
 from cbir_nav.mapping.workspace import Arrays, to_records
@@ -21,7 +21,7 @@ from cbir_nav.sources.pictures import Picture
 _KEYPOINTS = 3000
 _LOOK_SIDE = 400
 _THUMBNAIL_PIXELS = 224 * 168
-_CARRIER_BELOW_DEG = 35  # In a panorama, what is further below the horizon is its carrier.
+_BAND = math.radians(32)  # About a panorama's horizon. Below is its carrier; above, mostly sky.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,6 @@ class Shot:
 
     camera: Camera
     keypoints: Keypoints
-    lasting: np.ndarray
-    """Which keypoints lie on things that will still be there."""
     uprights: np.ndarray
     """Edges that may be vertical, as `upright.find_edges` gives them."""
 
@@ -39,7 +37,7 @@ class Shot:
     def from_arrays(cls, camera: Camera, arrays: Arrays) -> Shot:
         keypoints = Keypoints(arrays["pixels"], arrays["scales"], arrays["descriptors"])
         working = camera.resized(*arrays["size"].tolist())
-        return cls(working, keypoints, arrays["lasting"], arrays["uprights"])
+        return cls(working, keypoints, arrays["uprights"])
 
 
 def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
@@ -54,13 +52,11 @@ def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
     detection = Detection(frame.grey, settings.features)
     usable = np.arange(len(detection.pixels))
     if camera.lens == "equirectangular":
-        lowest = math.sin(math.radians(_CARRIER_BELOW_DEG))
-        usable = usable[camera.rays(detection.pixels)[:, 1] < lowest]
-    keypoints = detection.describe(usable[: _KEYPOINTS * density(camera)])
-    lasting = np.ones(len(keypoints), bool)
+        usable = usable[np.abs(camera.rays(detection.pixels)[:, 1]) < math.sin(_BAND)]
     if settings.mask_movers:
-        lasting = masks.lasting(frame.bgr, camera, keypoints.pixels)
-    arrays = {"size": np.array(frame.size), "lasting": lasting, "uprights": find_edges(frame.grey)}
+        usable = usable[lasting(frame.bgr, camera, detection.pixels[usable])]
+    keypoints = detection.describe(usable[: _KEYPOINTS * density(camera)])
+    arrays = {"size": np.array(frame.size), "uprights": find_edges(frame.grey)}
     return {**arrays, **vars(keypoints), "thumbnail": _thumbnail(frame.image)}
 
 

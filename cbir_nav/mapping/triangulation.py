@@ -47,8 +47,7 @@ def triangulate(task: TriangulationTask) -> Arrays:
     counts = [len(shot.keypoints) for shot in shots.values()]
     starts = dict(zip(shots, np.cumsum([0, *counts]).tolist(), strict=False))
     tracks = _tracks(task.block, starts, np.repeat(np.arange(len(shots)), counts))
-    lasting = np.concatenate([shot.lasting for shot in shots.values()])
-    used = np.flatnonzero((np.bincount(tracks, lasting)[tracks] > 1) & lasting)
+    used = np.flatnonzero(np.bincount(tracks)[tracks] > 1)
     owners = np.repeat(list(shots), counts)[used]
     keypoints = used - np.repeat(list(starts.values()), counts)[used]
     lines = _lines(task, owners, keypoints, np.unique(tracks[used], return_inverse=True)[1])

@@ -154,8 +154,7 @@ class Map:
     def points_of(self, picture_ids: Iterable[int]) -> MapPoints:
         """What those pictures see, each point once, with the first one's descriptor."""
         nothing = MapPoints.from_bytes(b"", self.header["descriptor_bytes"])
-        points = MapPoints.join([nothing, *map(self.points, picture_ids)])
-        return points[np.unique(points.keys, return_index=True)[1]]
+        return MapPoints.join([nothing, *map(self.points, picture_ids)]).distinct()
 
     def points_near(self, xy: ArrayLike, radius_m: float) -> np.ndarray:
         """The positions (n, 3) of the points within a radius that nearby pictures see."""

@@ -68,6 +68,9 @@ class MapPoints:
         return len(self.positions)
 
     def __getitem__(self, which: Any) -> MapPoints:
+        if isinstance(which, np.ndarray):  # `take` is several times as fast on rows.
+            which = np.flatnonzero(which) if which.dtype == bool else which
+            return MapPoints(*(column.take(which, 0) for column in vars(self).values()))
         return MapPoints(*(column[which] for column in vars(self).values()))
 
     @classmethod
@@ -78,6 +81,10 @@ class MapPoints:
     def keys(self) -> np.ndarray:
         """Equal for one point's entries in different pictures: the bits of its x and y."""
         return self.positions[:, :2].astype(np.float32).view(np.uint64)[:, 0]
+
+    def distinct(self) -> MapPoints:
+        """The first entry of each point."""
+        return self[np.unique(self.keys, return_index=True)[1]]
 
     def to_bytes(self) -> bytes:
         rows = np.empty(len(self), _row_type(self.descriptors.shape[1]))

@@ -1,5 +1,6 @@
 """What a map knows of a place, for the stages that do not open the map themselves."""
 
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +13,8 @@ LANDMARK_KINDS = ("entrance", "crossing_button", "signal", "stairs", "other")
 
 def checked_label(name: str, kind: str) -> tuple[str, str]:
     """A landmark's name and kind as they are stored, from the way that someone typed them."""
-    name, known = " ".join(name.split()), "_".join(kind.lower().replace("-", " ").split())
+    name = "".join(c for c in " ".join(name.split()) if unicodedata.category(c) != "Cc")
+    known = "_".join(kind.lower().replace("-", " ").split())
     if not name:
         raise CbirNavError("a landmark needs a name")
     if known not in LANDMARK_KINDS:

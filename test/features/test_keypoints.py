@@ -44,10 +44,20 @@ def test_matching_undoes_a_shuffle_and_some_noise(seed, count, width):
     train, order = rng.integers(256, size=(count, width), dtype=np.uint8), rng.permutation(count)
     query = train[order] ^ np.packbits(rng.random((count, 8 * width)) < 0.05, axis=1)
     pixels = rng.uniform(0, 100, (count, 2))
-    for found in match(query, train), match_near(query, pixels[order] + 1, train, pixels, 3.0):
+    near = match_near(query, pixels[order] + 1, train, pixels, np.full(count, 3.0))
+    for found in match(query, train), near:
         assert found.train.tolist() == order.tolist()
 
 
 def test_twin_descriptors_match_nothing():
     one = np.random.default_rng(0).integers(256, size=(1, 32), dtype=np.uint8)
     assert not len(match(one, np.vstack([one, one])).query)
+
+
+@pytest.mark.parametrize("kind", DESCRIPTOR_BYTES)
+def test_mirrored_keypoints_match_the_mirrored_picture(kind, second_frames):
+    grey = second_frames[0].grey
+    first = Detection(grey, kind).mirrored().describe(slice(300))
+    second = Detection(grey[:, ::-1].copy(), kind).describe(slice(600))
+    found = match(first.descriptors, second.descriptors)
+    assert (np.abs(first.pixels[found.query] - second.pixels[found.train]).max(1) < 1).sum() > 150

@@ -7,10 +7,14 @@ from placing import error_m
 
 from cbir_nav.evaluation.street import STREET_FRAME, Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization import localizer as stage
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
+from cbir_nav.mapping.build import build_map
+from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.sources.frame import GpsFix
+from cbir_nav.sources.inputs import InputSettings, read_frames
 from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import Landmark
 
@@ -88,6 +92,31 @@ def test_other_streets_mirrors_and_noise_give_no_pose(localizer, second_frames):
     images += [frame.image[:, ::-1].copy(), rng.integers(256, size=(480, 640), dtype=np.uint8)]
     for image in images:
         assert not isinstance(localizer.locate(replace(frame, image=image)), Fix)
+
+
+def test_a_mirrored_symmetric_facade_gives_no_pose(data, tmp_path):
+    castle = data / "castle"
+    settings = InputSettings(camera=str(castle / "camera.yaml"))
+    plain, poses = MapSettings(mask_movers=False, looks=False), castle / "database-poses.csv"
+    build_map([castle / "database"], tmp_path / "m", settings, plain, poses=poses)
+    with Localizer(tmp_path / "m") as localizer:
+        for frame in read_frames(sorted((castle / "queries").iterdir())[1:5], settings):
+            assert localizer.locate(frame).status == "fix"
+            assert (
+                "mirror"
+                in localizer.locate(replace(frame, image=frame.image[:, ::-1].copy())).reason
+            )
+
+
+def test_a_place_with_a_twin_in_the_map_gives_no_pose(street_map, second_frames, tmp_path):
+    with edit_map(shutil.copyfile(street_map, tmp_path / "m")) as (opened, writer):
+        shift = Pose(translation=np.array([20.0, 0, 0]))
+        for picture in opened.pictures():
+            pose, points = shift @ picture.map_from_camera, opened.points(picture.id)
+            twin = replace(picture, name=f"twin/{picture.name}", map_from_camera=pose)
+            writer.add_picture(twin, replace(points, positions=shift.apply(points.positions)), b"")
+    with Localizer(tmp_path / "m") as localizer:
+        assert "two places" in localizer.locate(replace(second_frames[0], gps=None)).reason
 
 
 def test_a_poster_of_the_place_gives_no_pose(localizer, second_frames):

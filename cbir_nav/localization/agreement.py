@@ -1,0 +1,51 @@
+"""How much of what the map expects at a pose the frame really shows.
+
+Counting inliers is not enough: another house of the same kind, or a smeared picture, has many.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbir_nav.localization.resection import Resection, regions
+from cbir_nav.store.map_records import MapPoints
+
+_REGIONS = 24
+_USUAL_SHARE = 0.2
+_LEAST_SHARE, _LEAST_COVER = 0.15, 0.7
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Shares of the points that the nearest pictures have in view."""
+
+    found: float
+    """Those that are inliers."""
+    covered: float
+    """Those that lie in a region of the frame with some inliers."""
+
+    @classmethod
+    def of(cls, resection: Resection, expected: MapPoints) -> Agreement:
+        camera, seen = resection.camera, resection.inliers
+        pixels = camera.project(resection.map_from_camera.inverse().apply(expected.positions))
+        visible = camera.contains(pixels)
+        if not visible.any():
+            return cls(0.0, 0.0)
+        region = regions(pixels[visible], camera, _REGIONS)
+        wanted = np.bincount(region)
+        inliers = np.bincount(regions(seen.pixels, camera, _REGIONS), minlength=len(wanted))
+        covered = inliers[region] >= np.maximum(2, 0.05 * wanted[region])
+        found = np.isin(expected.keys[visible], seen.points.keys, assume_unique=True)
+        return cls(float(found.mean()), float(covered.mean()))
+
+    @property
+    def confirms(self) -> bool:
+        """Many points, though part is hidden; or fewer, in other light, but all over the frame."""
+        return self.found >= _LEAST_SHARE or self.covered >= _LEAST_COVER
+
+    @property
+    def widening(self) -> float:
+        """A factor on the pose's error. What hides most points also shifts the rest together."""
+        return max(1.0, _USUAL_SHARE / max(self.found, 1e-3)) ** 2
