@@ -39,15 +39,18 @@ class Network:
             options.add_free_dimension_override_by_name(axis, size)
         present = [name for name in PROVIDERS if name in onnxruntime.get_available_providers()]
         try:
-            self._session = onnxruntime.InferenceSession(str(path), options, providers=present)
+            # Falling back prints to standard output, and is of no use with only the CPU.
+            self._session = session = onnxruntime.InferenceSession(
+                str(path), options, providers=present, enable_fallback=len(present) > 1
+            )
+            self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in session.get_inputs()}
+            self.outputs: dict[str, list[Any]] = {o.name: o.shape for o in session.get_outputs()}
+            self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
         except Exception as error:  # onnxruntime's errors have no other base class.
             raise CbirNavError(
                 f"{path} is damaged, or is not an ONNX model: {_one_line(error)}"
             ) from error
         self.path = path
-        self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in self._session.get_inputs()}
-        self.outputs: dict[str, list[Any]] = {o.name: o.shape for o in self._session.get_outputs()}
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def run(self, *arrays: np.ndarray) -> list[np.ndarray]:
         """Every output, for the inputs in the model's order."""

@@ -96,6 +96,15 @@ def test_a_damaged_model_is_built_again():
     assert built_model("double", SOURCE, build).read_bytes() == whole
 
 
+def test_a_model_with_a_damaged_name_is_refused_quietly(tmp_path, capfd):
+    graph = Graph({})
+    model = graph.model(y=graph.op("Relu", graph.input("picture", [1])))
+    (tmp_path / "a.onnx").write_bytes(model.SerializeToString().replace(b"picture", b"pic\xffure"))
+    with pytest.raises(CbirNavError, match="damaged"):
+        Network(tmp_path / "a.onnx")
+    assert not capfd.readouterr().out
+
+
 def test_cut_off_weights_are_refused():
     save_by_hand(CONTENT[:-1])
     with pytest.raises(CbirNavError, match="damaged"):
