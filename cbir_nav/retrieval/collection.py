@@ -73,7 +73,7 @@ class MapPictures:
         self._landmarks = opened.landmarks()
         self._positions = np.reshape([mark.position for mark in self._landmarks], (-1, 3))
         self.stamps = {n: digest_of(opened.thumbnail(p.id)) for n, p in self._pictures.items()}
-        self.header = {"map": stamp}
+        self.header = {"map": stamp, "path": str(opened.path.resolve())}
 
     def read(self, name: str) -> bytes:
         return best_copy(self._map, self._pictures[name])

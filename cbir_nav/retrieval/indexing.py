@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,7 @@ def index_of_map(path: Path, method: str | None) -> Path:
     indexer = Indexer([*earlier.get("methods", ()), *filter(None, [method])])
     if (earlier.get("map"), earlier.get("methods")) != (stamp, indexer.versions):
         out.parent.mkdir(0o700, parents=True, exist_ok=True)  # It will hold copies of pictures.
+        _forget_lost_maps(out.parent)
         with Map(path) as opened:
             indexer.update(out, MapPictures(opened, stamp))
     return out
@@ -129,6 +130,14 @@ def _header_of(out: Path) -> dict[str, Any]:
         raise CbirNavError(f"{out} exists and is not an index: name another file")
     with closing(Index(out)) as index:
         return index.header
+
+
+def _forget_lost_maps(folder: Path) -> None:
+    """The thumbnails of a map that was deleted must not stay in the cache for ever."""
+    for index in folder.glob("*.index"):
+        with suppress(CbirNavError, OSError):
+            if not Path(_header_of(index).get("path", "")).is_file():
+                index.unlink()
 
 
 def _forget_stale(writer: IndexWriter, collection: Collection) -> int:

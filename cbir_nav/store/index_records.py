@@ -61,7 +61,7 @@ def array_record(array: np.ndarray, *key: object) -> bytes:
 
 def array_of(record: bytes, *key: object) -> np.ndarray:
     line, _, values = bytes_of(record, *key).partition(b"\n")
-    kind, *shape = line.split()
+    kind, *shape = line.decode().split()
     return np.frombuffer(bytearray(values), kind).reshape([*map(int, shape)])
 
 

@@ -96,6 +96,7 @@ def _place(opened: Map, result: Fix | NoFix) -> dict[str, Any]:
             "at": _level(result.map_from_camera.translation),
             "heading_deg": heading_deg(result.map_from_camera),
             "sigma_m": result.sigma_m,
+            "earth_sigma_m": result.earth_sigma_m,
         }
     place: dict[str, Any] = {"status": result.status, "reason": result.reason}
     if result.near:

@@ -1,9 +1,11 @@
+import gzip
 import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import cv2
 import pytest
@@ -141,6 +143,22 @@ def test_a_damaged_or_newer_index_is_refused(out, scene, change, message):
         database.execute(change)
     with pytest.raises(CbirNavError, match=message):
         first(out, scene(0))
+
+
+def test_damaged_keywords_are_noticed(out):
+    with closing(sqlite3.connect(out, isolation_level=None)) as database:
+        database.execute("INSERT INTO words (rowid, text) VALUES (0, 'town')")
+    with Searcher(out) as searcher, pytest.raises(CbirNavError, match="damaged"):
+        searcher.search(Query(keywords="town"))
+
+
+def test_an_index_of_format_1_opens(tmp_path, scene):
+    sample = Path(__file__).with_name("data") / "format-1.index.gz"
+    (tmp_path / "index").write_bytes(gzip.decompress(sample.read_bytes()))
+    assert first(tmp_path / "index", scene(1)) == "town/1.png"
+    with Searcher(tmp_path / "index") as searcher:
+        (hit,) = searcher.search(Query(keywords="door")).hits
+    assert hit.entry.point[:2] == (55.7, 13.2)
 
 
 def test_a_dask_cluster_does_the_work(photos, tmp_path, scene):

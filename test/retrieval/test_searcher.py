@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.evaluation.street.layout import STREET_FRAME
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.retrieval.indexing import build_index
 from cbir_nav.retrieval.query import Query, parse_position
@@ -86,6 +88,19 @@ def test_positions_as_people_type_them(text):
 def test_what_is_no_position(text):
     with pytest.raises(CbirNavError, match="not a latitude and a longitude"):
         parse_position(text)
+
+
+def test_a_map_is_searched_as_it_is(street_map, second_frames, tmp_path, monkeypatch):
+    """These copies cannot find their pictures, so the map's thumbnails serve."""
+    monkeypatch.setenv("CBIR_NAV_CACHE", str(tmp_path))
+    for name in ("deleted.map", "street.map"):
+        (tmp_path / "a/b").mkdir(parents=True, exist_ok=True)
+        with Searcher(path := shutil.copy(street_map, tmp_path / "a/b" / name)) as searcher:
+            hits = searcher.search(Query(second_frames[0].image), SearchSettings("rover")).hits
+        assert path.read_bytes() == street_map.read_bytes()
+        path.unlink()
+    assert STREET_FRAME.to_local((*hits[0].entry.point[:2], 450))[0] == pytest.approx(3, abs=2.5)
+    assert len(list(tmp_path.glob("indexes/*"))) == 1
 
 
 def test_the_commands(cli, photos, tmp_path):

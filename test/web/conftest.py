@@ -43,7 +43,8 @@ def serving(*arguments, folder):
             yield address[0]
         finally:
             server.send_signal(signal.SIGINT)
-            assert "Traceback" not in server.communicate(timeout=60)[1]
+            log = server.communicate(timeout=60)[1]
+            assert "Traceback" not in log, log
 
 
 @pytest.fixture(scope="session")

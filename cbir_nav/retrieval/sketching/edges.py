@@ -42,7 +42,7 @@ def elastic_distance(drawn: np.ndarray, known: np.ndarray) -> float:
         for left in range(0, GRID, 2):
             least = np.inf
             for move in range(9):
-                error = 0
+                error = np.int64(0)
                 for corner in range(4):
                     y, x = top + corner // 2, left + corner % 2
                     v, u = y + move // 3 - 1, x + move % 3 - 1
@@ -51,7 +51,7 @@ def elastic_distance(drawn: np.ndarray, known: np.ndarray) -> float:
                         error += (
                             np.int32(drawn[y, x, k]) - (np.int32(known[v, u, k]) if inside else 0)
                         ) ** 2
-                least = min(least, error)
+                least = min(least, float(error))
             total += least
     return total / STEPS**2
 

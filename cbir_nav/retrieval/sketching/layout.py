@@ -10,7 +10,9 @@ from cbir_nav.retrieval.sketching.whassupp import to_yiq
 
 GRID = 10
 _FINE = 4 * GRID
-_GAINS = np.float32([1, 2, 2])  # People remember a colour's hue better than its lightness.
+_GAINS = np.array(
+    [1, 2, 2], np.float32
+)  # People remember a colour's hue better than its lightness.
 _PAPER_WEIGHT = 0.2
 _PLAINEST = 100
 _BATCH = 1024
@@ -66,7 +68,7 @@ class LayoutQuery:
 
 
 def _centred(yiq: np.ndarray) -> np.ndarray:
-    return (yiq - np.float32([128, 0, 0])) * _GAINS * 0.7
+    return (yiq - np.array([128, 0, 0], np.float32)) * _GAINS * 0.7
 
 
 def _blurred(yiq: np.ndarray, scale: float) -> np.ndarray:

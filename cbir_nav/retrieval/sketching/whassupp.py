@@ -22,14 +22,17 @@ PALETTE = {
 WHOLE = 10_000
 """What the bins of a palette histogram add up to."""
 
-_YIQ_FROM_BGR = np.float32([[0.114, 0.587, 0.299], [-0.322, -0.274, 0.596], [0.312, -0.523, 0.211]])
+_YIQ_FROM_BGR = np.array(
+    [[0.114, 0.587, 0.299], [-0.322, -0.274, 0.596], [0.312, -0.523, 0.211]], np.float32
+)
 # By channel and coarseness: Jacobs, Finkelstein and Salesin's weights for painted queries.
-_WEIGHTS = np.float32(
+_WEIGHTS = np.array(
     [
         [4.04, 0.78, 0.46, 0.42, 0.41, 0.32],
         [15.14, 0.92, 0.53, 0.26, 0.14, 0.07],
         [22.62, 0.40, 0.63, 0.25, 0.15, 0.38],
-    ]
+    ],
+    np.float32,
 )
 
 

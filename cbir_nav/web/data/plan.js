@@ -86,7 +86,7 @@ export class Plan {
       body: JSON.stringify({ ...fields, across, down }),
     });
     byId("tagging").close();
-    byId("position").textContent = `Saved ${saved.name}, to within ${saved.sigma_m.toFixed(2)} m.`;
+    byId("position").textContent = `Saved ${saved.name}, with an error of ${about(saved.sigma_m)} in the map.`;
     await this.load();
     this.#tagged();
   }
@@ -153,11 +153,14 @@ export class Plan {
   }
 }
 
-function inWords({ status, geo, reason, radius_m, heading_deg, sigma_m }) {
+const about = (sigma_m) => `about ${Number(Math.max(sigma_m, 0.01).toPrecision(1))} m`;
+
+function inWords({ status, geo, reason, radius_m, heading_deg, sigma_m, earth_sigma_m }) {
   if (status === "lost") return `Not localized: ${reason}.`;
   if (status === "coarse") {
     return `Probably within ${Math.ceil(radius_m)} m of ${degrees(geo)}, but not confirmed: ${reason}.`;
   }
   const facing = `facing ${Math.round(heading_deg)} degrees`;
-  return `Taken at ${degrees(geo)}, ${facing}, to within ${sigma_m.toFixed(2)} m in the map.`;
+  const errors = `${about(sigma_m)} in the map, and the map's is ${about(earth_sigma_m)} on the Earth`;
+  return `Taken at ${degrees(geo)}, ${facing}. The error is ${errors}.`;
 }
