@@ -1,9 +1,13 @@
 """An object's velocity over the ground and its time to collision. A complex number is x + iy."""
 
 import math
+from typing import Literal
 
 from cbir_nav.recognition.ego_motion import Step
 from cbir_nav.recognition.result import Place
+
+Sizing = Literal["detector", "flow", "predicted"]
+"""What gave a box its size in this frame."""
 
 HORIZON_S = 10.0
 _SETTLED_S = 0.35
@@ -29,6 +33,10 @@ class _Axis:
         self._speed += noise - of_speed * both
         return of_place, of_speed
 
+    @property
+    def speed_sigma(self) -> float:
+        return math.sqrt(self._speed)
+
 
 class Kinematics:
     """Filters one object's places. A range is far noisier than a bearing, so each has its axis."""
@@ -40,7 +48,7 @@ class Kinematics:
         self._position = self._velocity = self._relative = 0j
         self._age_s = self._unmeasured_s = 0.0
 
-    def update(self, place: Place, step: Step, dt: float, cut_off: bool) -> None:
+    def update(self, place: Place, step: Step, dt: float, cut_off: bool, sizing: Sizing) -> None:
         """Take in this frame's place, after the camera has made `step`."""
         self._position = (self._position + self._velocity * dt - step.shift) / step.turn
         self._velocity /= step.turn
@@ -52,7 +60,9 @@ class Kinematics:
         surprise = (seen - self._position) / direction
         # Most of a range's error is the same in every frame, and so does no harm to a speed.
         # The middle of a box that is cut off, though, moves as more of it comes into view.
-        jitter_m = (0.8 if cut_off else 0.3) * place.range_sigma_m + 0.03
+        jitter_m = (0.3 if sizing == "flow" and not cut_off else 0.8) * place.range_sigma_m + 0.03
+        if sizing == "predicted" and self._age_s:
+            jitter_m = math.inf  # This range is the filter's own, and confirms nothing.
         along = self._along.gains(dt, self._acceleration, jitter_m)
         jitter_m = abs(seen) * math.radians(place.bearing_sigma_deg) + 0.02
         across = self._across.gains(dt, self._acceleration, jitter_m)
@@ -72,10 +82,10 @@ class Kinematics:
 
     @property
     def velocity(self) -> tuple[float, float] | None:
-        """None at first, and while the camera's own motion is unknown."""
-        if self._age_s < _SETTLED_S or self._unmeasured_s >= min(
-            _TRUSTED_UNMEASURED_S, self._age_s
-        ):
+        """None until it is fairly sure, and while the camera's own motion is unknown."""
+        vague = self._along.speed_sigma > (4.0 if self._fast else 1.2)
+        adrift = self._unmeasured_s >= min(_TRUSTED_UNMEASURED_S, self._age_s)
+        if self._age_s < _SETTLED_S or vague or adrift:
             return None
         return self._velocity.real, self._velocity.imag
 

@@ -90,7 +90,7 @@ class Stream:
         frame, tracks = self._frame, self._tracker.tracks
         boxes = clipped(self._tracker.boxes, frame.size)
         places = place_boxes([track.label for track in tracks], boxes, frame.camera, frame.mount)
-        cuts = cut_edges(boxes, frame.size).any(1).tolist()
+        cuts = map(any, cut_edges(boxes, frame.size).tolist())
         objects, signals = [], []
         for track, box, place, cut in zip(tracks, boxes.tolist(), places, cuts, strict=True):
             motion = self._motion(track, place, cut)
@@ -113,7 +113,7 @@ class Stream:
         if place is None or self._step is None or self.dt is None:
             return None, None
         kinematics = track.kinematics
-        kinematics.update(place, self._step, self.dt, cut_off)
+        kinematics.update(place, self._step, self.dt, cut_off, self._tracker.sizing(track))
         return kinematics.velocity, kinematics.time_to_collision(
             place, self._settings.body_radius_m
         )

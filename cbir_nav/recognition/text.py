@@ -40,7 +40,7 @@ class TextReader:
         lines = []
         for index, text in enumerate(getattr(found, "txts", None) or ()):
             corners = np.clip(found.boxes[index] / scale, 0, (width, height))
-            x1, y1, x2, y2 = *corners.min(0).tolist(), *corners.max(0).tolist()
+            x1, y1, x2, y2 = np.concatenate([corners.min(0), corners.max(0)]).tolist()
             lines.append(
                 Detection(TEXT, float(found.scores[index]), (x1, y1, x2, y2), text.strip())
             )

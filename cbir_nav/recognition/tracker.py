@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cbir_nav.networks.boxes import centres, clipped, overlaps, shares_inside, sizes
-from cbir_nav.recognition.kinematics import Kinematics
+from cbir_nav.recognition.kinematics import Kinematics, Sizing
 from cbir_nav.recognition.labels import SIGNALS, VEHICLES
 from cbir_nav.recognition.phase import Phase
 from cbir_nav.recognition.ranging import cut_edges
@@ -55,7 +55,7 @@ class Track:
     def has_left(self) -> bool:
         """The last sliver of a box at the picture's edge would cling to the background there."""
         size = sizes(self.box)
-        return size.min() <= 1 or (self.cut.any() and size.prod() < 0.4 * self.found_area)
+        return bool(size.min() <= 1 or (self.cut.any() and size.prod() < 0.4 * self.found_area))
 
 
 class Tracker:
@@ -75,9 +75,15 @@ class Tracker:
 
     def growths(self, dt: float) -> np.ndarray:
         """What speed says of each box that is small or has swinging limbs; NaN, flow will tell."""
-        growths = np.array([track.kinematics.growth(dt) for track in self.tracks])
-        rigid = np.array([track.label != "person" for track in self.tracks], bool)
-        return np.where(rigid & (sizes(self.boxes)[:, 1] > 0.1 * min(self._size)), np.nan, growths)
+        return np.array(
+            [np.nan if self._rigid(t) else t.kinematics.growth(dt) for t in self.tracks]
+        )
+
+    def sizing(self, track: Track) -> Sizing:
+        return "flow" if self._rigid(track) else "predicted" if track.unseen_s else "detector"
+
+    def _rigid(self, track: Track) -> bool:
+        return track.label != "person" and track.box[3] - track.box[1] > 0.1 * min(self._size)
 
     def move(self, followed: np.ndarray, background: np.ndarray, dt: float) -> None:
         """Go to the boxes that flow gave. One that is NaN, being hidden, goes on as it was."""
@@ -100,8 +106,8 @@ class Tracker:
             for row, column in zip(*linear_sum_assignment(costs), strict=True)
             if costs[row, column] < _NO_MATCH
         }
-        for track in self.tracks:
-            track.misses += 1
+        for old in self.tracks:
+            old.misses += 1
         known = np.reshape([track.box for track in self.tracks if track.misses <= 2], (-1, 4))
         crowds = (overlaps(boxes, boxes) > 0.1).sum(1), (overlaps(boxes, known) > 0.1).sum(1)
         alone = np.maximum(*crowds) <= 1

@@ -4,6 +4,8 @@ Each is drawn with the same housings, colours and glow as the things that it mus
 that only the symbol and its colour give the answer.
 """
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -52,14 +54,14 @@ class _Canvas:
             part += cover * (power - 1) * rng.uniform(0, 200)
 
     def _cover(self, mask: np.ndarray, size: ArrayLike, at: ArrayLike) -> tuple[np.ndarray, ...]:
-        width, height = (np.ones(2) * size * SIDE).round().clip(1, PATCH).astype(int).tolist()
+        width, height = np.multiply(size, (SIDE, SIDE)).round().clip(1, PATCH).astype(int).tolist()
         corner = PATCH / 2 + np.multiply(at, SIDE) - (width / 2, height / 2)
         x, y = corner.round().clip(0, (PATCH - width, PATCH - height)).astype(int)
         cover = cv2.resize(mask, (width, height), interpolation=cv2.INTER_AREA)
         return self.image[y : y + height, x : x + width], cover[..., None] / np.float32(255)
 
     def example(self, label: str, size: ArrayLike) -> Example:
-        return Example(label, self.image.clip(0, 255).astype(np.uint8), np.ones(2) * size)
+        return Example(label, self.image.clip(0, 255).astype(np.uint8), np.broadcast_to(size, 2))
 
 
 def drawn(rng: Generator, label: str, background: np.ndarray) -> Example:
@@ -70,7 +72,11 @@ def drawn(rng: Generator, label: str, background: np.ndarray) -> Example:
         canvas.paint(_FULL, rng.uniform(20, 170), (rng.uniform(0.06, 0.25), 1.3), at)
     if label in (SIGNAL_WALK, SIGNAL_STOP, "other_light"):
         return canvas.example(label, _head(rng, canvas, label))
-    plates = {"stop_sign": _stop, "crossing_sign": _crossing, "speed_limit_sign": _speed_limit}
+    plates: dict[str, Callable[[Generator, _Canvas], ArrayLike]] = {
+        "stop_sign": _stop,
+        "crossing_sign": _crossing,
+        "speed_limit_sign": _speed_limit,
+    }
     return canvas.example(label, plates.get(label, _other_sign)(rng, canvas))
 
 

@@ -46,7 +46,8 @@ def hand(rng: Generator) -> np.ndarray:
 def disc(rng: Generator) -> np.ndarray:
     """A vehicle's lamp, whole or partly behind its visor."""
     mask = _dot(0.5, 0.5, rng.uniform(0.3, 0.48))
-    return mask & ~_dot(*rng.uniform(-0.1, 0.3, 2), 0.45) if rng.random() < 0.3 else mask
+    x, y = rng.uniform(-0.1, 0.3, 2)
+    return mask & ~_dot(x, y, 0.45) if rng.random() < 0.3 else mask
 
 
 def arrow(rng: Generator) -> np.ndarray:
