@@ -22,7 +22,6 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping import colmap
 from cbir_nav.mapping.build import build_map
-from cbir_nav.mapping.similarity import Similarity
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import InputSettings, list_pictures
@@ -31,8 +30,7 @@ from cbir_nav.sources.inputs import InputSettings, list_pictures
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _against_colmap(folder)
-        _on_the_earth(folder / "first-pass")
+        _on_the_earth(folder / "first-pass", _against_colmap(folder))
         _three_forms(folder)
         _real_panoramas(folder)
         _rendered_panoramas(folder)
@@ -56,10 +54,12 @@ def _colmap_pipeline(pictures, camera, folder):
     )
     pycolmap.match_sequential(database, one, {"overlap": 5, "quadratic_overlap": False, **one})
     models = pycolmap.global_mapping(database, pictures, folder, one)
-    return max(model.num_reg_images() for model in models.values())
+    largest = max(models.values(), key=lambda model: model.num_reg_images())
+    return {i.name: i.projection_center() for i in largest.images.values() if i.has_pose}
 
 
 def _against_colmap(folder):
+    """Gives the positions that COLMAP found for the street."""
     sets.CASTLE.build(folder / "warm", known=False)  # Loads the networks and compiled loops.
     rows, street = [], sets.FIRST_PASS
     for pictures, settings, camera in (
@@ -73,7 +73,7 @@ def _against_colmap(folder):
             [
                 f"{pictures.name}, {len(summary.used) + len(summary.left_out)} pictures",
                 f"{len(summary.used)} in {summary.pieces} piece, {ours_s:.1f} s",
-                f"{theirs}, {theirs_s:.0f} s",
+                f"{len(theirs)}, {theirs_s:.0f} s",
                 f"{theirs_s / ours_s:.1f}",
                 f"{size_kb:.1f}",
             ]
@@ -81,32 +81,41 @@ def _against_colmap(folder):
     header = ["Set", "cbir_nav: posed, processor time", "COLMAP", "Times as fast", "kB a picture"]
     print_table("Maps from GPS alone, one thread", header, rows)
     print("\nCOLMAP: its SIFT, sequential matching over five neighbours and its global mapper.")
+    return theirs
 
 
-def _on_the_earth(path):
+def _on_the_earth(path, by_colmap):
     pictures, second = sets.FIRST_PASS.pictures, sets.SECOND_PASS.pictures[sets.SHARED_STREET]
     with Localizer(path) as localizer:
         frame, stored = localizer.map.frame, {p.name: p for p in localizer.map.pictures()}
         fixes = [localizer.locate(load(picture)) for picture in second]
-    truth = [frame.to_local_pose(picture.pose) for picture in pictures]
     found = [stored[picture.name].map_from_camera for picture in pictures]
     ours = lengths(offsets([pose.translation for pose in found], pictures, frame)[:, :2])
     gps = lengths(offsets([frame.to_local(p.gps.point) for p in pictures], pictures, frame)[:, :2])
-    aligned = Similarity.between(found, truth)
-    shape = lengths(offsets([aligned.move(pose).translation for pose in found], pictures, frame))
-    tilt = np.degrees(math.acos(aligned.rigid.rotation[2, 2]))
+    positions = {name: picture.map_from_camera.translation for name, picture in stored.items()}
+    shape, scale = _shape(positions, pictures, frame)
     rows = [
         ["Level error of the map, mean and 95th percentile", _spread(ours)],
         ["Level error of its GPS", _spread(gps)],
         ["Error on the Earth that the map states, an axis", f"{localizer.map.earth_sigma_m:.1f} m"],
+        ["Scale against the truth", f"{1 / scale:.3f}"],
         ["Error of shape, after a similarity to the truth", _spread(shape)],
-        ["Scale and tilt against the truth", f"{1 / aligned.scale:.3f}, {tilt:.1f}°"],
+        ["The same for COLMAP's model", _spread(_shape(by_colmap, pictures, frame)[0])],
         [
             "second-pass 1570-1630 placed",
             f"{sum(isinstance(f, Fix) for f in fixes)} of {len(fixes)}",
         ],
     ]
     print_table("The map of first-pass from GPS alone", ["Measure", "Result"], rows)
+
+
+def _shape(positions, pictures, frame):
+    """What is left of each named position's error after the best similarity, and its scale."""
+    pictures = [picture for picture in pictures if picture.name in positions]
+    found = np.array([positions[picture.name] for picture in pictures])
+    truth = frame.to_local([picture.pose.point for picture in pictures])
+    rigid, scale = cv2.estimateAffine3D(found, truth, force_rotation=True)
+    return lengths(scale * found @ rigid[:, :3].T + rigid[:, 3] - truth), scale
 
 
 def _spread(errors):
@@ -146,7 +155,7 @@ def _three_forms(folder):
 def _real_panoramas(folder):
     panoramas, _ = list_pictures([DATA / "panoramas"])
     view, rows = Camera.pinhole(800, 600, 600), []
-    for held in panoramas[2], panoramas[4]:
+    for held in panoramas:
         build_map([p.path for p in panoramas if p is not held], folder / "panoramas")
         sphere, poses = held.load(grey=True, max_side=3770), []
         with Localizer(folder / "panoramas") as localizer:

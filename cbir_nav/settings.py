@@ -32,7 +32,7 @@ class Setting:
         """Raise unless the setting can take this value."""
         if value is None and self.default is None:
             return
-        if not isinstance(value, (int, float) if self.kind is float else self.kind):
+        if not issubclass(type(value), (int, float) if self.kind is float else self.kind):
             raise CbirNavError(f"{self.name} must be of type {self.kind.__name__}, not {value!r}")
         if self.choices and value not in self.choices:
             raise CbirNavError(f"{self.name} must be one of {', '.join(self.choices)}: {value!r}")

@@ -81,7 +81,7 @@ class Detection:
         """The same keypoints in the picture's mirror image."""
         other = copy.copy(self)
         other._grey, other._by_roll = cv2.flip(self._grey, 1), {}
-        other.pixels = np.abs(self.pixels - np.float32([self._grey.shape[1] - 1, 0]))
+        other.pixels = np.abs(self.pixels - np.array([self._grey.shape[1] - 1, 0], np.float32))
         if self._turns_itself:  # SIFT's rows of cells run the other way, and so do its angles.
             descriptors, known = self._by_roll[0]
             bits = np.unpackbits(descriptors, 1).reshape(-1, 4, 4, 8, len(_SIFT_LEVELS))
@@ -90,7 +90,7 @@ class Detection:
         return other
 
     def near(self, pixels: np.ndarray, radii_px: np.ndarray, count: int) -> np.ndarray:
-        """The indices of the best `count` keypoints that lie about that near to any of the pixels."""
+        """The indices of the best `count` keypoints about that near to any of the pixels."""
         return _first_near(self.pixels, pixels, radii_px, count, *self._grey.shape)
 
 

@@ -53,6 +53,9 @@ _SURROUNDINGS_M = 40.0
 class Localizer:
     """Finds a camera in a map: `locate` for a picture on its own, `follow` for a sequence."""
 
+    _nearby: tuple[np.ndarray, np.ndarray]
+    """Where the map points round the camera were last gathered, and those points."""
+
     def __init__(self, map_path: Path | str, settings: LocalizationSettings = _DEFAULTS) -> None:
         self.settings = settings
         self._open(Path(map_path))

@@ -85,7 +85,7 @@ def resect(
 
 
 def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: Any) -> Resection | None:
-    """Least squares from a pose that is right to about `slack_px` (one, or one each), over all that fit.
+    """Least squares over all sightings that fit, from a pose that is right to about `slack_px`.
 
     Each counts by its confidence: the keypoint's error together with the point's own ellipsoid.
     """

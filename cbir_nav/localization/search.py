@@ -71,9 +71,9 @@ def search(
     if len(view.detection.pixels) < 2 * settings.min_inliers:
         return NoFix(FEATURELESS)
     scores = likenesses(map_, candidates, view.keypoints(effort.probes, effort.roll_deg))
-    best, *others = _poses(view, map_, scores, effort) or [None]
-    if best is None:
+    if not (poses := _poses(view, map_, scores, effort)):
         return NoFix("the picture matches no mapped place")
+    best, *others = poses
     if reason := doubt(best.resection, settings):
         return NoFix(reason)
     if not best.agreement.confirms:

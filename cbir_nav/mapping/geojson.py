@@ -62,7 +62,7 @@ def read_features(path: Path) -> list[Feature]:
     items = document.get("features", [document]) if isinstance(document, dict) else None
     if not isinstance(items, list):
         raise CbirNavError(f"{path} is not GeoJSON: it has no features")
-    features = []
+    features: list[Feature] = []
     for number, item in enumerate(items, 1):
         try:
             features += _features(item)

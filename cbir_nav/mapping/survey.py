@@ -124,7 +124,7 @@ class Survey:
             identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, picture.camera
             keys.append(key_of("shot", identity, settings.features, settings.mask_movers))
         tasks = {
-            key: functools.partial(tuple, (_absolute(picture), settings))
+            key: functools.partial(self._shot_task, picture)
             for key, picture in zip(keys, pictures, strict=True)
         }
         self._workspace.run(shoot, tasks, "Finding keypoints")
@@ -139,6 +139,9 @@ class Survey:
         camera = self.pictures[index].camera
         assert camera is not None
         return Shot.from_arrays(camera, self._workspace[self._keys[index]])
+
+    def _shot_task(self, picture: Picture) -> tuple[Picture, MapSettings]:
+        return _absolute(picture), self._settings
 
     def _pair_task(self, first: int, second: int, known: Pose | None) -> pairs.PairTask:
         return pairs.PairTask(self.shot(first), self.shot(second), known)

@@ -42,7 +42,7 @@ def find_up(views: Sequence[tuple[Pose, Camera, np.ndarray]]) -> tuple[np.ndarra
     People hold a camera level from side to side, and less so forwards. That is a start from
     which the edges of walls and poles, where there are any, settle it.
     """
-    right, down, forward = np.moveaxis([pose.rotation for pose, _, _ in views], 2, 0)
+    right, down, forward = np.transpose([pose.rotation for pose, _, _ in views], (2, 0, 1))
     held = (right.T @ right + 0.1 * forward.T @ forward) / len(views)
     by_cameras = np.linalg.eigh(held)[1][:, 0]
     planes = np.concatenate([_planes(*view) for view in views])
