@@ -97,8 +97,9 @@ class Sketch(Method):
         plain = squared_distances(tables["layout"], cells, rows)
         if query.image is None:
             return plain / (layout.GRID**2 * layout.variety(cells))
-        size = self.shortlist_size(1000)
-        kept = np.union1d(nearest(palette, size), nearest(plain, size))
+        size, kept = self.shortlist_size(550), np.arange(len(rows))
+        if len(rows) > 2 * size:
+            kept = np.union1d(nearest(palette, size), nearest(plain, size))
         errors = layout.LayoutQuery(query.image).distances(tables["layout"], rows[kept])
         return spread(errors, kept, len(rows))
 

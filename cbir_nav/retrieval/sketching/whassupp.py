@@ -67,8 +67,15 @@ def palette_histogram(yiq: np.ndarray) -> np.ndarray:
     return (WHOLE * counts / counts.sum()).round().astype(np.int16)
 
 
+@compiled
 def palette_distances(histograms: np.ndarray, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij->i", np.abs(histograms[rows] - query), dtype=np.float32) / WHOLE
+    distances = np.empty(len(rows), np.float32)
+    for i, row in enumerate(rows):
+        total = 0
+        for colour in range(len(query)):
+            total += abs(histograms[row, colour] - query[colour])
+        distances[i] = total / WHOLE
+    return distances
 
 
 def combine(scoring: str, haar: np.ndarray, palette: np.ndarray, query: np.ndarray) -> np.ndarray:
