@@ -1,6 +1,7 @@
 """Fixtures that every test can use."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,3 +41,17 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The Chromium on PATH, driven by playwright."""
+    found = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if not found:
+        pytest.skip("there is no chromium or google-chrome on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found)

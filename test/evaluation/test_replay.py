@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 from rosbags.highlevel import AnyReader
 
 from cbir_nav.errors import CbirNavError
@@ -61,13 +60,6 @@ def replayed(second_bag, street_map, tmp_path_factory):
     )
     assert result.returncode == 0, result.stderr
     return out, result.stdout
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        found = shutil.which("chromium") or shutil.which("google-chrome")
-        yield playwright.chromium.launch(executable_path=found)
 
 
 @pytest.fixture

@@ -65,16 +65,6 @@ def map_address(map_copy, mapping_walk):
         yield address
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """The Chromium on PATH, or else the one that `playwright install chromium` fetched."""
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        found = shutil.which("chromium") or shutil.which("google-chrome")
-        yield playwright.chromium.launch(executable_path=found, args=["--no-proxy-server"])
-
-
 @pytest.fixture
 def page(browser):
     """A tab in which no script may fail and nothing may be asked of another host."""
