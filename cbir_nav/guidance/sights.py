@@ -76,6 +76,9 @@ def landmark_subject(landmark: Landmark) -> tuple[object, ...]:
 def _is_hazard(seen: SeenObject, place: Place, body: Body, within_m: float) -> bool:
     if place.position[2] > _OVERHEAD_M:
         return False
+    # Far away one camera cannot tell a walk from a run, and only a vehicle cannot wait.
+    if seen.label == "person" and place.range_m > max(SIGHT_RANGE_M, within_m):
+        return False
     if seen.time_to_collision_s is not None and seen.time_to_collision_s <= _COLLISION_S:
         return True
     return place.range_m <= within_m and object_in_the_way(place, body)

@@ -58,7 +58,8 @@ class CameraNode(BaseNode):
         self._info = self.listen(
             self._info_topic(), CameraInfo, self._on_info, depth=2, polled=True
         )
-        self._images = self.listen_to_any(self._image_sources(), self._on_image, depth=2)
+        # Deep, though only the newest is used: a picture still being resent needs its place too.
+        self._images = self.listen_to_any(self._image_sources(), self._on_image, depth=10)
         self.every(0.2, self._watch)
 
     def load(self) -> None:

@@ -87,6 +87,14 @@ def test_a_run_of_hazards_does_not_cut_every_one_short():
     assert heard == ["Car, 12 o'clock, 4 metres"]
 
 
+def test_only_a_vehicle_is_a_hazard_from_far_away():
+    fast = {"velocity": (-5.0, 0.0), "collision_s": 2.5}
+    assert Walker().wait(1, objects=[thing(14.2, **fast)]) == []
+    assert Walker().wait(1, objects=[thing(14.2, label="bicycle", **fast)]) == [
+        "Bicycle, 12 o'clock, 14 metres, approaching"
+    ]
+
+
 def test_a_fast_car_goes_before_a_nearer_kerb():
     walker, car = Walker(), thing(9, 5, "car", velocity=(-9, -5), collision_s=1.0)
     walker.wait(0.2, across("kerb", 3.5))

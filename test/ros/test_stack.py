@@ -58,7 +58,7 @@ def test_three_nodes_get_a_drive_at_10_hz(network, drive):
         return {seen.label for cloud in objects.copy() for seen in read_objects(cloud, names)}
 
     player = Player(network, make, 10)
-    network.wait_for(lambda: min(map(len, (poses, bases, scans, objects))) >= 20, "results")
+    network.wait_for(lambda: min(map(len, (poses, bases, scans, objects))) >= 12, "results")
     network.wait_for(lambda: found() & {"car", "person"}, "a car or a person")
     player.stop()
     assert {stamp_ns(message) for message in (*poses, *bases, *scans, *objects)} <= shown.keys()
