@@ -62,11 +62,10 @@ global_costmap:
       width: 60
       height: 60
       resolution: 0.1
-      # These three are read from the costmap, not from its layers. With the defaults every cost
-      # under 100 is free, and one static layer wipes out another.
+      # These two are read from the costmap, not from its layers. With the defaults every cost under
+      # 100 is free, and so is unseen ground: the planner would dodge obstacles through the road.
       trinary_costmap: false
-      use_maximum: true
-      track_unknown_space: false
+      track_unknown_space: true
       plugins: [ground_layer, obstacle_layer, inflation_layer]
       ground_layer:
         plugin: nav2_costmap_2d::StaticLayer
@@ -114,8 +113,6 @@ local_costmap:
       height: 10
       resolution: 0.1
       trinary_costmap: false
-      use_maximum: true
-      track_unknown_space: false
       plugins: [ground_layer, obstacle_layer, inflation_layer]
       ground_layer:
         plugin: nav2_costmap_2d::StaticLayer

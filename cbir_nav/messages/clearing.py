@@ -1,0 +1,24 @@
+"""The rays that Nav2 may clear its costmap with."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cbir_nav.segmentation.classes import LETHAL
+from cbir_nav.segmentation.scene import CostGrid, Scan
+
+
+def clearing_scan(free: Scan, costs: CostGrid) -> Scan:
+    """The clear ground, up to where it is lethal.
+
+    Nav2 clears a ray all the way from the camera. Once a kerb has passed below the picture, a ray
+    onto the empty road would wipe it out. So that ray is cut to the least range.
+    """
+    along_m = np.arange(free.range_min, free.range_max, costs.cell_m)
+    ways = np.column_stack([np.cos(free.angles), np.sin(free.angles)])
+    found = costs.at(ways[:, None] * along_m[:, None])
+    lethal = found == LETHAL
+    passable = (found >= 0) & ~np.logical_or.accumulate(lethal, 1)
+    reach_m = np.where(passable, along_m, free.range_min).max(1)
+    ranges = np.where(lethal.any(1), np.minimum(free.ranges, reach_m), free.ranges)
+    return replace(free, ranges=ranges.astype(np.float32))
