@@ -167,7 +167,9 @@ def _apart(found: list[Detection]) -> list[Detection]:
     """One reading of each thing. Where two differ, anything else goes before `walk`."""
     boxes = np.reshape([item.box for item in found], (-1, 4))
     inside = shares_inside(boxes, boxes) > 0.5
-    ranks = np.array([item.score - (item.label == SIGNAL_WALK) for item in found])
+    labels, sides = np.array([item.label for item in found], str), sizes(boxes).max(1)
     # One lamp of a head reads as well as the whole head does.
-    ranks = ranks + 0.1 * np.log(sizes(boxes).max(1)) * [item.label in SIGNALS for item in found]
+    lamps = (inside & (labels[:, None] == labels) & (sides > 1.5 * sides[:, None])).any(1)
+    ranks = [item.score for item in found] - 0.1 * (lamps & np.isin(labels, SIGNALS))
+    ranks -= labels == SIGNAL_WALK
     return [found[row] for row in best_apart(inside | inside.T, ranks)]

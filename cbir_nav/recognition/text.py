@@ -13,6 +13,8 @@ from cbir_nav.threads import thread_count
 
 # rapidocr asks for opencv-python-headless, whose files would overwrite those of the contrib build.
 _INSTALL = 'pip install ".[text]" && pip install --no-deps rapidocr'
+_RIMS = " []|"
+"""What the edges of a sign are read as."""
 _SIDE = 1600
 _LEAST_SHORT_SIDE = 480
 
@@ -42,7 +44,7 @@ class TextReader:
             corners = np.clip(found.boxes[index] / scale, 0, (width, height))
             x1, y1, x2, y2 = np.concatenate([corners.min(0), corners.max(0)]).tolist()
             lines.append(
-                Detection(TEXT, float(found.scores[index]), (x1, y1, x2, y2), text.strip())
+                Detection(TEXT, float(found.scores[index]), (x1, y1, x2, y2), text.strip(_RIMS))
             )
         return [line for line in lines if line.text]
 

@@ -88,7 +88,11 @@ class Tracker:
     def move(self, followed: np.ndarray, background: np.ndarray, dt: float) -> None:
         """Go to the boxes that flow gave. One that is NaN, being hidden, goes on as it was."""
         old, drifts = self.boxes, self.drifts(dt)
-        new = np.where(np.isnan(followed), old + np.tile(drifts + background, 2), followed)
+        expected = old + np.tile(drifts + background, 2)
+        # When a signal changes, flow goes from the lamp that was dark to the one that is now.
+        signals = np.array([track.label in SIGNALS for track in self.tracks], bool)
+        slipped = signals & (np.abs(centres(followed - expected)[:, 1]) > 0.25 * sizes(old)[:, 1])
+        new = np.where(np.isnan(followed) | slipped[:, None], expected, followed)
         drifts += min(dt / 0.3, 1) * (centres(new) - centres(old) - background - drifts)
         edges = np.array([0, 0, *self._size])
         in_view = shares_inside(new, edges[None])[:, 0] > 0.2

@@ -71,6 +71,8 @@ class Trainer:
             if done < 1:
                 reader = signs.SignReader(out)
                 self._misread += self._nothings(reader.candidates, 2)
+                # A negative is full of white shapes on dark ground, which scenery otherwise lacks.
+                self._misread += self._nothings(reader.candidates, 3, negative=True)
                 _log.info("%d mistakes on scenery so far", len(self._misread))
 
     def _spotter_loss(self, network: torch.nn.Module) -> torch.Tensor:
@@ -104,10 +106,13 @@ class Trainer:
         off = functional.l1_loss(out[things, -4:], torch.from_numpy(boxes)[things])
         return functional.cross_entropy(out[:, :-4], classes) + 2 * off
 
-    def _nothings(self, propose: Callable[[np.ndarray], np.ndarray], step: int) -> list[Example]:
+    def _nothings(
+        self, propose: Callable[[np.ndarray], np.ndarray], step: int, *, negative: bool = False
+    ) -> list[Example]:
         """The proposals that are clear of every true box, in one of each `step` pictures."""
         found = []
-        for photo, image in self._searched[self._rng.integers(step) :: step]:
+        for photo, pixels in self._searched[self._rng.integers(step) :: step]:
+            image = ~pixels if negative else pixels
             boxes = propose(image)
             lights = np.isin(photo.labels, "traffic_light")
             outside = lights | (shares_inside(boxes, photo.boxes) < 0.3)
@@ -121,7 +126,8 @@ class Trainer:
         return from_centres(np.hstack([middles, sides, sides]))
 
     def _pick(self, examples: Sequence[Example], count: int) -> list[Example]:
-        return [examples[index] for index in self._rng.integers(max(len(examples), 1), size=count)]
+        rows = self._rng.integers(len(examples), size=count) if examples else ()
+        return [examples[row] for row in rows]
 
 
 def _examples_in(photo: Photograph, image: np.ndarray) -> Iterator[Example]:

@@ -18,7 +18,7 @@ _SCENERY = {
     "facades/train/images": 1,
     "camvid/train/images": 4,
     "campus-walk/night_right": 4,
-    "corel": 3,
+    "corel": 1,
 }
 """Folders that are taken to show no sign or signal, and one in how many pictures is used."""
 
