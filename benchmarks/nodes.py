@@ -110,11 +110,23 @@ def stack(drive):
         header = ["Camera", "Topic", "Frames answered", "95th percentile", "Share of a core"]
         print_table("Together", header, rows)
         print("\nTargets at 1241×376 and 30 Hz: 90% of poses, 50% of the others, within 100 ms.")
-        sizes = {name: memory_mb(node) for name, node in nodes.items()}
-        rows = [[name, f"{size:.0f} MB", ""] for name, size in sizes.items()]
-        rows[0][2] = "300 MB"
-        rows.append(["All three", f"{sum(sizes.values()):.0f} MB", "1,200 MB"])
-        print_table("Resident memory after those runs", ["Node", "Memory", "Target"], rows)
+        memory(nodes)
+
+
+def memory(nodes):
+    sizes = np.array(
+        [[memory_mb(node, kind) for kind in ("pss", "rss")] for node in nodes.values()]
+    )
+    names, targets = [*nodes, "All three"], ["300 MB", "", "", "1,200 MB"]
+    rows = [
+        [name, *(f"{size:.0f} MB" for size in pair), target]
+        for name, pair, target in zip(names, [*sizes, sizes.sum(0)], targets, strict=True)
+    ]
+    print_table("Memory after those runs", ["Node", "Proportional", "Resident", "Target"], rows)
+    print(
+        "\nResident memory counts the libraries and the transport's segments, which the nodes "
+        "share, once for each; proportional memory divides them. The publisher is left out."
+    )
 
 
 def warm_up(drive):

@@ -36,8 +36,8 @@ def use_our_profile():
     os.environ[PROFILE_VARIABLE] = str(PROFILE)
 
 
-def memory_mb(node):
-    return psutil.Process(node.process.pid).memory_info().rss / 1e6
+def memory_mb(node, kind="rss"):
+    return getattr(psutil.Process(node.process.pid).memory_full_info(), kind) / 1e6
 
 
 def processor_s(node):

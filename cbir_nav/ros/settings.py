@@ -35,4 +35,4 @@ class CameraNodeSettings(MountSettings):
 class GroundNodeSettings(CameraNodeSettings):
     """Obstacles need fewer frames than tracking does, and must leave the detector its share."""
 
-    max_rate_hz: float = setting(16.5, _MAX_RATE, unit="Hz", low=0)
+    max_rate_hz: float = setting(18.0, _MAX_RATE, unit="Hz", low=0)

@@ -1,7 +1,6 @@
 """The real nodes together, as processes over DDS."""
 
 import importlib.util
-import time
 
 import cv2
 import numpy as np
@@ -12,12 +11,13 @@ from std_srvs.srv import Trigger
 
 from cbir_nav.evaluation.street import CAMERA, Person, Street, film
 from cbir_nav.messages import fields
-from cbir_nav.messages.fields import NANOSECONDS, read_time
+from cbir_nav.messages.fields import NANOSECONDS, Message, read_time
 from cbir_nav.messages.recognition import read_objects
 from cbir_nav.messages.segmentation import read_scan
 from cbir_nav.sources.frame import Frame
 
 POSE, SCAN = "geometry_msgs/msg/PoseWithCovarianceStamped", "sensor_msgs/msg/LaserScan"
+CLOCK = "rosgraph_msgs/msg/Clock"
 CLOUD, STRING = "sensor_msgs/msg/PointCloud2", "std_msgs/msg/String"
 
 
@@ -98,18 +98,17 @@ def test_read_that_reaches_the_wearer(network):
     sign = np.full((480, 640, 3), 230, np.uint8)
     cv2.putText(sign, "BAKERY", (130, 260), cv2.FONT_HERSHEY_DUPLEX, 3, (20, 20, 20), 6)
     network.start("recognition_node", camera_height=1.5, detector_size=128, notice_within_s=1)
-    network.start("guidance_node", speech="none", player="none")
+    # Its clock stands still during the reading, for which a busy machine may take too long.
+    network.publisher("/clock", CLOCK)
+    network.start("guidance_node", speech="none", player="none", use_sim_time=True)
     texts, speech = (
         network.record("objects/text", STRING),
         network.record("guidance/speech", STRING),
     )
-    play(network, [Frame(sign + shade, CAMERA) for shade in (0, 1)], 4)
+    play(network, [Frame(sign + shade, CAMERA) for shade in (0, 1)], 2)
     network.wait_for(lambda: network.call("objects/read_text", Trigger).message == "BAKERY")
-
-    def read_out():
-        network.call("guidance/read_that", Trigger)
-        time.sleep(1)
-        return "It reads: BAKERY" in [phrase.data for phrase in speech]
-
-    network.wait_for(read_out)
-    assert texts[0].data == "BAKERY"
+    assert network.wait_for(lambda: texts)[0].data == "BAKERY"
+    network.wait_for(lambda: network.call("guidance/read_that", Trigger).message == "Reading")
+    network.wait_for(lambda: len(texts) == 2, "the second reading")
+    Player(network, lambda n: {"/clock": Message(CLOCK, {"clock": fields.time(n * 10**8)})})
+    network.wait_for(lambda: "It reads: BAKERY" in [phrase.data for phrase in speech])
