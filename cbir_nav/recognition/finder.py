@@ -12,7 +12,7 @@ from cbir_nav.networks.detr import Detr
 from cbir_nav.recognition.labels import LABELS, MOVERS, SIGNALS
 from cbir_nav.recognition.result import Box, Detection
 from cbir_nav.recognition.settings import RecognitionSettings
-from cbir_nav.recognition.signs import MODELS, READER, SignReader
+from cbir_nav.recognition.signs import SignReader
 from cbir_nav.recognition.sizes import usual_size
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Finder:
     def __init__(self, settings: RecognitionSettings) -> None:
         self._shapes = _open_shapes(settings.shape_model) if settings.shape_model else None
         self._detector = _open_detector(settings)
-        self.signs = SignReader() if settings.signs and (MODELS / READER).exists() else None
+        self.signs = SignReader() if settings.signs else None
         every = settings.all_classes or settings.detector is not None
         self._wanted = {name for name in self._detector.labels if every or usual_size(name)}
         taught = self._shapes.classes if self._shapes else ()
