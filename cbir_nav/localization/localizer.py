@@ -16,7 +16,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.candidates import Area, gps_area
 from cbir_nav.localization.recall import Recall
-from cbir_nav.localization.resection import Resection
+from cbir_nav.localization.resection import Resection, Sightings, resect
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.search import (
     FINAL,
@@ -34,6 +34,7 @@ from cbir_nav.localization.tracking import Track
 from cbir_nav.localization.verdict import doubt
 from cbir_nav.localization.view import View
 from cbir_nav.sources.frame import Frame
+from cbir_nav.sources.images import decode_image
 from cbir_nav.store.map import Map
 from cbir_nav.store.surroundings import Surroundings
 
@@ -46,6 +47,7 @@ _FEW_PICTURES = 200  # Among more, the look of the place chooses which to match.
 _TURNS = 8  # While lost, a sequence spreads the slow attempts over this many frames.
 _LONGEST_GAP_S = 1.0
 _HINT_FRAMES = 30
+_BRIEF_LOSS = 16  # Frames. Not worth the network that knows places by their look.
 _VAGUE_TRACK_M = 0.05
 _SURROUNDINGS_M = 40.0
 
@@ -94,8 +96,11 @@ class Localizer:
             return self._coarse(found, self._recall.place(view) if everywhere else None, area)
         return self._fix("fix", view, found.resection, found.piece)
 
-    def follow(self, frame: Frame) -> Fix | NoFix:
-        """The camera's pose in the next frame of a sequence, or the reason that there is none."""
+    def follow(self, frame: Frame, *, coarse: bool = True) -> Fix | NoFix:
+        """The camera's pose in the next frame of a sequence, or the reason that there is none.
+
+        With `coarse`, a sequence that stays lost is told the place, where its look gives that.
+        """
         area = gps_area(frame, self.map, self.settings.max_speed)
         view = self._view(frame, area)
         track, self._track = self._continuing(frame), None
@@ -107,10 +112,21 @@ class Localizer:
         hinted = self._hint if turn < _HINT_FRAMES and turn % 3 < 2 else None
         found = self._search(view, hinted or area, self._attempts(view, hinted or area, turn))
         if isinstance(found, NoFix):
-            if turn % _TURNS == 2:
+            if coarse and turn >= _BRIEF_LOSS and turn % _TURNS == 2:
                 self._place = self._recall.place(view)
             return self._coarse(found, self._place, area)
         return self._keep("fix", view, Track.start(view, found.resection, found.piece, Pose()))
+
+    def warm_up(self) -> None:
+        """Load the compiled loops, which would hold up the first frame, by finding a thumbnail."""
+        picture, points = self.map.picture(1), self.map.points(1)
+        grey = decode_image(self.map.thumbnail(1), grey=True)
+        view = View(grey, picture.camera.resized(*grey.shape[::-1]), self.map.features)
+        search(view, self.map, [1], QUICK, self.settings)
+        pixels = view.camera.project(picture.map_from_camera.inverse().apply(points.positions))
+        exact = Sightings(pixels, np.ones(len(points), np.float32), points)
+        if known := resect(exact, view.camera):
+            rematch(view, self.map, known, picture.piece, QUICK)
 
     def surroundings(self, fix: Fix) -> Surroundings:
         """What the map knows of the place where the camera is."""

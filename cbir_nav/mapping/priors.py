@@ -36,11 +36,21 @@ class Priors:
         sigmas[np.isnan(points[:, 2]), 2] += _NO_ALTITUDE_M
         sigmas[1:][(points[1:, :2] == points[:-1, :2]).all(1)] = np.inf  # Stale: only a repeat.
         stamps = np.array([p.stamp or _UNSTAMPED_S * i for i, p in enumerate(pictures)])
-        fresh = np.sort(stamps[np.isfinite(sigmas[:, 0])])
-        within = np.searchsorted(fresh, stamps + _CORRELATED_S) - np.searchsorted(
-            fresh, stamps - _CORRELATED_S
-        )
-        return cls(positions, sigmas, np.maximum(within, 1))
+        return cls(positions, sigmas, _sharing(stamps, np.isfinite(sigmas[:, 0])))
+
+
+def _sharing(stamps: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+    """A fix stands for the time round it, so a stretch counts the same however it is sampled."""
+    times, which, repeats = np.unique(stamps[fresh], return_inverse=True, return_counts=True)
+    shared_by = np.ones(len(stamps))
+    if len(times) < 2:
+        return shared_by * max(1, len(which))
+    gaps = np.minimum(np.diff(times), 2 * _CORRELATED_S)
+    spans = (np.append(gaps[0], gaps) + np.append(gaps, gaps[-1])) / 2
+    covered = np.append(0, np.cumsum(spans))
+    first, last = np.searchsorted(times, [times - _CORRELATED_S, times + _CORRELATED_S])
+    shared_by[fresh] = ((covered[last] - covered[first]) / spans * repeats)[which]
+    return shared_by
 
 
 def point_of(picture: Picture) -> GeoPoint | None:

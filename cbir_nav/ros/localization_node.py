@@ -39,6 +39,9 @@ class LocalizationNodeSettings(MapFrameSettings):
     """What only the node has."""
 
     map: str | None = setting(None, "The map file, from `cbir-nav map build`")
+    coarse: bool = setting(
+        False, "While lost, name the place by its look in the diagnostics; takes 100 MB more"
+    )
     serve_from_ll: bool = setting(
         False, "Serve `/fromLL` for Nav2's GPS waypoints; never beside navsat_transform, which does"
     )
@@ -67,13 +70,14 @@ class LocalizationNode(CameraNode):
         if self.settings.map is None:
             raise CbirNavError("there is no map: set the parameter map")
         self._localizer = Localizer(Path(self.settings.map).expanduser(), self._stage_settings)
+        self._localizer.warm_up()
         self._announce_map()
 
     def process(self, frame: Frame, header: Header) -> None:
         if self._hints:
             self._localizer.reset()
             self._localizer.hint(*self._hints.pop())
-        result = self._localizer.follow(frame)
+        result = self._localizer.follow(frame, coarse=self.settings.coarse)
         self._announce_map()
         base_from_camera = self._camera_in(self.camera_settings.base_frame, header)
         seen = self._base_seen(result, frame, base_from_camera)
@@ -154,6 +158,8 @@ class LocalizationNode(CameraNode):
 
     def _report(self, result: Fix | NoFix) -> None:
         reason, inliers = ("", result.inliers) if isinstance(result, Fix) else (result.reason, 0)
+        if isinstance(result, NoFix) and (near := result.near):
+            reason += f"; within {result.radius_m:.0f} m of {near[0]:.5f}, {near[1]:.5f}"
         self.health.values.update(status=result.status, reason=reason, inliers=inliers)
         self.health.state("pose", reason and f"{result.status}: {reason}", WARN)
 
