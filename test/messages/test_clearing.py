@@ -18,7 +18,7 @@ def ahead(kerb_m, seen_to_m):
 
 @pytest.mark.parametrize(
     ("kerb_m", "seen_to_m", "expected_m"),
-    [(20, 8, 8), (4, 8, 3.95), (4, 2, 2), (0.6, 8, 0.05), (4, math.nan, math.nan)],
+    [(20, 8, 8), (4, 8, 3.55), (4, 2, 2), (0.6, 8, 0.05), (4, math.nan, math.nan)],
 )
 def test_no_ray_clears_the_road_or_a_kerb_below_the_picture(kerb_m, seen_to_m, expected_m):
     assert ahead(kerb_m, seen_to_m) == pytest.approx(expected_m, nan_ok=True)

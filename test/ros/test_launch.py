@@ -12,12 +12,12 @@ import pytest
 import yaml
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
+from ros.network import NodeProcess
 
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import localization, recognition, segmentation
 from cbir_nav.ros.tf import Transforms
-from ros.network import NodeProcess
 
 ROOT = Path(__file__).parents[2]
 FILES = {path.name: ElementTree.parse(path).getroot() for path in (ROOT / "launch").iterdir()}

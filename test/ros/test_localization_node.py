@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
+from ros.rig import Player, frame_messages
 
 from cbir_nav.evaluation.street import STREET_FRAME, film, make_walk
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
@@ -21,7 +22,6 @@ from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import Landmark
-from ros.rig import Player, frame_messages
 
 NAME = "localization_node"
 START_NS = 1_790_000_000_123_456_789
@@ -237,6 +237,14 @@ def test_odometry_without_a_mount_gives_no_pose_of_the_base(network, site):
     assert is_at(robot.next("camera_pose"), site.near.camera)
 
 
+def test_a_place_that_is_only_recognised_gives_no_pose(network, site):
+    robot = Robot(network, site, ODOM_FROM_BASE, camera_height=1.5, max_sigma_m=0.001, coarse=True)
+    robot.wait_until("status", "coarse")
+    assert_silent(robot, "pose")
+    assert not any(robot.heard[topic] for topic in ("pose", "camera_pose", "visual_fix"))
+    assert network.status(NAME)["localized"] == "False"
+
+
 def test_it_waits_for_a_map_that_is_missing_or_damaged(network, site, tmp_path):
     path = tmp_path / "late.map"
     network.start(NAME, map=path)
@@ -285,6 +293,16 @@ def test_tf_puts_the_base_in_the_map_until_the_robot_is_lost(network, site, tf):
     assert all(t.transform.translation.z == t.transform.rotation.x == 0 for t in ours)
     outlived_s = (stamp_of(ours[-1]) - stamp_of(robot.heard["camera_pose"][-1])) / NANOSECONDS
     assert 0.5 < outlived_s <= 2.51
+
+    robot.edit, robot.stamp_ns = lambda messages: None, START_NS - 100 * NANOSECONDS
+    network.wait_for(
+        lambda: any(
+            t.header.frame_id == "map" and stamp_of(t) < START_NS
+            for message in sent[-20:]
+            for t in message.transforms
+        ),
+        "the transform of a second lap",
+    )
 
 
 def test_tf_hangs_a_worn_camera_under_the_map(network, site, tf):
