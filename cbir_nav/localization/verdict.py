@@ -25,7 +25,7 @@ def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
     if 12 * math.sqrt(abs(spread)) < _SMALLEST_SHARE:
         return "the map points that agree lie in too small a part of the picture"
     if not resection.sigma_m <= settings.max_sigma_m:
-        return f"the pose is uncertain by {resection.sigma_m:.1f} m, above max_sigma_m"
+        return f"the pose is uncertain by {resection.sigma_m:.2g} m, above max_sigma_m"
     return None
 
 

@@ -128,7 +128,6 @@ def test_a_poster_of_the_place_gives_no_pose(localizer, second_frames):
 
 def test_a_place_that_geometry_cannot_confirm_is_only_coarse(street_map, second_frames):
     frame = second_frames[0]
-    frame = replace(frame, image=frame.image // 2)
     with Localizer(street_map, stage.LocalizationSettings(max_sigma_m=0.001)) as localizer:
         result = localizer.locate(frame)
     assert result.status == "coarse", result
