@@ -105,7 +105,7 @@ def followed(recognizer, frames):
 def latency():
     recognizer, rows = Recognizer(background=True), []
     for camera in CAMERA, WIDE:
-        frames = stepping_out(0.75, 1.6, camera, rate_hz=30)
+        frames = stepping_out(0.75, 2.0, camera, rate_hz=30)
         for step in 3, 1:
             delays = [delay_s(recognizer, frames[first::step]) for first in (0, 3, 6, 9)]
             size = f"{camera.width}×{camera.height}"

@@ -57,8 +57,8 @@ def _states(results):
     total = sum(counts[label] for label in SIGNALS)
     return [
         *(f"{counts[label, 'read']} of {counts[label]}" for label in SIGNALS),
-        f"{sum(counts[label, 'read'] for label in SIGNALS) / total:.0%}",
-        f"{counts['boxed'] / total:.0%}",
+        f"{sum(counts[label, 'read'] for label in SIGNALS) / total:.1%}",
+        f"{counts['boxed'] / total:.1%}",
         counts[SIGNAL_STOP, "wrong"],
         counts[SIGNAL_WALK, "wrong"],
     ]

@@ -65,12 +65,13 @@ class SignReader:
         """What each box shows, with the box corrected; None where that is not sure."""
         if not len(boxes):
             return []
-        # A second opinion, mirrored and from further back: `walk` must hold in both.
+        # A second opinion, mirrored and from further back: `walk` must hold in both, `stop` in one.
         second = _crops(image, boxes, 1.2)[:, :, ::-1]
         shares, offsets = self._reader.run(np.concatenate([_crops(image, boxes), second]))
         straight, mirrored = shares.reshape(2, len(boxes), -1)
         scores = (straight + mirrored) / 2
-        walk = CLASSES.index(SIGNAL_WALK)
+        walk, stop = map(CLASSES.index, SIGNALS)
+        scores[:, stop] = np.maximum(straight, mirrored)[:, stop]
         scores[:, walk] = np.minimum(straight, mirrored)[:, walk]
         corrected = clipped(_corrected(boxes, offsets[: len(boxes)]), image.shape[1::-1])
         coloured = _has_colour(image)
