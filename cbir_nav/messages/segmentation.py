@@ -8,6 +8,7 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import fields
+from cbir_nav.messages.clearing import clearing_scan
 from cbir_nav.messages.fields import Fields, Header, Message, Messages, Topic
 from cbir_nav.segmentation.overlay import draw
 from cbir_nav.segmentation.scene import HAZARD_KINDS, CostGrid, Hazard, Scan, Scene
@@ -51,7 +52,9 @@ def scene_messages(
     if scan is not None and free_scan is not None and costs is not None:
         makers = {
             "obstacles/hazards": lambda: _hazards(ground, scene.hazards),
-            "obstacles/free_scan": lambda: _scan(header.within(header.scan_frame), free_scan),
+            "obstacles/free_scan": lambda: _scan(
+                header.within(header.scan_frame), clearing_scan(free_scan, costs)
+            ),
             "obstacles/scan": lambda: _scan(header.within(header.scan_frame), scan),
             "obstacles/points": lambda: fields.cloud(ground, scene.points),
             "ground/costs": lambda: _grid(ground, costs),

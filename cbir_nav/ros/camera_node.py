@@ -129,6 +129,9 @@ class CameraNode(BaseNode):
     def _on_image(self, message: Any) -> None:
         self._arrived_at = time.monotonic()
         self.health.values["received"] += 1
+        for newer in self._images.take_waiting():
+            message = newer
+            self.health.values["received"] += 1
         now_ns = self._now_ns()
         if self._pace.admits((read_time(message.header.stamp) or now_ns) / NANOSECONDS):
             self.poll_inputs()

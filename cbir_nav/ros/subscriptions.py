@@ -4,7 +4,7 @@ A reliable subscriber gets nothing from a best-effort publisher, and a best-effo
 large images from a reliable publisher. So no fixed choice serves, and the publishers are watched.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -67,13 +67,18 @@ class Input:
 
     def poll(self) -> None:
         """Hand over what is waiting, if the executor does not."""
+        for message in self.take_waiting() if self._group else ():
+            self._callback(message)
+
+    def take_waiting(self) -> Iterator[Any]:
+        """The messages in the queue, oldest first. Only for the executor's thread."""
         handle = self._subscription.handle
-        for _ in range(self._depth if self._group else 0):
+        for _ in range(self._depth):
             with handle:
                 taken = handle.take_message(self._offer.source.kind, False)
             if taken is None:
                 return
-            self._callback(taken[0])
+            yield taken[0]
 
     def refresh(self) -> None:
         """Follow a publisher that has started, or has come back with other settings."""
