@@ -8,16 +8,23 @@ from types import SimpleNamespace
 import numpy as np
 
 from benchmarks import localization_sets as sets
-from benchmarks.common import print_table, side_by_side
+from benchmarks.common import DATA, print_table, side_by_side
 from benchmarks.localization_peers import Colmap, OrbRecipe
 from benchmarks.localization_sets import inside_ellipse, lengths, load, offsets
 from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import Street, film, make_walk
+from cbir_nav.evaluation.street import STREET_FRAME, Street, film, make_walk
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
+from cbir_nav.localization.recall import Recall, looks_of
+from cbir_nav.localization.view import View
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.sources.images import read_image
 from cbir_nav.store.map import Map
+from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
+from cbir_nav.store.map_writer import create_map
 
 ORB = "OpenCV ORB recipe"
 HEADER = ["Method", "Within 0.25 m", "Median", "Worst", "In 95% ellipse", "ms, median (mean)"]
@@ -33,6 +40,7 @@ def main():
         _sizes(folder)
         _second_pass(folder, colmap)
         _rendered(folder)
+    _night()
 
 
 def _ours(path, method="locate"):
@@ -154,3 +162,24 @@ def _tags(path, colmap):
     title = "Spots tagged in castle/database, projected into a localized query"
     print_table(title, ["Tags", "Refused", "Within 5 px", "Median", "Worst"], [row])
     print("\nEach spot is a random SIFT match between the two that their true poses confirm.")
+
+
+def _night():
+    """The walk has no positions, so each picture of it is put 3 m on from the last."""
+    day = sorted((DATA / "campus-walk" / "day_right").iterdir())
+    camera, rows = Camera.pinhole(*read_image(day[0]).shape[1::-1], 300), []
+    with tempfile.TemporaryDirectory() as folder:
+        with create_map(path := Path(folder, "looks"), STREET_FRAME, "fast") as writer:
+            writer.add_piece(MapPiece(0.0))
+            for number, file in enumerate(day):
+                picture = MapPicture(file.name, None, camera, Pose.planar(3 * number, 0, 0))
+                looks = looks_of(read_image(file, grey=True), camera).tobytes()
+                writer.add_picture(picture, MapPoints.from_bytes(b"", 32), b"", looks)
+        recall = Recall(Map(path))
+        for name in "day_left", "night_right":
+            files = sorted((DATA / "campus-walk" / name).iterdir())
+            places = [recall.place(View(read_image(f, grey=True), camera, "fast")) for f in files]
+            right = [abs(p.centre[0] - 3 * n) < p.radius_m for n, p in enumerate(places) if p]
+            rows.append([name, f"{len(right)} of {len(files)}", sum(right)])
+    title = "Coarse places on campus-walk, against day_right"
+    print_table(title, ["Walk", "Given a place", "Within its radius"], rows)

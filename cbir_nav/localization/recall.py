@@ -22,7 +22,7 @@ _SHORTLIST = 40
 _CHUNK = 2048
 # Two streets of one suburb can look as alike as one street by day and by night, so a place must
 # also stand well out from the rest of the map.
-_SAME_PLACE, _AS_ALIKE = 0.47, 0.12
+_SAME_PLACE, _AS_ALIKE, _UNMISTAKABLE = 0.47, 0.12, 0.3
 _WIDEST_M = 40.0
 
 _loading = threading.Lock()
@@ -67,7 +67,8 @@ class Recall:
     def place(self, view: View) -> Area | None:
         """A circle that holds every mapped place that the frame could be, if that is small."""
         pictures, distances = self._ranking(view)
-        if not len(pictures) or distances[0] > _SAME_PLACE or np.ptp(distances) < _AS_ALIKE:
+        stands_out = len(pictures) and np.ptp(distances) >= _AS_ALIKE
+        if not len(pictures) or distances[0] > (_SAME_PLACE if stands_out else _UNMISTAKABLE):
             return None
         spots = np.array(list(map(self._position, pictures[distances < distances[0] + _AS_ALIKE])))
         radius_m = float(np.linalg.norm(spots - spots[0], axis=1).max()) + VIEW_RANGE_M
