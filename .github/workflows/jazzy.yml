@@ -36,7 +36,8 @@ jobs:
           rosdep install -y --from-paths src --skip-keys "nav2_bringup rviz2"
           python3 -m venv --system-site-packages venv
           touch venv/COLCON_IGNORE
-          venv/bin/pip install "numpy<2" "./src/cbir_nav[map,search,web,test]"
+          venv/bin/pip install "numpy<2" "./src/cbir_nav[map,web,text,test]"
+          venv/bin/pip install --no-deps "rapidocr>=3.10"
           venv/bin/pip install torch --index-url https://download.pytorch.org/whl/cpu
           venv/bin/playwright install --with-deps chromium
 
