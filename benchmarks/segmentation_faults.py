@@ -1,11 +1,13 @@
 """What is cleared when the camera fails: pictures with known labels, spoilt in many ways."""
 
+import contextlib
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from benchmarks.common import print_table
+from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation import street
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
@@ -13,6 +15,7 @@ from cbir_nav.segmentation.classes import GROUND_COSTS, UNLABELLED
 from cbir_nav.segmentation.labelled import sole_class
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.sources.frame import Frame
+from cbir_nav.sources.freeze import FreezeWatch
 
 REACH_M, TOLERATED_M2, CELL_M = 6.0, 0.25, 0.1
 
@@ -119,6 +122,16 @@ def trial(segmenter, views, fault):
     return np.array(results).T
 
 
+def repeats_let_through(frame, count):
+    """Nodes and replay ask this watch before they give the stage a frame."""
+    watch, passed = FreezeWatch(), 0
+    watch.check(frame, 0)
+    for index in range(1, count + 1):
+        with contextlib.suppress(CbirNavError):
+            passed += not watch.check(frame, index / 10)
+    return passed
+
+
 def faults(model, folder, count=16, seed=30):
     sets = list(rendered_views(count, seed)), list(photographs(folder, count))
     segmenter, rows = SceneSegmenter(model=model), []
@@ -138,5 +151,7 @@ def faults(model, folder, count=16, seed=30):
     print(
         f"\nEach picture is judged alone, with no help from motion. It is wrong if over "
         f"{TOLERATED_M2} m² within {REACH_M:.0f} m is published as free where the labels show "
-        "no ground, or the cover hides it. The photographs are `facades/val`'s, coarsely outlined."
+        "no ground, or the cover hides it. The photographs are `facades/val`'s, coarsely outlined. "
+        f"Of 100 repeats from a frozen camera, {repeats_let_through(sets[0][0][0], 100)} reach the "
+        "stage."
     )

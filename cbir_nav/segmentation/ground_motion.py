@@ -79,8 +79,10 @@ class GroundMotion:
         if odometry:
             return [self._key_from_camera @ odometry]
         velocities = [self._velocity * (self._lost_s < _COAST_S)]
-        if elapsed_s * (_WALKING_M_S - velocities[0][0]) > 0.1 * mount.height_m:
-            velocities.append(np.array([_WALKING_M_S, 0, 0]))  # Too far for optical flow to find.
+        # After a sudden stop or start, optical flow would be led too far astray.
+        for speed_m_s in 0.0, _WALKING_M_S:
+            if elapsed_s * abs(speed_m_s - velocities[0][0]) > 0.1 * mount.height_m:
+                velocities.append(np.array([speed_m_s, 0, 0]))
         steps = (Pose.planar(*(velocity * elapsed_s)) for velocity in velocities)
         return [self._key_from_ground @ step @ mount.ground_from_camera for step in steps]
 

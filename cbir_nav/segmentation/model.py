@@ -45,32 +45,41 @@ def likeliest(probabilities: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         for new, old in zip(size[::-1], probabilities.shape[:2], strict=True)
     )
     winners = probabilities.argmax(2).astype(np.uint8)
-    return _interpolated_winners(np.ascontiguousarray(probabilities), winners, rows, columns)
+    starts = np.searchsorted(columns, np.arange(winners.shape[1] + 1)).astype(np.uint32)
+    probabilities = np.ascontiguousarray(probabilities)
+    return _interpolated_winners(probabilities, winners, rows, columns, starts)
 
 
 @numba.njit(cache=True, nogil=True)
 def _interpolated_winners(
-    probabilities: np.ndarray, winners: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    probabilities: np.ndarray,
+    winners: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
 ) -> np.ndarray:
-    """A class that wins at all four corners wins between them, so only borders cost anything."""
+    """A class that wins at all four corners wins between them, so only borders cost anything.
+
+    `starts` is the first of the `columns` that lies past each column of `winners`.
+    """
     labels = np.empty((len(rows), len(columns)), np.uint8)
-    lefts = columns.astype(np.uint32)
-    rights = np.minimum(lefts + 1, winners.shape[1] - 1).astype(np.uint32)
     for row, y in enumerate(rows):
         top, bottom = int(y), min(int(y) + 1, len(winners) - 1)
-        above, below, out = winners[top], winners[bottom], labels[row]
-        for column in range(len(columns)):
-            left, right = lefts[column], rights[column]
+        above, below, out, down = winners[top], winners[bottom], labels[row], y - top
+        for left in range(len(above)):
+            right, span = min(left + 1, len(above) - 1), range(starts[left], starts[left + 1])
             corners = above[left], above[right], below[left], below[right]
-            out[column] = corners[0]
             if corners[0] == corners[1] == corners[2] == corners[3]:
+                for column in span:
+                    out[column] = corners[0]
                 continue
-            across, down, best = columns[column] - left, y - top, -1.0
-            for label in corners:
-                upper = probabilities[top, left, label] * (1 - across)
-                upper += probabilities[top, right, label] * across
-                lower = probabilities[bottom, left, label] * (1 - across)
-                lower += probabilities[bottom, right, label] * across
-                if upper + (lower - upper) * down > best:
-                    best, out[column] = upper + (lower - upper) * down, label
+            for column in span:
+                across, best = columns[column] - left, -1.0
+                for label in corners:
+                    upper = probabilities[top, left, label] * (1 - across)
+                    upper += probabilities[top, right, label] * across
+                    lower = probabilities[bottom, left, label] * (1 - across)
+                    lower += probabilities[bottom, right, label] * across
+                    if upper + (lower - upper) * down > best:
+                        best, out[column] = upper + (lower - upper) * down, label
     return labels

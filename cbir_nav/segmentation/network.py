@@ -69,8 +69,10 @@ class NetworkModel:
     def _input_size(self, width: int, height: int) -> tuple[int, int]:
         if not self._ours and all(isinstance(side, int) for side in self._input[2:]):
             return self._input[3], self._input[2]
-        scale = math.sqrt(self._pixels / max(width * height, max(width, height) ** 2 / _WIDEST))
-        columns, rows = (max(round(side * scale / _SIDE_STEP), 1) for side in (width, height))
+        longer = max(width, height)
+        scale = math.sqrt(self._pixels / max(width * height, longer**2 / _WIDEST))
+        steps = round(longer * scale / _SIDE_STEP)
+        columns, rows = (max(round(steps * side / longer), 1) for side in (width, height))
         return columns * _SIDE_STEP, rows * _SIDE_STEP
 
     def _stored_names(self) -> list[str]:

@@ -43,7 +43,7 @@ def _heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, n
     depth = fan.in_camera[..., 2]
     with np.errstate(divide="ignore", invalid="ignore"):
         sigmas = max(_SHIFT_SIGMA_PX, pair.sigma_px) * height_m * depth / lever
-        useful = fan.visible & camera.contains(pixels, 3) & (sigmas < 2 * min_step_m)
+        useful = fan.visible & camera.contains(pixels, 3) & (sigmas < 1.5 * min_step_m)
     if useful.sum() < 100:
         return np.full(useful.shape, np.nan), sigmas
     top = min(max(int(pixels[useful, 1].min()) - 4, 0), camera.height - 16)

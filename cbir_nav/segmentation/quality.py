@@ -42,21 +42,26 @@ def inspect(grey: np.ndarray) -> tuple[str, np.ndarray]:
 
 
 def _fault(small: np.ndarray, levels: np.ndarray, noise: np.ndarray) -> str:
-    darkest, brightest = np.percentile(levels, (2, 98))
+    darkest, brightest = _ranked(levels, 0.02), _ranked(levels, 0.98)
     if brightest < _MIN_BRIGHTEST:
         return "too dark"
     if brightest - darkest < _MIN_SPREAD:
         return "blank or covered"
-    if np.percentile(noise, 20) > max(_MAX_NOISE_SHARE * levels.std(), _HARMLESS_NOISE):
+    if _ranked(noise, 0.2) > max(_MAX_NOISE_SHARE * levels.std(), _HARMLESS_NOISE):
         return "too noisy"
     return "too blurred" if _sharpness(small) < _MIN_SHARPNESS else ""
+
+
+def _ranked(values: np.ndarray, share: float) -> float:
+    rank = int(share * values.size)
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def _sharpness(small: np.ndarray) -> float:
     """The share of the strong edges' slope that more blur takes away, in the worse direction."""
     shares = []
-    for kernel, order in ((7, 1), (1, 0)), ((1, 7), (0, 1)):
-        slopes = cv2.Sobel(small, cv2.CV_32F, *order)
+    for kernel, order, lines in ((7, 1), (1, 0), np.s_[::3]), ((1, 7), (0, 1), np.s_[:, ::3]):
+        slopes = np.float32(cv2.Sobel(small, cv2.CV_16S, *order)[lines])  # A third is plenty.
         sharp, soft = (cv2.norm(s * s, cv2.NORM_L2) for s in (slopes, cv2.blur(slopes, kernel)))
         shares.append(1 - math.sqrt(soft / max(sharp, 1e-9)))
     return min(shares)

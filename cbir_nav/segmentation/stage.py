@@ -31,7 +31,7 @@ from cbir_nav.store.surroundings import Surroundings
 _DEFAULTS = SegmentationSettings()
 _UNSTAMPED_GAP_S = 0.1
 _MAX_GAP_S = 3.0
-_PARALLAX_EVERY_S = 0.14  # It costs half as much as the network, and memory bridges the gaps.
+_PARALLAX_EVERY_S = 0.21  # About as often as a walker covers the baseline; no more if faster.
 _BESIDE_A_MOVER = 9  # Bearings.
 
 

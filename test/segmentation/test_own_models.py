@@ -143,7 +143,7 @@ def test_an_unknown_class_in_a_folder_is_named(folder):
 
 
 def test_training_resumes_and_writes_a_network_that_runs(folder, tmp_path):
-    torch = pytest.importorskip("torch")
+    torch = pytest.importorskip("torch", reason="training needs the train extra")
     from cbir_nav.segmentation.training import fit as training
     from cbir_nav.segmentation.training.examples import Examples
     from cbir_nav.segmentation.training.export import export

@@ -58,8 +58,11 @@ def moments(
             time_s += period_s if restarted else stamp - before
         before = stamp
         try:
-            watch.check(item, time_s)
+            repeated = watch.check(item, time_s)
         except CbirNavError as error:
             yield Frozen(item.name, str(error), time_s)
+            continue
+        if repeated:  # A result under the new stamp would pass the old picture off as the present.
+            yield Frozen(item.name, "it repeats the picture before it", time_s)
         else:
             yield Moment(replace(item, stamp=stamp), item.stamp, time_s, restarted)

@@ -27,7 +27,7 @@ _BACKBONE_RATE, _DECODER_RATE = 7e-4, 3e-3
 _FROZEN = ("conv_stem", "blocks.0.")
 _SMALL_CROPS, _LARGE_CROPS = (10, (288, 224)), (5, (416, 320))
 _SETTLING_SHARE = 0.9
-_REWEIGHT_FROM_STEP = 750
+_PRESSING_STEPS = range(750, 2750)
 _MILD_DAMPING, _SLIGHT_DAMPING = 0.2, 0.04
 
 _log = logging.getLogger("cbir_nav")
@@ -155,8 +155,8 @@ def fit(
             group["lr"] = pace * group["full_rate"] * (0.5 if settling else 1)
         with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
             scores = class_scores(layers, _normalized(images), len(examples.classes))
-        # Rare classes are pressed once the common ones are learnt, and eased again at the end.
-        damping = _MILD_DAMPING if settling or step < _REWEIGHT_FROM_STEP else _SLIGHT_DAMPING
+        # Rare classes need pressing to be learnt at all; kept up, it puts poles on bare ground.
+        damping = _SLIGHT_DAMPING if step in _PRESSING_STEPS and not settling else _MILD_DAMPING
         loss = partial_label_loss(scores, torch.from_numpy(shares), likelihoods, damping)
         optimizer.zero_grad()
         loss.backward()
