@@ -30,6 +30,6 @@ $(BIN)/python:
 
 # rapidocr asks for a build of OpenCV that would overwrite the contrib build.
 .venv/for-tests: setup.py | $(BIN)/python
-	$(PIP) -e ".[map,web,text,ros,test,lint]"
+	$(PIP) -e ".[map,web,text,piper,ros,test,lint]"
 	$(PIP) --no-deps "rapidocr>=3.10"
 	touch $@
