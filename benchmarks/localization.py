@@ -11,7 +11,6 @@ from benchmarks import localization_sets as sets
 from benchmarks.common import DATA, print_table, side_by_side
 from benchmarks.localization_peers import Colmap, OrbRecipe
 from benchmarks.localization_sets import inside_ellipse, lengths, load, offsets
-from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.recording import save_walk
 from cbir_nav.evaluation.street import STREET_FRAME, Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
@@ -20,7 +19,6 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.recall import Recall, looks_of
 from cbir_nav.localization.view import View
 from cbir_nav.mapping.build import build_map
-from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.sources.images import read_image
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
@@ -33,8 +31,7 @@ HEADER = ["Method", "Within 0.25 m", "Median", "Worst", "In 95% ellipse", "ms, m
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        colmap = _compare("castle, 1024x683", sets.CASTLE, sets.CASTLE_QUERIES.pictures, folder, 1)
-        _tags(folder / "fast", colmap)
+        _compare("castle, 1024x683", sets.CASTLE, sets.CASTLE_QUERIES.pictures, folder, 1)
         title = "street-drive, 1241x376: every fourth frame of first-pass mapped"
         colmap = _compare(title, sets.FOURTHS, sets.BETWEEN.pictures, folder, 7)
         _sizes(folder)
@@ -138,30 +135,6 @@ def _rendered(folder):
         for name, fixes in results.items()
     ]
     print_table("A rendered 640x480 walk with exact truth, in other light", HEADER, rows)
-
-
-def _tags(path, colmap):
-    misses, refused, rng = [], 0, np.random.default_rng(0)
-    for picture, query in list(
-        zip(sets.CASTLE.pictures, sets.CASTLE_QUERIES.pictures, strict=True)
-    )[::3]:
-        with Localizer(path) as localizer:
-            fix = localizer.locate(load(query))
-            here, there = colmap.confirmed_pairs(picture, query)
-        for index in rng.choice(len(here), 4, replace=False):
-            try:
-                landmark = tag_landmark(path, picture.name, here[index], "spot")
-            except CbirNavError:
-                refused += 1
-                continue
-            seen = query.camera.project(fix.map_from_camera.inverse().apply(landmark.position))
-            misses.append(np.linalg.norm(seen - there[index]))
-    path.unlink()
-    row = [len(misses) + refused, refused, int(np.less(misses, 5).sum())]
-    row += [f"{np.median(misses):.1f} px", f"{max(misses):.1f} px"]
-    title = "Spots tagged in castle/database, projected into a localized query"
-    print_table(title, ["Tags", "Refused", "Within 5 px", "Median", "Worst"], [row])
-    print("\nEach spot is a random SIFT match between the two that their true poses confirm.")
 
 
 def _night():

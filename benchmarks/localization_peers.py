@@ -37,14 +37,6 @@ class _Peer:
         pixels, points = np.concatenate(pixels), np.concatenate(points)
         return self._position(pixels, points) if len(points) >= 6 else None
 
-    def confirmed_pairs(self, *pictures):
-        """The pixels in two pictures that match, and that their true poses agree with."""
-        first, second = map(self._features, pictures)
-        pairs = self._match(first, second)
-        pixels = first[0][pairs[:, 0]], second[0][pairs[:, 1]]
-        good = self._triangulate([self.frame.to_local_pose(p.pose) for p in pictures], pixels)[1]
-        return pixels[0][good], pixels[1][good]
-
     def _nearest(self, position):
         return np.argsort(np.linalg.norm((self._places - position)[:, :2], axis=1))[:_NEAREST]
 

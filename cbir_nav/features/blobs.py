@@ -16,7 +16,7 @@ _LEVELS = 4
 # The first takes the sensor's own sigma of 0.5 to 1, and each of the others takes it a step on.
 _BLURS = [0.87, *(_STEP**level * math.sqrt(_STEP**2 - 1) for level in range(_LEVELS - 1))]
 _WEAKEST = 4.0  # The response of a blob about eight grey levels deep: above sensor noise.
-_QUANTILE = 0.93  # Weaker peaks would never be used, and refining them costs the most.
+_QUANTILE = 0.94  # Weaker peaks would never be used, and refining them costs the most.
 _BORDER = 4
 _SMALLEST_OCTAVE = 40
 

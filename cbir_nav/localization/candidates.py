@@ -21,7 +21,7 @@ VIEW_RANGE_M = 20.0
 
 _NEAREST, _RANKED = 24, 40
 _TWIN_LIKENESS, _TWIN_M = 0.4, 5.0
-_BEST = 500  # Of a picture's points, which are stored best first.
+_BEST, _PROBED = 500, 280  # Of a picture's points, which are stored best first.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,12 @@ def best_points(map_: Map, picture_id: int) -> MapPoints:
     return points if len(points) <= count else points[:count]
 
 
+def _probed(map_: Map, picture_id: int) -> np.ndarray:
+    return map_.points(picture_id).descriptors[: _PROBED * density(map_.picture(picture_id).camera)]
+
+
 def likenesses(map_: Map, picture_ids: Sequence[int], probes: Keypoints) -> dict[int, int]:
-    return {i: likeness(probes.descriptors, best_points(map_, i).descriptors) for i in picture_ids}
+    return {i: likeness(probes.descriptors, _probed(map_, i)) for i in picture_ids}
 
 
 def most_alike(map_: Map, scores: dict[int, int], count: int) -> list[int]:

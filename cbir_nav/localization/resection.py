@@ -16,7 +16,7 @@ from cbir_nav.store.map_records import MapPoints
 
 _INLIER_CHI2 = 12.0
 _CONSENSUS_PIXELS = 5.0
-_FEWEST, _MOST_SAMPLED = 6, 400
+_FEWEST, _MOST_SAMPLED, _FEW_TRIALS = 6, 400, 16
 _FORMAL, _SHARED = 2.0, 2.0  # Both are estimates from a few regions, and so often too small.
 _SLACK_SHARES = (0.5, 0.25, 0.1, 0.0, 0.0)  # How much of the slack counts as noise, by round.
 _FOCAL_SIGMA = {True: 1e-5, False: 0.04}  # As a share of it: calibrated, or known from EXIF.
@@ -53,9 +53,17 @@ class Resection:
 
 
 def resect(
-    sightings: Sightings, camera: Camera, trials: int = 1000, fewest: float = _FEWEST
+    sightings: Sightings,
+    camera: Camera,
+    trials: int = 1000,
+    fewest: float = _FEWEST,
+    *,
+    likely: bool = True,
 ) -> Resection | None:
-    """Find the pose that most sightings agree on, three at a time. Give the surest ones first."""
+    """Find the pose that most sightings agree on, three at a time. Give the surest ones first.
+
+    Say if it is not `likely` that there is one.
+    """
     if len(sightings) < _FEWEST:
         return None
     rays = camera.rays(sightings.pixels[:_MOST_SAMPLED])
@@ -66,22 +74,31 @@ def resect(
         return None
     positions = sightings.points.positions[:_MOST_SAMPLED][ahead]
     centre = positions.mean(0)  # OpenCV works in single precision.
-    settings = cv2.UsacParams()
-    settings.threshold = _CONSENSUS_PIXELS * (1 if camera.calibrated else 2)
-    settings.sampler, settings.loMethod = cv2.SAMPLING_PROSAC, cv2.LOCAL_OPTIM_NULL
-    settings.maxIterations, settings.confidence = trials, 0.999
-    settings.final_polisher = cv2.NONE_POLISHER
-    found, _, turn, shift, agreeing = cv2.solvePnPRansac(
-        positions - centre,
-        camera.focal * rays[ahead, :2] / rays[ahead, 2:],
-        np.diag([camera.focal, camera.focal, 1]),
-        None,
-        params=settings,
-    )
+    flat = camera.focal * rays[ahead, :2] / rays[ahead, 2:]
+    problem = positions - centre, flat, np.diag([camera.focal, camera.focal, 1]), None
+    threshold = _CONSENSUS_PIXELS * (1 if camera.calibrated else 2)
+    found, turn, shift, agreeing = _consensus(problem, threshold, trials, likely)
     if not found or len(agreeing) < fewest or not np.isfinite([turn, shift]).all():
         return None
     map_from_view = Pose(translation=centre) @ Pose.from_rotation_vector(turn, shift).inverse()
-    return refine(sightings, camera, map_from_view @ view_from_camera, settings.threshold)
+    return refine(sightings, camera, map_from_view @ view_from_camera, threshold)
+
+
+def _consensus(
+    problem: tuple[Any, ...], threshold: float, trials: int, likely: bool
+) -> tuple[Any, ...]:
+    """Where most sightings are right, plain RANSAC has ended before USAC would be set up."""
+    if likely:
+        options = {"iterationsCount": _FEW_TRIALS, "reprojectionError": threshold}
+        found, *rest = cv2.solvePnPRansac(*problem, **options, flags=cv2.SOLVEPNP_AP3P)
+        if found and 2 * len(rest[-1]) > len(problem[0]):
+            return found, *rest
+    settings = cv2.UsacParams()
+    settings.threshold, settings.maxIterations, settings.confidence = threshold, trials, 0.999
+    settings.sampler, settings.loMethod = cv2.SAMPLING_PROSAC, cv2.LOCAL_OPTIM_NULL
+    settings.final_polisher = cv2.NONE_POLISHER
+    found, _, *rest = cv2.solvePnPRansac(*problem, params=settings)
+    return found, *rest
 
 
 def refine(sightings: Sightings, camera: Camera, start: Pose, slack_px: Any) -> Resection | None:

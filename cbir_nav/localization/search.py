@@ -26,7 +26,7 @@ FINAL = (AMBIGUOUS, MIRRORED, FEATURELESS)
 _ROLLS_DEG = (0, 30, -30, 60, -60, 90, -90, 180)
 _FEWEST_UNGUIDED = 10
 _USUAL_SMEAR = 1.7
-_VAGUE_M = 0.025
+_VAGUE_M = 0.03
 _LENS_PX = 35.0  # How far off a focal length from EXIF may put a point.
 _EXPECTED = 3  # Pictures.
 _MIRROR_LIKENESS = 0.6
@@ -40,11 +40,13 @@ class Effort:
     probes: int
     """How many of them choose the pictures."""
     pictures: int
+    guided: int
+    """How many keypoints are matched again, once a pose says where to look."""
     roll_deg: float = 0.0
 
 
-QUICK = Effort(340, 56, 3)
-THOROUGH = Effort(2000, 300, 6)
+QUICK = Effort(320, 56, 3, 280)
+THOROUGH = Effort(2000, 300, 6, 2000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +110,9 @@ def rolled(view: View, map_: Map, candidates: Sequence[int]) -> Effort | None:
 def rematch(view: View, map_: Map, known: Resection, piece: int, effort: Effort) -> Placed | None:
     """Improve a pose with all the points that are found where it predicts them."""
     pose, camera = known.map_from_camera, view.camera
-    pictures = seeing_the_same(map_, pose, piece, effort.pictures + 2)
+    pictures = seeing_the_same(map_, pose, piece, effort.pictures)
     points = map_.points_of(pictures)
-    sightings, slack_px = sight_predicted(view, points, known, effort.keypoints, effort.roll_deg)
+    sightings, slack_px = sight_predicted(view, points, known, effort.guided, effort.roll_deg)
     found = refine(sightings, camera, pose, slack_px if camera.calibrated else slack_px + _LENS_PX)
     if found is None:
         return None

@@ -37,7 +37,7 @@ def rival(best: Resection, sightings: Sightings) -> Resection | None:
         return None
     # Enough to draw, 99 times in 100, three sightings of a rival that has just the fewest.
     trials = min(100, math.ceil(4.6 * (len(others) / fewest) ** 3))
-    second = resect(others, best.camera, trials, fewest)
+    second = resect(others, best.camera, trials, fewest, likely=False)
     return second if second and apart(best, second) else None
 
 
