@@ -9,13 +9,13 @@ demo: .venv/for-demo
 	$(BIN)/cbir-nav demo --out demo
 
 test: .venv/for-tests
-	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/python -m pytest
+	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 benchmarks: .venv/for-tests
 	$(BIN)/python -m benchmarks

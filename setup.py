@@ -65,6 +65,7 @@ setup(
         ],
         "test": [
             "pytest",
+            "pytest-xdist",
             "hypothesis",
             "playwright",
             "axe-playwright-python",

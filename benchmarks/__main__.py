@@ -1,25 +1,39 @@
 """Run the named benchmarks, or all of them, on one thread. Each is a module with a `main()`."""
 
 import importlib
-import re
 import sys
-from pathlib import Path
 
 from benchmarks.common import DATA
 from cbir_nav.threads import keep_freed_memory, limit_threads
 
+SECTIONS = {
+    "localization": "Localization",
+    "false_poses": "False poses and damaged maps",
+    "mapping": "Maps",
+    "map_scale": "Large maps",
+    "segmentation": "Segmentation",
+    "textures": "The paper's segmenter",
+    "recognition": "Recognition",
+    "shapes": "Shapes",
+    "nodes": "Live nodes",
+    "replay": "Replay",
+    "search": "Search",
+    "photobook": "Photobook",
+    "reading": "Reading inputs",
+    "damaged_inputs": "Damaged inputs",
+}
+
 
 def main():
-    modules = sorted(Path(__file__).parent.glob("[a-z]*.py"))
-    known = [path.stem for path in modules if re.search(r"^def main\(", path.read_text(), re.M)]
-    wanted = sys.argv[1:] or known
-    if not set(wanted) <= set(known):
-        sys.exit(f"usage: python -m benchmarks [{'|'.join(known)} ...]")
+    wanted = sys.argv[1:] or list(SECTIONS)
+    if not set(wanted) <= set(SECTIONS):
+        sys.exit(f"usage: python -m benchmarks [{'|'.join(SECTIONS)} ...]")
     if not DATA.is_dir():
         sys.exit(f"the public data sets are not in {DATA}: set CBIR_NAV_DATA")
     limit_threads(1)
     keep_freed_memory()  # As the command and the nodes do. It serves the peers too.
     for name in wanted:
+        print(f"\n## {SECTIONS[name]}\n\n`python -m benchmarks {name}`\n", flush=True)
         importlib.import_module(f"benchmarks.{name}").main()
 
 

@@ -34,7 +34,6 @@ RUN_S, SETTLE_S = 8, 2
 
 
 def main():
-    print("## Live nodes\n")
     print(
         "The nodes run as processes over Fast DDS, held to two cores together with the publisher. "
         "The camera plays the mapped part of `second-pass` to and fro as raw three-channel frames, "

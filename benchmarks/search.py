@@ -17,7 +17,6 @@ TARGETS = {"place": "95%", "vq-xy": "70%"}
 
 
 def main(plots=None):
-    print("\n## Search\n")
     print(
         "Corel's queries are the four pictures in five that no setting was chosen on (a part of "
         "them for feedback, speed and sketches), each left out of its own results. Times are "
