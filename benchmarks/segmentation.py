@@ -43,7 +43,9 @@ class DinoLinear:
             labels.append(cv2.resize(truth, size, interpolation=cv2.INTER_NEAREST_EXACT).ravel())
         features, labels = np.vstack(features), np.concatenate(labels)
         known = labels != UNLABELLED
-        self._head = LogisticRegression(C=0.02, max_iter=300).fit(features[known], labels[known])
+        self._head = LogisticRegression(C=0.02, tol=1e-3, max_iter=500).fit(
+            features[known], labels[known]
+        )
         self.classes = [folder.lines[number] for number in self._head.classes_]
 
     def probabilities(self, bgr):
