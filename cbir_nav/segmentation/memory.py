@@ -66,6 +66,8 @@ class StepMemory:
         bearing, in_fan = fan.bearing_of(points)
         new_m = fan.nearest_of(relief.marks.points)[bearing]
         renewed = in_fan & (np.abs(new_m - ranges) < _SAME_THING_M)
+        # What shows at the picture's lower edge may begin nearer: it does not push a mark away.
+        renewed &= (new_m > fan.blind_m[bearing] + _FLAT_AROUND_M) | (new_m < ranges)
         offsets = fan.rings - ranges[:, None]
         flat = relief.flat[bearing] & (np.abs(offsets) < _FLAT_AROUND_M + 0.15 * ranges[:, None])
         clear = in_fan & (flat & (offsets < 0)).any(1) & (flat & (offsets > _FLAT_AROUND_M)).any(1)

@@ -69,9 +69,10 @@ def test_a_step_stays_when_the_walker_stops():
     assert range_to_front(scenes(frames)[-1], steps[-1]) == pytest.approx(1, abs=0.1)
 
 
-def test_stairs_keep_their_range_once_they_are_below_the_picture():
+@pytest.mark.parametrize("given", [without_depth, list])
+def test_stairs_keep_their_range_once_they_are_below_the_picture(given):
     frames, steps = approach(DOWN, pitch_deg=0, start_m=5)
-    scene = scenes(without_depth(frames))[-1]
+    scene = scenes(given(frames))[-1]
     assert range_to_front(scene, steps[-1]) == pytest.approx(1, abs=0.1)
 
 
