@@ -44,12 +44,11 @@ def replay(
     """Run every stage over a recording, as the nodes would, and write a report."""
     if not recording.exists():  # Said before any model is fetched.
         raise CbirNavError(f"{recording} does not exist")
-    parallel = share_cores()
     with Localizer(map_path, localization) if map_path else nullcontext() as localizer:
-        stages = Stages(
-            localizer,
-            SceneSegmenter(segmentation) if settings.ground else None,
-            Recognizer(recognition) if settings.objects else None,
-        )
+        # The pipeline waits for the detector, so that is made first, and keeps every core.
+        recognizer = Recognizer(recognition) if settings.objects else None
+        parallel = share_cores()
+        segmenter = SceneSegmenter(segmentation) if settings.ground else None
+        stages = Stages(localizer, segmenter, recognizer)
         summary = Replay(stages, settings, inputs, sound, parallel).run(recording, out, truth=truth)
     print(*summary.lines(), f"Report: {out / REPORT}", sep="\n")

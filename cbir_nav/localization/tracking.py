@@ -21,7 +21,7 @@ _FLOW = {
     "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
 }
 _DRIFT_PX = 0.25  # A frame.
-_DRIFT_OF_PATH = 0.01  # Flow errs the same way on all points, which their scatter cannot show.
+_DRIFT_OF_PATH = 0.02  # Flow errs the same way on all points, which their scatter cannot show.
 _REMATCH_FRAMES = 5
 _REMATCH_SHARE = 0.55
 

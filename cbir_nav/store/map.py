@@ -113,10 +113,10 @@ class Map:
         x, y = np.asarray(xy, float)[:2].tolist()
         query = """
             SELECT id FROM (
-                SELECT id, (x0 - ?1) * (x0 - ?1) + (y0 - ?2) * (y0 - ?2) AS squared FROM places
-                WHERE x1 >= ?1 - ?3 AND x0 <= ?1 + ?3 AND y1 >= ?2 - ?3 AND y0 <= ?2 + ?3
-            ) WHERE squared <= ?3 * ?3 ORDER BY squared LIMIT ?4"""
-        return self._all(query, (x, y, float(radius_m), limit), int)
+                SELECT id, (x0 - :x) * (x0 - :x) + (y0 - :y) * (y0 - :y) AS squared FROM places
+                WHERE x1 >= :x - :r AND x0 <= :x + :r AND y1 >= :y - :r AND y0 <= :y + :r
+            ) WHERE squared <= :r * :r ORDER BY squared LIMIT :limit"""
+        return self._all(query, {"x": x, "y": y, "r": float(radius_m), "limit": limit}, int)
 
     def pictures(self) -> list[MapPicture]:
         return self._all("SELECT id, record FROM pictures ORDER BY id", (), self._to_picture)
@@ -124,9 +124,9 @@ class Map:
     def picture_named(self, name: str) -> MapPicture:
         """The picture of that name, or the only one whose name ends in that file name."""
         query = (
-            "SELECT id FROM pictures WHERE name = ?1 OR substr(name, -length(?1) - 1) = '/' || ?1"
+            "SELECT id FROM pictures WHERE name = :n OR substr(name, -length(:n) - 1) = '/' || :n"
         )
-        found = [self.picture(number) for number in self._all(query, (name,), int)]
+        found = [self.picture(number) for number in self._all(query, {"n": name}, int)]
         found = [picture for picture in found if picture.name == name] or found
         if len(found) != 1:
             raise CbirNavError(f"{self.path} has {len(found) or 'no'} pictures named {name}")
@@ -142,9 +142,9 @@ class Map:
 
     def all_looks(self) -> Iterator[tuple[int, bytes]]:
         """The pictures that have a look, with it."""
-        query = "SELECT id, rows FROM looks WHERE id > ?1 AND id <= ?1 + 1000"
+        query = "SELECT id, rows FROM looks WHERE id > ? AND id <= ?"
         for start in range(0, self.picture_count, 1000):
-            yield from self._all(query, (start,), lambda number, rows: (number, unseal(rows)))
+            yield from self._all(query, (start, start + 1000), lambda n, rows: (n, unseal(rows)))
 
     def load_near(self, xy: ArrayLike) -> None:
         """Read what a camera there will soon need. What was used longest ago is forgotten."""
@@ -186,7 +186,7 @@ class Map:
         fields["map_from_camera"] = Pose.from_quaternion(*fields["map_from_camera"])
         return MapPicture(**{**fields, "id": picture_id})
 
-    def _all(self, query: str, arguments: tuple[Any, ...], decode: Callable[..., T]) -> list[T]:
+    def _all(self, query: str, arguments: Any, decode: Callable[..., T]) -> list[T]:
         try:
             with self._lock:
                 rows = self._database.execute(query, arguments).fetchall()
