@@ -107,6 +107,7 @@ def _on_the_earth(path, by_colmap):
         ],
     ]
     print_table("The map of first-pass from GPS alone", ["Measure", "Result"], rows)
+    print("\nCOLMAP estimates the focal lengths anew, where cbir_nav keeps the calibration.")
 
 
 def _shape(positions, pictures, frame):
