@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from cbir_nav.errors import CbirNavError
 from cbir_nav.mapping.geojson import Feature, read_features
 from cbir_nav.sources.gps import read_tracks
+from cbir_nav.sources.names import natural_key
 from cbir_nav.sources.poses import read_poses
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
@@ -77,10 +78,7 @@ def mark_walked(
             walked = np.array([row.pose.point for row in read_poses(poses)]).reshape(-1, 3)
             points = _Ground(opened, poses).local(Feature(name, walked))
         else:
-            ends = [opened.picture_named(end).id if end else 0 for end in (first, last)]
-            low, high = sorted((ends[0] or 1, ends[1] or opened.picture_count))
-            pictures = opened.pictures()[low - 1 : high]
-            points = np.array([picture.map_from_camera.translation for picture in pictures])
+            points = _between(opened, first, last)
         gaps = np.linalg.norm(np.diff(points, axis=0), axis=1) > _LONGEST_STEP_M
         lines = [line for line in np.split(points, np.flatnonzero(gaps) + 1) if len(line) > 1]
         if not lines:
@@ -89,6 +87,16 @@ def mark_walked(
         for path in paths:
             writer.set_path(path)
     return paths
+
+
+def _between(opened: Map, first: str | None, last: str | None) -> np.ndarray:
+    """The pictures' positions in the order that they were taken. They are stored tile by tile."""
+    pictures = sorted(opened.pictures(), key=lambda p: (p.stamp or 0.0, natural_key(p.name)))
+    ids = [picture.id for picture in pictures]
+    start = ids.index(opened.picture_named(first).id) if first else 0
+    end = ids.index(opened.picture_named(last).id) if last else len(ids) - 1
+    walked = pictures[min(start, end) : max(start, end) + 1]
+    return np.array([picture.map_from_camera.translation for picture in walked])
 
 
 class _Ground:

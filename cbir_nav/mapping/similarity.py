@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
+from scipy.spatial.transform import Rotation
 
 from cbir_nav.geometry.pose import Pose
 
@@ -22,15 +23,18 @@ class Similarity:
 
     @classmethod
     def between(cls, source: list[Pose], target: list[Pose]) -> Similarity:
-        """From the same cameras in two frames. Their turns fix the roll that a line leaves open."""
-        from scipy.spatial.transform import Rotation
+        """From the same cameras in two frames, of which a few may be far out.
 
-        turns = [b.rotation @ a.rotation.T for a, b in zip(source, target, strict=True)]
-        rotation = Rotation.from_matrix(turns).mean().as_matrix()
+        Their turns fix the roll that a line of positions leaves open.
+        """
+        turns = np.array([b.rotation @ a.rotation.T for a, b in zip(source, target, strict=True)])
+        misses = np.linalg.norm(turns - np.median(turns, axis=0), axis=(1, 2))
+        rotation = Rotation.from_matrix(turns[misses <= np.median(misses)]).mean().as_matrix()
         before = np.array([pose.translation for pose in source]) @ rotation.T
         after = np.array([pose.translation for pose in target])
-        spreads = [np.linalg.norm(p - np.median(p, axis=0), axis=1).sum() for p in (before, after)]
-        scale = float(spreads[1] / max(spreads[0], 1e-12))
+        # Between each camera and the one half the walk further on.
+        spans = [np.linalg.norm(p - np.roll(p, len(p) // 2, 0), axis=1) for p in (before, after)]
+        scale = float(np.median(spans[1] / np.maximum(spans[0], 1e-12)))
         return cls(Pose(rotation, np.median(after - scale * before, axis=0)), scale)
 
     def __matmul__(self, other: Similarity) -> Similarity:
@@ -80,7 +84,7 @@ class Adjustment:
 
     def level_variances(self, model: int, points: np.ndarray) -> np.ndarray:
         """The variance along a level axis of where each of the model's points lands."""
-        rows = self._rows(model, points, directions=False)[1][:, :2]
+        rows = self._rows(model, self.similarities[model].apply(points), directions=False)[:, :2]
         return np.einsum("nai,ij,naj->n", rows, self.covariance(model), rows) / 2
 
     def _move(self, model: int, step: np.ndarray) -> None:
@@ -92,27 +96,28 @@ class Adjustment:
             change @ Similarity(Pose(translation=-centre)) @ self.similarities[model]
         )
 
-    def _rows(
-        self, model: int, values: np.ndarray, directions: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        similarity, rows = self.similarities[model], np.zeros((len(values), 3, 7))
-        if directions:
-            moved = arms = values @ similarity.rigid.rotation.T
-        else:
-            moved = similarity.apply(values)
-            arms = moved - similarity.apply(self._centres[model])
+    def _moved(self, model: int, values: np.ndarray, directions: bool) -> np.ndarray:
+        similarity = self.similarities[model]
+        return values @ similarity.rigid.rotation.T if directions else similarity.apply(values)
+
+    def _rows(self, model: int, at: np.ndarray, directions: bool) -> np.ndarray:
+        """How a step of the model moves what is at those places of the common frame."""
+        rows, arms = np.zeros((len(at), 3, 7)), at
+        if not directions:
+            arms = at - self.similarities[model].apply(self._centres[model])
             rows[:, :, :3], rows[:, :, 6] = np.eye(3), arms
         rows[:, :, 3:6] = np.cross(arms[:, None], np.eye(3))
-        return moved, rows
+        return rows
 
     def _linearize(self, ties: list[Tie], lenience: float) -> tuple[sparse.csr_matrix, np.ndarray]:
         blocks, errors = [], []
         for tie in ties:
-            moved, rows = self._rows(tie.model, tie.sources, tie.directions)
-            sides, targets = [(tie.model, rows)], tie.targets
+            moved, targets = self._moved(tie.model, tie.sources, tie.directions), tie.targets
+            sides = [(tie.model, self._rows(tie.model, moved, tie.directions))]
             if tie.other is not None:
-                targets, rows = self._rows(tie.other, tie.targets, tie.directions)
-                sides.append((tie.other, -rows))
+                targets = self._moved(tie.other, tie.targets, tie.directions)
+                # At the same places, or shrinking both models would seem to mend their misfit.
+                sides.append((tie.other, -self._rows(tie.other, moved, tie.directions)))
             misses = np.linalg.norm((moved - targets) / tie.sigmas, axis=1) / (
                 lenience * tie.outlier
             )

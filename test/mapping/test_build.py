@@ -14,6 +14,7 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping import masks, tiles
 from cbir_nav.mapping.build import add_to_map, build_map
 from cbir_nav.mapping.export import export_map
+from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.sources.frame import GpsFix
@@ -65,6 +66,8 @@ def test_fixes_on_one_line_and_one_far_off_make_an_upright_map_across_tiles(
     assert (len(summary.used), summary.pieces) == (len(mapping_steps), 1)
     assert (errors_of(tmp_path / "m", mapping_steps).max(0) < (0.3, 1.5)).all()
     assert 1 < summary.earth_sigma_m < 6
+    (path,) = mark_walked(tmp_path / "m", "Walk")
+    assert (np.diff(path.points[:, 0]) > 0).all()
     assert not list(tmp_path.glob(".*"))
 
 
