@@ -121,7 +121,8 @@ def outing(tmp_path_factory):
             wearer.step(frame)
             if count == 3:
                 network.send({"destination": fields.text("pharmacy")})
-        wearer.until("Arrived", standing)
+        if not any(text.startswith("Arrived") for _, text in wearer.said):
+            wearer.until("Arrived", standing)
         wearer.walked = wearer.said.copy()
         wearer.nodes.pop("localization_node").kill()
         wearer.localizer_missed_s = wearer.until("Position lost", standing)
