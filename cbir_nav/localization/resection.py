@@ -78,7 +78,9 @@ def resect(
     problem = positions - centre, flat, np.diag([camera.focal, camera.focal, 1]), None
     threshold = _CONSENSUS_PIXELS * (1 if camera.calibrated else 2)
     found, turn, shift, agreeing = _consensus(problem, threshold, trials, likely)
-    if not found or len(agreeing) < fewest or not np.isfinite([turn, shift]).all():
+    if not found or agreeing is None:  # USAC may report a pose that nothing agrees with.
+        return None
+    if len(agreeing) < fewest or not np.isfinite([turn, shift]).all():
         return None
     map_from_view = Pose(translation=centre) @ Pose.from_rotation_vector(turn, shift).inverse()
     return refine(sightings, camera, map_from_view @ view_from_camera, threshold)
@@ -91,7 +93,7 @@ def _consensus(
     if likely:
         options = {"iterationsCount": _FEW_TRIALS, "reprojectionError": threshold}
         found, *rest = cv2.solvePnPRansac(*problem, **options, flags=cv2.SOLVEPNP_AP3P)
-        if found and 2 * len(rest[-1]) > len(problem[0]):
+        if found and rest[-1] is not None and 2 * len(rest[-1]) > len(problem[0]):
             return found, *rest
     settings = cv2.UsacParams()
     settings.threshold, settings.maxIterations, settings.confidence = threshold, trials, 0.999
