@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +12,11 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.features.keypoints import working_side
 from cbir_nav.mapping.sweep import PosedImage, sweep
 from cbir_nav.mapping.triangulation import Lines, intersect
-from cbir_nav.sources.images import decode_image, read_image
+from cbir_nav.sources.images import UnreadablePictureError, decode_image
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture
 from cbir_nav.store.map_writer import edit_map
+from cbir_nav.store.originals import best_copy
 from cbir_nav.store.surroundings import Landmark, checked_label
 
 _VIEWS = 6
@@ -86,17 +86,16 @@ def _views(opened: Map, picture: MapPicture, pixel: np.ndarray) -> list[MapPictu
             parallax = max(math.acos(min(cosine, 1)), 1e-4)
             costs[other] = abs(math.log(parallax / _BEST_PARALLAX))
             costs[other] += 2 * abs(math.log(other_m / range_m))
-    return sorted((other for other in costs if other.id != picture.id), key=costs.__getitem__)[
-        :_VIEWS
-    ]
+    others = (other for other in costs if other.id != picture.id)
+    return sorted(others, key=costs.__getitem__)[:_VIEWS]
 
 
 def _image_of(opened: Map, picture: MapPicture) -> PosedImage:
-    """The original where it is still at hand, or else the map's thumbnail."""
-    grey = decode_image(opened.thumbnail(picture.id), grey=True)
-    if picture.path:
-        with suppress(CbirNavError):
-            grey = read_image(picture.path, grey=True, max_side=working_side(picture.camera))
+    try:
+        content = best_copy(opened, picture)
+        grey = decode_image(content, grey=True, max_side=working_side(picture.camera))
+    except UnreadablePictureError:  # An original whose header alone is whole.
+        grey = decode_image(opened.thumbnail(picture.id), grey=True)
     return PosedImage(grey, picture.camera.resized(*grey.shape[::-1]), picture.map_from_camera)
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -13,11 +12,12 @@ from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.retrieval.annotations import Annotations
 from cbir_nav.retrieval.describing import digest_of
 from cbir_nav.sources.documents import read_bytes
-from cbir_nav.sources.images import MAX_PICTURE_BYTES, read_header
+from cbir_nav.sources.images import MAX_PICTURE_BYTES
 from cbir_nav.sources.pictures import find_pictures
 from cbir_nav.store.index import Entry
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture
+from cbir_nav.store.originals import best_copy
 
 ANNOTATIONS = "annotations.csv"
 LANDMARK_RANGE_M = 40
@@ -96,15 +96,6 @@ class MapPictures:
             longitude=point.longitude,
             landmarks=[mark.name for mark in marks],
         )
-
-
-def best_copy(opened: Map, picture: MapPicture) -> bytes:
-    """The original, if a picture of its size is still at its path; or else the map's small copy."""
-    with suppress(CbirNavError):
-        content = read_bytes(picture.path, MAX_PICTURE_BYTES) if picture.path else b""
-        if read_header(content).size == picture.camera.size:
-            return content
-    return opened.thumbnail(picture.id)
 
 
 def stamp_of(path: Path) -> str:

@@ -11,7 +11,6 @@ import pyproj
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.retrieval.collection import best_copy
 from cbir_nav.retrieval.describing import DECODED_SIDE, digest_of
 from cbir_nav.retrieval.indexing import index_of_map
 from cbir_nav.retrieval.methods import Method, make_method
@@ -22,6 +21,7 @@ from cbir_nav.sources.documents import read_bytes
 from cbir_nav.sources.images import MAX_PICTURE_BYTES, shrink
 from cbir_nav.store.index import Index
 from cbir_nav.store.map import Map, is_map
+from cbir_nav.store.originals import best_copy
 
 _DEFAULTS = SearchSettings()
 _LEAST_METRES_A_DEGREE = 110_500

@@ -3,14 +3,17 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from placing import in_street
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.street import CAMERA, STREET_FRAME
+from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.export import export_map
 from cbir_nav.mapping.places import import_places, mark_walked
+from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.store.map import Map
 
@@ -61,6 +64,19 @@ def test_thumbnails_serve_where_the_pictures_are_gone(street_map, street, mappin
     mark = tag_landmark(path, mapping_steps[4].name, pixel, "Door")
     with Map(path) as opened:
         assert not opened.picture(1).path.exists()
+        assert np.linalg.norm(in_street(opened, mark.position) - door) < 0.5
+
+
+def test_an_original_that_was_cropped_is_not_used(mapping_walk, street, mapping_steps, tmp_path):
+    photos, path = shutil.copytree(mapping_walk.pictures, tmp_path / "photos"), tmp_path / "m"
+    plain = MapSettings(mask_movers=False, looks=False)
+    pictures = sorted(photos.iterdir())[:9]
+    build_map(pictures, path, mapping_walk.settings, plain, poses=mapping_walk.poses)
+    for file in pictures:
+        cv2.imwrite(str(file), cv2.imread(str(file))[:, 40:])
+    door, pixel = door_in(street, mapping_steps[4])
+    mark = tag_landmark(path, mapping_steps[4].name, pixel, "Door")
+    with Map(path) as opened:
         assert np.linalg.norm(in_street(opened, mark.position) - door) < 0.5
 
 
