@@ -15,7 +15,7 @@ from cbir_nav.retrieval.methods import make_method
 from cbir_nav.retrieval.query import Query
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import SearchSettings
-from cbir_nav.store.index import FORMAT_VERSION, Entry
+from cbir_nav.store.index import FORMAT, Entry
 from cbir_nav.store.index_records import Stored
 from cbir_nav.store.index_writer import edit_index
 
@@ -24,7 +24,7 @@ COUNT = 100_000
 
 def report(collections):
     versions = "".join(str(collection.method().version) for collection in collections.values())
-    path = cache_folder() / "benchmarks" / f"large-{FORMAT_VERSION}-{versions}.index"
+    path = cache_folder() / "benchmarks" / f"large-{FORMAT.version}-{versions}.index"
     if not path.exists():
         write_index(path, collections)
     rows = []

@@ -1,7 +1,5 @@
 """A data set in memory under one search method, for the search benchmarks."""
 
-from contextlib import closing
-
 import numpy as np
 
 from benchmarks.common import DATA
@@ -31,7 +29,7 @@ def indexed(folder, *methods):
     path = index_path(folder)
     build_index(DATA / folder, path, methods)
     images, labels = read_set(folder)
-    with closing(Index(path)) as index:
+    with Index(path) as index:
         return [Collection(m, images, labels, list(index.descriptions(m))) for m in methods]
 
 

@@ -15,7 +15,7 @@ from cbir_nav.mapping import colmap
 from cbir_nav.mapping.tiles import Block
 from cbir_nav.mapping.upright import find_up
 from cbir_nav.mapping.workspace import Arrays, from_records, to_records
-from cbir_nav.store.map_records import camera_from
+from cbir_nav.store.sealing import camera_from
 
 _TRACKS_A_PICTURE = 150
 _FEWEST_POINTS = 15

@@ -8,7 +8,7 @@ from typing import Any
 
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.sources.pictures import Skipped
-from cbir_nav.store.map import FORMAT_VERSION, Map
+from cbir_nav.store.map import FORMAT, Map
 
 THIN_POINTS = 100
 """With fewer points than this, a picture seldom gives a fix."""
@@ -99,12 +99,12 @@ class MapInfo:
             )
 
     def record(self) -> dict[str, Any]:
-        return asdict(self) | {"path": str(self.path), "format": FORMAT_VERSION}
+        return asdict(self) | {"path": str(self.path), "format": FORMAT.version}
 
     def __str__(self) -> str:
         size_kb = self.path.stat().st_size / 1000 / self.pictures
         lines = [
-            f"{self.path}: map format {FORMAT_VERSION}, {self.features} keypoints",
+            f"{self.path}: map format {FORMAT.version}, {self.features} keypoints",
             f"{self.pictures} pictures in {self.pieces} piece(s), {self.points} point descriptors, "
             f"{size_kb:.0f} kB a picture",
             "Origin {:.7f}, {:.7f}, {:.1f} m; ".format(*self.origin)

@@ -23,7 +23,8 @@ from cbir_nav.mapping.workspace import Workspace, from_records, key_of
 from cbir_nav.progress import track
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures import Picture
-from cbir_nav.store.map_records import MapPoints, pack
+from cbir_nav.store.map_records import MapPoints
+from cbir_nav.store.sealing import pack
 
 _SHOTS_KEPT = 200
 _SAME_VIEW_M, _SAME_VIEW_COSINE = 3.0, 0.94

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -128,7 +128,7 @@ def _header_of(out: Path) -> dict[str, Any]:
         return {}
     if not is_index(out):
         raise CbirNavError(f"{out} exists and is not an index: name another file")
-    with closing(Index(out)) as index:
+    with Index(out) as index:
         return index.header
 
 

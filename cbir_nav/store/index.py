@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
-import os
 import re
 import sqlite3
-import threading
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,11 +15,10 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.store.database import Database, Format
 from cbir_nav.store.index_records import ROW, Stored, array_of, bytes_of, json_of, words_checksum
 
-APPLICATION_ID = int.from_bytes(b"CBNI", "big")
-FORMAT_VERSION = 1
+FORMAT = Format("index", b"CBNI", version=1, if_damaged="delete it and index again")
 
 _KEPT_METHODS = 2
 
@@ -40,20 +36,9 @@ class Entry:
     longitude: float | None = None
     landmarks: Sequence[str] = ()
 
-    @property
-    def point(self) -> GeoPoint | None:
-        if self.latitude is None or self.longitude is None:
-            return None
-        return GeoPoint(self.latitude, self.longitude)
-
 
 def is_index(path: Path) -> bool:
-    """Whether the file is an index of any version, going by SQLite's header."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        header = file.read(72)
-    return header[:15] == b"SQLite format 3" and header[68:] == APPLICATION_ID.to_bytes(4, "big")
+    return FORMAT.fits(path)
 
 
 def folded(text: str) -> str:
@@ -77,37 +62,22 @@ class Descriptions(Sequence[np.ndarray]):
         return self._fetch(query, (int(self._pictures[row]), self._method), array_of)
 
 
-class Index:
+class Index(Database):
     """An open index. Its pictures are numbered by row, from 0, in the order of their names."""
 
     def __init__(self, path: Path) -> None:
-        if not path.exists():
-            raise CbirNavError(f"there is no index at {path}")
-        if not is_index(path):
-            raise CbirNavError(f"{path} is not a cbir_nav index, or its start is damaged")
-        self.path, self._opened, self._lock = path, path.stat(), threading.Lock()
-        # An index is only ever replaced whole, so a reader needs no locks and keeps what it opened.
-        address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
-        self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
         self.tables = functools.lru_cache(_KEPT_METHODS)(self._tables)
-        try:
-            if self._one("PRAGMA user_version", (), int) > FORMAT_VERSION:
-                raise CbirNavError(f"{path} was written by a newer cbir_nav: upgrade to open it")
-            self.header: dict[str, Any] = self._one("SELECT record FROM header", (), json_of)
-            self.rows = np.frombuffer(self._one("SELECT rows FROM header", (), bytes_of), ROW)
-            self.count = len(self.rows)
-            self.versions: dict[str, int] = self.header["methods"]
-        except CbirNavError:
-            self.close()
-            raise
+        super().__init__(path, FORMAT)
+
+    def _read_header(self) -> None:
+        self.header: dict[str, Any] = self._one("SELECT record FROM header", (), json_of)
+        self.rows = np.frombuffer(self._one("SELECT rows FROM header", (), bytes_of), ROW)
+        self.count = len(self.rows)
+        self.versions: dict[str, int] = self.header["methods"]
 
     def close(self) -> None:
         self.tables.cache_clear()
-        self._database.close()
-
-    def was_replaced(self) -> bool:
-        """Whether a newer index now stands at the same path."""
-        return self.path.exists() and not os.path.samestat(self.path.stat(), self._opened)
+        super().close()
 
     def entry(self, row: int) -> Entry:
         return Entry(**self._one("SELECT record FROM entries WHERE row = ?", (int(row),), json_of))
@@ -146,8 +116,8 @@ class Index:
 
     @functools.cached_property
     def _words_are_whole(self) -> bool:
-        with self._reading():
-            return words_checksum(self._database) == self.header["words"]
+        with self._reading() as connection:
+            return words_checksum(connection) == self.header["words"]
 
     def _tables(self, method: str) -> dict[str, Any]:
         layouts = self._one("SELECT record FROM layouts WHERE method = ?", (method,), json_of)
@@ -166,25 +136,12 @@ class Index:
         return np.frombuffer(content, kind).reshape(shape)
 
     def _column(self, query: str, argument: str) -> list[int]:
-        with self._reading():
-            return [int(value) for (value,) in self._database.execute(query, (argument,))]
+        with self._reading() as connection:
+            return [int(value) for (value,) in connection.execute(query, (argument,))]
 
     def _one(self, query: str, key: tuple[Any, ...], decode: Callable[..., Any]) -> Any:
-        with self._reading():
-            return fetch_record(self._database, query, key, decode)
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            with self._lock:
-                yield
-        except (sqlite3.Error, ValueError, TypeError, MemoryError) as error:
-            raise self._damaged(error) from error
-
-    def _damaged(self, cause: object) -> CbirNavError:
-        return CbirNavError(
-            f"the index {self.path} is damaged ({cause}): delete it and index again"
-        )
+        with self._reading() as connection:
+            return fetch_record(connection, query, key, decode)
 
 
 def fetch_record(

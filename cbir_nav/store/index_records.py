@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.store.map_records import seal, unseal
+from cbir_nav.store.sealing import seal, unseal
 
 ROW = np.dtype([("picture", "<i8"), ("latitude", "<f8"), ("longitude", "<f8")])
 """Which picture a row is, and where it was taken: NaN if that is not known."""

@@ -17,14 +17,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
-from cbir_nav.store.index import (
-    APPLICATION_ID,
-    FORMAT_VERSION,
-    Descriptions,
-    Entry,
-    fetch_record,
-    folded,
-)
+from cbir_nav.store.index import FORMAT, Descriptions, Entry, fetch_record, folded
 from cbir_nav.store.index_records import (
     ROW,
     Stored,
@@ -37,8 +30,7 @@ from cbir_nav.store.index_records import (
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+{FORMAT.pragmas}
 CREATE TABLE header (record BLOB NOT NULL, rows BLOB NOT NULL);
 CREATE TABLE pictures (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, record BLOB);
 CREATE TABLE thumbnails (

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import sqlite3
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,65 +15,33 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.store.map_records import (
-    MapPicture,
-    MapPiece,
-    MapPoints,
-    WalkPath,
-    camera_from,
-    unpack,
-    unseal,
-)
+from cbir_nav.store.database import Database, Format
+from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath
+from cbir_nav.store.sealing import camera_from, unpack, unseal
 from cbir_nav.store.surroundings import Landmark
 
 T = TypeVar("T")
 
-APPLICATION_ID = int.from_bytes(b"CBNM", "big")
-FORMAT_VERSION = 1
+FORMAT = Format("map", b"CBNM", version=1)
 
 _KEPT_PICTURES = 400
 _AHEAD_M, _AHEAD_PICTURES = 30.0, 40
 
 
 def is_map(path: Path) -> bool:
-    """Whether the file is a map of any version, going by SQLite's header."""
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as file:
-        header = file.read(72)
-    return header[:15] == b"SQLite format 3" and header[68:] == APPLICATION_ID.to_bytes(4, "big")
+    return FORMAT.fits(Path(path))
 
 
-class Map:
+class Map(Database):
     """An open map. Its frame is east-north-up from `frame.origin`, in metres."""
 
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
-        if not self.path.exists():
-            raise CbirNavError(f"there is no map at {path}")
-        if not is_map(self.path):
-            raise CbirNavError(f"{path} is not a cbir_nav map, or its start is damaged")
-        self._opened = self.path.stat()
+        super().__init__(path, FORMAT)
         self._folder = self.path.resolve().parent
-        self._lock = threading.Lock()
-        # A map is only ever replaced whole, so a reader needs no locks and keeps what it opened.
-        address = f"{self.path.resolve().as_uri()}?mode=ro&immutable=1"
-        self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
         self.picture = functools.lru_cache(4 * _KEPT_PICTURES)(self._picture)
         self.points = functools.lru_cache(_KEPT_PICTURES)(self._points)
-        try:
-            self._read_header()
-        except CbirNavError:
-            self.close()
-            raise
 
     def _read_header(self) -> None:
-        version = self._one("PRAGMA user_version", (), int)
-        if version != FORMAT_VERSION:
-            raise CbirNavError(
-                f"{self.path} has map format {version}, and this cbir_nav reads format "
-                f"{FORMAT_VERSION}: upgrade cbir_nav to open it"
-            )
         self.header: dict[str, Any] = self._one("SELECT record FROM header", (), unpack)
         self.frame = LocalFrame(GeoPoint(*self.header["origin"]))
         self.features: str = self.header["features"]
@@ -87,23 +53,10 @@ class Map:
             camera_from(stated): camera_from(found) for stated, found in self.header["lenses"]
         }
 
-    def __enter__(self) -> Map:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._database.close()
-
-    def was_replaced(self) -> bool:
-        """Whether a newer map now stands at the same path."""
-        return self.path.exists() and not os.path.samestat(self.path.stat(), self._opened)
-
     def check(self) -> None:
         """Raise unless every record is whole. Otherwise damage is found when it is read."""
         if (verdict := self._one("PRAGMA integrity_check(1)", (), str)) != "ok":
-            raise CbirNavError(f"the map {self.path} is damaged: {verdict}")
+            raise self._damaged(verdict)
         for picture_id in range(1, self.picture_count + 1):
             self.picture(picture_id), self.points(picture_id), self.thumbnail(picture_id)
         self.landmarks(), self.paths(), sum(1 for _ in self.all_looks())
@@ -187,15 +140,11 @@ class Map:
         return MapPicture(**{**fields, "id": picture_id})
 
     def _all(self, query: str, arguments: Any, decode: Callable[..., T]) -> list[T]:
-        try:
-            with self._lock:
-                rows = self._database.execute(query, arguments).fetchall()
-            return [decode(*row) for row in rows]
-        except (sqlite3.Error, ValueError, TypeError, KeyError, MemoryError) as error:
-            raise CbirNavError(f"the map {self.path} is damaged: {error}") from error
+        with self._reading() as connection:
+            return [decode(*row) for row in connection.execute(query, arguments).fetchall()]
 
     def _one(self, query: str, arguments: tuple[Any, ...], decode: Callable[..., T]) -> T:
         found = self._all(query, arguments, decode)
         if not found:
-            raise CbirNavError(f"the map {self.path} is damaged: a record is missing")
+            raise self._damaged("a record is missing")
         return found[0]

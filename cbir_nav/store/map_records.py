@@ -1,10 +1,7 @@
-"""What a map holds, and each record's form as checksummed bytes."""
+"""What a map holds, and its points' form as bytes."""
 
 from __future__ import annotations
 
-import dataclasses
-import json
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +12,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 
 _SIGMA_STEP, _SIGMA_LEAST_M = 1.06, 1e-4  # One byte then spans 0.1 mm to 280 m.
+_SIGMAS_M = _SIGMA_LEAST_M * _SIGMA_STEP ** np.arange(256)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,45 +95,10 @@ class MapPoints:
     @classmethod
     def from_bytes(cls, data: bytes, descriptor_bytes: int) -> MapPoints:
         rows = np.frombuffer(data, _row_type(descriptor_bytes))
-        sigmas = _SIGMA_LEAST_M * _SIGMA_STEP ** np.arange(256)
-        columns = rows["axis"] / 127, sigmas[rows["sigma"]], rows["descriptor"].copy()
+        columns = rows["axis"] / 127, _SIGMAS_M[rows["sigma"]], rows["descriptor"].copy()
         return cls(rows["position"].astype(float), *columns)
 
 
 def _row_type(descriptor_bytes: int) -> np.dtype:
     fixed = [("position", "<f4", 3), ("axis", "i1", 3), ("sigma", "u1", 2)]
     return np.dtype([*fixed, ("descriptor", "u1", descriptor_bytes)])
-
-
-def seal(data: bytes) -> bytes:
-    """Append a checksum. SQLite has none, and one changed digit could move a whole map."""
-    return data + zlib.crc32(data).to_bytes(4, "little")
-
-
-def unseal(sealed: object) -> bytes:
-    if not isinstance(sealed, bytes) or seal(sealed[:-4]) != sealed:
-        raise ValueError("a record's checksum is wrong")
-    return sealed[:-4]
-
-
-def pack(record: Any) -> bytes:
-    """A dataclass or a dictionary as sealed JSON."""
-    return seal(json.dumps(record, default=_plain, separators=(",", ":")).encode())
-
-
-def unpack(sealed: object) -> Any:
-    return json.loads(unseal(sealed))
-
-
-def camera_from(fields: dict[str, Any]) -> Camera:
-    return Camera(**{**fields, "distortion": tuple(fields["distortion"])})
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Pose):
-        return [value.quaternion, value.translation]
-    if isinstance(value, Path):
-        return value.as_posix()
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return value.tolist()

@@ -19,14 +19,14 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path, remove_orphans
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
-from cbir_nav.store.map import APPLICATION_ID, FORMAT_VERSION, Map
-from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath, pack, seal
+from cbir_nav.store.map import FORMAT, Map
+from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath
+from cbir_nav.store.sealing import pack, seal
 from cbir_nav.store.surroundings import Landmark
 
 _SCHEMA = f"""
 PRAGMA page_size = 1024;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+{FORMAT.pragmas}
 CREATE TABLE header (record BLOB NOT NULL);
 CREATE TABLE pictures (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, record BLOB NOT NULL);
 CREATE TABLE points (id INTEGER PRIMARY KEY, rows BLOB NOT NULL);

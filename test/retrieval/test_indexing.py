@@ -158,7 +158,7 @@ def test_an_index_of_format_1_opens(tmp_path, scene):
     assert first(tmp_path / "index", scene(1)) == "town/1.png"
     with Searcher(tmp_path / "index") as searcher:
         (hit,) = searcher.search(Query(keywords="door")).hits
-    assert hit.entry.point[:2] == (55.7, 13.2)
+    assert (hit.entry.latitude, hit.entry.longitude) == (55.7, 13.2)
 
 
 def test_a_dask_cluster_does_the_work(photos, tmp_path, scene):

@@ -99,7 +99,10 @@ def test_a_map_is_searched_as_it_is(street_map, second_frames, tmp_path, monkeyp
             hits = searcher.search(Query(second_frames[0].image), SearchSettings("rover")).hits
         assert path.read_bytes() == street_map.read_bytes()
         path.unlink()
-    assert STREET_FRAME.to_local((*hits[0].entry.point[:2], 450))[0] == pytest.approx(3, abs=2.5)
+    best = hits[0].entry
+    assert STREET_FRAME.to_local((best.latitude, best.longitude, 450))[0] == pytest.approx(
+        3, abs=2.5
+    )
     assert len(list(tmp_path.glob("indexes/*"))) == 1
 
 

@@ -11,14 +11,14 @@ from placing import error_m
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.localization.localizer import Localizer
-from cbir_nav.store.map import FORMAT_VERSION, Map
+from cbir_nav.store.map import FORMAT, Map
 from cbir_nav.store.map_records import MapPoints
 from cbir_nav.store.map_writer import edit_map
 
 SAMPLES = Path(__file__).with_name("data")
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT.version + 1))
 def test_a_stored_map_of_each_version_opens_whole(version, second_frames, second_steps):
     """The samples are of the rendered street. They are never made again."""
     with Localizer(SAMPLES / f"version-{version}.map") as localizer:
@@ -31,8 +31,8 @@ def test_a_stored_map_of_each_version_opens_whole(version, second_frames, second
 def test_a_newer_version_is_refused(tmp_path):
     path = shutil.copyfile(SAMPLES / "version-1.map", tmp_path / "m")
     with closing(sqlite3.connect(path)) as database:
-        database.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
-    with pytest.raises(CbirNavError, match="upgrade cbir_nav"):
+        database.execute(f"PRAGMA user_version = {FORMAT.version + 1}")
+    with pytest.raises(CbirNavError, match="newer cbir_nav: upgrade"):
         Map(path)
 
 
