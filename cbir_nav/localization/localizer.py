@@ -101,9 +101,9 @@ class Localizer:
 
         With `coarse`, a sequence that stays lost is told the place, where its look gives that.
         """
+        track, self._track = self._continuing(frame), None  # First, as it may open a newer map.
         area = gps_area(frame, self.map, self.settings.max_speed)
         view = self._view(frame, area)
-        track, self._track = self._continuing(frame), None
         if isinstance(view, NoFix):
             return view
         if track and (track := self._followed(track, view)):

@@ -143,3 +143,15 @@ def test_a_running_localizer_sees_a_new_landmark(street_map, second_frames, tmp_
         around = localizer.surroundings(localizer.follow(second_frames[1]))
     assert [landmark.name for landmark in around.landmarks] == ["Door"]
     assert len(around.points) > 500
+
+
+def test_the_frame_after_a_rebuild_is_placed_in_the_new_map(
+    street_map, mapping_walk, second_frames, second_steps, tmp_path
+):
+    path, walk = shutil.copyfile(street_map, tmp_path / "street.map"), mapping_walk
+    other = MapSettings(features="sift", mask_movers=False, looks=False)
+    with Localizer(path) as localizer:
+        localizer.follow(second_frames[0])
+        pictures = sorted(walk.pictures.iterdir())[1:6]
+        build_map(pictures, path, walk.settings, other, poses=walk.poses)
+        assert error_m(localizer.follow(second_frames[1]), second_steps[1]) < 0.05
