@@ -12,7 +12,7 @@ _FARTHEST = 0.28  # As a share of the bits. Unrelated descriptors differ in abou
 
 
 class Matches(NamedTuple):
-    """Indices into the two sets, and for each pair a cost: smaller is surer."""
+    """Indices into the two sets, and each pair's distance as a share of the next best's."""
 
     query: np.ndarray
     train: np.ndarray
@@ -20,7 +20,7 @@ class Matches(NamedTuple):
 
 
 def match(query: np.ndarray, train: np.ndarray, ratio: float = 0.8) -> Matches:
-    """One-to-one matches that pass the ratio test; the cost is that ratio."""
+    """One-to-one matches that pass the ratio test."""
     nearest, distance, second = _nearest_two(_words(query), np.ascontiguousarray(_words(train).T))
     return _accept(nearest, distance, second, ratio, _FARTHEST * 8 * query.shape[1], len(train))
 
@@ -43,7 +43,7 @@ def match_near(
     words = _words(query), _words(train[order])
     nearest, distance, second = _nearest_near(*words, *at, radii[order])
     found = _accept(nearest, distance, second, 0.9, _FARTHEST * 8 * query.shape[1], len(train))
-    return found._replace(train=order[found.train], cost=distance[found.query].astype(float))
+    return found._replace(train=order[found.train])
 
 
 def _words(descriptors: np.ndarray) -> np.ndarray:

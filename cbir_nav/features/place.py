@@ -26,10 +26,6 @@ class PlaceEmbedder:
     def __init__(self, *, threads: int | None = None) -> None:
         self._network = Dinov2(INPUT_SIZE, int8=True, threads=threads)
 
-    def embed(self, image: np.ndarray) -> np.ndarray:
-        """A float32 unit vector of `EMBEDDING_SIZE` values."""
-        return embedding_of(self.describe(image))
-
     def describe(self, image: np.ndarray) -> np.ndarray:
         """The embedding and then the grid, as signed bytes, for `place_distances`."""
         token, patches = self._network.features(image)

@@ -22,6 +22,7 @@ VIEW_RANGE_M = 20.0
 _NEAREST, _RANKED = 24, 40
 _TWIN_LIKENESS, _TWIN_M = 0.4, 5.0
 _BEST, _PROBED = 500, 280  # Of a picture's points, which are stored best first.
+_EXPECTED = 3  # Pictures.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +57,17 @@ def gps_area(frame: Frame, map_: Map, max_speed: float) -> Area | None:
     return Area(centre, 3 * sigma_m + max_speed * age_s)
 
 
-def best_points(map_: Map, picture_id: int) -> MapPoints:
-    """As many of a picture's points as a map of the usual size holds."""
+def expected_points(map_: Map, picture_ids: Sequence[int], seen: MapPoints) -> MapPoints:
+    """What a frame should show of `seen`, all the points of those pictures: the first few's best.
+
+    Each counts for no more points than a map of the usual size holds.
+    """
+    best = [_best_points(map_, i) for i in picture_ids[:_EXPECTED]]
+    is_all = sum(map(len, best)) == sum(len(map_.points(i)) for i in picture_ids)
+    return seen if is_all else MapPoints.join(best).distinct()
+
+
+def _best_points(map_: Map, picture_id: int) -> MapPoints:
     points, count = map_.points(picture_id), _BEST * density(map_.picture(picture_id).camera)
     return points if len(points) <= count else points[:count]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose, skew
-from cbir_nav.localization.result import Fix
+from cbir_nav.localization.result import Fix, level_error_m
 from cbir_nav.settings import Settings, setting
 from cbir_nav.sources.history import JUMP_S, PoseHistory
 
@@ -67,7 +67,7 @@ class Estimate:
 
     @property
     def sigma_m(self) -> float:
-        return math.sqrt(self.covariance[0, 0] + self.covariance[1, 1])
+        return level_error_m(self.covariance)
 
     @property
     def state(self) -> np.ndarray:

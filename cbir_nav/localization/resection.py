@@ -12,6 +12,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.result import level_error_m
 from cbir_nav.store.map_records import MapPoints
 
 _INLIER_CHI2 = 12.0
@@ -48,8 +49,7 @@ class Resection:
 
     @property
     def sigma_m(self) -> float:
-        """The root mean square error across the ground."""
-        return math.sqrt(abs(self.covariance[0, 0] + self.covariance[1, 1]))
+        return level_error_m(self.covariance)
 
 
 def resect(

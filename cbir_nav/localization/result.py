@@ -1,5 +1,6 @@
 """What localizing a frame gives: a pose that geometry confirms, or the reason for none."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,11 @@ import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPoint, GeoPose
 from cbir_nav.geometry.pose import Pose
+
+
+def level_error_m(covariance: np.ndarray) -> float:
+    """The root mean square error across the ground, of a covariance that begins with x and y."""
+    return math.sqrt(abs(covariance[0, 0] + covariance[1, 1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +36,7 @@ class Fix:
     @property
     def sigma_m(self) -> float:
         """The root mean square error across the ground, within the map."""
-        return float(np.sqrt(self.covariance[0, 0] + self.covariance[1, 1]))
+        return level_error_m(self.covariance)
 
     @property
     def inliers(self) -> int:

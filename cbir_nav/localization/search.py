@@ -8,14 +8,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbir_nav.localization.agreement import Agreement
-from cbir_nav.localization.candidates import best_points, likenesses, most_alike, seeing_the_same
+from cbir_nav.localization.candidates import (
+    expected_points,
+    likenesses,
+    most_alike,
+    seeing_the_same,
+)
 from cbir_nav.localization.resection import Resection, refine, resect
 from cbir_nav.localization.result import NoFix
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.localization.verdict import RIVAL_SHARE, apart, doubt, rival
 from cbir_nav.localization.view import View, sight_anywhere, sight_predicted
 from cbir_nav.store.map import Map
-from cbir_nav.store.map_records import MapPoints
 
 AMBIGUOUS = "the picture fits two places in the map"
 MIRRORED = "the picture fits the map better as its mirror image: is the camera flipped?"
@@ -28,7 +32,6 @@ _FEWEST_UNGUIDED = 10
 _USUAL_SMEAR = 1.7
 _VAGUE_M = 0.03
 _LENS_PX = 35.0  # How far off a focal length from EXIF may put a point.
-_EXPECTED = 3  # Pictures.
 _MIRROR_LIKENESS = 0.6
 
 
@@ -116,8 +119,7 @@ def rematch(view: View, map_: Map, known: Resection, piece: int, effort: Effort)
     found = refine(sightings, camera, pose, slack_px if camera.calibrated else slack_px + _LENS_PX)
     if found is None:
         return None
-    expected = MapPoints.join([best_points(map_, i) for i in pictures[:_EXPECTED]]).distinct()
-    agreement = Agreement.of(found, expected)
+    agreement = Agreement.of(found, expected_points(map_, pictures, points))
     # Motion blur shifts keypoints along its streaks, all the same way.
     widening = agreement.widening * max(1.0, view.smear / _USUAL_SMEAR)
     found = replace(found, covariance=found.covariance * widening**2)

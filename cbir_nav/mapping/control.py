@@ -10,6 +10,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import LocalFrame
+from cbir_nav.mapping.priors import NO_ALTITUDE_M
 from cbir_nav.mapping.reconstruction import Model
 from cbir_nav.mapping.similarity import Tie
 from cbir_nav.mapping.triangulation import Lines, intersect
@@ -19,7 +20,6 @@ from cbir_nav.sources.tables import read_table
 
 _SIGMA_M = 0.05
 _MARK_PX = 2.0
-_NO_ALTITUDE_M = 300.0
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Control:
             if point is None or not camera.contains(pixel):
                 raise row.error("a mark needs a position, and an x and y inside the picture")
             sigmas = np.full(3, abs(row.metres("accuracy_m") or _SIGMA_M))
-            sigmas[2] += _NO_ALTITUDE_M * np.isnan(point.altitude)
+            sigmas[2] += NO_ALTITUDE_M * np.isnan(point.altitude)
             spot = self._spots.setdefault(point[:2], _Spot(frame.to_local(point), sigmas))
             spot.marks[index] = (pixel + 0.5) / camera.size
 

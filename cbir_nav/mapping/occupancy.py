@@ -26,11 +26,11 @@ _STOOD_M = 0.3
 _COMPANY, _COMPANY_M = 3, 0.4
 
 
-def export_map_server(map: Map, out: Path) -> None:
+def export_map_server(opened: Map, out: Path) -> None:
     """Write the YAML file `out`, and beside it the picture that it names, ending in .pgm."""
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise CbirNavError(f"a map_server map is a YAML file: {out} must end in .yaml")
-    grid, origin, cell_m = _occupancy(map)
+    grid, origin, cell_m = _occupancy(opened)
     picture = out.with_suffix(".pgm")
     description = {
         "image": picture.name,

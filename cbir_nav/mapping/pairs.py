@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from cbir_nav.features.keypoints import density
 from cbir_nav.features.matching import likeness, match
 from cbir_nav.geometry.pose import Pose, skew
+from cbir_nav.mapping.colmap import relative_pose
 from cbir_nav.mapping.shots import Shot
 from cbir_nav.mapping.workspace import Arrays
 
@@ -71,8 +72,6 @@ def match_pair(task: PairTask) -> Arrays:
     if pose is not None:
         kept = _epipolar_error(pose, rays, other_rays) < _KNOWN_POSE_PX / focal
     elif len(rays) >= _FEWEST_MATCHES:
-        from cbir_nav.mapping.colmap import relative_pose
-
         pose, kept = relative_pose(
             task.first.camera,
             first.pixels[found.query],

@@ -12,7 +12,8 @@ from cbir_nav.sources.pictures import Picture
 
 _CORRELATED_S = 40.0  # Fixes this near in time share most of their error.
 _UNSTAMPED_S = 2.0
-_NO_ALTITUDE_M = 300.0
+NO_ALTITUDE_M = 300.0
+"""The error in height of a position that gives no altitude."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Priors:
         everyone = np.arange(len(pictures))
         positions = np.column_stack([np.interp(everyone, known, axis) for axis in local.T])
         sigmas = np.outer([p.gps.sigma_m if p.gps else np.inf for p in pictures], (1.0, 1.0, 2.0))
-        sigmas[np.isnan(points[:, 2]), 2] += _NO_ALTITUDE_M
+        sigmas[np.isnan(points[:, 2]), 2] += NO_ALTITUDE_M
         sigmas[1:][(points[1:, :2] == points[:-1, :2]).all(1)] = np.inf  # Stale: only a repeat.
         stamps = np.array([p.stamp or _UNSTAMPED_S * i for i, p in enumerate(pictures)])
         return cls(positions, sigmas, _sharing(stamps, np.isfinite(sigmas[:, 0])))

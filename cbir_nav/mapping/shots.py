@@ -16,7 +16,7 @@ from cbir_nav.mapping.masks import lasting
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.upright import find_edges
 from cbir_nav.mapping.workspace import Arrays, to_records
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures import Picture, Skipped
 
 _KEYPOINTS = 3000
 _LOOK_SIDE = 400
@@ -47,7 +47,7 @@ def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
     try:
         frame = picture.load(max_side=working_side(picture.camera))
     except CbirNavError as error:
-        return to_records([getattr(error, "reason", str(error))])
+        return to_records([Skipped.because(picture.name, error).reason])
     camera = picture.camera.resized(*frame.size)
     detection = Detection(frame.grey, settings.features)
     usable = np.arange(len(detection.pixels))
