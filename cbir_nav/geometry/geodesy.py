@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from cbir_nav.geometry.pose import Pose
 
+_ELLIPSOID = pyproj.Geod(ellps="WGS84")
+
 
 class GeoPoint(NamedTuple):
     """WGS 84 degrees, and metres above the ellipsoid (NaN if unknown)."""
@@ -64,12 +66,20 @@ class LocalFrame:
         return self._local_from_earth.rotation @ _enu_axes(point)
 
 
+def is_position(latitude: float, longitude: float) -> bool:
+    """False for NaN, for what is out of range, and for the 0, 0 that receivers give for no fix."""
+    return abs(latitude) <= 90 and abs(longitude) <= 180 and bool(latitude or longitude)
+
+
 def distance_m(a: GeoPoint, b: GeoPoint) -> float:
     """The distance over the ellipsoid, however far."""
     return float(_ELLIPSOID.inv(a.longitude, a.latitude, b.longitude, b.latitude)[2])
 
 
-_ELLIPSOID = pyproj.Geod(ellps="WGS84")
+def distances_m(start: GeoPoint, latitudes: np.ndarray, longitudes: np.ndarray) -> np.ndarray:
+    """`distance_m` from one point to each of many."""
+    starts = np.full_like(longitudes, start.longitude), np.full_like(latitudes, start.latitude)
+    return _ELLIPSOID.inv(*starts, longitudes, latitudes)[2]
 
 
 @functools.cache

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.geodesy import GeoPoint, distance_m
+from cbir_nav.geometry.geodesy import GeoPoint, distance_m, is_position
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.sources.logs import is_position
 from cbir_nav.store.map import Map
 
 _REACH_M = 50.0

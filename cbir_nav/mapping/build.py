@@ -16,7 +16,7 @@ from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping import posing
 from cbir_nav.mapping.control import Control
-from cbir_nav.mapping.gathering import gather, nothing_usable
+from cbir_nav.mapping.gathering import gather
 from cbir_nav.mapping.growing import anchors_in, new_pictures
 from cbir_nav.mapping.imported import imported_models
 from cbir_nav.mapping.placement import Evidence
@@ -26,7 +26,7 @@ from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Part, Survey
 from cbir_nav.mapping.tiles import Tile, cut_tiles
 from cbir_nav.mapping.workspace import Workspace
-from cbir_nav.sources.inputs import InputSettings, Skipped
+from cbir_nav.sources.inputs import InputSettings, Skipped, nothing_usable
 from cbir_nav.sources.pictures import Picture
 from cbir_nav.store.map import Map, is_map
 from cbir_nav.store.map_records import MapPicture, MapPiece

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -17,8 +16,10 @@ from cbir_nav.mapping.workspace import key_of
 from cbir_nav.progress import track
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import shrink
-from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, list_pictures, read_frames
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.inputs import is_recording, list_pictures, nothing_usable, read_frames
+from cbir_nav.sources.jpeg import encode_jpeg
+from cbir_nav.sources.pictures import Picture, Skipped
+from cbir_nav.sources.settings import InputSettings
 
 _NO_LENS = "it has no focal length in EXIF or CameraInfo (give --camera)"
 _FLOW_SIDE = 400
@@ -57,13 +58,6 @@ def gather(
     return pictures, skipped
 
 
-def nothing_usable(inputs: Sequence[Path], skipped: Sequence[Skipped]) -> CbirNavError:
-    """The error for a build with nothing left, which gives the commonest reason."""
-    reasons = [item.reason for item in skipped]
-    example = skipped[reasons.index(statistics.mode(reasons))]
-    return CbirNavError(f"no usable picture in {inputs[0]} ({example.name}: {example.reason})")
-
-
 def _keyframes(frames: Iterable[Frame | Skipped]) -> Iterator[Frame | Skipped]:
     """The frames at which the view has moved on: none while standing, many in a turn."""
     last = start = now = np.empty((0, 1, 2), np.float32)
@@ -96,5 +90,5 @@ def _saved(frame: Frame, folder: Path) -> Picture:
     if frame.camera and not path.exists():
         image = shrink(frame.image, working_side(frame.camera))
         with atomic_path(path) as scratch:
-            scratch.write_bytes(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 97])[1])
+            scratch.write_bytes(encode_jpeg(image, 97))
     return Picture(path, frame.name, frame.camera, frame.stamp, frame.gps)

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
@@ -11,6 +10,7 @@ from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.retrieval.methods import make_method
 from cbir_nav.sources.exif import Exif
 from cbir_nav.sources.images import decode_image, read_header, shrink
+from cbir_nav.sources.jpeg import encode_jpeg
 from cbir_nav.sources.pictures import Skipped
 
 DECODED_SIDE = 1024
@@ -49,16 +49,12 @@ def describe(job: Job | Skipped) -> Described | Skipped:
         (name, method.version): method.describe(shrink(image, method.max_side))
         for name, method in methods.items()
     }
-    thumbnail = to_jpeg(shrink(image, THUMBNAIL_SIDE), 75)
+    thumbnail = encode_jpeg(shrink(image, THUMBNAIL_SIDE), 75)
     return Described(job.name, digest_of(job.content), _point(job.content), thumbnail, descriptions)
 
 
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def to_jpeg(image: np.ndarray, quality: int) -> bytes:
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def _point(content: bytes) -> GeoPoint | None:

@@ -19,10 +19,10 @@ from cbir_nav.ros.settings import CameraNodeSettings
 from cbir_nav.ros.subscriptions import Source
 from cbir_nav.ros.tf import Transforms
 from cbir_nav.sources.assembler import FrameAssembler
-from cbir_nav.sources.bags.topics import is_rectified
 from cbir_nav.sources.calibration import read_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.freeze import FreezeWatch
+from cbir_nav.sources.topic_names import is_rectified
 from cbir_nav.threads import limit_threads
 
 _RETRY_S = 3.0

@@ -53,10 +53,6 @@ class FrameAssembler:
         self._camera, self._rectified = camera, rectified
         self._cameras: dict[tuple[int, int], Camera] = {}
         self._imu_frame = ""
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget everything that has a time. The calibration and the mount stay."""
         self._clock = CameraClock()
         self._fixes: History[GpsFix] = History(100)
         self._odometry = PoseHistory(1000)

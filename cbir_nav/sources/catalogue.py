@@ -11,11 +11,11 @@ from cbir_nav.sources.calibration import fit_camera, read_camera
 from cbir_nav.sources.exif import Exif
 from cbir_nav.sources.gps import read_gps
 from cbir_nav.sources.images import Header, read_header, read_image
-from cbir_nav.sources.lenses import SPHERE_TEST_SIDE, has_sphere_shape, looks_like_sphere
 from cbir_nav.sources.names import RowNames
 from cbir_nav.sources.pictures import Picture, Skipped, find_pictures
 from cbir_nav.sources.poses import PoseRow, read_poses
 from cbir_nav.sources.settings import InputSettings
+from cbir_nav.sources.spheres import SPHERE_TEST_SIDE, has_sphere_shape, looks_like_sphere
 from cbir_nav.sources.values import format_time
 
 _SAME_MOMENT_S = 0.02
@@ -65,7 +65,7 @@ class Catalogue:
         except CbirNavError as error:
             fix, doubt = None, str(error)
         fix = fix and replace(fix, stamp=stamp)
-        picture = Picture(path, name, camera, stamp, fix, heading_deg=exif.heading_deg())
+        picture = Picture(path, name, camera, stamp, fix)
         return Entry(picture, zone_known or offset_s is not None, doubt)
 
     def _lens(self, path: Path, header: Header, exif: Exif) -> Camera | None:

@@ -44,11 +44,6 @@ class Exif:
             altitude = -abs(altitude)
         return GpsFix(GeoPoint(latitude, longitude, altitude), self._sigma_m(), self.time()[0])
 
-    def heading_deg(self) -> float | None:
-        """The compass bearing of the view, as the camera gives it."""
-        heading = _number(self._gps.get(GPS.GPSImgDirection))
-        return heading % 360 if math.isfinite(heading) else None
-
     def time(self) -> tuple[float | None, bool]:
         """When it was taken, and whether the zone is known. If not, the clock is read as UTC."""
         clock = _text(self._photo.get(Base.DateTimeOriginal))

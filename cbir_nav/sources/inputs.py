@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +18,14 @@ from cbir_nav.sources.names import PICTURE_SUFFIXES, is_bag_file, is_video_file
 from cbir_nav.sources.pictures import Picture, Skipped
 from cbir_nav.sources.settings import InputSettings
 
-__all__ = ["InputSettings", "Skipped", "is_recording", "list_pictures", "read_frames"]
+__all__ = [
+    "InputSettings",
+    "Skipped",
+    "is_recording",
+    "list_pictures",
+    "nothing_usable",
+    "read_frames",
+]
 
 SideLimit = int | Callable[[Camera], int] | None
 """The longest side that is of any use, which may depend on the lens."""
@@ -47,7 +55,7 @@ def list_pictures(
         else:
             pictures.append(item.picture)
     if skipped and not pictures:
-        raise _nothing_usable(inputs, skipped[0])
+        raise nothing_usable(inputs, skipped)
     return pictures, skipped
 
 
@@ -87,7 +95,15 @@ def read_frames(
                 any_frame = True
                 yield _shrunk(item, max_side)
     if first_skipped and not any_frame:
-        raise _nothing_usable(inputs, first_skipped)
+        raise nothing_usable(inputs, [first_skipped])
+
+
+def nothing_usable(inputs: Sequence[Path], skipped: Sequence[Skipped]) -> CbirNavError:
+    """The error for inputs of which nothing is left, which gives the commonest reason."""
+    reasons = [item.reason for item in skipped]
+    example = skipped[reasons.index(statistics.mode(reasons))]
+    where = f"{inputs[0]}{' and the other inputs' if len(inputs) > 1 else ''}"
+    return CbirNavError(f"no usable picture in {where} ({example.name}: {example.reason})")
 
 
 def _kind(path: Path) -> str:
@@ -146,8 +162,3 @@ def _shrunk(frame: Frame, max_side: SideLimit) -> Frame:
         return frame
     camera = frame.camera and frame.camera.resized(image.shape[1], image.shape[0])
     return replace(frame, image=image, camera=camera)
-
-
-def _nothing_usable(inputs: Sequence[Path], first: Skipped) -> CbirNavError:
-    where = f"{inputs[0]}{' and the other inputs' if len(inputs) > 1 else ''}"
-    return CbirNavError(f"no usable picture in {where} ({first.name}: {first.reason})")

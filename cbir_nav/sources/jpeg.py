@@ -2,6 +2,7 @@
 
 import re
 
+import cv2
 import numpy as np
 import simplejpeg
 
@@ -33,6 +34,10 @@ def decode_jpeg(
             return None
         raise
     return pixels[..., 0] if grey else pixels
+
+
+def encode_jpeg(image: np.ndarray, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def _is_harmless(remark: str, data: bytes) -> bool:

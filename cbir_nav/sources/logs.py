@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.geometry.geodesy import GeoPoint, is_position
 from cbir_nav.sources.documents import to_text
 from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
 
@@ -30,11 +30,6 @@ class Track:
 
     name: str
     fixes: list[GpsFix]
-
-
-def is_position(latitude: float, longitude: float) -> bool:
-    """False for NaN, for what is out of range, and for the 0, 0 that receivers give for no fix."""
-    return abs(latitude) <= 90 and abs(longitude) <= 180 and bool(latitude or longitude)
 
 
 def parse_gpx(data: bytes, path: Path) -> list[Track]:

@@ -40,7 +40,6 @@ class Picture:
     stamp: float | None = None
     gps: GpsFix | None = None
     pose: GeoPose | None = None
-    heading_deg: float | None = None
 
     def load(self, *, grey: bool = False, max_side: int | None = None) -> Frame:
         """Decode it. The camera is resized with the pixels."""

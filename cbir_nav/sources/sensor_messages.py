@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.geometry.geodesy import GeoPoint, is_position
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
-from cbir_nav.sources.logs import is_position
 
 _GROUND_BASED_CORRECTION = 2
 # Drivers claim a decimetre for a plain differential fix, which is a metre out.

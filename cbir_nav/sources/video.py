@@ -16,10 +16,10 @@ from cbir_nav.sources.calibration import fit_camera, read_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.gps import GpsLog, read_gps
 from cbir_nav.sources.images import check_size
-from cbir_nav.sources.lenses import has_sphere_shape, looks_like_sphere
 from cbir_nav.sources.mp4 import MovieTags, read_movie_tags
 from cbir_nav.sources.pictures import Skipped
 from cbir_nav.sources.settings import InputSettings
+from cbir_nav.sources.spheres import has_sphere_shape, looks_like_sphere
 from cbir_nav.sources.values import format_time, parse_time
 
 _SAME_LENGTH_S = 1.0

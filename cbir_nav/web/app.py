@@ -9,12 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.retrieval.describing import DECODED_SIDE, to_jpeg
+from cbir_nav.retrieval.describing import DECODED_SIDE
 from cbir_nav.retrieval.query import DEFAULT_RADIUS_M, Query, parse_position
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import METHODS, SKETCH_SCORINGS, SearchSettings
 from cbir_nav.retrieval.sketching.whassupp import PALETTE
 from cbir_nav.sources.images import decode_image
+from cbir_nav.sources.jpeg import encode_jpeg
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.web.guard import Guard, refusal
 from cbir_nav.web.plan import plan_routes
@@ -99,7 +100,7 @@ def _search_routes(searcher: Searcher) -> APIRouter:
         if content.startswith(b"\x89PNG"):
             return Response(content, media_type="image/png")
         if not content.startswith(b"\xff\xd8"):  # Few browsers show HEIC, TIFF or PGM.
-            content = to_jpeg(decode_image(content), 95)
+            content = encode_jpeg(decode_image(content), 95)
         return Response(content, media_type="image/jpeg")
 
     return routes

@@ -226,4 +226,3 @@ def test_real_photos_and_panoramas(data):
     assert photo.gps.point == pytest.approx((55.698167, 13.195389, 37))
     assert photo.camera.fx == pytest.approx(1035, abs=1)
     assert sphere.camera == Camera.panorama(5760, 2880)
-    assert sphere.heading_deg == pytest.approx(349.06, abs=0.01)

@@ -10,8 +10,8 @@ import pytest
 from fastapi.testclient import TestClient
 from retrieval.scenes import paint
 
-from cbir_nav.retrieval.describing import to_jpeg
 from cbir_nav.retrieval.searcher import Searcher
+from cbir_nav.sources.jpeg import encode_jpeg
 from cbir_nav.web.app import make_app
 from cbir_nav.web.guard import MAX_UPLOAD_BYTES
 
@@ -85,7 +85,7 @@ def test_a_port_that_is_taken_is_named(cli, index):
 
 
 def test_a_map_explains_what_it_cannot_do(map_copy):
-    jpeg = to_jpeg(paint(0), 90)
+    jpeg = encode_jpeg(paint(0), 90)
     earlier = map_copy.read_bytes()
     tag = {"image": "000003.jpg", "across": 0.8, "down": 0.4, "name": "Door", "kind": "entrance"}
     with Searcher(map_copy) as searcher:

@@ -38,12 +38,6 @@ _SPARE_DISK_BYTES = 200_000_000
 _ANY_FILE_MAY_UNPACK_TO_BYTES = 256_000_000
 
 
-class Topic(NamedTuple):
-    kind: str
-    """The message type, as ROS 2 spells it."""
-    messages: int
-
-
 class Message(NamedTuple):
     """A message as it was recorded."""
 
@@ -60,7 +54,7 @@ class Message(NamedTuple):
             if self.is_ros1:
                 return store.deserialize_ros1(self.data, self.kind)
             is_packed = self.data.startswith(ZSTD_MAGIC)  # No CDR message begins so.
-            return store.deserialize_cdr(unpack(self.data, "zstd" * is_packed), self.kind)
+            return store.deserialize_cdr(unpack(self.data, "zstd" if is_packed else ""), self.kind)
         except Exception as error:  # The generated parsers raise whatever bad data leads them to.
             raise CbirNavError(f"a message on {self.topic} is not a valid {self.kind}") from error
 
@@ -77,6 +71,7 @@ class Bag(ExitStack):
             self._storages = [item for item in opened if isinstance(item, Storage)]
             self._unreadable = [item for item in opened if isinstance(item, str)]
             self.topics = self._topics()
+            """The type of each one's messages, as ROS 2 spells it."""
             if not self.topics:
                 why = "; ".join(self.damage[:1]) or "it holds no messages"
                 raise CbirNavError(f"cannot read the bag {self.path}: {why}")
@@ -117,7 +112,7 @@ class Bag(ExitStack):
             try:
                 for channel, time_ns, data in storage.read(start, end):
                     topic, kind = storage.channels.get(channel, ("", ""))
-                    if topic in topics and _kind(kind) == self.topics[topic].kind:
+                    if topic in topics and _kind(kind) == self.topics[topic]:
                         message = Message(topic, _kind(kind), time_ns * 1e-9, data, storage.is_ros1)
                         heapq.heappush(waiting, (time_ns, next(arrival), message))
                         size += len(data) + _BYTES_ROUND_A_MESSAGE
@@ -126,12 +121,12 @@ class Bag(ExitStack):
         while waiting:
             yield heapq.heappop(waiting)[2]
 
-    def _topics(self) -> dict[str, Topic]:
+    def _topics(self) -> dict[str, str]:
         counts: Counter[tuple[str, str]] = Counter()
         for storage in self._storages:
             for channel, (topic, kind) in storage.channels.items():
                 counts[topic, _kind(kind)] += storage.counts[channel]
-        return {topic: Topic(kind, n) for (topic, kind), n in sorted(counts.items()) if n}
+        return {topic: kind for (topic, kind), n in sorted(counts.items()) if n}
 
     def _blocks(self, topics: Collection[str]) -> Iterator[tuple[int, Storage, int, int]]:
         def of(storage: Storage) -> Iterator[tuple[int, Storage, int, int]]:

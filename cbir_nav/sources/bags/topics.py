@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.bags.bag import TF_MESSAGE, Bag
 from cbir_nav.sources.settings import InputSettings
+from cbir_nav.sources.topic_names import camera_info_topic, split_topic
 
 _IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 # image_proc's views of one camera, the one to prefer first.
@@ -34,7 +35,7 @@ def choose_topics(bag: Bag, settings: InputSettings) -> Topics:
     cameras = _cameras(_of_kind(bag, _IMAGE, _COMPRESSED))
     image = _stated(bag, settings.image_topic, _IMAGE, _COMPRESSED)
     if not image and len(cameras) != 1:
-        listed = cameras or [f"{name} ({topic.kind})" for name, topic in bag.topics.items()]
+        listed = cameras or [f"{name} ({kind})" for name, kind in bag.topics.items()]
         what = f"{len(cameras)} cameras" if cameras else "no camera among its topics"
         damage = "".join(f" ({line})" for line in bag.damage[:1])
         raise CbirNavError(
@@ -56,31 +57,16 @@ def choose_topics(bag: Bag, settings: InputSettings) -> Topics:
     )
 
 
-def camera_info_topic(image_topic: str) -> str:
-    """The sibling of an image topic, or of the one that it is the compressed form of."""
-    return f"{_split(image_topic)[0]}/camera_info"
-
-
-def is_rectified(image_topic: str) -> bool:
-    """By the names that image_proc and the stereo cameras' drivers use."""
-    return bool({"rect", "rectified"} & set(image_topic.replace("/", "_").split("_")))
-
-
-def _split(image_topic: str) -> tuple[str, str]:
-    namespace, _, view = image_topic.removesuffix("/compressed").rpartition("/")
-    return namespace, view
-
-
 def _cameras(images: list[str]) -> list[str]:
     """One topic a camera."""
 
     def preference(topic: str) -> tuple[int, bool]:
-        view = _split(topic)[1]
+        view = split_topic(topic)[1]
         return _VIEWS.index(view) if view in _VIEWS else 0, topic.endswith("/compressed")
 
     best: dict[tuple[str, str], str] = {}
     for topic in sorted(images, key=preference):
-        namespace, view = _split(topic)
+        namespace, view = split_topic(topic)
         # A depth camera's own name may hold the word, as in /depth_camera/color/image_raw.
         is_colour = namespace.endswith(("/color", "/rgb"))
         if is_colour or not any(word in topic.lower() for word in _NOT_CAMERAS):
@@ -111,7 +97,7 @@ def _odom(bag: Bag, settings: InputSettings) -> str:
 
 
 def _of_kind(bag: Bag, *kinds: str) -> list[str]:
-    return [name for name, topic in bag.topics.items() if topic.kind in kinds]
+    return [name for name, kind in bag.topics.items() if kind in kinds]
 
 
 def _named(topics: list[str], name: str) -> str:

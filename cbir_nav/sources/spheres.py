@@ -1,4 +1,4 @@
-"""Which lens a picture or a video was taken through, where no CameraInfo says so."""
+"""Telling a 360-degree panorama from an ordinary picture, where no tag says which it is."""
 
 import cv2
 import numpy as np
