@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyproj
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.geometry.geodesy import GeoPoint, distances_m
 from cbir_nav.retrieval.describing import DECODED_SIDE, digest_of
 from cbir_nav.retrieval.indexing import index_of_map
 from cbir_nav.retrieval.methods import Method, make_method
-from cbir_nav.retrieval.methods.scans import best
 from cbir_nav.retrieval.query import Answer, Hit, Query
+from cbir_nav.retrieval.scans import best
 from cbir_nav.retrieval.settings import DEFAULT_METHOD, METHODS, SearchSettings
 from cbir_nav.sources.documents import read_bytes
 from cbir_nav.sources.images import MAX_PICTURE_BYTES, shrink
@@ -61,22 +59,17 @@ class Searcher:
             return Answer([self._hit(row, None, metres) for row in rows[order]])
         method = self._method(name, settings)
         if not len(rows):
-            return Answer([], name == "building")
+            return Answer([], method.identifies)
         tables = self._index.tables(name)
-        liked, disliked = (self._examples(name, method, x) for x in (query.liked, query.disliked))
-        if query.image is not None:
-            liked.insert(
-                0, method.query(shrink(shrink(query.image, DECODED_SIDE), method.max_side))
-            )
+        liked, disliked = self._examples(name, method, query)
         if len(liked) + len(disliked) > 1:
             distances = method.refine(tables, liked, disliked, rows)
         else:
             distances = method.distances(tables, liked[0], rows)
-        hits = [
-            self._hit(rows[i], float(distances[i]), metres) for i in best(distances, settings.top)
-        ]
+        ranked = best(distances, settings.top)
+        hits = [self._hit(rows[i], float(distances[i]), metres) for i in ranked]
         shown = method.identify(tables, liked[0], rows)
-        return Answer(hits, name == "building", None if shown is None else self._index.entry(shown))
+        return Answer(hits, method.identifies, None if shown is None else self._index.entry(shown))
 
     def thumbnail(self, name: str) -> bytes:
         """A small JPEG of an indexed picture."""
@@ -115,10 +108,17 @@ class Searcher:
             )
         return method
 
-    def _examples(self, name: str, method: Method, marked: Sequence[str]) -> list[Any]:
+    def _examples(self, name: str, method: Method, query: Query) -> tuple[list[Any], list[Any]]:
+        """What is liked, with the query's own picture first, and what is disliked."""
         descriptions = self._index.descriptions(name)
-        rows = map(self._index.row_of, dict.fromkeys(marked))
-        return [method.query_from(descriptions[row]) for row in rows]
+        liked, disliked = (
+            [method.query_from(descriptions[self._index.row_of(x)]) for x in dict.fromkeys(marked)]
+            for marked in (query.liked, query.disliked)
+        )
+        if query.image is not None:
+            image = shrink(query.image, DECODED_SIDE)  # In the same steps as an indexed picture.
+            liked.insert(0, method.query(shrink(image, method.max_side)))
+        return liked, disliked
 
     def _filter(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
         """The rows that may be given, and how far each picture is from the query's position."""
@@ -127,16 +127,17 @@ class Searcher:
         if query.keywords.strip():
             allowed &= np.isin(np.arange(self.count), self._index.rows_with(query.keywords))
         if query.near:
-            rows, metres[rows] = self._ranges(query.near, query.radius_m)
+            metres = self._ranges(query.near, query.radius_m)
             allowed &= metres <= query.radius_m
         return np.flatnonzero(allowed), metres
 
-    def _ranges(self, near: GeoPoint, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
-        reach = radius_m / _LEAST_METRES_A_DEGREE
-        rows = np.flatnonzero(np.abs(self._index.rows["latitude"] - near.latitude) <= reach)
-        north, east = self._index.rows["latitude"][rows], self._index.rows["longitude"][rows]
-        start = np.full_like(east, near.longitude), np.full_like(north, near.latitude)
-        return rows, pyproj.Geod(ellps="WGS84").inv(*start, east, north)[2]
+    def _ranges(self, near: GeoPoint, radius_m: float) -> np.ndarray:
+        """Metres to each picture; NaN for one with no position, or too far north or south."""
+        known, metres = self._index.rows, np.full(self.count, np.nan)
+        reach_deg = radius_m / _LEAST_METRES_A_DEGREE
+        rows = np.flatnonzero(np.abs(known["latitude"] - near.latitude) <= reach_deg)
+        metres[rows] = distances_m(near, known["latitude"][rows], known["longitude"][rows])
+        return metres
 
     def _hit(self, row: int, distance: float | None, metres: np.ndarray) -> Hit:
         return Hit(

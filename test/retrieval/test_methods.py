@@ -7,8 +7,7 @@ import pytest
 from cbir_nav.features.foliage import foliage_mask
 from cbir_nav.features.quantizer import squared_distances
 from cbir_nav.features.signature import building_keypoints, mirrored, signature_order
-from cbir_nav.retrieval import neighbours
-from cbir_nav.retrieval.methods import make_method, rover
+from cbir_nav.retrieval.methods import make_method, neighbours, rover
 from cbir_nav.retrieval.settings import METHODS, SKETCH_SCORINGS, SearchSettings
 
 ROWS = np.arange(12)

@@ -28,6 +28,8 @@ class Method(ABC):
 
     max_side: ClassVar[int] = 512
     """Larger pictures are shrunk to this many pixels before the method sees them."""
+    identifies: ClassVar[bool] = False
+    """Whether it has an `identify`, so that None from that means that the thing is unknown."""
 
     def __init__(self, settings: SearchSettings | None = None) -> None:
         self.settings = settings or SearchSettings()
@@ -36,12 +38,12 @@ class Method(ABC):
     def describe(self, image: np.ndarray) -> np.ndarray:
         """What to keep of one BGR picture, of any size and content: one array of any shape."""
 
+    @abstractmethod
     def tabulate(self, descriptions: Sequence[np.ndarray], labels: Sequence[str]) -> Tables:
         """Learn from the whole collection. `labels` are the pictures' folders, or empty.
 
         There is at least one description. They are read from disk as they are asked for.
         """
-        return {"vectors": stack(descriptions)}
 
     def query(self, image: np.ndarray) -> Any:
         """What `distances` needs of a BGR picture."""

@@ -9,8 +9,8 @@ import numpy as np
 from cbir_nav.features.quantizer import squared_distances
 from cbir_nav.features.signature import building_keypoints, mirrored, signature_order
 from cbir_nav.retrieval.methods.base import Method, Tables
-from cbir_nav.retrieval.methods.scans import best
-from cbir_nav.retrieval.neighbours import nearest_descriptors, sort_into_cells
+from cbir_nav.retrieval.methods.neighbours import nearest_descriptors, sort_into_cells
+from cbir_nav.retrieval.scans import best
 
 MAX_INDEXED_KEYPOINTS = 2_000_000
 """Shared among the pictures: in a large collection each keeps only its signature."""
@@ -33,6 +33,7 @@ class Building(Method):
     """A description is a row of bytes a keypoint: its descriptor, then x and y in 2 pixels."""
 
     max_side = 510
+    identifies = True
 
     def describe(self, image: np.ndarray) -> np.ndarray:
         pixels, descriptors = building_keypoints(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))

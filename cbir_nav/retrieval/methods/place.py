@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_nav.features.place import EMBEDDING_SIZE, PlaceEmbedder, place_distances
 from cbir_nav.retrieval.methods.base import Method, Tables
-from cbir_nav.retrieval.methods.scans import nearest, spread, squared_distances
+from cbir_nav.retrieval.scans import nearest, spread, squared_distances
 
 _BATCH = 256
 

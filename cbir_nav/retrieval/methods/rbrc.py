@@ -13,7 +13,7 @@ from cbir_nav.features.silhouettes import with_cracks_closed
 from cbir_nav.retrieval.methods import diffusion
 from cbir_nav.retrieval.methods.base import Method, Tables
 from cbir_nav.retrieval.methods.outlines import VIEW, figure_in, records, signals_of, view_of
-from cbir_nav.retrieval.methods.scans import nearest, spread, squared_distances
+from cbir_nav.retrieval.scans import nearest, spread, squared_distances
 
 MAX_LINKED = 20_000
 """Linking compares every pair's descriptors, so a larger collection is not re-ranked."""

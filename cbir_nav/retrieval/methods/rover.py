@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_nav.features.colour import to_luv
 from cbir_nav.retrieval.methods.base import Method, Tables, push_away
-from cbir_nav.retrieval.methods.scans import compiled, nearest, spread
+from cbir_nav.retrieval.scans import compiled, nearest, spread
 
 SIDE = 128
 BINS = 64

@@ -11,7 +11,7 @@ import numpy as np
 from cbir_nav.features.alignment import POINTS, align
 from cbir_nav.retrieval.methods.base import Method, Tables
 from cbir_nav.retrieval.methods.outlines import VIEW, figure_in, records, signals_of, view_of
-from cbir_nav.retrieval.methods.scans import nearest, spread, squared_distances
+from cbir_nav.retrieval.scans import nearest, spread, squared_distances
 
 MODES = 80
 """The higher ones only wrinkle the outline, as noise does."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cbir_nav.retrieval.methods.base import Method, Tables
-from cbir_nav.retrieval.methods.scans import nearest, spread, squared_distances
+from cbir_nav.retrieval.scans import nearest, spread, squared_distances
 from cbir_nav.retrieval.sketching import edges, layout, whassupp
 
 _COLOURS = [

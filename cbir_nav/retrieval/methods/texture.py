@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_nav.features.wold import describe_texture
 from cbir_nav.retrieval.methods.base import Method, Tables
-from cbir_nav.retrieval.methods.scans import nearest, spread, squared_distances
+from cbir_nav.retrieval.scans import nearest, spread, squared_distances
 
 _SHORTLIST = 5000
 

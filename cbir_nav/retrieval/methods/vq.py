@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cbir_nav.features.colour import block_moments, to_luv
 from cbir_nav.features.quantizer import squared_distances, train_codebook
 from cbir_nav.retrieval.methods.base import Method, Tables, stack
-from cbir_nav.retrieval.methods.scans import compiled, nearest, spread
+from cbir_nav.retrieval.scans import compiled, nearest, spread
 
 THUMBNAIL = 128
 WIDTH = 8

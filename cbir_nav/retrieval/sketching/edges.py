@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cbir_nav.retrieval.methods.scans import compiled
+from cbir_nav.retrieval.scans import compiled
 
 GRID, ANGLES = 16, 12
 CHANNELS = 2 * ANGLES

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.stats import norm, rankdata
 
-from cbir_nav.retrieval.methods.scans import compiled
+from cbir_nav.retrieval.scans import compiled
 
 SIDE = 128
 COEFFICIENTS = 60

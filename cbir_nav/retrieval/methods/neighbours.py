@@ -4,7 +4,7 @@ import numpy as np
 
 from cbir_nav.features.quantizer import squared_distances, train_tree
 from cbir_nav.retrieval.methods.base import Tables
-from cbir_nav.retrieval.methods.scans import compiled
+from cbir_nav.retrieval.scans import compiled
 
 _WHOLE_SCAN = 100_000
 """Up to this many descriptors stay in one cell, so that a small collection is searched exactly."""
