@@ -1,11 +1,12 @@
 """`cbir-nav detect`: people, vehicles, signals, signs and text, with their distances."""
 
-import logging
 from typing import Annotated, Any
 
 import typer
 
-from cbir_nav.cli.options import Inputs, Json, new_app, print_json, with_settings
+from cbir_nav.cli.guards import check_inputs, check_mount
+from cbir_nav.cli.options import UNUSED_FOR_OBJECTS, Inputs, Json, new_app, with_settings_except
+from cbir_nav.cli.output import log, print_json, report_skipped
 from cbir_nav.geometry.ground import MountSettings
 from cbir_nav.recognition.result import SeenObject
 from cbir_nav.recognition.settings import RecognitionSettings
@@ -14,11 +15,9 @@ from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_f
 
 app = new_app()
 
-_log = logging.getLogger("cbir_nav")
-
 
 @app.command()
-@with_settings
+@with_settings_except(*UNUSED_FOR_OBJECTS, "detector_share")
 def detect(
     inputs: Inputs,
     settings: RecognitionSettings,
@@ -31,14 +30,14 @@ def detect(
     json: Json = False,
 ) -> None:
     """Find what is in each picture. Distances need a calibration and --camera-height."""
+    check_inputs(inputs, input_settings)
+    check_mount(mount)
     recognizer, unplaced = None, []
     for frame in read_frames(inputs, input_settings, mount=mount.mount):
         if isinstance(frame, Skipped):
-            _log.warning("Skipped %s: %s", frame.name, frame.reason)
-            if json:
-                print_json({"image": frame.name, "objects": None, "reason": frame.reason})
+            report_skipped(frame, {"image": frame.name, "objects": None} if json else None)
             continue
-        if recognizer is None:  # Only now, so that a wrong path fails before any download.
+        if recognizer is None:  # Only now, so that a bad input fails before any download.
             recognizer, sequence = Recognizer(settings), sequence or all(map(is_recording, inputs))
         if frame.mount and not frame.camera:
             unplaced.append(frame.name)
@@ -53,7 +52,7 @@ def detect(
                 f"{frame.name}: {', '.join(map(_phrase, objects)) or 'nothing found'}", flush=True
             )
     if unplaced:
-        _log.warning(
+        log.warning(
             "No distances in %d picture(s), such as %s: the lens is unknown, so give --camera",
             len(unplaced),
             unplaced[0],

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cbir_nav.cli.options import Json, new_app, print_json, with_settings
+from cbir_nav.cli.options import Json, new_app, with_settings
+from cbir_nav.cli.output import print_json
 from cbir_nav.evaluation.segmentation_scores import score
 from cbir_nav.segmentation.classes import UNKNOWN, ground_costs
 from cbir_nav.segmentation.labelled import LabelledFolder

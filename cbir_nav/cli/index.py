@@ -1,12 +1,12 @@
 """`cbir-nav index`."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cbir_nav.cli.options import new_app
+from cbir_nav.cli.output import report_skipped
 from cbir_nav.retrieval.settings import DEFAULT_METHOD, METHODS
 
 app = new_app()
@@ -39,7 +39,7 @@ def index(
 
     summary = build_index(folder, out, method or (), annotations=annotations, scheduler=scheduler)
     for skipped in summary.skipped:
-        logging.getLogger("cbir_nav").warning("Skipped %s: %s", skipped.name, skipped.reason)
+        report_skipped(skipped)
     print(
         f"{out} holds {summary.pictures} pictures for {', '.join(summary.methods)}: "
         f"{summary.described} described, {summary.removed} removed, {len(summary.skipped)} skipped"

@@ -5,8 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from cbir_nav.cli.options import Inputs, Json, MapFile, new_app, print_json, with_settings
-from cbir_nav.errors import CbirNavError
+from cbir_nav.cli.guards import check_inputs, check_out
+from cbir_nav.cli.options import (
+    UNUSED_FOR_POSES,
+    Inputs,
+    Json,
+    MapFile,
+    new_app,
+    with_settings_except,
+)
+from cbir_nav.cli.output import print_json
 from cbir_nav.features.keypoints import working_side
 from cbir_nav.geometry.pose import Pose, heading_deg
 from cbir_nav.localization.localizer import Localizer
@@ -14,7 +22,6 @@ from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
 from cbir_nav.sources.poses import PoseRow, write_poses
-from cbir_nav.store.map import is_map
 
 app = new_app()
 
@@ -23,7 +30,7 @@ _MORE_FIELDS = ("heading_deg", "sigma_m", "inliers", "earth_sigma_m", "radius_m"
 
 
 @app.command()
-@with_settings
+@with_settings_except(*UNUSED_FOR_POSES)
 def localize(
     map_file: MapFile,
     inputs: Inputs,
@@ -32,12 +39,15 @@ def localize(
     sequence: Annotated[
         bool, typer.Option("--sequence", help="Follow the pictures in order, as in a video.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(help="Also write the poses, as CSV.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Also write the poses, as CSV.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Find where each picture was taken."""
-    if out and is_map(out):
-        raise CbirNavError(f"{out} is a map, which the poses would destroy: choose another name")
+    check_inputs(inputs, input_settings)
+    if out:
+        check_out(out, input_settings.gps, input_settings.camera)
     rows = []
     with Localizer(map_file, settings) as localizer:
         find = localizer.follow if sequence or all(map(is_recording, inputs)) else localizer.locate

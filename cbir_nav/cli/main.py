@@ -1,5 +1,6 @@
 """The `cbir-nav` command. A sub-command's module is imported only when it is run."""
 
+import copy
 import importlib
 import logging
 import os
@@ -15,7 +16,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.threads import keep_freed_memory, limit_threads
 
 COMMANDS = {
-    "demo": "Map a built-in street, walk it again and compare vision with GPS.",
+    "demo": "Map a built-in street, and compare vision with GPS on it.",
     "map": "Build, grow, inspect, tag and export maps.",
     "localize": "Find where pictures were taken.",
     "segment": "Label every pixel of pictures.",
@@ -32,20 +33,21 @@ COMMANDS = {
 
 
 class _LazyGroup(TyperGroup):
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(COMMANDS)
+    """Holds stand-ins, which are enough for the list in `--help` and for "Did you mean"."""
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """A stand-in that is enough for the list in `--help`."""
-        return TyperCommand(cmd_name, help=COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+    def __init__(self, **details: Any) -> None:
+        stand_ins = [TyperCommand(name, help=text) for name, text in COMMANDS.items()]
+        super().__init__(**details | {"commands": stand_ins})
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, _, rest = super().resolve_command(ctx, args)
-        return (
-            name,
-            typer.main.get_command(importlib.import_module(f"cbir_nav.cli.{name}").app),
-            rest,
-        )
+        command = typer.main.get_command(importlib.import_module(f"cbir_nav.cli.{name}").app)
+        # People put --threads last as often as first.
+        threads = copy.copy(next(option for option in self.params if option.name == "threads"))
+        threads.expose_value = False
+        for leaf in command.commands.values() if isinstance(command, TyperGroup) else [command]:
+            leaf.params.append(threads)
+        return name, command, rest
 
 
 def _cap_threads(count: int | None) -> None:
@@ -62,6 +64,7 @@ def _print_version(wanted: bool) -> None:
 app = typer.Typer(
     cls=_LazyGroup,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

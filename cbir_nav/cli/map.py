@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from cbir_nav.cli.options import Inputs, Json, MapFile, new_app, print_json, with_settings
+from cbir_nav.cli.guards import check_inputs, check_out
+from cbir_nav.cli.options import (
+    UNUSED_FOR_POSES,
+    Inputs,
+    Json,
+    MapFile,
+    new_app,
+    with_settings_except,
+)
+from cbir_nav.cli.output import print_json
 from cbir_nav.errors import CbirNavError
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.summary import BuildSummary, MapInfo
@@ -16,10 +25,11 @@ from cbir_nav.store.surroundings import LANDMARK_KINDS
 app = new_app()
 
 _Poses = Annotated[Path | None, typer.Option(help="Known poses of the pictures, as CSV.")]
+_FORMATS = {".csv": "poses", ".geojson": "geojson", ".ply": "ply", ".yaml": "map_server"}
 
 
 @app.command()
-@with_settings
+@with_settings_except(*UNUSED_FOR_POSES)
 def build(
     inputs: Inputs,
     out: Annotated[Path, typer.Option(help="The map file to write.")],
@@ -31,11 +41,13 @@ def build(
     """Make a map from geo-tagged pictures, a video or a bag."""
     from cbir_nav.mapping.build import build_map
 
+    check_inputs(inputs, input_settings)
+    _check_placing(settings, poses)
     _show(build_map(inputs, out, input_settings, settings, poses=poses), json)
 
 
 @app.command()
-@with_settings
+@with_settings_except(*UNUSED_FOR_POSES, "features")
 def add(
     map_file: MapFile,
     inputs: Inputs,
@@ -44,9 +56,11 @@ def add(
     poses: _Poses = None,
     json: Json = False,
 ) -> None:
-    """Join another walk to a map. Nothing that is in it moves."""
+    """Join another walk to a map, with its kind of keypoints. Nothing that is in it moves."""
     from cbir_nav.mapping.build import add_to_map
 
+    check_inputs(inputs, input_settings)
+    _check_placing(settings, poses)
     _show(add_to_map(map_file, inputs, input_settings, settings, poses=poses), json)
 
 
@@ -121,15 +135,29 @@ def remove(
 @app.command()
 def export(
     map_file: MapFile,
-    form: Annotated[
-        str, typer.Option("--format", help="poses, geojson, ply, colmap or map_server.")
-    ],
     out: Annotated[Path, typer.Option(help="The file to write; for colmap, a folder.")],
+    form: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            help="poses, geojson, ply, colmap or map_server; by default, what --out's suffix says.",
+        ),
+    ] = None,
 ) -> None:
     """Write a map in a form that other programs read."""
     from cbir_nav.mapping.export import export_map
 
+    check_out(out)
+    if not (form := form or _FORMATS.get(out.suffix.lower())):
+        raise CbirNavError(f"give --format, or end --out in one of {', '.join(_FORMATS)}")
     export_map(map_file, form, out)
+
+
+def _check_placing(settings: MapSettings, poses: Path | None) -> None:
+    if poses and (settings.control or settings.colmap):
+        raise CbirNavError("--poses are used as given, so cannot go with --control or --colmap")
+    if not poses and settings.poses_sigma_m != MapSettings.poses_sigma_m:
+        raise CbirNavError("--poses-sigma-m needs --poses")
 
 
 def _show(result: BuildSummary | MapInfo, json: bool) -> None:

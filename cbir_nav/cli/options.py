@@ -1,11 +1,9 @@
-"""What the sub-commands share: common arguments, options made from settings, and JSON lines."""
+"""What the sub-commands take: common arguments, and options made from settings."""
 
 import functools
 import inspect
-import json
-import math
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,13 +17,18 @@ Inputs = Annotated[
 MapFile = Annotated[Path, typer.Argument(metavar="MAP", help="A map file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
+UNUSED_FOR_POSES = ("imu_topic", "depth_topic")
+UNUSED_FOR_OBJECTS = ("gps", "clock_offset_s", "video_start", "depth_topic")
+UNUSED_FOR_PIXELS = (*UNUSED_FOR_OBJECTS, "camera", "projection", "imu_topic")
+"""Fields of `InputSettings` that cannot change such results, and so are not offered."""
+
 
 def new_app() -> typer.Typer:
     """The `app` of a sub-command's module: one command, or a group of several."""
     return typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+def with_settings(command: Callable[..., None], unused: Container[str] = ()) -> Callable[..., None]:
     """Turn each parameter that is annotated with a `Settings` class into one option a field."""
     hints = typing.get_type_hints(command, include_extras=True)
     groups = {
@@ -33,11 +36,15 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         for name, hint in hints.items()
         if isinstance(hint, type) and issubclass(hint, Settings)
     }
+    fields = {
+        name: [field for field in group.describe() if field.name not in unused]
+        for name, group in groups.items()
+    }
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{f.name: values.pop(f.name) for f in group.describe()})
+            values[name] = group(**{f.name: values.pop(f.name) for f in fields[name]})
         command(**values)
 
     parameters = [
@@ -45,10 +52,15 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         for name, parameter in inspect.signature(command).parameters.items()
         if name not in groups
     ]
-    parameters += [_option(field) for group in groups.values() for field in group.describe()]
+    parameters += [_option(field) for offered in fields.values() for field in offered]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def with_settings_except(*unused: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """`with_settings`, less the fields that would do nothing in this command."""
+    return functools.partial(with_settings, unused=unused)
 
 
 def _option(field: Setting) -> inspect.Parameter:
@@ -57,18 +69,3 @@ def _option(field: Setting) -> inspect.Parameter:
     return inspect.Parameter(
         field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
     )
-
-
-def print_json(record: dict[str, Any]) -> None:
-    """Print one line of strict JSON, in which a number that is not finite is null."""
-    print(json.dumps(_plain(record), allow_nan=False), flush=True)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from cbir_nav.cli.options import new_app, with_settings
+from cbir_nav.cli.guards import check_inputs, check_mount
+from cbir_nav.cli.options import new_app, with_settings_except
 from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.replay.run import REPORT, Replay
 from cbir_nav.evaluation.replay.settings import ReplaySettings
@@ -24,7 +25,7 @@ app = new_app()
 
 
 @app.command()
-@with_settings
+@with_settings_except("detector_share")
 def replay(
     recording: Annotated[
         Path, typer.Argument(metavar="BAG", help="A bag, a video or a folder of pictures.")
@@ -42,8 +43,10 @@ def replay(
     truth: Annotated[Path | None, typer.Option(help="True poses, to measure the error by.")] = None,
 ) -> None:
     """Run every stage over a recording, as the nodes would, and write a report."""
-    if not recording.exists():  # Said before any model is fetched.
-        raise CbirNavError(f"{recording} does not exist")
+    check_inputs([recording], inputs)
+    check_mount(settings)
+    if settings.destination and not (map_path and settings.guidance):
+        raise CbirNavError("--destination needs --map, and cannot go with --no-guidance")
     with Localizer(map_path, localization) if map_path else nullcontext() as localizer:
         # The pipeline waits for the detector, so that is made first, and keeps every core.
         recognizer = Recognizer(recognition) if settings.objects else None

@@ -1,13 +1,14 @@
 """`cbir-nav search`."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from cbir_nav.cli.options import Json, new_app, print_json, with_settings
+from cbir_nav.cli.guards import check_inputs
+from cbir_nav.cli.options import UNUSED_FOR_PIXELS, Json, new_app, with_settings_except
+from cbir_nav.cli.output import print_json, report_skipped
 from cbir_nav.errors import CbirNavError
 from cbir_nav.retrieval.describing import DECODED_SIDE
 from cbir_nav.retrieval.query import DEFAULT_RADIUS_M, Query, parse_position
@@ -20,10 +21,11 @@ app = new_app()
 
 
 @app.command()
-@with_settings
+@with_settings_except(*UNUSED_FOR_PIXELS)
 def search(
     index: Annotated[Path, typer.Argument(metavar="INDEX", help="An index or a map.")],
     settings: SearchSettings,
+    input_settings: InputSettings,
     inputs: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[INPUT]...", help="Pictures, folders, a video or a bag."),
@@ -46,9 +48,6 @@ def search(
     dislike: Annotated[
         list[str] | None, typer.Option(metavar="IMAGE", help="A result to find fewer of.")
     ] = None,
-    image_topic: Annotated[
-        str | None, typer.Option(help="A bag's camera, if it has several.")
-    ] = None,
     as_json: Json = False,
 ) -> None:
     """Search an index or a map by picture, sketch, keywords, position or marked results."""
@@ -56,21 +55,29 @@ def search(
         raise CbirNavError("give a picture to search by, or --keywords, --near or --like")
     if radius_m is not None and not near:
         raise CbirNavError("a radius needs --near")
+    check_inputs(inputs or (), input_settings)
     point = parse_position(near) if near else None
     radius_m = DEFAULT_RADIUS_M if radius_m is None else radius_m
     query = Query(None, like or (), dislike or (), keywords, point, radius_m)
     show = print_json if as_json else _print_text
     with Searcher(index) as searcher:
+        _check_method(settings, settings.method or searcher.methods[0])
         if not inputs:
             show({"query": None, **searcher.search(query, settings).record()})
             return
-        source = InputSettings(image_topic=image_topic)
-        for frame in read_frames(inputs, source, max_side=DECODED_SIDE):
+        for frame in read_frames(inputs, input_settings, max_side=DECODED_SIDE):
             if isinstance(frame, Skipped):
-                logging.getLogger("cbir_nav").warning("Skipped %s: %s", frame.name, frame.reason)
+                report_skipped(frame, {"query": frame.name, "results": None} if as_json else None)
                 continue
             answer = searcher.search(replace(query, image=frame.image), settings)
             show({"query": frame.name, **answer.record()})
+
+
+def _check_method(settings: SearchSettings, method: str) -> None:
+    if settings.scoring != SearchSettings.scoring and method != "sketch":
+        raise CbirNavError(f"--scoring is for --method sketch, not {method}")
+    if settings.keypoints and method != "building":
+        raise CbirNavError(f"--keypoints is for --method building, not {method}")
 
 
 def _print_text(record: dict[str, Any]) -> None:

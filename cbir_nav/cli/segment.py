@@ -1,6 +1,5 @@
 """`cbir-nav segment`: the likeliest class of every pixel."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,9 @@ from typing import Annotated
 import typer
 from PIL import Image
 
-from cbir_nav.cli.options import Inputs, Json, new_app, print_json, with_settings
+from cbir_nav.cli.guards import check_inputs
+from cbir_nav.cli.options import UNUSED_FOR_PIXELS, Inputs, Json, new_app, with_settings_except
+from cbir_nav.cli.output import log, print_json, report_skipped
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
 from cbir_nav.progress import track
@@ -22,11 +23,9 @@ from cbir_nav.sources.pictures import find_pictures
 
 app = new_app()
 
-_log = logging.getLogger("cbir_nav")
-
 
 @app.command()
-@with_settings
+@with_settings_except(*UNUSED_FOR_PIXELS)
 def segment(
     inputs: Inputs,
     out: Annotated[Path, typer.Option(help="The folder for <stem>.png and classes.txt.")],
@@ -38,12 +37,11 @@ def segment(
     json: Json = False,
 ) -> None:
     """Label every pixel: grey level n in OUT/<stem>.png is line n of OUT/classes.txt, from 0."""
+    check_inputs(inputs, input_settings)
     model, stems, done = open_model(settings), _Stems(inputs, out), 0
     for frame in track(read_frames(inputs, input_settings), "Segmenting"):
         if isinstance(frame, Skipped):
-            _log.warning("Skipped %s: %s", frame.name, frame.reason)
-            if json:
-                print_json({"image": frame.name, "labels": None, "reason": frame.reason})
+            report_skipped(frame, {"image": frame.name, "labels": None} if json else None)
             continue
         scene = Scene(likeliest(model.probabilities(frame.bgr), frame.size), tuple(model.classes))
         stem = stems.claim(frame.name)
@@ -56,7 +54,7 @@ def segment(
         if json:
             print_json({"image": frame.name, "labels": str(out / f"{stem}.png"), "reason": None})
         done += 1
-    _log.info("Wrote the labels of %d picture%s to %s", done, "s" * (done != 1), out)
+    log.info("Wrote the labels of %d picture%s to %s", done, "s" * (done != 1), out)
 
 
 class _Stems:
@@ -64,7 +62,7 @@ class _Stems:
 
     def __init__(self, inputs: Sequence[Path], out: Path) -> None:
         self._taken: set[str] = set()
-        still = [path for path in inputs if path.exists() and not is_recording(path)]
+        still = [path for path in inputs if not is_recording(path)]
         pictures = find_pictures(still) if still else []
         originals = {path.resolve() for _, path in pictures}
         for name, _ in pictures:
