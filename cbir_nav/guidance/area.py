@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark
 
 _ALIKE = 0.8
+_UNMOVED_M = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,13 @@ class Area:
     @cached_property
     def network(self) -> PathNetwork:
         return PathNetwork(self.paths, self.earth_sigma_m)
+
+    def holds(self, landmark: Landmark) -> bool:
+        """Whether it is here under that name, in that place."""
+        return any(
+            mark.name == landmark.name and math.dist(mark.position, landmark.position) < _UNMOVED_M
+            for mark in self.landmarks
+        )
 
     def find(self, asked: str, spoken: Callable[[Landmark], str]) -> list[Landmark]:
         """Landmarks by their stored or spoken name: whole, else by words of it, else misspelt."""

@@ -38,7 +38,7 @@ class Guide:
 
     def __init__(self, settings: GuidanceSettings | None = None, area: Area | None = None) -> None:
         self._settings = settings or GuidanceSettings()
-        self._area = Area()
+        self._area: Area | None = None
         self.phrases = Phrases(self._settings)
         self.situation = Situation(self._settings, self.phrases)
         self.verbosity, self.muted = self._settings.verbosity, False
@@ -46,16 +46,24 @@ class Guide:
         self._numbers = itertools.count()
         self._answer: _Answer | None = None
         self._journey: Journey | None = None
+        self._to_look_up = ""
         self._say_again: Wording = lambda _: self.phrases.say("nothing_to_repeat")
         if area is not None:
             self.use_area(area)
 
     def use_area(self, area: Area) -> None:
-        """With a map, a pose is expected. A route that is under way keeps its own paths."""
+        """With a map, a pose is expected. A route that is under way moves to the new map."""
         self._area, self.situation.watchdog.pose.expected = area, True
+        if journey := self._journey:
+            if area.holds(journey.goal):
+                journey.use_network(area.network)
+            else:  # It was moved or removed, or the map has another origin.
+                self._journey, self._to_look_up = None, journey.goal.name
 
     def advise(self, now: float) -> Advice:
         self.situation.forget_stale(now)
+        if self._to_look_up and self._area:
+            self.take_me_to(self._to_look_up, now)
         self._follow_journey(now)
         notices = list(self._notices(now))
         listening = self.situation.crossing.is_near(now) or any(
@@ -75,7 +83,9 @@ class Guide:
 
     def where_am_i(self, now: float) -> str:
         body = self.situation.body
-        return self._reply(lambda _: answers.where_am_i(body, self._area, self.phrases), now)
+        return self._reply(
+            lambda _: answers.where_am_i(body, self._area or Area(), self.phrases), now
+        )
 
     def what_is_ahead(self, now: float) -> str:
         return self._reply(lambda at: answers.what_is_ahead(self.situation, self.phrases, at), now)
@@ -89,8 +99,11 @@ class Guide:
     def take_me_to(self, name: str, now: float) -> str:
         """Any new request ends the old route, lest the wearer follow it to the wrong place."""
         self._journey, name = None, " ".join(name.split())[:_NAME_LETTERS]
+        self._to_look_up = "" if self._area else name
         if not name:
             return self._reply_with("route_cancelled", now)
+        if self._area is None:
+            return self._reply_with("no_map", now, name=name)
         found = self._area.find(name, self.phrases.landmark)
         names = sorted({self.phrases.landmark(mark) for mark in found})
         if len(names) != 1:

@@ -29,7 +29,12 @@ class Journey:
         self.notices: list[Notice] = []
         self.cue: np.ndarray | None = None
         """The way to go, as a unit vector of the body frame."""
-        self._network, self._phrases = network, phrases
+        self._phrases = phrases
+        self.use_network(network)
+
+    def use_network(self, network: PathNetwork) -> None:
+        """The route is planned afresh at the next pose."""
+        self._network = network
         self._route: Route | None = None
         self._planned_at = -math.inf
         self._on_last_stretch = False

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from guidance.walker import Walker, thing
 
+from cbir_nav.guidance.area import Area
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark
 
@@ -102,6 +103,41 @@ def test_no_cue_without_a_pose():
 def test_names_as_people_give_them(asked, answer):
     walker = Walker([CAFE, place("Gate 3", 5, 5), place("Gate 4", 9, 5)])
     assert answer in walker.guide.take_me_to(asked, walker.now)
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_a_destination_waits_for_the_map(cancelled):
+    walker = Walker()
+    assert walker.guide.take_me_to("cafe", walker.now) == "No map yet to find cafe in"
+    if cancelled:
+        walker.guide.take_me_to("", walker.now)
+    walker.wait(9)
+    walker.guide.use_area(Area([CAFE], CORNER))
+    walker.at = (0, 0, 0)
+    assert any(phrase.startswith("To Café Nord") for phrase in walker.wait(9)) != cancelled
+
+
+@pytest.mark.parametrize(
+    ("area", "heard"),
+    [
+        (Area([CAFE, place("Bank", 5, 5)], CORNER), []),
+        (
+            Area([CAFE]),
+            ["No walked path. In a straight line, Café Nord entrance, 11 o'clock, 30 metres"],
+        ),
+        (
+            Area([place(CAFE.name, 30, 0)], CORNER),
+            ["To Café Nord entrance, 30 metres. The path is at 12 o'clock"],
+        ),
+        (Area([], CORNER), ["No place called Café Nord"]),
+    ],
+    ids=["another tag", "the path removed", "the goal moved", "the goal removed"],
+)
+def test_a_route_follows_a_change_of_map(area, heard):
+    walker = going(CORNER)
+    walker.wait(9)
+    walker.guide.use_area(area)
+    assert walker.wait(9) == heard
 
 
 def test_requests_and_repeat_are_worded_afresh():

@@ -73,7 +73,7 @@ def test_requests(world):
     world.network.wait_for(destination.get_subscription_count)
     since = time.time()
     world.network.send({"destination": fields.text("Bank")})
-    world.hear("No place called Bank", since)
+    world.hear("No map yet to find Bank in", since)
 
 
 def test_a_bad_message_is_reported_and_survived(world):

@@ -67,6 +67,7 @@ phrases:
   route_waits: "Going to {name} once the position is known"
   route_cancelled: "Route cancelled"
   unknown_place: "No place called {name}"
+  no_map: "No map yet to find {name} in"
   which_place: "Which one: {names}"
 
   # Answers
