@@ -8,7 +8,11 @@
   <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
 
   <arg name="image" default="image" description="Image topic, without any /compressed"/>
-  <arg name="image_transport" default="auto" description="Images to take: auto, raw or compressed"/>
+  <arg name="image_transport" default="auto" description="Which images to take">
+    <choice value="auto"/>
+    <choice value="raw"/>
+    <choice value="compressed"/>
+  </arg>
   <arg name="camera_info" default="camera_info"
        description="CameraInfo topic. Unless changed, the one beside the image topic"/>
   <arg name="camera" default="" description="Calibration file to use in place of camera_info"/>

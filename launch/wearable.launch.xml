@@ -7,9 +7,21 @@
     <choice value="wearer"/>
     <choice value="server"/>
   </arg>
-  <arg name="units" default="metres" description="Distances in metres, feet or steps"/>
-  <arg name="verbosity" default="normal" description="How much is said: brief, normal or full"/>
-  <arg name="speech" default="espeak" description="The synthesizer: espeak, piper or none"/>
+  <arg name="units" default="metres" description="How distances are given">
+    <choice value="metres"/>
+    <choice value="feet"/>
+    <choice value="steps"/>
+  </arg>
+  <arg name="verbosity" default="normal" description="How much is said">
+    <choice value="brief"/>
+    <choice value="normal"/>
+    <choice value="full"/>
+  </arg>
+  <arg name="speech" default="espeak" description="The synthesizer">
+    <choice value="espeak"/>
+    <choice value="piper"/>
+    <choice value="none"/>
+  </arg>
   <arg name="voice" default="" description="A voice of espeak, or the .onnx file of one of Piper"/>
   <arg name="phrases" default="" description="A translated copy of the file of phrases"/>
   <arg name="tone" default="true" description="Point the way with a stereo tone"/>

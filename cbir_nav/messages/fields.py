@@ -20,6 +20,7 @@ from cbir_nav.geometry.pose import Pose
 Fields = dict[str, Any]
 
 NANOSECONDS = 10**9
+STRING, IMAGE, CLOUD = "std_msgs/msg/String", "sensor_msgs/msg/Image", "sensor_msgs/msg/PointCloud2"
 _POINT_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 _POINT_CODES = {np.dtype(name): code for code, name in _POINT_TYPES.items()}
 
@@ -88,13 +89,13 @@ def read_pose(message: Any) -> Pose:
 
 
 def text(value: str) -> Message:
-    return Message("std_msgs/msg/String", {"data": value})
+    return Message(STRING, {"data": value})
 
 
 def image(header: Fields, pixels: np.ndarray) -> Message:
     """An 8-bit grey or BGR picture."""
     return Message(
-        "sensor_msgs/msg/Image",
+        IMAGE,
         {
             "header": header,
             "height": pixels.shape[0],
@@ -118,7 +119,7 @@ def cloud(header: Fields, points: ArrayLike, **columns: np.ndarray) -> Message:
         layout.append({"name": name, "offset": offset, "datatype": code, "count": 1})
         offset += column.itemsize
     return Message(
-        "sensor_msgs/msg/PointCloud2",
+        CLOUD,
         {
             "header": header,
             "height": 1,

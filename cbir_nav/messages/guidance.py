@@ -2,7 +2,7 @@
 
 from cbir_nav.guidance.notice import Advice
 from cbir_nav.messages import fields
-from cbir_nav.messages.fields import Header, Message, Messages, Topic
+from cbir_nav.messages.fields import STRING, Header, Message, Messages, Topic
 
 BODY_FRAME = "wearer"
 """x is the wearer's direction of travel and y their left. It is not in TF."""
@@ -10,7 +10,7 @@ BODY_FRAME = "wearer"
 _VECTOR = "geometry_msgs/msg/Vector3Stamped"
 
 TOPICS = {
-    "guidance/speech": Topic("std_msgs/msg/String", "Each phrase, as it begins"),
+    "guidance/speech": Topic(STRING, "Each phrase, as it begins"),
     "guidance/cue": Topic(
         _VECTOR, "The way to go: a unit vector, x ahead and y to the left, or zero if there is none"
     ),

@@ -14,7 +14,7 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.odometry import PLANAR_AXES, Estimate
 from cbir_nav.localization.result import Fix
 from cbir_nav.messages import fields
-from cbir_nav.messages.fields import Fields, Header, Message, Messages, Topic
+from cbir_nav.messages.fields import CLOUD, STRING, Fields, Header, Message, Messages, Topic
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark, Surroundings
@@ -22,7 +22,6 @@ from cbir_nav.store.surroundings import Landmark, Surroundings
 MAP_FRAME = "map"
 
 _POSE, _FIX = "geometry_msgs/msg/PoseWithCovarianceStamped", "sensor_msgs/msg/NavSatFix"
-_CLOUD, _STRING = "sensor_msgs/msg/PointCloud2", "std_msgs/msg/String"
 _GOAL = "geometry_msgs/msg/PoseStamped"
 _HAS_FIX, _COVARIANCE_KNOWN = 0, 3
 _HEIGHT_TO_LEVEL_ERROR = 2.0  # Of the GPS fixes that put the map on the Earth.
@@ -32,12 +31,12 @@ TOPICS = {
     "camera_pose": Topic(_POSE, "The camera's optical frame in the map, from vision alone"),
     "pose": Topic(_POSE, "The base on the map's plane: x, y and yaw", latched=True),
     "visual_fix": Topic(_FIX, "The camera on the Earth, with the map's own error added"),
-    "map_points": Topic(_CLOUD, "The map's points near the camera", latched=True),
-    "landmarks": Topic(_CLOUD, "All named landmarks, each with its `sigma`", latched=True),
+    "map_points": Topic(CLOUD, "The map's points near the camera", latched=True),
+    "landmarks": Topic(CLOUD, "All named landmarks, each with its `sigma`", latched=True),
     "landmarks/names": Topic(
-        _STRING, "JSON: each one's `name`, `kind`, `note` and `aligned`, in order", latched=True
+        STRING, "JSON: each one's `name`, `kind`, `note` and `aligned`, in order", latched=True
     ),
-    "paths": Topic(_STRING, "JSON: each walked path's `name`, `points`, `aligned`", latched=True),
+    "paths": Topic(STRING, "JSON: each walked path's `name`, `points`, `aligned`", latched=True),
     "datum": Topic(_FIX, "The origin of the map frame, with its error", latched=True),
     "goal_pose": Topic(_GOAL, "Each `goal_fix` in the map frame, as Nav2 takes a goal"),
 }

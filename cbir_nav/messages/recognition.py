@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.messages import detections, fields
-from cbir_nav.messages.fields import Fields, Header, Message, Messages, Topic
+from cbir_nav.messages.fields import CLOUD, IMAGE, STRING, Fields, Header, Message, Messages, Topic
 from cbir_nav.messages.markers import object_markers
 from cbir_nav.recognition.labels import LABELS
 from cbir_nav.recognition.overlay import draw
@@ -19,29 +19,28 @@ from cbir_nav.store.surroundings import Landmark
 
 STALE_DETECTOR_S = 2.0
 
-_CLOUD, _STRING = "sensor_msgs/msg/PointCloud2", "std_msgs/msg/String"
 _STATES: tuple[Literal["unknown", "stop", "walk"], ...] = ("unknown", "stop", "walk")
 _NO_BOX = (math.nan,) * 4
 _VIEW_NUMBERS = ("range_m", "bearing_deg", "sigma_m")
 
 TOPICS = {
     "objects/points": Topic(
-        _CLOUD,
+        CLOUD,
         "One point an object: `x, y, z` (the middle of its base), `vx, vy`, `radius`, `score`, "
         "`time_to_collision`, `id`, `label`. What is not known is NaN",
     ),
-    "objects/labels": Topic(_STRING, "One name a line; `label` counts them from 0", latched=True),
+    "objects/labels": Topic(STRING, "One name a line; `label` counts them from 0", latched=True),
     "objects/signals": Topic(
-        _CLOUD,
+        CLOUD,
         "One point a pedestrian signal: `x, y, z` (a unit vector towards it), `score`, `held_s`, "
         "`id`, `state` (0 unknown, 1 stop, 2 walk), `change_seen`",
     ),
     "objects/landmarks": Topic(
-        _STRING, "JSON: the map's landmarks with range, bearing and the ids that block them"
+        STRING, "JSON: the map's landmarks with range, bearing and the ids that block them"
     ),
     "objects/markers": Topic("visualization_msgs/msg/MarkerArray", "The objects, for RViz"),
-    "objects/overlay": Topic("sensor_msgs/msg/Image", "The picture, with boxes drawn over it"),
-    "objects/text": Topic(_STRING, "What `objects/read_text` read, one piece of text a line"),
+    "objects/overlay": Topic(IMAGE, "The picture, with boxes drawn over it"),
+    "objects/text": Topic(STRING, "What `objects/read_text` read, one piece of text a line"),
 }
 
 

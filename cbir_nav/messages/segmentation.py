@@ -9,7 +9,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.clearing import clearing_scan
-from cbir_nav.messages.fields import Fields, Header, Message, Messages, Topic
+from cbir_nav.messages.fields import CLOUD, IMAGE, STRING, Fields, Header, Message, Messages, Topic
 from cbir_nav.segmentation.overlay import draw
 from cbir_nav.segmentation.scene import HAZARD_KINDS, CostGrid, Hazard, Scan, Scene
 from cbir_nav.sources.frame import Frame
@@ -17,8 +17,7 @@ from cbir_nav.sources.frame import Frame
 GROUND_FROM_SCAN = Pose(translation=np.array([0, 0, 0.3]))
 """Nav2 drops what lies a hair below the ground, so scans are given in a frame well above it."""
 
-_SCAN, _CLOUD = "sensor_msgs/msg/LaserScan", "sensor_msgs/msg/PointCloud2"
-_IMAGE, _GRID = "sensor_msgs/msg/Image", "nav_msgs/msg/OccupancyGrid"
+_SCAN, _GRID = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/OccupancyGrid"
 
 TOPICS = {
     "obstacles/scan": Topic(
@@ -29,16 +28,16 @@ TOPICS = {
         "For clearing: how far the ground is seen to be clear. It stops "
         "while the camera is covered or dark, so that Nav2 halts",
     ),
-    "obstacles/points": Topic(_CLOUD, "A column of points at each obstacle"),
+    "obstacles/points": Topic(CLOUD, "A column of points at each obstacle"),
     "obstacles/hazards": Topic(
-        _CLOUD,
+        CLOUD,
         "The near edges of hazards. Points with one `id` belong together; `kind` counts from 0 "
         f"through {', '.join(HAZARD_KINDS)}",
     ),
     "ground/costs": Topic(_GRID, "0 is free, 100 lethal and -1 unknown", latched=True),
-    "segmentation/classes": Topic("std_msgs/msg/String", "One class name a line", latched=True),
-    "segmentation/labels": Topic(_IMAGE, "Each pixel's line of `segmentation/classes`, from 0"),
-    "segmentation/overlay": Topic(_IMAGE, "The picture, with what was found drawn over it"),
+    "segmentation/classes": Topic(STRING, "One class name a line", latched=True),
+    "segmentation/labels": Topic(IMAGE, "Each pixel's line of `segmentation/classes`, from 0"),
+    "segmentation/overlay": Topic(IMAGE, "The picture, with what was found drawn over it"),
 }
 
 

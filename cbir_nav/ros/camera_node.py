@@ -111,12 +111,9 @@ class CameraNode(BaseNode):
         self, topic: str, kind: Any, add: Callable[[Any, float], None], depth: int = 100
     ) -> None:
         def on_message(message: Any) -> None:
-            add(message, self._now_ns() / NANOSECONDS)
+            add(message, self.now_ns() / NANOSECONDS)
 
         self.listen(topic, kind, on_message, depth, polled=True)
-
-    def _now_ns(self) -> int:
-        return int(self.get_clock().now().nanoseconds)
 
     def _on_info(self, message: Any) -> None:
         if self.camera_settings.camera is None:
@@ -132,7 +129,7 @@ class CameraNode(BaseNode):
         for newer in self._images.take_waiting():
             message = newer
             self.health.values["received"] += 1
-        now_ns = self._now_ns()
+        now_ns = self.now_ns()
         if self._pace.admits((read_time(message.header.stamp) or now_ns) / NANOSECONDS):
             self.poll_inputs()
             self._newest.append((message, now_ns))
@@ -201,9 +198,8 @@ class CameraNode(BaseNode):
 
     def _locate_sensors(self, header: Header) -> None:
         for base in ("base_footprint", self.camera_settings.base_frame):
-            if latest := self.tf.lookup(base, header.camera_frame):
-                then = self.tf.lookup(base, header.camera_frame, header.stamp_ns)
-                self.assembler.base_from_camera = then or latest
+            if found := self.tf.lookup(base, header.camera_frame, header.stamp_ns):
+                self.assembler.base_from_camera = found
                 if self._imu_frame:
                     self.assembler.base_from_imu = self.tf.lookup(base, self._imu_frame)
                 return

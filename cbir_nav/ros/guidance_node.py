@@ -138,7 +138,7 @@ class GuidanceNode(BaseNode):
 
     def _check_fresh(self, message: Any) -> None:
         """A bag played without its clock is far behind, and can be judged by arrival only."""
-        age_s = (self.get_clock().now().nanoseconds - read_time(message.header.stamp)) / NANOSECONDS
+        age_s = (self.now_ns() - read_time(message.header.stamp)) / NANOSECONDS
         if self.settings.stale_after_s < age_s < _OTHER_CLOCK_S:
             raise CbirNavError(
                 f"ignored what is {age_s:.1f} s old: a slow link, or clocks that differ"
@@ -148,7 +148,7 @@ class GuidanceNode(BaseNode):
         now = self._now()
         self._collect_reading(now)
         advice = self._guide.advise(now)
-        self.send(advice_messages(advice, Header(self.get_clock().now().nanoseconds)))
+        self.send(advice_messages(advice, Header(self.now_ns())))
         self._speaker.follow(advice)
         self.health.values.update(all_well=advice.all_well, muted=self._guide.muted)
 

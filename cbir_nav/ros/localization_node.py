@@ -107,12 +107,11 @@ class LocalizationNode(CameraNode):
             return
         if self._map is not None and opened.frame.origin != self._map.frame.origin:
             self._map_frame.reset()
-        self.send(messages.map_messages(opened, self._now(), self.settings.map_frame))
+        self.send(messages.map_messages(opened, Header(self.now_ns()), self.settings.map_frame))
         self._map = opened
 
     def _camera_in(self, frame: str, header: Header) -> Pose | None:
-        frames = frame, header.camera_frame
-        found = self.tf.lookup(*frames, header.stamp_ns) or self.tf.lookup(*frames)
+        found = self.tf.lookup(frame, header.camera_frame, header.stamp_ns)
         return as_optical(found, header.camera_frame) if found else None
 
     def _base_seen(
@@ -175,7 +174,7 @@ class LocalizationNode(CameraNode):
     def _on_goal(self, message: Any) -> None:
         # Its status is not read: in a typed message that is left at "unknown".
         goal = self._goal(GeoPoint(message.latitude, message.longitude))
-        self.send(messages.goal_messages(goal, self._now(), self.settings.map_frame))
+        self.send(messages.goal_messages(goal, Header(self.now_ns()), self.settings.map_frame))
 
     def _on_from_ll(self, request: Any, response: Any) -> Any:
         """The service cannot fail, and zero would send the robot to the datum: so, NaN."""
@@ -190,9 +189,6 @@ class LocalizationNode(CameraNode):
         if self._map is None:
             raise CbirNavError("a goal came before the map was open")
         return goal_in_map(self._map, point, self._map_from_base)
-
-    def _now(self) -> Header:
-        return Header(self.get_clock().now().nanoseconds)
 
 
 def _from_ll_service() -> Any:

@@ -90,7 +90,7 @@ class MapFrame:
 
     def _move(self, stamp_ns: int, odom_from_base: Pose) -> None:
         self.has_odometry = True
-        stamp = (stamp_ns or self._node.get_clock().now().nanoseconds) / NANOSECONDS
+        stamp = (stamp_ns or self._node.now_ns()) / NANOSECONDS
         with self._node.surviving(self._odom_frame, WARN), self._lock:
             self._fusion.move(stamp, odom_from_base)
 

@@ -17,10 +17,10 @@ from rclpy.publisher import PublisherEventCallbacks
 from rclpy.signals import SignalHandlerOptions
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.messages.fields import Header, Messages, Topic
+from cbir_nav.messages.fields import STRING, Header, Messages, Topic
 from cbir_nav.ros.filling import message_class, to_ros
-from cbir_nav.ros.health import ERROR, Health
-from cbir_nav.ros.parameters import Group, read_settings
+from cbir_nav.ros.health import ERROR, WARN, Health
+from cbir_nav.ros.parameters import Group, misspelt, read_settings
 from cbir_nav.ros.subscriptions import Input, Source, quality
 from cbir_nav.threads import keep_freed_memory
 
@@ -58,6 +58,10 @@ class BaseNode(Node):
     def read_settings(self, group: type[Group]) -> Group:
         return read_settings(self, group)
 
+    def now_ns(self) -> int:
+        """On the node's clock, which may be a bag's."""
+        return int(self.get_clock().now().nanoseconds)
+
     def advertise(self, topics: Mapping[str, Topic]) -> None:
         """Create reliable publishers, which serve best-effort subscribers too."""
         self.latched |= {name for name, topic in topics.items() if topic.latched}
@@ -76,7 +80,7 @@ class BaseNode(Node):
     def send(self, messages: Messages) -> None:
         """Publish. Latched text, such as a list of names, goes out again only if it changes."""
         for name, message in messages.items():
-            if name in self.latched and message.type == "std_msgs/msg/String":
+            if name in self.latched and message.type == STRING:
                 if self._latched_texts.get(name) == message:
                     continue
                 self._latched_texts[name] = message
@@ -151,7 +155,7 @@ class BaseNode(Node):
             subscription.refresh()
 
     def _send_diagnostics(self) -> None:
-        header = Header(self.get_clock().now().nanoseconds).within("")
+        header = Header(self.now_ns()).within("")
         self.send({"/diagnostics": self.health.message(self.get_fully_qualified_name(), header)})
 
 
@@ -167,6 +171,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         node = make_node()
     except CbirNavError as error:
         sys.exit(f"Error: {error}")
+    node.health.state("parameters", "; ".join(misspelt(node)), WARN)
     # Not the cheaper EventsExecutor, which is experimental: under load it has stopped all timers.
     executor = SingleThreadedExecutor()
     executor.add_node(node)

@@ -1,5 +1,7 @@
 """ROS parameters, derived from `Settings` classes."""
 
+import difflib
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -10,10 +12,24 @@ from cbir_nav.settings import Setting, Settings
 
 Group = TypeVar("Group", bound=Settings)
 
+_MISSPELT = 0.85
+
 
 def read_settings(node: Node, group: type[Group]) -> Group:
     """Declare a described, read-only parameter for each field, and gather their values."""
     return group(**{field.name: _read(node, field) for field in group.describe()})
+
+
+def misspelt(node: Node) -> Iterator[str]:
+    """A line for each given parameter that is nearly one of the node's. ROS ignores it unsaid.
+
+    It cannot be refused, since a file may give every node the parameters of all.
+    """
+    declared = node.get_parameters_by_prefix("")
+    for name in node._parameter_overrides:  # rclpy has no public way to list them.
+        if name not in declared:
+            for meant in difflib.get_close_matches(name, declared, 1, _MISSPELT):
+                yield f"there is no parameter {name}: did you mean {meant}?"
 
 
 def _read(node: Node, field: Setting) -> Any:

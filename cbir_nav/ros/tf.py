@@ -45,9 +45,11 @@ class Transforms:
         )
         self._static: dict[str, Any] = {}
 
-    def lookup(self, target: str, source: str, stamp_ns: int | None = None) -> Pose | None:
-        """`target_from_source` at a time, or the latest; None if the tree cannot tell."""
-        found = self._find(target, source, stamp_ns or 0)
+    def lookup(self, target: str, source: str, stamp_ns: int = 0) -> Pose | None:
+        """`target_from_source` at a time, or else the latest; None if the tree cannot tell."""
+        found = self.latest(target, source)
+        if found and stamp_ns:
+            found = self._find(target, source, stamp_ns) or found
         return found[1] if found else None
 
     def latest(self, target: str, source: str) -> tuple[int, Pose] | None:

@@ -229,6 +229,12 @@ def test_a_bad_parameter_is_one_line(network):
     assert node.log.splitlines()[-1] == "Error: camera_height must be of type float, not 'tall'"
 
 
+def test_a_misspelt_parameter_is_named_but_not_another_nodes(network):
+    start_echo(network, camera_hieght=1.2, max_range_m=5, map_frame="map", camera_timeout_s=600)
+    status = network.wait_for_status("echo_node", "no parameter")
+    assert status["message"] == "there is no parameter camera_hieght: did you mean camera_height?"
+
+
 @pytest.mark.skipif(not Transforms.available, reason="tf2_ros is not installed")
 def test_the_mount_comes_from_tf(network):
     from cbir_nav.geometry.ground import Mount

@@ -16,7 +16,9 @@ from ros.network import NodeProcess
 
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.messages import localization, recognition, segmentation
+from cbir_nav.ros.settings import CameraNodeSettings
 from cbir_nav.ros.tf import Transforms
 
 ROOT = Path(__file__).parents[2]
@@ -75,6 +77,18 @@ def test_arguments_are_declared_described_and_used(name):
             assert {tag.get("name") for tag in include} <= taken
             used |= taken
     assert arguments.keys() <= used
+
+
+def test_a_wrong_choice_stops_the_launch_and_not_one_node_over_and_over():
+    offered = {
+        tag.get("name"): tuple(choice.get("value") for choice in tag)
+        for launch in FILES.values()
+        for tag in launch.findall("arg[choice]")
+    }
+    fields = *SoundSettings.describe(), *CameraNodeSettings.describe()
+    assert {
+        field.name: field.choices for field in fields if field.choices
+    }.items() <= offered.items()
 
 
 def test_the_nodes_have_every_parameter_and_topic_that_the_files_name(network):
