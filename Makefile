@@ -20,16 +20,17 @@ lint: .venv/for-tests
 benchmarks: .venv/for-tests
 	$(BIN)/python -m benchmarks
 
-$(BIN)/python:
+# Not python: a first try without Ubuntu's python3-venv leaves that behind, with no pip.
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 # pycolmap has no wheel for ARM Linux. There the demo maps from surveyed poses.
-.venv/for-demo: setup.py | $(BIN)/python
+.venv/for-demo: setup.py | $(BIN)/pip
 	$(PIP) -e ".[map]" || $(PIP) -e .
 	touch $@
 
 # rapidocr asks for a build of OpenCV that would overwrite the contrib build.
-.venv/for-tests: setup.py | $(BIN)/python
+.venv/for-tests: setup.py | $(BIN)/pip
 	$(PIP) -e ".[map,web,text,piper,ros,test,lint]"
 	$(PIP) --no-deps "rapidocr>=3.10"
 	touch $@

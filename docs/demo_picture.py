@@ -1,4 +1,4 @@
-"""Make demo.png from the demo's report: python docs/demo_picture.py cbir-nav-demo/report.html."""
+"""Make demo.png from the demo's report: python docs/demo_picture.py demo/report.html."""
 
 import io
 import shutil

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,7 @@ from cbir_nav.sources.calibration import write_camera
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DEMO = re.findall(r"cbir-nav demo --out (\S+)", (ROOT / "Makefile").read_text())[0]
 # The first is run once for all pages. The others never end, or take an hour, and have own tests.
 NOT_HERE = ("cbir-nav demo", "cbir-nav serve", "cbir-nav train prepare", "cbir-nav train network")
 
@@ -41,7 +43,7 @@ def write(path, content):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, street, mapping_steps, second_frames, second_bag):
     folder = tmp_path_factory.mktemp("user")
-    assert "GPS alone" in " ".join(run("demo", "--out", folder / "cbir-nav-demo").split())
+    assert "GPS alone" in " ".join(run("demo", "--out", folder / DEMO).split())
     shutil.copytree(second_bag, folder / "walk")
     write_camera(folder / "camera.yaml", CAMERA)
     write_video(folder / "walk.mp4", [frame.image for frame in second_frames[:3]])
@@ -73,7 +75,7 @@ def passer_by(second_steps):
 def test_a_pages_examples_run(page, folder, passer_by, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     if page.name == "wearable.md":
-        shutil.copyfile("cbir-nav-demo/street.map", "street.map")
+        shutil.copyfile(f"{DEMO}/street.map", "street.map")
     for example in examples(page):
         if isinstance(example, str):
             exec(example, {"frames": [passer_by]})
@@ -82,6 +84,13 @@ def test_a_pages_examples_run(page, folder, passer_by, monkeypatch, capsys):
             shutil.copyfile(*example[1:])
         else:
             run(*example[1:])
+
+
+def test_make_mends_a_venv_that_was_left_without_pip(tmp_path):
+    for name in "setup.py", ".venv/bin/python":
+        write(tmp_path / name, b"")
+    steps = subprocess.check_output(["make", "-n", "-f", ROOT / "Makefile", "demo"], cwd=tmp_path)
+    assert b"-m venv" in steps
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
