@@ -36,8 +36,8 @@ class _LazyGroup(TyperGroup):
     """Holds stand-ins, which are enough for the list in `--help` and for "Did you mean"."""
 
     def __init__(self, **details: Any) -> None:
-        stand_ins = [TyperCommand(name, help=text) for name, text in COMMANDS.items()]
-        super().__init__(**details | {"commands": stand_ins})
+        details["commands"] = [TyperCommand(name, help=text) for name, text in COMMANDS.items()]
+        super().__init__(**details)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, _, rest = super().resolve_command(ctx, args)
