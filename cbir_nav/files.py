@@ -3,11 +3,18 @@
 import glob
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
+
+Paths = str | Path | Iterable[str | Path]
+
+
+def as_paths(given: Paths) -> list[Path]:
+    """One path, or several, as a list."""
+    return [Path(given)] if isinstance(given, str | Path) else [Path(path) for path in given]
 
 
 @contextmanager

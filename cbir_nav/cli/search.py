@@ -58,10 +58,11 @@ def search(
     check_inputs(inputs or (), input_settings)
     point = parse_position(near) if near else None
     radius_m = DEFAULT_RADIUS_M if radius_m is None else radius_m
-    query = Query(None, like or (), dislike or (), keywords, point, radius_m)
     show = print_json if as_json else _print_text
     with Searcher(index) as searcher:
         _check_method(settings, settings.method or searcher.methods[0])
+        liked, disliked = ([*map(searcher.name_of, names or ())] for names in (like, dislike))
+        query = Query(None, liked, disliked, keywords, point, radius_m)
         if not inputs:
             show({"query": None, **searcher.search(query, settings).record()})
             return

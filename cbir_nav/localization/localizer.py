@@ -12,7 +12,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.candidates import Area, gps_area
 from cbir_nav.localization.recall import Recall
@@ -146,15 +145,7 @@ class Localizer:
             return NoFix("there is no calibration for this camera, and a lens is never guessed")
         if area and (distance_m := area.distance_from(self.map)) > _FAR_M + area.radius_m:
             return NoFix(f"the GPS fix is {distance_m / 1000:.1f} km from the map")
-        return View(frame.grey, self._lens(frame.camera), self.map.features)
-
-    def _lens(self, camera: Camera) -> Camera:
-        """What the map found out about a lens that only EXIF describes."""
-        for stated, found in self.map.lenses.items():
-            same = np.allclose(stated.resized(*camera.size).matrix, camera.matrix, rtol=2e-3)
-            if same and not camera.calibrated:
-                return found.resized(*camera.size)
-        return camera
+        return View(frame.grey, self.map.lens_for(frame.camera), self.map.features)
 
     def _continuing(self, frame: Frame) -> Track | None:
         """The track, unless time has jumped or the map has been added to."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.files import Paths, as_paths
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.geometry.pose import Pose
@@ -38,7 +39,7 @@ _FEWEST_POINTS = 10
 
 
 def build_map(
-    inputs: Sequence[Path],
+    inputs: Paths,
     out: Path,
     input_settings: InputSettings = _INPUTS,
     settings: MapSettings = _SETTINGS,
@@ -46,7 +47,7 @@ def build_map(
     poses: Path | None = None,
 ) -> BuildSummary:
     """Write a new map at `out`, whole or not at all."""
-    inputs, out = [Path(path) for path in inputs], Path(out)
+    inputs, out = as_paths(inputs), Path(out)
     _refuse_to_destroy(out)
     with _workspace(out, settings) as workspace:
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
@@ -60,14 +61,14 @@ def build_map(
 
 def add_to_map(
     path: Path,
-    inputs: Sequence[Path],
+    inputs: Paths,
     input_settings: InputSettings = _INPUTS,
     settings: MapSettings = _SETTINGS,
     *,
     poses: Path | None = None,
 ) -> BuildSummary:
-    """Join more pictures to a map. Nothing that is already in it moves."""
-    inputs, path = [Path(given) for given in inputs], Path(path)
+    """Join more pictures to a map. Nothing in it moves, and its kind of features is kept."""
+    inputs, path = as_paths(inputs), Path(path)
     with edit_map(path) as (earlier, writer), _workspace(path, settings) as workspace:
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
         if not (pictures := new_pictures(earlier, pictures, skipped)):
@@ -104,6 +105,8 @@ class _Job:
             self.summary.placed_by = "the given poses"
         else:
             posed = self._recover(survey, tiles, priors, anchors)
+            if self.earlier:
+                posed = posing.with_anchored(posed, survey, tiles, anchors, self.earlier.lens_for)
         self._write(survey, posed, piece)
         self._account_for_the_rest(survey, posed, {i for tile in tiles for i in tile.own})
         return self.summary

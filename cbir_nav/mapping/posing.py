@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.placement import Evidence, place
 from cbir_nav.mapping.reconstruction import Model
@@ -72,3 +74,23 @@ def as_placed(models: list[tuple[Tile, Model]], evidence: Evidence) -> Posed:
         )
     errors = [PieceError(p.earth_sigma_m, p.scale_sigma, p.anchored) for p in pieces]
     return Posed(parts, errors, {i for _, model in models for i in model.poses} - source.keys())
+
+
+def with_anchored(
+    posed: Posed,
+    survey: Survey,
+    tiles: list[Tile],
+    anchors: dict[int, Pose],
+    lens_for: Callable[[Camera], Camera],
+) -> Posed:
+    """Add the pictures that were too few to be posed among themselves, where the map finds them."""
+    left = anchors.keys() - {i for part in posed.parts for i in part.wanted}
+    parts = []
+    for tile in tiles:
+        if wanted := sorted(left.intersection(tile.own)):
+            poses = {i: anchors[i] for i in tile.members if i in anchors}
+            cameras = {i: lens_for(survey.shot(i).camera) for i in poses}
+            parts.append(Part(poses, cameras, wanted, len(posed.pieces)))
+    # An anchored piece takes its error from the map, and one with no parts is not stored.
+    pieces = [*posed.pieces, PieceError(0.0, anchored=True)]
+    return Posed(posed.parts + parts, pieces, posed.unscaled - left)

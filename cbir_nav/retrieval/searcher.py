@@ -82,11 +82,23 @@ class Searcher:
             with Map(self.path) as opened:
                 return best_copy(opened, opened.picture_named(name))
         try:
-            folder = self.path.resolve().parent / self._index.header["folder"]
-            content = read_bytes(folder / name, MAX_PICTURE_BYTES)
+            content = read_bytes(self._folder() / name, MAX_PICTURE_BYTES)
         except CbirNavError:
             return self._index.thumbnail(row)
         return content if digest_of(content) == self._index.digest(row) else self.thumbnail(name)
+
+    def name_of(self, given: str) -> str:
+        """The name of an indexed picture, given that or the path of its file."""
+        if not Path(given).is_file():
+            return given
+        if self.is_map:
+            with Map(self.path) as opened:
+                return opened.picture_named(given).name
+        file, folder = Path(given).resolve(), self._folder().resolve()
+        return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else given
+
+    def _folder(self) -> Path:
+        return self.path.resolve().parent / self._index.header["folder"]
 
     def _refresh(self, method: str | None) -> None:
         if self.is_map:

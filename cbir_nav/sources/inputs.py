@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.files import Paths, as_paths
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.catalogue import Catalogue, Entry
@@ -60,7 +61,7 @@ def list_pictures(
 
 
 def read_frames(
-    inputs: Sequence[Path],
+    inputs: Paths,
     settings: InputSettings = _DEFAULTS,
     *,
     mount: Mount | None = None,
@@ -73,8 +74,8 @@ def read_frames(
     A bag's frame has the newest fix before it, as a node would. With `hindsight` it has the
     position between the fixes on either side, which is what a map needs.
     """
-    first_skipped, any_frame = None, False
-    for kind, label, paths in _sources([Path(path) for path in inputs]):
+    inputs, first_skipped, any_frame = as_paths(inputs), None, False
+    for kind, label, paths in _sources(inputs):
         items: Iterator[Frame | Skipped]
         if kind == "bag":
             from cbir_nav.sources.bags.frames import bag_frames

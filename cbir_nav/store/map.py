@@ -75,15 +75,27 @@ class Map(Database):
         return self._all("SELECT id, record FROM pictures ORDER BY id", (), self._to_picture)
 
     def picture_named(self, name: str) -> MapPicture:
-        """The picture of that name, or the only one whose name ends in that file name."""
-        query = (
-            "SELECT id FROM pictures WHERE name = :n OR substr(name, -length(:n) - 1) = '/' || :n"
+        """The picture of that name, or the only one whose name ends so, or that was that file."""
+        query = """
+            SELECT id FROM pictures WHERE name = :n OR substr(name, -length(:n) - 1) = '/' || :n"""
+        last_part = {"n": Path(name).name or name}
+        like = [self.picture(number) for number in self._all(query, last_part, int)]
+        found = (
+            [picture for picture in like if picture.name == name]
+            or [picture for picture in like if picture.name.endswith(f"/{name}")]
+            or [p for p in like if p.path and p.path.resolve() == Path(name).resolve()]
         )
-        found = [self.picture(number) for number in self._all(query, {"n": name}, int)]
-        found = [picture for picture in found if picture.name == name] or found
         if len(found) != 1:
             raise CbirNavError(f"{self.path} has {len(found) or 'no'} pictures named {name}")
         return found[0]
+
+    def lens_for(self, camera: Camera) -> Camera:
+        """The camera, or what the map found out about it if only EXIF describes it."""
+        for stated, found in self.lenses.items():
+            same = np.allclose(stated.resized(*camera.size).matrix, camera.matrix, rtol=2e-3)
+            if same and not camera.calibrated:
+                return found.resized(*camera.size)
+        return camera
 
     def thumbnail(self, picture_id: int) -> bytes:
         """A small JPEG of the picture."""

@@ -165,6 +165,18 @@ def test_a_walk_is_added_and_nothing_moves(street_map, street, tmp_path):
     assert (summary.placed_by, summary.pieces) == ("GPS", 2)
 
 
+def test_two_pictures_are_added_where_the_map_finds_them(street_map, street, tmp_path):
+    path, steps = shutil.copyfile(street_map, tmp_path / "m"), make_walk(5, 7, step_m=1.5, seed=3)
+    walk = save_walk(tmp_path / "two", steps, film(street, steps))
+    summary = add_to_map(path, str(walk.pictures), walk.settings, PLAIN)
+    assert (len(summary.used), summary.placed_by, summary.pieces) == (2, "the earlier map", 1)
+    with Map(path) as grown:
+        file = walk.pictures / steps[0].name
+        assert grown.picture_named(str(file)).path == file
+        with pytest.raises(CbirNavError, match="no pictures named"):
+            grown.picture_named(str(tmp_path / file.name))
+
+
 def test_an_interrupted_build_resumes(mapping_walk, tmp_path, caplog):
     def build():
         pictures, out = sorted(mapping_walk.pictures.iterdir())[:4], tmp_path / "m"

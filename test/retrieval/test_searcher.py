@@ -115,5 +115,7 @@ def test_the_commands(cli, photos, tmp_path):
     assert [hit["image"] for hit in answer["results"]][:1] == ["park/4.png"]
     assert answer["results"][0]["distance"] < answer["results"][1]["distance"]
     assert cli("search", out, "--keywords", "town 2").stdout.split() == ["Results", "town/2.png"]
+    by_path = cli("search", out, "--like", photos / "town/2.png").stdout
+    assert by_path == cli("search", out, "--like", "town/2.png").stdout
     assert "has no vq, only place" in cli("search", out, query, "--method", "vq", fails=True).stderr
     assert "must be one of place" in cli("search", out, query, "--method", "x", fails=True).stderr
