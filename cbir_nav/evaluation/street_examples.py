@@ -9,8 +9,8 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.segmentation.classes import UNLABELLED
 from cbir_nav.segmentation.training.public_sets import LINES, NOT_GROUND, Example
 
-_SEEDS = range(1000, 1014)  # Far from those of the demo, the tests and the benchmarks.
-_VIEWS_A_STREET = 14
+_SEEDS = range(1000, 1020)  # Far from those of the demo, the tests and the benchmarks.
+_VIEWS_A_STREET = 18
 _RENAMED = {"kerb": "sidewalk", "box": NOT_GROUND, "stairs": NOT_GROUND}
 
 
@@ -20,10 +20,15 @@ def rendered_examples() -> Iterator[Example]:
     lines[: len(street.CLASSES)] = [LINES.index(_RENAMED.get(c, c)) for c in street.CLASSES]
     for seed in _SEEDS:
         random = np.random.default_rng(seed)
-        world = street.Street(seed, _things(random))
+        things = _things(random)
+        world = street.Street(seed, things)
         for index in range(_VIEWS_A_STREET):
             x, y, height_m, pitch_deg = random.uniform((12, -1.2, 0.4, -5), (30, 3, 1.7, 30))
             yaw_deg = random.normal(0, 25) if index % 3 else random.uniform(-180, 180)
+            if index % 3 == 1:
+                ahead = things[random.integers(len(things))]
+                x, y = ahead.x - random.uniform(1.5, 5), ahead.y + random.uniform(-0.5, 0.5)
+                yaw_deg /= 2
             pose = street.camera_pose(x, y, height_m, yaw_deg, pitch_deg)
             view = world.render(Camera.pinhole(512, 384, random.uniform(280, 480)), pose)
             yield Example("rendered", f"{seed}-{index}", view.image, lines[view.labels])

@@ -4,7 +4,7 @@ MobileNetV4 (Qin et al., 2024) has only plain convolutions and ReLUs, which proc
 train, at about twice the rate of MobileNetV3's. Its layers keep timm's names.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from cbir_nav.networks.hub import Pretrained
@@ -30,6 +30,7 @@ class Conv:
     depthwise: bool = False
     width: int = 0
     kernel: int = 1
+    first_shift: float = 0.0
 
 
 class Layers(Protocol[T]):
@@ -37,30 +38,43 @@ class Layers(Protocol[T]):
 
     def conv(self, x: T, layer: Conv) -> T: ...
     def add(self, x: T, y: T) -> T: ...
+    def multiply(self, x: T, y: T) -> T: ...
     def doubled(self, x: T) -> T: ...
     def local_mean(self, x: T, side: int) -> T: ...
 
 
-def class_scores(layers: Layers[T], image: T, class_count: int) -> T:
-    """Logits at a quarter of the size of a normalized picture whose sides are multiples of 32."""
+def features(layers: Layers[T], image: T) -> tuple[T, T]:
+    """At a 4th and a 16th of the size of a normalized picture whose sides are multiples of 32."""
     x = layers.conv(image, Conv("conv_stem", "bn1", stride=2))
     at_4 = _plain_stage(layers, x, "blocks.0")
     at_8 = _plain_stage(layers, at_4, "blocks.1")
     at_16 = _inverted_stage(layers, at_8, "blocks.2", ("both", *["mid"] * 4, "start"))
     at_32 = _inverted_stage(layers, at_16, "blocks.3", ("both", "both", *["mid"] * 4))
 
-    def new(x: T, name: str, width: int, kernel: int = 1) -> T:
-        names = f"decoder.{name}.conv", f"decoder.{name}.bn"
-        return layers.conv(x, Conv(*names, width=width, kernel=kernel))
-
     x = layers.conv(at_32, Conv("blocks.4.0.conv", "blocks.4.0.bn1"))
-    x = new(x, "narrow", 96)
+    x = layers.conv(x, _new("narrow", 96))
     # A window, not the whole picture, so that context means the same in a crop and in a frame.
-    x = layers.add(x, new(layers.local_mean(x, 7), "context", 96))
-    x = new(layers.add(layers.doubled(x), new(at_16, "side_16", 96)), "merge_16", 64, 3)
-    x = new(layers.add(layers.doubled(x), new(at_8, "side_8", 64)), "merge_8", 32, 3)
-    x = new(layers.add(layers.doubled(x), new(at_4, "side_4", 32)), "merge_4", 32, 3)
-    return layers.conv(x, Conv("decoder.classes", None, relu=False, width=class_count))
+    x = layers.add(x, layers.conv(layers.local_mean(x, 7), _new("context", 96)))
+    x = layers.add(layers.doubled(x), layers.conv(at_16, _new("side_16", 96)))
+    coarse = layers.conv(x, _new("merge_16", 64, 3))
+    x = _refined(layers, coarse, at_8, 8, 64)
+    return _refined(layers, x, at_4, 4, 32), coarse
+
+
+def class_scores(layers: Layers[T], x: T, class_count: int, name: str = "classes") -> T:
+    """Logits from features."""
+    return layers.conv(x, Conv(f"decoder.{name}", None, relu=False, width=class_count))
+
+
+def _new(name: str, width: int, kernel: int = 1) -> Conv:
+    return Conv(f"decoder.{name}.conv", f"decoder.{name}.bn", width=width, kernel=kernel)
+
+
+def _refined(layers: Layers[T], x: T, detail: T, stride: int, width: int) -> T:
+    """Doubled, and joined by the finer layer. What is there decides which details matter."""
+    gate = layers.conv(x, replace(_new(f"gate_{stride}", width), relu=False, first_shift=1.0))
+    side = layers.multiply(layers.conv(detail, _new(f"side_{stride}", width)), layers.doubled(gate))
+    return layers.conv(layers.add(layers.doubled(x), side), _new(f"merge_{stride}", 32, 3))
 
 
 def _plain_stage(layers: Layers[T], x: T, name: str) -> T:

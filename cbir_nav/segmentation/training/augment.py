@@ -14,9 +14,17 @@ _LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
 def crop(
-    image: np.ndarray, labels: np.ndarray, size: tuple[int, int], scale: float, random: Random
+    image: np.ndarray,
+    labels: np.ndarray,
+    size: tuple[int, int],
+    scale: float,
+    random: Random,
+    showing: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A window of `size` on the picture, scaled about `scale`, stretched, tilted and mirrored."""
+    """A window of `size` on the picture, scaled about `scale`, stretched, tilted and mirrored.
+
+    `showing` is a pixel (x, y) that the window is to hold.
+    """
     zoom = scale * _log_uniform(random, 0.68, 1.6)
     stretch = _log_uniform(random, 0.85, 1.18)
     tilt = math.radians(random.normal(0, 9 if random.random() < 0.3 else 1.5))
@@ -27,6 +35,10 @@ def crop(
     slack = np.maximum(whole - size / zooms, 0) / 2
     # Past the ends and clipped, or the ground at one's feet would hardly ever be in a crop.
     centre = whole / 2 + slack * np.clip(random.uniform((-1.2, -1), (1.2, 1.5)), -1, 1)
+    if showing is not None:
+        reach = 0.35 * (size / zooms)
+        centre = np.clip(centre, showing - reach, showing + reach)
+        centre = np.clip(centre, whole / 2 - slack, whole / 2 + slack)
     warp = np.column_stack([matrix, np.array(size) / 2 - matrix @ centre])
     return (
         cv2.warpAffine(image, warp, size, borderMode=cv2.BORDER_REPLICATE),
@@ -84,6 +96,38 @@ def mark_ground(image: np.ndarray, ground: np.ndarray, random: Random) -> None:
     patch = (patch * ground).astype(np.float32)
     paint = cv2.repeat(colour.astype(np.uint8).reshape(1, 1, 3), *ground.shape)
     image[:] = cv2.blendLinear(paint, image, patch, 1 - patch)
+
+
+def paint_crossing(
+    image: np.ndarray, labels: np.ndarray, road: np.ndarray, label: int, random: Random
+) -> None:
+    """Paint worn stripes across the `road` mask, as a driver or as a walker would see them."""
+    rows, columns = np.nonzero(road[::8, ::8])
+    at, size = random.integers(len(rows)), image.shape[1::-1]
+    x, y, horizon = 8 * columns[at], 8 * rows[at], 8 * rows.min() - random.uniform(10, 40)
+    walker, below = random.random() < 0.5, y - horizon
+    far = random.uniform(0.3, 0.6) if walker else random.uniform(0.55, 0.8)
+    half = below * (random.uniform(0.8, 1.8) if walker else random.uniform(2, 5))
+    depths = np.array([1.15, 1.15, far, far])
+    across = np.array([-half, half, half, -half])
+    vanishing = x + below * random.normal(0, 0.7)
+    corners = np.column_stack(
+        [
+            vanishing + (x + across - vanishing) * depths,
+            horizon + (below + across * random.normal(0, 0.03)) * depths,
+        ]
+    )
+    square = np.array([(0, 0), (256, 0), (256, 256), (0, 256)], np.float32)
+    warp = cv2.getPerspectiveTransform(square, corners.astype(np.float32))
+    stripes = np.arange(256) / 256 * (random.integers(5, 11) + 0.5) % 1 < random.uniform(0.4, 0.6)
+    wear = cv2.resize(random.random((24, 24), np.float32), (256, 256)) * random.uniform(0, 0.7)
+    pattern = (stripes[:, None] if walker else stripes) * (1 - wear) * random.uniform(0.6, 1)
+    laid = cv2.warpPerspective(np.dstack([pattern, np.ones_like(wear)]).astype("f4"), warp, size)
+    alpha = cv2.GaussianBlur(laid[..., 0], (3, 3), 0.6) * road
+    # Paint lies in the same light as the road: it brightens what is there.
+    paint = cv2.convertScaleAbs(image, alpha=random.uniform(1.2, 2), beta=random.uniform(30, 90))
+    image[:] = cv2.blendLinear(paint, image, alpha, 1 - alpha)
+    labels[road & (laid[..., 1] > 0.5)] = label
 
 
 def cover(image: np.ndarray, labels: np.ndarray, label: int, random: Random) -> None:

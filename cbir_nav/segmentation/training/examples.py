@@ -10,7 +10,7 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
 from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS, UNLABELLED
-from cbir_nav.segmentation.labelled import LabelledFolder, choices
+from cbir_nav.segmentation.labelled import LabelledFolder, choices, sole_class
 from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.segmentation.training import augment
 from cbir_nav.segmentation.training.architecture import OUTPUT_STRIDE
@@ -19,6 +19,9 @@ _LESS_LIKELY = 0.25
 _KEPT_PIXELS = 2 * ModelSettings.model_pixels
 _KEPT_PICTURES = 3000  # Up to 4 GB; the rest are decoded again.
 _MAX_PEOPLE, _MIN_PERSON_HEIGHT = 500, 150
+_RARE_SHARE = 0.05
+"""Of a folder's pixels. Crops are often aimed at such a code: by chance, few would hold it."""
+_RARE_PICTURES = 30  # Fewer would be learnt by heart.
 
 
 def likelihood_table(lines: Sequence[str], classes: Sequence[str]) -> np.ndarray:
@@ -50,12 +53,14 @@ class Examples:
         if len(self.classes) < 2 or len(self._codes) >= UNLABELLED:
             raise CbirNavError("training needs at least 2 classes, and at most 254 kinds of label")
         self._standing = self._codes.index(standing) if standing else None
-        self._is_ground = np.zeros(256, bool)
+        self._is_ground, self._is_road = np.zeros((2, 256), bool)
         for code, line in enumerate(self._codes):
             self._is_ground[code] = next(iter(choices(line))) in GROUND_COSTS
+            self._is_road[code] = sole_class(line) == "road"
         self.likelihoods = likelihood_table(self._codes, self.classes)
         self._picture = lru_cache(_KEPT_PICTURES)(self._read)
         self._people = self._cut_out_people()
+        self._rare = [self._rare_codes(folder) for folder in range(len(folders))]
 
     def batch(
         self, count: int, size: tuple[int, int], random: np.random.Generator
@@ -73,9 +78,13 @@ class Examples:
     def _crop(
         self, size: tuple[int, int], random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        whole, labels = self._draw(random)
+        whole, labels, showing = self._draw(random)
         scale = math.sqrt(ModelSettings.model_pixels / labels.size)
-        image, labels = augment.crop(whole, labels, size, scale, random)
+        image, labels = augment.crop(whole, labels, size, scale, random, showing)
+        if "crosswalk" in self._codes and random.random() < 0.08:
+            road = self._is_road[labels]
+            if road[::8, ::8].mean() > 0.12:
+                augment.paint_crossing(image, labels, road, self._codes.index("crosswalk"), random)
         ground = self._is_ground[labels]
         feet = 8 * np.argwhere(ground[::8, ::8])[:, ::-1]
         if len(feet) and random.random() < 0.25:
@@ -94,9 +103,29 @@ class Examples:
             augment.cover(image, labels, self._standing, random)
         return augment.relight(image, random), labels
 
-    def _draw(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _draw(
+        self, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """A picture, its codes, and perhaps a pixel (x, y) of a rare one."""
         folder = int(random.choice(len(self._folders), p=self._shares / self._shares.sum()))
-        return self._picture(folder, int(random.integers(len(self._folders[folder]))))
+        count, rare = len(self._folders[folder]), self._rare[folder]
+        if not rare or random.random() < 0.5:
+            return *self._picture(folder, int(random.integers(count))), None
+        code, chances = rare[random.integers(len(rare))]
+        image, labels = self._picture(folder, int(random.choice(count, p=chances)))
+        row, column = divmod(random.choice(np.flatnonzero(labels == code)), labels.shape[1])
+        return image, labels, np.array([column, row])
+
+    def _rare_codes(self, folder: int) -> list[tuple[int, np.ndarray]]:
+        """Each code that is rare in the folder, with every picture's chance to be its example."""
+        pictures = (self._picture(folder, index) for index in range(len(self._folders[folder])))
+        counts = np.array([np.bincount(labels.ravel(), minlength=256) for _, labels in pictures])
+        shares, chances = counts.sum(0) / counts.sum(), np.sqrt(counts.T)
+        return [
+            (code, chances[code] / chances[code].sum())
+            for code in range(len(self._codes))
+            if shares[code] < _RARE_SHARE and np.count_nonzero(chances[code]) >= _RARE_PICTURES
+        ]
 
     def _read(self, folder: int, index: int) -> tuple[np.ndarray, np.ndarray]:
         image, labels = self._folders[folder].read(index)

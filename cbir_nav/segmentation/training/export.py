@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from cbir_nav.files import atomic_path
 from cbir_nav.networks.graph import Graph
 from cbir_nav.segmentation.network import CLASSES_KEY, VERSION, VERSION_KEY
-from cbir_nav.segmentation.training.architecture import Conv, class_scores
+from cbir_nav.segmentation.training.architecture import Conv, class_scores, features
 
 _LARGE_ARRAY = 1000
 
@@ -27,6 +27,9 @@ class _OnnxLayers:
     def add(self, x: str, y: str) -> str:
         return self._graph.op("Add", x, y)
 
+    def multiply(self, x: str, y: str) -> str:
+        return self._graph.op("Mul", x, y)
+
     def doubled(self, x: str) -> str:
         return self._graph.op("Resize", x, "", np.array([1.0, 1, 2, 2]), mode="linear")
 
@@ -37,9 +40,9 @@ class _OnnxLayers:
 def export(weights: Mapping[str, np.ndarray], classes: Sequence[str], path: Path) -> None:
     """Write a network from BGR bytes (rows, columns, 3) to logits (1, classes, rows, columns)."""
     graph = Graph(weights)
-    model = graph.model(
-        scores=class_scores(_OnnxLayers(graph), graph.imagenet_input(), len(classes))
-    )
+    layers = _OnnxLayers(graph)
+    fine, _ = features(layers, graph.imagenet_input())
+    model = graph.model(scores=class_scores(layers, fine, len(classes)))
     helper.set_model_props(model, {CLASSES_KEY: json.dumps(classes), VERSION_KEY: str(VERSION)})
     _store_halves(model)
     with atomic_path(path) as scratch:

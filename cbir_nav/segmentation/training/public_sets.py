@@ -25,6 +25,7 @@ from cbir_nav.segmentation.labelled import (
 )
 from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.sources.images import read_image
+from cbir_nav.sources.jpeg import encode_jpeg
 from cbir_nav.sources.pictures import find_pictures
 
 # The facades' polygons run over whatever stands before them, and do not tell crossings from road.
@@ -38,11 +39,14 @@ FACADE_LINES = {
     "sky": "sky|pole?|sign?",
     "vegetation": "vegetation|pole?|sign?|fence?",
 }
+# CamVid does not tell crossings from road either.
+_CAMVID_LINES = {name: name for name in CLASSES} | {"road": "road|crosswalk?"}
+CARRIAGEWAY = "road|crosswalk"
 CROSSING_BOX = "crosswalk|road?|person?|car?|sidewalk?"
 SIGNAL_BOX = "sign|pole?"
-PAVED = "sidewalk|road"
+PAVED = "sidewalk|road|crosswalk"
 NOT_GROUND = "sky|building|pole|vegetation|sign|fence|car|person|cyclist|door"
-_CHOICES = (CROSSING_BOX, SIGNAL_BOX, PAVED, NOT_GROUND, "road|crosswalk")
+_CHOICES = (CROSSING_BOX, SIGNAL_BOX, PAVED, NOT_GROUND, CARRIAGEWAY, _CAMVID_LINES["road"])
 LINES = tuple(dict.fromkeys([*CLASSES, *FACADE_LINES.values(), *_CHOICES]))
 
 # Where the pictures are, one in how many is taken, and the folder they go to. On a footpath, all
@@ -69,7 +73,7 @@ class Example:
 
 def labelled_sets(data: Path) -> Iterator[Example]:
     """CamVid, LabelMeFacade, Penn-Fudan and the crossings, as people labelled them."""
-    yield from _relabelled(data, "camvid", {name: name for name in CLASSES})
+    yield from _relabelled(data, "camvid", _CAMVID_LINES)
     yield from _relabelled(data, "facades", FACADE_LINES)
     for path in _training_pictures(data / "pedestrians" / "images"):
         people = read_labels(data / "pedestrians" / "masks" / f"{path.stem}.png") > 0
@@ -98,8 +102,7 @@ def write_examples(examples: Iterable[Example], out: Path) -> None:
     write_classes(out / "classes.txt", LINES)
     for example in track(examples, "Writing labelled folders"):
         with atomic_path(out / example.folder / "images" / f"{example.name}.jpg") as scratch:
-            jpeg = cv2.imencode(".jpg", example.image, [cv2.IMWRITE_JPEG_QUALITY, 98])[1]
-            scratch.write_bytes(jpeg.tobytes())
+            scratch.write_bytes(encode_jpeg(example.image, 98))
         write_labels(out / example.folder / "labels" / f"{example.name}.png", example.labels)
 
 

@@ -21,6 +21,7 @@ from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.training.examples import likelihood_table
 from cbir_nav.segmentation.training.fit import partial_label_loss
 from cbir_nav.segmentation.training.public_sets import (
+    CARRIAGEWAY,
     CROSSING_BOX,
     FACADE_LINES,
     LINES,
@@ -75,6 +76,7 @@ class _Teacher:
         with torch.no_grad():
             coarse = self._head(torch.from_numpy(self._dino.features(image)[1])).softmax(2).numpy()
         fine = self._student.probabilities(image)
+        coarse = cv2.GaussianBlur(coarse, (3, 3), 0.6)  # Lone patches are often wrong.
         both = (cv2.resize(coarse, fine.shape[1::-1]) + 0.003) * np.sqrt(fine + 0.01)
         return cv2.resize(both / both.sum(2, keepdims=True), image.shape[1::-1])
 
@@ -112,6 +114,8 @@ def _filled(example: Example, probabilities: np.ndarray) -> Example:
     taught[probabilities[..., [_ROAD, _SIDEWALK]].sum(2) > _SURE] = LINES.index(PAVED)
     sure = probabilities.max(2) > _SURE
     taught[sure] = probabilities.argmax(2)[sure]
+    # The teachers learnt from sets that call a street's crossings road.
+    taught[taught == _ROAD] = LINES.index(CARRIAGEWAY)
     if example.folder in ("pedestrians", "signals"):
         taught = _without_own_classes(taught, example.labels)
     in_box = example.labels == LINES.index(CROSSING_BOX)
@@ -139,5 +143,5 @@ def _without_people(example: Example, detector: Detr, student: NetworkModel) -> 
     on_road = labels == LINES.index(FACADE_LINES["road"])
     on_ground = on_road | (labels == LINES.index(FACADE_LINES["sidewalk"]))
     labels[on_ground & (seen[..., CLASSES.index("pole")] > 0.3)] = UNLABELLED
-    labels[on_road & (seen[..., _CROSSWALK] > 0.3)] = LINES.index("road|crosswalk")
+    labels[on_road & (seen[..., _CROSSWALK] > 0.3)] = LINES.index(CARRIAGEWAY)
     return replace(example, labels=labels)

@@ -1,0 +1,56 @@
+"""Muon (Jordan et al., 2024) for the kernels, and AdamW for the other weights.
+
+Muon makes each kernel's step orthogonal, which reaches AdamW's loss in far fewer steps. Torch's
+own takes only matrices, and works in 16 bits, which most processors emulate slowly.
+"""
+
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+_BACKBONE_RATE, _DECODER_RATE = 1e-4, 2.5e-3
+_MOMENTUM, _DECAY = 0.9, 0.05
+_ADAM_SIZE = 0.2  # The root mean square of AdamW's steps: matched, so that both take one rate.
+
+
+class Optimizer:
+    def __init__(self, weights: Mapping[str, Tensor]) -> None:
+        self._kernels: list[tuple[Tensor, Tensor, float]] = []
+        others = []
+        for name, weight in weights.items():
+            rate = _DECODER_RATE if name.startswith("decoder") else _BACKBONE_RATE
+            if not weight.requires_grad:
+                continue
+            if weight.ndim == 4 and weight.shape[1] > 3 and ".classes" not in name:
+                self._kernels.append((weight, torch.zeros_like(weight), rate))
+            else:
+                others.append({"params": [weight], "full_rate": rate})
+        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True)
+
+    @torch.no_grad()
+    def step(self, pace: float) -> None:
+        """Follow the gradients at `pace` times the full rate, and clear them."""
+        for group in self._adam.param_groups:
+            group["lr"] = pace * group["full_rate"]
+        self._adam.step()
+        self._adam.zero_grad()
+        for kernel, momentum, rate in self._kernels:
+            gradient, kernel.grad = kernel.grad, None
+            assert gradient is not None
+            ahead = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
+            length = pace * rate * _ADAM_SIZE * math.sqrt(max(ahead.shape))
+            kernel.mul_(1 - pace * rate * _DECAY)
+            kernel.sub_(_orthogonal(ahead).reshape(kernel.shape), alpha=length)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values near 1, by Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    x = matrix / (matrix.norm() + 1e-7)
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
