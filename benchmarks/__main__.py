@@ -4,7 +4,7 @@ import importlib
 import sys
 
 from benchmarks.common import DATA
-from cbir_nav.threads import keep_freed_memory, limit_threads
+from cbir_nav.threads import limit_threads, tune_memory
 
 SECTIONS = {
     "localization": "Localization",
@@ -31,7 +31,7 @@ def main():
     if not DATA.is_dir():
         sys.exit(f"the public data sets are not in {DATA}: set CBIR_NAV_DATA")
     limit_threads(1)
-    keep_freed_memory()  # As the command and the nodes do. It serves the peers too.
+    tune_memory()  # As the command and the nodes do. It serves the peers too.
     for name in wanted:
         print(f"\n## {SECTIONS[name]}\n\n`python -m benchmarks {name}`\n", flush=True)
         importlib.import_module(f"benchmarks.{name}").main()

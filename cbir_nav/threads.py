@@ -1,10 +1,13 @@
 """How a process uses the machine: one cap on every library's threads, and its memory."""
 
+import atexit
 import ctypes
+import gc
 import os
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _OWN = "CBIR_NAV_THREADS"
 _VARIABLES = (
     _OWN,
@@ -26,8 +29,12 @@ def limit_threads(count: int) -> None:
         sys.modules["cv2"].setNumThreads(count)
 
 
-def keep_freed_memory() -> None:
-    """Have glibc reuse the memory of one frame for the next, instead of asking for fresh pages."""
+def tune_memory() -> None:
+    """Spend less time on memory, for a process that is ours from start to end."""
+    # Arrays are freed by their counts. The collector only walks the libraries' many objects.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    # Have glibc reuse the memory of one frame for the next, instead of asking for fresh pages.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 64 << 20)

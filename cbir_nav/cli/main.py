@@ -13,7 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from cbir_nav import __version__
 from cbir_nav.errors import CbirNavError
-from cbir_nav.threads import keep_freed_memory, limit_threads
+from cbir_nav.threads import limit_threads, tune_memory
 
 COMMANDS = {
     "demo": "Map a built-in street, and compare vision with GPS on it.",
@@ -87,7 +87,7 @@ def main() -> None:
     """Run the command, turning what a user can put right into one line and exit status 1."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that scratch files are removed.
-    keep_freed_memory()
+    tune_memory()
     log = logging.getLogger("cbir_nav")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -48,9 +48,8 @@ def replay(
     if settings.destination and not (map_path and settings.guidance):
         raise CbirNavError("--destination needs --map, and cannot go with --no-guidance")
     with Localizer(map_path, localization) if map_path else nullcontext() as localizer:
-        # The pipeline waits for the detector, so that is made first, and keeps every core.
-        recognizer = Recognizer(recognition) if settings.objects else None
         parallel = share_cores()
+        recognizer = Recognizer(recognition) if settings.objects else None
         segmenter = SceneSegmenter(segmentation) if settings.ground else None
         stages = Stages(localizer, segmenter, recognizer)
         summary = Replay(stages, settings, inputs, sound, parallel).run(recording, out, truth=truth)

@@ -55,14 +55,15 @@ class Pose:
     @property
     def quaternion(self) -> np.ndarray:
         """x, y, z, w, with w >= 0."""
-        r = self.rotation
-        axis = np.array([r[2, 1] - r[1, 2], r[0, 2] - r[2, 0], r[1, 0] - r[0, 1]])
-        outer = np.empty((4, 4))  # 4 q q^T, whose largest row is the best conditioned.
-        outer[:3, :3] = r + r.T + (1 - np.trace(r)) * np.eye(3)
-        outer[3, :3] = outer[:3, 3] = axis
-        outer[3, 3] = 1 + np.trace(r)
-        row = outer[np.argmax(np.diag(outer))]
-        return row / math.copysign(float(np.linalg.norm(row)), row[3])
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = self.rotation.tolist()
+        outer = (  # 4 q q^T, whose largest row is the best conditioned.
+            (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+            (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+            (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+            (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+        )
+        row = outer[max(range(4), key=lambda k: outer[k][k])]
+        return np.array(row) / math.copysign(math.hypot(*row), row[3])
 
     @property
     def rotation_vector(self) -> np.ndarray:

@@ -10,10 +10,11 @@ from scipy.special import expit, softmax
 from cbir_nav.errors import CbirNavError
 from cbir_nav.networks.boxes import Boxes, best_apart, clipped, from_centres, overlaps
 from cbir_nav.networks.coco import COCO, COCO_IDS
-from cbir_nav.networks.detr import input_size, resized
+from cbir_nav.networks.detr import input_size
 from cbir_nav.networks.graph import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
 from cbir_nav.networks.runtime import Network
 from cbir_nav.sources.documents import read_text
+from cbir_nav.sources.resizing import resized
 
 MAX_BOXES = 1000
 MAX_INPUT_PX = 4096

@@ -6,13 +6,13 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
 from cbir_nav.networks.boxes import Boxes, best_apart, clipped, from_centres, overlaps
 from cbir_nav.networks.coco import COCO, COCO_IDS
 from cbir_nav.networks.hub import Pretrained, built_model
 from cbir_nav.networks.runtime import Network
+from cbir_nav.sources.resizing import resized
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -84,13 +84,6 @@ def input_size(width: int, height: int, size: int) -> tuple[int, int]:
     long = round(short * min(shape, math.sqrt(shape * 4 / 3), 3))
     columns, rows = (long, short) if width > height else (short, long)
     return _STRIDE * columns, _STRIDE * rows
-
-
-def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Halve, then interpolate: nearly as smooth as averaging areas, and several times as fast."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
-    return cv2.resize(image, size)
 
 
 def _best_classes(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

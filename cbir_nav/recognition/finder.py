@@ -97,6 +97,8 @@ def _open_shapes(path: str) -> "ShapeModel":
 
 def _open_detector(settings: RecognitionSettings) -> "Detr | CustomDetector":
     if settings.detector is None:
+        if settings.detector_labels:
+            raise CbirNavError("detector_labels names the classes of your own detector: give that")
         return Detr(settings.detector_size, int8=settings.detector_int8)
     from cbir_nav.networks.custom import CustomDetector
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.result import Detection
 from cbir_nav.recognition.settings import RecognitionSettings
 
@@ -22,8 +23,9 @@ class Schedule:
         self._pending: Future[list[Detection]] | None = None
         self._takes_s = 0.0
 
-    def is_due(self, since_s: float, dt: float | None) -> bool:
-        """Given the time since the last search's frame, and that between frames if it is known."""
+    def is_due(self, clock: Clock) -> bool:
+        """Whether the clock's present frame is to be searched."""
+        since_s, dt = clock.time_s - clock.marked_s, clock.dt
         if self._pending or dt is None:  # Frames without stamps may be far apart.
             return not self._pending
         # A result from the thread comes late, and then waits for the next frame.

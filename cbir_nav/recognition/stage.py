@@ -9,6 +9,7 @@ import numpy as np
 
 from cbir_nav.networks.boxes import centres, clipped, shares_inside
 from cbir_nav.recognition import flow
+from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.finder import Finder, boxes_of
 from cbir_nav.recognition.labels import SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.landmarks import signal_windows, view_landmarks, with_blockers
@@ -36,6 +37,7 @@ class Recognizer:
         self._finder, self._text = Finder(settings), TextReader()
         self.labels = self._finder.labels
         self._schedule = Schedule(settings, background=background)
+        self._ahead: Clock | None = None
         self.reset()
 
     def recognise(
@@ -43,12 +45,16 @@ class Recognizer:
         frame: Frame,
         surroundings: Surroundings | None = None,
         regions: np.ndarray | None = None,
+        found: list[Detection] | None = None,
     ) -> Recognition:
-        """The next frame of a stream. `regions` is its segmentation, to cut out taught shapes."""
+        """The next frame of a stream. `regions` is its segmentation, to cut out taught shapes.
+
+        `found` is the result of the frame's `search_ahead`, if it had one.
+        """
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
-        weak, places = _WEAK_SHARE * self.settings.min_score, list(windows.values())
-        stream = self._follow(frame, lambda: self._finder.find(frame.bgr, weak, places, regions))
+        search = self._search(frame, windows, regions) if found is None else lambda: found
+        stream = self._follow(frame, search)
         if self._finder.signs:
             stream.read_signals(self._finder.signs)
         objects, signals = stream.report()
@@ -56,8 +62,28 @@ class Recognizer:
             tuple(objects),
             self._named(signals, windows, frame),
             tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
-            stream.time_s - stream.detected_s,
+            stream.clock.time_s - stream.detected_s,
         )
+
+    def search_ahead(
+        self,
+        frame: Frame,
+        surroundings: Surroundings | None = None,
+        regions: np.ndarray | None = None,
+    ) -> Search | None:
+        """The slow work, if any, that `recognise` will need for this frame of a recording.
+
+        Give it every frame, in order. Several searches may then run at once, in any thread.
+        """
+        if self._ahead is None or not self._ahead.continues_with(frame):
+            self._ahead = Clock(frame)
+        else:
+            self._ahead.advance(frame)
+            if not self._schedule.is_due(self._ahead):
+                return None
+            self._ahead.mark()
+        windows = signal_windows(view_landmarks(frame, surroundings), frame.camera)
+        return self._search(frame, windows, regions)
 
     def detect(
         self, frame: Frame, surroundings: Surroundings | None = None, *, text: bool = False
@@ -108,10 +134,14 @@ class Recognizer:
         """Wait for the detector's thread, and end it."""
         self._schedule.close()
 
+    def _search(self, frame: Frame, windows: dict[str, Box], regions: np.ndarray | None) -> Search:
+        weak, places = _WEAK_SHARE * self.settings.min_score, list(windows.values())
+        return lambda: self._finder.find(frame.bgr, weak, places, regions)
+
     def _follow(self, frame: Frame, search: Search) -> Stream:
         """Carry the tracks to this frame, take in the detector's work and give it more."""
         stream, schedule = self._stream, self._schedule
-        if stream is None or not stream.continues_with(frame):
+        if stream is None or not stream.clock.continues_with(frame):
             # Wait for the first frame's objects: none would read as "nothing is there".
             stream = Stream(frame, self.settings, self._ids)
             stream.take_in(schedule.start_again(search))
@@ -120,7 +150,7 @@ class Recognizer:
         stream.advance(frame)
         if (found := schedule.collect()) is not None:
             stream.take_in(found)
-        if schedule.is_due(stream.time_s - stream.marked_s, stream.dt):
+        if schedule.is_due(stream.clock):
             stream.mark()
             if (found := schedule.start(search)) is not None:
                 stream.take_in(found)

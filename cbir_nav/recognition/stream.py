@@ -7,6 +7,7 @@ import numpy as np
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL
 from cbir_nav.networks.boxes import centres, clipped, overlaps
 from cbir_nav.recognition import flow
+from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.ego_motion import EgoMotion, Step
 from cbir_nav.recognition.finder import boxes_of
 from cbir_nav.recognition.labels import SIGNALS
@@ -17,9 +18,6 @@ from cbir_nav.recognition.signs import SignReader
 from cbir_nav.recognition.tracker import Track, Tracker, looks_of
 from cbir_nav.sources.frame import Frame
 
-MAX_GAP_S = 2.0
-_UNTIMED_S = 0.1
-"""Taken as the time between frames that have no stamps, which then give no speeds and no `walk`."""
 _MAX_HOPS = 4
 
 
@@ -27,22 +25,17 @@ class Stream:
     """An unbroken run of frames of one size, and what is being followed in it."""
 
     def __init__(self, frame: Frame, settings: RecognitionSettings, ids: Iterator[int]) -> None:
-        self.time_s = self.detected_s = 0.0
+        self.clock, self.detected_s = Clock(frame), 0.0
         self._frame, self._glimpse = frame, flow.Glimpse(frame)
         self._settings, self._ego = settings, EgoMotion()
         self._tracker = Tracker(frame.size, ids, settings.min_score)
-        self.dt: float | None = None
         self._step: Step | None = None
         self.mark()
-
-    def continues_with(self, frame: Frame) -> bool:
-        return frame.size == self._frame.size and 0 <= _gap_s(self._frame, frame) <= MAX_GAP_S
 
     def advance(self, frame: Frame) -> None:
         """Carry every box to the next frame, and find how the camera has moved."""
         before, glimpse = self._frame, flow.Glimpse(frame)
-        self.dt = _gap_s(before, frame) or None
-        dt = self.dt or _UNTIMED_S
+        dt = self.clock.advance(frame)
         boxes, background = self._tracker.boxes, self._ego.points(frame)
         background[flow.inside(background, boxes).any(1)] = np.nan
         moved = self._glimpse.follow(
@@ -52,19 +45,20 @@ class Stream:
         grips = flow.grips(clipped(boxes, frame.size))
         held = self._glimpse.follow(glimpse, grips, grips + pan + self._tracker.drifts(dt)[:, None])
         self._tracker.move(flow.carried(boxes, grips, held, self._tracker.growths(dt)), pan, dt)
-        self._step = self._ego.step(before, frame, background, moved, dt) if self.dt else None
-        self._frame, self._glimpse, self.time_s = frame, glimpse, self.time_s + dt
+        self._step = self._ego.step(before, frame, background, moved, dt) if self.clock.dt else None
+        self._frame, self._glimpse = frame, glimpse
         self._since_mark.append(glimpse)
         if len(self._since_mark) > _MAX_HOPS + 1:
             del self._since_mark[1:-1:2]
 
     def mark(self) -> None:
         """Note that the detector has been given the present frame."""
-        self.marked_s, self._marked, self._since_mark = self.time_s, self._frame, [self._glimpse]
+        self.clock.mark()
+        self._marked, self._since_mark = self._frame, [self._glimpse]
 
     def take_in(self, found: Sequence[Detection]) -> None:
         """Correct the tracks by what the detector found in the marked frame."""
-        self.detected_s = self.marked_s
+        self.detected_s = self.clock.marked_s
         boxes = boxes_of(found)
         now = flow.carried_through(boxes, self._since_mark)
         self._tracker.correct(found, now, looks_of(self._marked.bgr, boxes))
@@ -83,7 +77,7 @@ class Stream:
                 if overlaps(box[None], track.box[None])[0, 0] > 0.3:
                     label, track.score, track.box = reading.label, reading.score, box
                     track.misses, track.unseen_s, track.sure = 0, 0.0, True
-            track.phase.see(label, self.dt)
+            track.phase.see(label, self.clock.dt)
 
     def report(self) -> tuple[list[SeenObject], list[Signal]]:
         """The objects and the signals of the present frame."""
@@ -110,17 +104,13 @@ class Stream:
         self, track: Track, place: Place | None, cut_off: bool
     ) -> tuple[tuple[float, float] | None, float | None]:
         """The velocity and the time to collision."""
-        if place is None or self._step is None or self.dt is None:
+        if place is None or self._step is None or self.clock.dt is None:
             return None, None
         kinematics = track.kinematics
-        kinematics.update(place, self._step, self.dt, cut_off, self._tracker.sizing(track))
+        kinematics.update(place, self._step, self.clock.dt, cut_off, self._tracker.sizing(track))
         return kinematics.velocity, kinematics.time_to_collision(
             place, self._settings.body_radius_m
         )
-
-
-def _gap_s(before: Frame, after: Frame) -> float:
-    return 0.0 if before.stamp is None or after.stamp is None else after.stamp - before.stamp
 
 
 def bearing_deg(frame: Frame, box: Sequence[float]) -> float | None:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from cbir_nav.networks.boxes import centres, clipped, overlaps, shares_inside, sizes
 from cbir_nav.recognition.kinematics import Kinematics, Sizing
@@ -104,6 +103,8 @@ class Tracker:
 
     def correct(self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray) -> None:
         """Take in what the detector found, with its boxes as they are by now."""
+        from scipy.optimize import linear_sum_assignment  # Slow to load: the detector goes first.
+
         costs = self._costs(found, boxes, looks)
         matched = {
             column: self.tracks[row]

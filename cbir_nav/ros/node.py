@@ -22,7 +22,7 @@ from cbir_nav.ros.filling import message_class, to_ros
 from cbir_nav.ros.health import ERROR, WARN, Health
 from cbir_nav.ros.parameters import Group, misspelt, read_settings
 from cbir_nav.ros.subscriptions import Input, Source, quality
-from cbir_nav.threads import keep_freed_memory
+from cbir_nav.threads import tune_memory
 
 DIAGNOSTICS = {"/diagnostics": Topic("diagnostic_msgs/msg/DiagnosticArray", "The node's health")}
 
@@ -161,7 +161,7 @@ class BaseNode(Node):
 
 def run(make_node: Callable[[], BaseNode]) -> None:
     """The `main` of a node: spin until Ctrl-C or SIGTERM. A bad parameter ends it with one line."""
-    keep_freed_memory()
+    tune_memory()
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))

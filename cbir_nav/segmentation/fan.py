@@ -83,7 +83,8 @@ class Fan:
 
     def first_range(self, mask: np.ndarray) -> np.ndarray:
         """Along each bearing, the range of the first true sample; infinite if there is none."""
-        return np.where(mask.any(1), self.rings[mask.argmax(1)], np.inf)
+        first = mask.argmax(1)
+        return np.where(mask[np.arange(len(mask)), first], self.rings[first], np.inf)
 
 
 def _places(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -86,7 +86,7 @@ def _kerbs(
     before = beliefs.seen & (fan.rings < standing_m[:, None])
     road = before & (beliefs.carriageway >= sure)
     path = before & (beliefs.ground - beliefs.carriageway >= sure)
-    gaps = np.gradient(fan.rings)
+    gaps = np.gradient(fan.rings).astype(np.float32)
     # Each side must go on for a while, lest a drain cover or a shadow make a kerb.
     road_m, path_m = (
         fan.first_range(np.cumsum(side * gaps, 1) > _KERB_SIDE_M) for side in (road, path)

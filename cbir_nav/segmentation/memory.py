@@ -37,7 +37,7 @@ class SlowTrust:
             moved = cv2.remap(last, ring, bearing, cv2.INTER_NEAREST, borderValue=(1, 1, 1, 1))
             kept = math.exp(-elapsed_s / _FADE_S)
             blend = np.minimum(beliefs, cv2.addWeighted(moved, kept, beliefs, 1 - kept, 0))
-        self._last = fan, np.where(seen[..., None], blend, np.float32(1))
+        self._last = fan, cv2.copyTo(blend, seen.view(np.uint8), np.ones_like(blend))
         return blend
 
 

@@ -83,3 +83,7 @@ def _interpolated_winners(
                     if upper + (lower - upper) * down > best:
                         best, out[column] = upper + (lower - upper) * down, label
     return labels
+
+
+# Now, and not in the middle of a walk.
+_interpolated_winners.compile("(f4[:, :, ::1], u1[:, ::1], f8[::1], f8[::1], u4[::1])")

@@ -5,7 +5,6 @@ import math
 from collections.abc import Collection
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
@@ -13,6 +12,7 @@ from cbir_nav.networks.runtime import Network
 from cbir_nav.segmentation.classes import CLASSES
 from cbir_nav.segmentation.labelled import read_classes
 from cbir_nav.segmentation.settings import ModelSettings
+from cbir_nav.sources.resizing import resized
 
 BUILT_IN = Path(__file__).with_name("data") / "street.onnx"
 CLASSES_KEY, VERSION_KEY, VERSION = "cbir_nav.classes", "cbir_nav.version", 1
@@ -51,7 +51,7 @@ class NetworkModel:
 
     def probabilities(self, bgr: np.ndarray) -> np.ndarray:
         """(rows, columns, classes) float32, at a size of the network's choosing."""
-        image = shrunk(bgr, self._input_size(*bgr.shape[1::-1]))
+        image = resized(bgr, self._input_size(*bgr.shape[1::-1]))
         scores = self._network.run(image if self._ours else _imagenet_tensor(image))[0]
         if scores.ndim != 4 or scores.shape[:2] != (1, len(self._merge)):
             raise CbirNavError(
@@ -99,14 +99,6 @@ class NetworkModel:
                     f"{', '.join(CLASSES)} or {OTHER}, or give it a cost in class_costs"
                 )
         return list(names)
-
-
-def shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Resize without aliasing, by OpenCV's two quick paths: exact halving, then bilinear."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        half = image.shape[1] // 2, image.shape[0] // 2
-        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
 def _imagenet_tensor(bgr: np.ndarray) -> np.ndarray:

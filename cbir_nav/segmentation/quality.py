@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from cbir_nav.segmentation.network import shrunk
+from cbir_nav.sources.resizing import resized
 
 _PIXELS = 110_000
 _BLOCK_PX = 8
@@ -21,7 +21,7 @@ def inspect(grey: np.ndarray) -> tuple[str, np.ndarray]:
     """The picture's fault, if any, and a coarse float32 map that is 1 where it shows nothing."""
     scale = min(math.sqrt(_PIXELS / grey.size), 1)
     blocks = [max(round(side * scale / _BLOCK_PX), 2) for side in grey.shape[::-1]]
-    small = shrunk(grey, (blocks[0] * _BLOCK_PX, blocks[1] * _BLOCK_PX))
+    small = resized(grey, (blocks[0] * _BLOCK_PX, blocks[1] * _BLOCK_PX))
 
     def by_block(image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, blocks, interpolation=cv2.INTER_AREA)

@@ -192,3 +192,9 @@ def _dot(a: _Vector, b: _Vector) -> float:
 @numba.njit(cache=True, nogil=True)
 def _cross(a: _Vector, b: _Vector) -> tuple[float, float, float]:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+# Now, and not in the middle of a walk.
+_ROWS, _ROW = numba.f8[:, ::1], numba.f8[::1]
+_add_corners.compile((*[_ROWS] * 4, _ROW, _ROWS, _ROW, _ROW, numba.f8, numba.f8))
+_add_mount.compile((_ROWS, *[_ROW] * 4, numba.f8))

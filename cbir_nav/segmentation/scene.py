@@ -54,10 +54,12 @@ class CostGrid:
 
     def at(self, points: np.ndarray) -> np.ndarray:
         """The costs under points (..., 2); unknown outside the grid."""
-        cells = np.floor((np.asarray(points) - self.origin) / self.cell_m)
-        inside = ((cells >= 0) & (cells < self.costs.shape[::-1])).all(-1)
-        column, row = np.moveaxis(np.where(inside[..., None], cells, 0).astype(int), -1, 0)
-        return np.where(inside, self.costs[row, column], UNKNOWN)
+        padded = np.pad(self.costs, 1, constant_values=UNKNOWN)
+        column, row = (
+            ((np.asarray(points)[..., axis] - start) / self.cell_m + 1).clip(0, count - 1)
+            for axis, (start, count) in enumerate(zip(self.origin, padded.shape[::-1], strict=True))
+        )
+        return padded[np.nan_to_num(row).astype(int), np.nan_to_num(column).astype(int)]
 
 
 @dataclass(frozen=True, eq=False)

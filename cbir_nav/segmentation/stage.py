@@ -75,7 +75,7 @@ class SceneSegmenter:
         self._since_parallax_s += elapsed_s
         moving = probabilities @ np.float32(np.isin(self.classes, MOVERS))
         motion, pair = self._follow_ground(frame, fan, probabilities, moving, elapsed_s)
-        seen = fan.visible & (fan.sample(blind) < 0.5) & (not fault)
+        seen = fan.visible & (not blind.any() or fan.sample(blind) < 0.5) & (not fault)
         beliefs = self._beliefs(fan, probabilities, seen, motion, elapsed_s)
         marks = self._shape_marks(
             frame, fan, fan.sample(moving) > 0.3, motion, None if fault else pair

@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.segmentation.network import shrunk
+from cbir_nav.sources.resizing import resized
 
 _VIEW_PIXELS = 110_000
 _WIDEST_TANGENT = 1.2
@@ -59,7 +59,7 @@ class View:
 
 def ideal_view(grey: np.ndarray, camera: Camera, mount: Mount) -> View:
     ideal, source, _ = _ideal_lens(camera)
-    return View(idealized(shrunk(grey, source.size), camera), ideal, mount)
+    return View(idealized(resized(grey, source.size), camera), ideal, mount)
 
 
 def idealized(image: np.ndarray, camera: Camera) -> np.ndarray:

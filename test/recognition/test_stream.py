@@ -10,6 +10,7 @@ from recognition.walkers import crossing, filmed, stepping_out
 
 from cbir_nav.evaluation.street import Person, make_walk
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.overlay import draw
 from cbir_nav.recognition.schedule import Schedule
 from cbir_nav.recognition.settings import RecognitionSettings
@@ -99,8 +100,11 @@ def test_a_slow_detector_rests_to_keep_to_its_share():
     )
     schedule.start_again(lambda: time.sleep(0.05) or [])
     schedule.close()
-    assert not schedule.is_due(0.15, 0.01)
-    assert schedule.is_due(60, 0.01)
+    clock = Clock(Frame(np.zeros((8, 8), np.uint8), stamp=0))
+    clock.dt, clock.time_s = 0.01, 0.15
+    assert not schedule.is_due(clock)
+    clock.time_s = 60
+    assert schedule.is_due(clock)
 
 
 def test_a_real_drive(recognizer, data):

@@ -10,6 +10,8 @@ from cbir_nav.evaluation.replay.timeline import Moment
 from cbir_nav.localization.result import Fix
 from cbir_nav.recognition import overlay as object_overlay
 from cbir_nav.segmentation import overlay as scene_overlay
+from cbir_nav.sources.jpeg import encode_jpeg
+from cbir_nav.sources.resizing import resized
 
 _SAMPLE_SIDE = 960
 
@@ -28,9 +30,9 @@ class Sample:
 def take_sample(moment: Moment) -> Sample:
     image = _illustrate(moment)
     if (scale := _SAMPLE_SIDE / max(image.shape)) < 1:
-        size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+        width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
+        image = resized(image, (width, height))
+    jpeg = encode_jpeg(image, 82)
     is_wide = image.shape[1] >= 2 * image.shape[0]
     return Sample(moment.frame.name, moment.time_s, jpeg, is_wide, _findings(moment))
 

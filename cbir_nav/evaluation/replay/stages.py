@@ -4,16 +4,23 @@ import collections
 import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
+
+import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.replay.timeline import Moment
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
+from cbir_nav.recognition.result import Detection
+from cbir_nav.recognition.schedule import Search
 from cbir_nav.recognition.stage import Recognizer
 from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import Skipped
+from cbir_nav.store.surroundings import Surroundings
 from cbir_nav.threads import limit_threads, thread_count
 
 T = TypeVar("T")
@@ -21,8 +28,8 @@ Stream = Generator[Moment | Skipped, None, None]
 
 STAGE_NAMES = ("Localization", "Segmentation", "Recognition")
 _FRAMES_AHEAD = 2
-_FRAMES_FOR_A_DETECTION = 8
-"""The other stages go on for as many frames while the detector has one."""
+_SEARCHES_AT_ONCE, _FRAMES_FOR_SEARCHES = 2, 16
+"""The detector is half of the work, so it starts early, and takes a second core when that idles."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +46,14 @@ class Stages:
         stages = self.localizer, self.segmenter, self.recognizer
         steps = self._localize, self._segment, self._recognise
         for name, stage, step in zip(STAGE_NAMES, stages, steps, strict=True):
-            if stage is not None:
-                count = _FRAMES_FOR_A_DETECTION if stage is self.recognizer else _FRAMES_AHEAD
-                stream = _ahead(stream, count) if parallel else stream
-                stream = _through(stream, name, step, stage.reset)
-        return _ahead(stream, _FRAMES_FOR_A_DETECTION) if parallel else stream
+            if stage is None:
+                continue
+            if parallel and stage is self.recognizer:
+                stream = _ahead(_searched(stream, self.recognizer), _FRAMES_FOR_SEARCHES)
+            elif parallel:
+                stream = _ahead(stream, _FRAMES_AHEAD)
+            stream = _through(stream, name, step, stage.reset)
+        return _ahead(stream, _FRAMES_AHEAD) if parallel else stream
 
     def _localize(self, moment: Moment) -> None:
         assert self.localizer
@@ -57,8 +67,9 @@ class Stages:
 
     def _recognise(self, moment: Moment) -> None:
         assert self.recognizer
-        regions = moment.scene.labels if moment.scene else None
-        moment.recognition = self.recognizer.recognise(moment.frame, moment.surroundings, regions)
+        found, cost_ms = moment.search.result() if moment.search else (None, 0.0)
+        moment.costs_ms["Recognition"] = cost_ms
+        moment.recognition = self.recognizer.recognise(*_seen(moment), found)
 
 
 def share_cores() -> bool:
@@ -83,10 +94,32 @@ def _through(
                     step(moment)
                 except CbirNavError as error:
                     moment.faults[name] = str(error)
-                moment.costs_ms[name] = 1000 * (time.thread_time() - start)
+                moment.costs_ms[name] = moment.costs_ms.get(name, 0.0) + _ms_since(start)
             yield moment
     finally:
         stream.close()
+
+
+def _searched(stream: Stream, recognizer: Recognizer) -> Stream:
+    """Start each search that recognition will need."""
+
+    def timed(search: Search) -> tuple[list[Detection], float]:
+        start = time.thread_time()
+        return search(), _ms_since(start)
+
+    with closing(stream), ThreadPoolExecutor(_SEARCHES_AT_ONCE) as threads:
+        for moment in stream:
+            if isinstance(moment, Moment) and (search := recognizer.search_ahead(*_seen(moment))):
+                moment.search = threads.submit(timed, search)
+            yield moment
+
+
+def _seen(moment: Moment) -> tuple[Frame, Surroundings | None, np.ndarray | None]:
+    return moment.frame, moment.surroundings, moment.scene.labels if moment.scene else None
+
+
+def _ms_since(start: float) -> float:
+    return 1000 * (time.thread_time() - start)
 
 
 def _ahead(items: Generator[T, None, None], count: int) -> Generator[T, None, None]:

@@ -1,11 +1,12 @@
 """Frames put in time, as a node would take them: a looping bag begins afresh."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.localization.result import Fix, NoFix
-from cbir_nav.recognition.result import Recognition
+from cbir_nav.recognition.result import Detection, Recognition
 from cbir_nav.segmentation.scene import Scene
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.freeze import FreezeWatch
@@ -26,6 +27,8 @@ class Moment:
     location: Fix | NoFix | None = None
     surroundings: Surroundings | None = None
     scene: Scene | None = None
+    search: Future[tuple[list[Detection], float]] | None = None
+    """The detector's findings and their cost in milliseconds, if it was started ahead."""
     recognition: Recognition | None = None
     costs_ms: dict[str, float] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)

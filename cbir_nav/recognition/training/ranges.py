@@ -14,6 +14,7 @@ from cbir_nav.networks.resnet import Resnet
 from cbir_nav.networks.runtime import Network
 from cbir_nav.progress import track
 from cbir_nav.sources.images import read_image
+from cbir_nav.sources.resizing import resized
 
 CLIPPED_SHARE = 1e-5
 """Giving up the rarest values buys finer steps for all the others."""
@@ -32,7 +33,7 @@ def measure_ranges(pictures: Sequence[Path], out: Path) -> None:
     extremes = []
     for picture in track(pictures, "Measuring ranges"):
         image = read_image(picture)
-        image = detr.resized(image, detr.input_size(image.shape[1], image.shape[0], 288))
+        image = resized(image, detr.input_size(image.shape[1], image.shape[0], 288))
         shares = (CLIPPED_SHARE, 1 - CLIPPED_SHARE)
         extremes.append([np.quantile(result, shares) for result in network.run(image)])
     lows, highs = np.transpose(extremes)
