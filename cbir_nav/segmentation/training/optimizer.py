@@ -6,11 +6,12 @@ own takes only matrices, and works in 16 bits, which most processors emulate slo
 
 import math
 from collections.abc import Mapping
+from concurrent.futures import Executor
 
 import torch
 from torch import Tensor
 
-_BACKBONE_RATE, _DECODER_RATE = 1e-4, 2.5e-3
+_BACKBONE_RATE, _DECODER_RATE = 1.3e-4, 2.5e-3
 _MOMENTUM, _DECAY = 0.9, 0.05
 _ADAM_SIZE = 0.2  # The root mean square of AdamW's steps: matched, so that both take one rate.
 
@@ -29,20 +30,22 @@ class Optimizer:
                 others.append({"params": [weight], "full_rate": rate})
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True)
 
-    @torch.no_grad()
-    def step(self, pace: float) -> None:
+    def step(self, pace: float, threads: Executor) -> None:
         """Follow the gradients at `pace` times the full rate, and clear them."""
         for group in self._adam.param_groups:
             group["lr"] = pace * group["full_rate"]
         self._adam.step()
         self._adam.zero_grad()
-        for kernel, momentum, rate in self._kernels:
-            gradient, kernel.grad = kernel.grad, None
-            assert gradient is not None
-            ahead = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
-            length = pace * rate * _ADAM_SIZE * math.sqrt(max(ahead.shape))
-            kernel.mul_(1 - pace * rate * _DECAY)
-            kernel.sub_(_orthogonal(ahead).reshape(kernel.shape), alpha=length)
+        list(threads.map(lambda k: _muon_step(k[0], k[1], pace * k[2]), self._kernels))
+
+
+@torch.no_grad()
+def _muon_step(kernel: Tensor, momentum: Tensor, rate: float) -> None:
+    gradient, kernel.grad = kernel.grad, None
+    assert gradient is not None
+    ahead = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
+    length = rate * _ADAM_SIZE * math.sqrt(max(ahead.shape))
+    kernel.mul_(1 - rate * _DECAY).sub_(_orthogonal(ahead).reshape(kernel.shape), alpha=length)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
