@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from cbir_nav.evaluation.bag import new_bag, to_nanoseconds
@@ -16,10 +15,11 @@ from cbir_nav.messages.fields import Fields, Header, Message, Messages
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.frame import Frame, GpsFix
 from cbir_nav.sources.inputs import InputSettings
+from cbir_nav.sources.jpeg import encode_jpeg
 from cbir_nav.sources.poses import PoseRow, write_poses
 from cbir_nav.sources.tables import write_table
 
-_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 92]
+_JPEG_QUALITY = 92
 _GPS_HEADER = ("image", "time", "latitude", "longitude", "altitude", "accuracy_m")
 _DIAGONAL_KNOWN = 2
 
@@ -105,7 +105,7 @@ def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
 
 
 def _jpeg(frame: Frame) -> np.ndarray:
-    return cv2.imencode(".jpg", frame.image, _JPEG)[1].reshape(-1)
+    return np.frombuffer(encode_jpeg(frame.image, _JPEG_QUALITY), np.uint8)
 
 
 def _camera_info(header: Fields, camera: Camera) -> Message:

@@ -22,7 +22,7 @@ from cbir_nav.sources.assembler import FrameAssembler
 from cbir_nav.sources.calibration import read_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.freeze import FreezeWatch
-from cbir_nav.sources.topic_names import is_rectified
+from cbir_nav.sources.topic_names import camera_info_topic, is_rectified
 from cbir_nav.threads import limit_threads
 
 _RETRY_S = 3.0
@@ -104,8 +104,7 @@ class CameraNode(BaseNode):
         topic = self.resolve_topic_name("camera_info")
         if topic != self.resolve_topic_name("camera_info", only_expand=True):
             return topic
-        image = self.resolve_topic_name("image").removesuffix("/compressed")
-        return f"{image.rpartition('/')[0]}/camera_info"
+        return camera_info_topic(self.resolve_topic_name("image"))
 
     def _follow(
         self, topic: str, kind: Any, add: Callable[[Any, float], None], depth: int = 100
