@@ -73,6 +73,7 @@ def speed(folder, frames):
     short, long = laps(folder / "short", frames, 10), laps(folder / "long", frames, 40)
     rows = []
     for name, bag, seconds, more, target in (
+        ("Every stage", laps(folder / "longest", frames, 120), 120, (), "2x"),
         ("Every stage", long, 40, (), "2x"),
         ("Every stage", short, 10, (), ""),
         ("Localization and guidance", short, 10, ("--no-ground", "--no-objects"), ""),
@@ -80,11 +81,11 @@ def speed(folder, frames):
         took = run("replay", bag, *options, *more)
         times = (f"{value:.1f} s" for value in (seconds, took.wall_s, took.processor_s))
         rows.append(
-            [name, *times, f"{took.peak_mb:.0f} MB", f"{seconds / took.wall_s:.1f}x", target]
+            [name, *times, f"{took.peak_mb:.0f} MB", f"{seconds / took.wall_s:.2f}x", target]
         )
     header = ["Stages", "Bag", "Wall", "Processor", "Peak memory", "Real time", "Target"]
     print_table("Replay of second-pass (1241×376, 10 Hz) on two cores", header, rows)
-    print("\nThe whole command, with its start and its report. The longer bag is four laps.")
+    print("\nThe whole command, with its start and its report. The longer bags repeat the drive.")
 
 
 def memory(folder, frames):
@@ -97,7 +98,7 @@ def memory(folder, frames):
     print_table("Replay's memory by a bag's length", ["Bag", "Frames", "Peak", "Report"], rows)
     print(
         "\nReading, GPS, guidance, sound, the output bag and the report, on 124×38 frames without "
-        "the three vision stages. The table above has those at two lengths."
+        "the three vision stages. The table above has those at three lengths."
     )
 
 

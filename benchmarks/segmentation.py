@@ -17,6 +17,7 @@ from cbir_nav.evaluation.segmentation_scores import score
 from cbir_nav.evaluation.street import Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.networks.detr import Detr
 from cbir_nav.networks.dinov2 import WIDTH, Dinov2
 from cbir_nav.segmentation.classes import GROUND_COSTS, UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder, read_labels
@@ -75,6 +76,22 @@ def people_called_ground(model):
     return np.concatenate(hits).mean()
 
 
+class WithoutPeople(LabelledFolder):
+    """The facades' labels run over people, so the boxes of those that DETR finds are left out."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self._detector = Detr()
+
+    def read(self, index):
+        image, labels = super().read(index)
+        found = self._detector.detect(image, 0.7)
+        for (x1, y1, x2, y2), name in zip(found.corners.astype(int), found.labels, strict=True):
+            if name == "person":
+                labels[y1:y2, x1:x2] = UNLABELLED
+        return image, labels
+
+
 def crosswalks_found(model):
     """For pictures that show one, whether it is found; for the others, whether one is claimed."""
     folder, found, claimed = DATA / "signals" / "close", [], []
@@ -99,7 +116,10 @@ def accuracy(model):
         score(model, LabelledFolder(DATA / s / "val")) for s in ("camvid", "facades")
     )
     found, claimed = crosswalks_found(model)
-    ground_found = facades.share(["road", "sidewalk"], GROUND_COSTS)
+    ground_found, beside_people = (
+        confusion.share(["road", "sidewalk"], GROUND_COSTS)
+        for confusion in (facades, score(model, WithoutPeople(DATA / "facades" / "val")))
+    )
     walls = facades.share(["building", "door", "car"], GROUND_COSTS)
     road = facades.share(["road"], ["sidewalk"])
     print_table(
@@ -109,8 +129,20 @@ def accuracy(model):
             ["camvid/val", "mean IoU", f"{camvid.mean_iou:.3f}", "0.75"],
             ["camvid/val", "sidewalk IoU", f"{camvid.iou('sidewalk'):.3f}", "0.88"],
             ["facades/val", "road and pavement found", f"{ground_found:.1%}", "90%"],
+            [
+                "facades/val",
+                "the same, without the people painted as ground",
+                f"{beside_people:.1%}",
+                "",
+            ],
             ["facades/val", "building, door, window, car called ground", f"{walls:.2%}", "< 1%"],
             ["facades/val", "road called sidewalk", f"{road:.1%}", "< 5%"],
+            [
+                "facades/val",
+                "sidewalk called road",
+                f"{facades.share(['sidewalk'], ['road']):.1%}",
+                "",
+            ],
             ["pedestrians", "person called ground", f"{people_called_ground(model):.2%}", "< 1%"],
             ["signals/close", "crosswalk found", f"{sum(found)} of {len(found)}", "85%"],
             ["signals/close", "claimed with no box", f"{sum(claimed)} of {len(claimed)}", ""],

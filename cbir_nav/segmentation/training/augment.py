@@ -1,5 +1,6 @@
 """Making a few thousand daytime pictures stand for every street, camera and hour."""
 
+import colorsys
 import math
 
 import cv2
@@ -86,13 +87,23 @@ def mark_ground(image: np.ndarray, ground: np.ndarray, random: Random) -> None:
     rows, columns = np.nonzero(ground[::8, ::8])
     at = random.integers(len(rows))
     spread = size * (random.uniform(0.1, 0.5), random.uniform(0.02, 0.15))
-    corners = 8 * np.array([columns[at], rows[at]]) + random.normal(0, spread, (5, 2))
+    middle, is_shadow = 8 * np.array([columns[at], rows[at]]), random.random() < 0.5
+    corners = middle + random.normal(0, spread, (5, 2))
+    if not is_shadow and random.random() < 0.7:  # A rectangle, in perspective.
+        half, far = size[0] * _log_uniform(random, 0.04, 0.22), random.uniform(0.6, 0.9)
+        outline = np.array([(-1, 1), (1, 1), (far, -1), (-far, -1)])
+        slant = np.array([[1, random.normal(0, 0.04)], [random.normal(0, 0.15), 0]])
+        slant[1, 1] = random.uniform(0.15, 0.65)
+        corners = middle + half * outline @ slant
     patch = cv2.fillPoly(np.zeros(ground.shape, np.float32), [corners.astype(np.int32)], 1.0)
-    if random.random() < 0.7:
+    if is_shadow:
         colour = np.array([random.uniform(0, 25), 5, 0])
         patch = cv2.blur(patch, (int(random.integers(1, 8)),) * 2) * random.uniform(0.3, 0.75)
     else:
-        colour, patch = random.uniform(60, 255, 3), patch * random.uniform(0.3, 0.8)
+        # Most paint on a street, and most tactile paving, is red to yellow.
+        hue = random.uniform(0, 0.18 if random.random() < 0.5 else 1)
+        rgb = colorsys.hsv_to_rgb(hue, random.random() ** 0.5, random.uniform(0.5, 1))
+        colour, patch = 255 * np.array(rgb[::-1]), patch * min(random.uniform(0.4, 1.2), 0.95)
     patch = (patch * ground).astype(np.float32)
     paint = cv2.repeat(colour.astype(np.uint8).reshape(1, 1, 3), *ground.shape)
     image[:] = cv2.blendLinear(paint, image, patch, 1 - patch)

@@ -87,7 +87,7 @@ class Examples:
                 augment.paint_crossing(image, labels, road, self._codes.index("crosswalk"), random)
         ground = self._is_ground[labels]
         feet = 8 * np.argwhere(ground[::8, ::8])[:, ::-1]
-        if len(feet) and random.random() < 0.25:
+        if len(feet) and random.random() < 0.35:
             augment.mark_ground(image, ground, random)
         if len(feet) and self._standing is not None and random.random() < 0.15:
             thing = augment.odd_thing(self._draw(random)[0], random)

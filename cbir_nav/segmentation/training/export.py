@@ -9,10 +9,13 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from cbir_nav.files import atomic_path
 from cbir_nav.networks.graph import Graph
+from cbir_nav.segmentation.classes import CARRIAGEWAY
 from cbir_nav.segmentation.network import CLASSES_KEY, VERSION, VERSION_KEY
 from cbir_nav.segmentation.training.architecture import Conv, class_scores, features
 
 _LARGE_ARRAY = 1000
+_CAUTION = {"sidewalk": -0.35} | dict.fromkeys(CARRIAGEWAY, 0.35)
+"""Added to the logits: to take road for sidewalk is counted twice as bad as the other way round."""
 
 
 class _OnnxLayers:
@@ -39,7 +42,9 @@ class _OnnxLayers:
 
 def export(weights: Mapping[str, np.ndarray], classes: Sequence[str], path: Path) -> None:
     """Write a network from BGR bytes (rows, columns, 3) to logits (1, classes, rows, columns)."""
-    graph = Graph(weights)
+    bias = "decoder.classes.bias"
+    caution = np.array([_CAUTION.get(name, 0) for name in classes], np.float32)
+    graph = Graph({**weights, bias: weights[bias] + caution})
     layers = _OnnxLayers(graph)
     fine, _ = features(layers, graph.imagenet_input())
     model = graph.model(scores=class_scores(layers, fine, len(classes)))
