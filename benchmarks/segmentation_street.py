@@ -59,7 +59,7 @@ def ranges_along(segmenter, steps, frames, *, depth=False):
 def verdict(name, measured, true):
     if name in FLATS:
         alarms = np.count_nonzero(measured < true + 1.5)
-        return f"**marked in {alarms} frames**" if alarms else "never marked"
+        return f"**marked in {alarms} frame{'s' * (alarms > 1)}**" if alarms else "never marked"
     error = measured[-1] / true[-1] - 1
     if not abs(error) <= 0.1:
         return f"**{error:+.0%}**" if error < 0.5 else "**missed**"
