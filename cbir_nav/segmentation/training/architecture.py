@@ -30,7 +30,8 @@ class Conv:
     depthwise: bool = False
     width: int = 0
     kernel: int = 1
-    first_shift: float = 0.0
+    is_gate: bool = False
+    """It starts as all ones, so weights from a network without it give the same result."""
 
 
 class Layers(Protocol[T]):
@@ -72,7 +73,7 @@ def _new(name: str, width: int, kernel: int = 1) -> Conv:
 
 def _refined(layers: Layers[T], x: T, detail: T, stride: int, width: int) -> T:
     """Doubled, and joined by the finer layer. What is there decides which details matter."""
-    gate = layers.conv(x, replace(_new(f"gate_{stride}", width), relu=False, first_shift=1.0))
+    gate = layers.conv(x, replace(_new(f"gate_{stride}", width), relu=False, is_gate=True))
     side = layers.multiply(layers.conv(detail, _new(f"side_{stride}", width)), layers.doubled(gate))
     return layers.conv(layers.add(layers.doubled(x), side), _new(f"merge_{stride}", 32, 3))
 

@@ -77,7 +77,8 @@ class TorchLayers:
         fresh *= math.sqrt(1 / (inputs * layer.kernel**2))
         drawn = {f"{layer.name}.weight": fresh}
         if layer.norm:
-            for part, level in zip(_NORM, (0.0, 1.0, 1.0, layer.first_shift), strict=True):
+            gain, shift = (0.0, 1.0) if layer.is_gate else (1.0, 0.0)
+            for part, level in zip(_NORM, (0.0, 1.0, gain, shift), strict=True):
                 drawn[f"{layer.norm}.{part}"] = torch.full((layer.width,), level)
         else:
             drawn[f"{layer.name}.bias"] = torch.zeros(layer.width)
