@@ -41,12 +41,13 @@ def write(path, content):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, street, mapping_steps, second_frames, second_bag):
+def folder(tmp_path_factory, street, mapping_steps, second_steps, second_frames, second_bag):
     folder = tmp_path_factory.mktemp("user")
     assert "GPS alone" in " ".join(run("demo", "--out", folder / DEMO).split())
     shutil.copytree(second_bag, folder / "walk")
     write_camera(folder / "camera.yaml", CAMERA)
     write_video(folder / "walk.mp4", [frame.image for frame in second_frames[:3]])
+    write(folder / "people.jpg", next(film(Street(things=[Person(8, 0)]), second_steps[:1])).image)
     names = [f"photos/{step.name}" for step in mapping_steps[:6]]
     names += ["photos/hall/door.jpg", "photos/park/pond.jpg", "query.jpg", "street.jpg", "shop.jpg"]
     for name, step in zip(names, mapping_steps, strict=False):
@@ -66,19 +67,14 @@ def folder(tmp_path_factory, street, mapping_steps, second_frames, second_bag):
     return folder
 
 
-@pytest.fixture(scope="module")
-def passer_by(second_steps):
-    return next(film(Street(things=[Person(8, 0)]), second_steps[:1]))
-
-
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
-def test_a_pages_examples_run(page, folder, passer_by, monkeypatch, capsys):
+def test_a_pages_examples_run(page, folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     if page.name == "wearable.md":
         shutil.copyfile(f"{DEMO}/street.map", "street.map")
     for example in examples(page):
         if isinstance(example, str):
-            exec(example, {"frames": [passer_by]})
+            exec(example, {})
             assert capsys.readouterr().out, example
         elif example[0] == "cp":
             shutil.copyfile(*example[1:])
