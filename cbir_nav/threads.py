@@ -40,6 +40,13 @@ def tune_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
+def release_memory() -> None:
+    """Give back to the system what loading and compiling have left behind."""
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 def thread_count() -> int:
     """The cap, for libraries that take it as an argument; without one, the usable cores."""
     if _OWN in os.environ:

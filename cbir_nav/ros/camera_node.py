@@ -23,7 +23,7 @@ from cbir_nav.sources.calibration import read_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.freeze import FreezeWatch
 from cbir_nav.sources.topic_names import camera_info_topic, is_rectified
-from cbir_nav.threads import limit_threads
+from cbir_nav.threads import limit_threads, release_memory
 
 _RETRY_S = 3.0
 _STUCK_S = 3.0
@@ -170,6 +170,7 @@ class CameraNode(BaseNode):
         except Exception as error:
             self.health.report("load", self.explain(error))
             return False
+        release_memory()
         self.health.clear("load")
         self.health.values["ready"] = True
         self.get_logger().info("ready")

@@ -14,11 +14,11 @@ from ros.rig import Player, frame_messages
 from cbir_nav.evaluation.street import STREET_FRAME, film, make_walk
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.odometry import footing
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Header, Message, read_pose, read_time
 from cbir_nav.messages.localization import TOPICS, read_paths, read_surroundings
-from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import Landmark
@@ -36,8 +36,9 @@ def site(street, street_map, tmp_path_factory):
     with edit_map(path) as (_, writer):
         writer.set_landmark(DOOR)
         writer.set_path(WalkPath("home", np.array([[0.0, 0, 0], [4, 0, 0]]), True))
-    with Map(path) as opened:
-        frame = opened.frame
+    with Localizer(path) as localizer:
+        localizer.warm_up()  # A node that has to compile takes more memory, that once.
+        frame = localizer.map.frame
     visit = make_walk(2.5, 6.5, step_m=4.0, seed=1)
     near, far = (
         SimpleNamespace(frame=seen, step=step, camera=frame.to_local_pose(step.geo))
