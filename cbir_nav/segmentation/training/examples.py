@@ -59,8 +59,15 @@ class Examples:
             self._is_road[code] = sole_class(line) == "road"
         self.likelihoods = likelihood_table(self._codes, self.classes)
         self._picture = lru_cache(_KEPT_PICTURES)(self._read)
-        self._people = self._cut_out_people()
-        self._rare = [self._rare_codes(folder) for folder in range(len(folders))]
+        self._people: list[np.ndarray] = []
+        # Reading every picture also finds a bad one before training.
+        counts = [np.zeros((len(folder), 256)) for folder in folders]
+        every = [(f, i) for f, folder in enumerate(folders) for i in range(len(folder))]
+        for number, index in track(every, "Reading pictures"):
+            image, labels = self._picture(number, index)
+            self._cut_out_people(image, labels)
+            counts[number][index] = np.bincount(labels.ravel(), minlength=256)
+        self._rare = [_rare_codes(of_folder, len(self._codes)) for of_folder in counts]
 
     def batch(
         self, count: int, size: tuple[int, int], random: np.random.Generator
@@ -116,17 +123,6 @@ class Examples:
         row, column = divmod(random.choice(np.flatnonzero(labels == code)), labels.shape[1])
         return image, labels, np.array([column, row])
 
-    def _rare_codes(self, folder: int) -> list[tuple[int, np.ndarray]]:
-        """Each code that is rare in the folder, with every picture's chance to be its example."""
-        pictures = (self._picture(folder, index) for index in range(len(self._folders[folder])))
-        counts = np.array([np.bincount(labels.ravel(), minlength=256) for _, labels in pictures])
-        shares, chances = counts.sum(0) / counts.sum(), np.sqrt(counts.T)
-        return [
-            (code, chances[code] / chances[code].sum())
-            for code in range(len(self._codes))
-            if shares[code] < _RARE_SHARE and np.count_nonzero(chances[code]) >= _RARE_PICTURES
-        ]
-
     def _read(self, folder: int, index: int) -> tuple[np.ndarray, np.ndarray]:
         image, labels = self._folders[folder].read(index)
         if labels.size > _KEPT_PIXELS:
@@ -138,16 +134,24 @@ class Examples:
             table[number] = self._codes.index(line) if choices(line) else UNLABELLED
         return image, table[labels]
 
-    def _cut_out_people(self) -> list[np.ndarray]:
-        """Large people as BGRA. Reading every picture also finds a bad one before training."""
+    def _cut_out_people(self, image: np.ndarray, labels: np.ndarray) -> None:
+        """Keep the picture's large people as BGRA."""
         code = self._codes.index("person") if "person" in self._codes else -1
-        people: list[np.ndarray] = []
-        every = [(f, i) for f, folder in enumerate(self._folders) for i in range(len(folder))]
-        for place in track(every, "Reading pictures"):
-            image, labels = self._picture(*place)
-            _, parts, boxes, _ = cv2.connectedComponentsWithStats((labels == code).view(np.uint8))
-            for part, (left, top, width, height, _) in enumerate(boxes[1:], 1):
-                if height >= _MIN_PERSON_HEIGHT and len(people) < _MAX_PEOPLE:
-                    box = np.s_[top : top + height, left : left + width]
-                    people.append(np.dstack([image[box], np.uint8(255) * (parts[box] == part)]))
-        return people
+        _, parts, boxes, _ = cv2.connectedComponentsWithStats((labels == code).view(np.uint8))
+        for part, (left, top, width, height, _) in enumerate(boxes[1:], 1):
+            if height >= _MIN_PERSON_HEIGHT and len(self._people) < _MAX_PEOPLE:
+                box = np.s_[top : top + height, left : left + width]
+                self._people.append(np.dstack([image[box], np.uint8(255) * (parts[box] == part)]))
+
+
+def _rare_codes(counts: np.ndarray, code_count: int) -> list[tuple[int, np.ndarray]]:
+    """Each code that is rare in a folder, with every picture's chance to be its example.
+
+    `counts` is the pixels of each label in each picture.
+    """
+    shares, chances = counts.sum(0) / counts.sum(), np.sqrt(counts.T)
+    return [
+        (code, chances[code] / chances[code].sum())
+        for code in range(code_count)
+        if shares[code] < _RARE_SHARE and np.count_nonzero(chances[code]) >= _RARE_PICTURES
+    ]

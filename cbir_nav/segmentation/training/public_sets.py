@@ -16,7 +16,7 @@ import numpy as np
 
 from cbir_nav.files import atomic_path
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import CLASSES, UNLABELLED
+from cbir_nav.segmentation.classes import CARRIAGEWAY, CLASSES, UNLABELLED
 from cbir_nav.segmentation.labelled import (
     LabelledFolder,
     read_labels,
@@ -41,12 +41,12 @@ FACADE_LINES = {
 }
 # CamVid does not tell crossings from road either.
 _CAMVID_LINES = {name: name for name in CLASSES} | {"road": "road|crosswalk?"}
-CARRIAGEWAY = "road|crosswalk"
+ANY_CARRIAGEWAY = "|".join(CARRIAGEWAY)
 CROSSING_BOX = "crosswalk|road?|person?|car?|sidewalk?"
 SIGNAL_BOX = "sign|pole?"
 PAVED = "sidewalk|road|crosswalk"
 NOT_GROUND = "sky|building|pole|vegetation|sign|fence|car|person|cyclist|door"
-_CHOICES = (CROSSING_BOX, SIGNAL_BOX, PAVED, NOT_GROUND, CARRIAGEWAY, _CAMVID_LINES["road"])
+_CHOICES = (CROSSING_BOX, SIGNAL_BOX, PAVED, NOT_GROUND, ANY_CARRIAGEWAY, _CAMVID_LINES["road"])
 LINES = tuple(dict.fromkeys([*CLASSES, *FACADE_LINES.values(), *_CHOICES]))
 
 # Where the pictures are, one in how many is taken, and the folder they go to. On a footpath, all

@@ -19,9 +19,9 @@ from cbir_nav.progress import track
 from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS, UNLABELLED
 from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.training.examples import likelihood_table
-from cbir_nav.segmentation.training.fit import partial_label_loss
+from cbir_nav.segmentation.training.loss import partial_label_loss
 from cbir_nav.segmentation.training.public_sets import (
-    CARRIAGEWAY,
+    ANY_CARRIAGEWAY,
     CROSSING_BOX,
     FACADE_LINES,
     LINES,
@@ -115,7 +115,7 @@ def _filled(example: Example, probabilities: np.ndarray) -> Example:
     sure = probabilities.max(2) > _SURE
     taught[sure] = probabilities.argmax(2)[sure]
     # The teachers learnt from sets that call a street's crossings road.
-    taught[taught == _ROAD] = LINES.index(CARRIAGEWAY)
+    taught[taught == _ROAD] = LINES.index(ANY_CARRIAGEWAY)
     if example.folder in ("pedestrians", "signals"):
         taught = _without_own_classes(taught, example.labels)
     in_box = example.labels == LINES.index(CROSSING_BOX)
@@ -143,5 +143,5 @@ def _without_people(example: Example, detector: Detr, student: NetworkModel) -> 
     on_road = labels == LINES.index(FACADE_LINES["road"])
     on_ground = on_road | (labels == LINES.index(FACADE_LINES["sidewalk"]))
     labels[on_ground & (seen[..., CLASSES.index("pole")] > 0.3)] = UNLABELLED
-    labels[on_road & (seen[..., _CROSSWALK] > 0.3)] = LINES.index(CARRIAGEWAY)
+    labels[on_road & (seen[..., _CROSSWALK] > 0.3)] = LINES.index(ANY_CARRIAGEWAY)
     return replace(example, labels=labels)
