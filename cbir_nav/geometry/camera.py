@@ -17,6 +17,7 @@ from cbir_nav.errors import CbirNavError
 Lens = Literal["pinhole", "fisheye", "equirectangular"]
 
 _COEFFICIENTS = {"pinhole": 8, "fisheye": 4, "equirectangular": 0}
+_FOCAL_SIGMA = {True: 0.01, False: 0.05}  # Calibrated, and from EXIF.
 _UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
 
 
@@ -26,7 +27,8 @@ class Camera:
 
     `distortion` is in ROS's order, and may stop early: k1 k2 p1 p2 k3 k4 k5 k6 for a pinhole
     (`plumb_bob`, `rational_polynomial`), k1 k2 k3 k4 for a fisheye (`equidistant`).
-    `calibrated` is false where the focal length is only EXIF's word.
+    `calibrated` is false where the lens was not measured: it is from EXIF, or a rough guess.
+    `focal_sigma` is the focal length's standard error as a share of it, where that is known.
     """
 
     width: int
@@ -38,6 +40,7 @@ class Camera:
     distortion: tuple[float, ...] = ()
     lens: Lens = "pinhole"
     calibrated: bool = True
+    focal_sigma: float | None = None
 
     def __post_init__(self) -> None:
         numbers = (self.fx, self.fy, self.cx, self.cy, *self.distortion)
@@ -60,6 +63,17 @@ class Camera:
         return cls(width, height, focal, focal, *centre, calibrated=calibrated)
 
     @classmethod
+    def from_fov(cls, width: int, height: int, fov_deg: float) -> Camera:
+        """A rough lens, from its field of view across the picture's longer side."""
+        focal = max(width, height) / 2 / math.tan(math.radians(fov_deg) / 2)
+        return replace(cls.pinhole(width, height, focal, calibrated=False), focal_sigma=0.15)
+
+    @classmethod
+    def unknown(cls, width: int, height: int) -> Camera:
+        """Where to start solving for a lens of which nothing is stated. Never measure with it."""
+        return replace(cls.from_fov(width, height, 70), focal_sigma=0.5)
+
+    @classmethod
     def panorama(cls, width: int, height: int) -> Camera:
         """A whole sphere, whose middle column looks along z."""
         centre = (width - 1) / 2, (height - 1) / 2
@@ -75,6 +89,11 @@ class Camera:
     def focal(self) -> float:
         """Pixels per radian at the centre."""
         return (self.fx + self.fy) / 2
+
+    @property
+    def focal_error(self) -> float:
+        """`focal_sigma`, or else what is usual for a lens that was or was not calibrated."""
+        return _FOCAL_SIGMA[self.calibrated] if self.focal_sigma is None else self.focal_sigma
 
     @property
     def matrix(self) -> np.ndarray:
@@ -98,7 +117,8 @@ class Camera:
         if self.lens == "pinhole":
             k[2], k[3] = k[3], -k[2]
         size, centre = (self.height, self.width), (self.height - 1 - self.cy, self.cx)
-        once = Camera(*size, self.fy, self.fx, *centre, tuple(k), self.lens, self.calibrated)
+        trust = self.calibrated, self.focal_sigma
+        once = Camera(*size, self.fy, self.fx, *centre, tuple(k), self.lens, *trust)
         return once.turned(quarters - 1)
 
     def rays(self, pixels: ArrayLike) -> np.ndarray:

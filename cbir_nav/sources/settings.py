@@ -12,6 +12,13 @@ class InputSettings(Settings):
     camera: str | None = setting(
         None, "Calibration YAML, as camera_calibration saves it; without it, EXIF or CameraInfo"
     )
+    fov_deg: float | None = setting(
+        None,
+        "A rough lens, in place of a calibration: the view's angle across the longer side",
+        unit="degrees",
+        low=10,
+        high=150,
+    )
     gps: str | None = setting(None, "GPS file: CSV, GPX or NMEA; without it, EXIF or NavSatFix")
     clock_offset_s: float | None = setting(
         None,

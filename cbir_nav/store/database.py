@@ -78,6 +78,7 @@ class Database:
     def _check_version(self) -> None:
         with self._reading() as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
+        self.version: int = version
         if version > self._format.version:
             raise CbirNavError(f"{self.path} was written by a newer cbir_nav: upgrade to open it")
         if version < 1:

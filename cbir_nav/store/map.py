@@ -22,7 +22,7 @@ from cbir_nav.store.surroundings import Landmark
 
 T = TypeVar("T")
 
-FORMAT = Format("map", b"CBNM", version=1)
+FORMAT = Format("map", b"CBNM", version=2)
 
 _KEPT_PICTURES = 400
 _AHEAD_M, _AHEAD_PICTURES = 30.0, 40
@@ -33,7 +33,11 @@ def is_map(path: Path) -> bool:
 
 
 class Map(Database):
-    """An open map. Its frame is east-north-up from `frame.origin`, in metres."""
+    """An open map. Its frame is east-north-up from `frame.origin`, in metres.
+
+    A map that was built with no GPS is upright and to scale, but not on the Earth: its `frame` is
+    None. `frame_id` is the same for as long as a position in the map means the same place.
+    """
 
     def __init__(self, path: Path | str) -> None:
         super().__init__(path, FORMAT)
@@ -43,7 +47,9 @@ class Map(Database):
 
     def _read_header(self) -> None:
         self.header: dict[str, Any] = self._one("SELECT record FROM header", (), unpack)
-        self.frame = LocalFrame(GeoPoint(*self.header["origin"]))
+        origin = self.header["origin"]
+        self.frame = LocalFrame(GeoPoint(*origin)) if origin else None
+        self.frame_id: str = self.header.get("frame_id", str(origin))  # Format 1 has none.
         self.features: str = self.header["features"]
         self.picture_count: int = self.header["picture_count"]
         self.pieces = [MapPiece(**piece) for piece in self.header["pieces"]]
@@ -52,6 +58,15 @@ class Map(Database):
         self.lenses: dict[Camera, Camera] = {
             camera_from(stated): camera_from(found) for stated, found in self.header["lenses"]
         }
+
+    def earth_frame(self, purpose: str) -> LocalFrame:
+        """`frame`, for a `purpose` that needs latitudes and longitudes, such as "GeoJSON"."""
+        if self.frame is None:
+            raise CbirNavError(
+                f"{self.path} was built with no GPS, so it has no latitude and longitude, "
+                f"which {purpose} needs"
+            )
+        return self.frame
 
     def check(self) -> None:
         """Raise unless every record is whole. Otherwise damage is found when it is read."""

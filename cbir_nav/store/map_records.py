@@ -28,15 +28,20 @@ class MapPicture:
     """Pictures of one piece are tied together by what they see; pieces, only by GPS."""
     point_count: int = 0
     id: int = 0
+    walk: int = 0
+    """Pictures of one walk were taken one after another, with one camera and no long pause."""
 
 
 @dataclass(frozen=True)
 class MapPiece:
-    """Pictures that hang together. Both errors are along each axis."""
+    """Pictures that hang together, and how well they are placed."""
 
     earth_sigma_m: float
+    """Along each level axis. Infinite in a map that is not on the Earth."""
     misfit_m: float = 0.0
-    """How far its pictures' poses are from where their own points put them."""
+    """How far its pictures' poses are from where their own points put them, along each axis."""
+    scale_sigma: float | None = None
+    """The error of its lengths, as a share of them. Format 1 did not keep it."""
 
 
 @dataclass(frozen=True, eq=False)

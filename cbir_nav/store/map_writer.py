@@ -8,6 +8,7 @@ import fcntl
 import os
 import shutil
 import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -95,10 +96,10 @@ class MapWriter:
 
 
 @contextmanager
-def create_map(path: Path, frame: LocalFrame, features: str) -> Iterator[MapWriter]:
-    """Write a new map, which appears at `path` when the block ends."""
-    header = {"origin": frame.origin, "features": features, "picture_count": 0}
-    header |= {"pieces": [], "bounds": [], "lenses": []}
+def create_map(path: Path, frame: LocalFrame | None, features: str) -> Iterator[MapWriter]:
+    """Write a new map, which appears at `path` when the block ends. No frame: not on the Earth."""
+    header: dict[str, Any] = {"origin": frame and frame.origin, "frame_id": uuid.uuid4().hex}
+    header |= {"features": features, "picture_count": 0, "pieces": [], "bounds": [], "lenses": []}
     with atomic_path(path) as scratch, _writing(scratch, header, path, _SCHEMA) as writer:
         yield writer
 
@@ -116,7 +117,8 @@ def edit_map(path: Path) -> Iterator[tuple[Map, MapWriter]]:
             raise CbirNavError(f"another command is changing {path}: try again when it has ended")
         with atomic_path(current.path) as scratch:
             shutil.copyfile(path, scratch)
-            with _writing(scratch, copy.deepcopy(current.header), current.path, "") as writer:
+            header = copy.deepcopy(current.header)
+            with _writing(scratch, header, current.path, FORMAT.pragmas) as writer:
                 yield current, writer
             shutil.copymode(path, scratch)
 
