@@ -19,8 +19,11 @@ def check_inputs(inputs: Sequence[Path], settings: InputSettings) -> None:
     for path in inputs:
         if not path.exists():
             raise CbirNavError(f"{path} does not exist")
-    if settings.video_start and not any(map(is_video_file, inputs)):
-        raise CbirNavError("--video-start is for a video, and none is given")
+    for name in "video_start", "frame_interval_s":
+        if getattr(settings, name) and not any(map(is_video_file, inputs)):
+            raise CbirNavError(f"--{name.replace('_', '-')} is for a video, and none is given")
+    if settings.camera and settings.fov_deg:
+        raise CbirNavError("--fov-deg stands in for a calibration, so cannot go with --camera")
     if not any(is_recording(path) and not is_video_file(path) for path in inputs):
         for name in _TOPICS:
             if getattr(settings, name):

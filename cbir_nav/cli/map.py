@@ -29,7 +29,7 @@ _FORMATS = {".csv": "poses", ".geojson": "geojson", ".ply": "ply", ".yaml": "map
 
 
 @app.command()
-@with_settings_except(*UNUSED_FOR_POSES)
+@with_settings_except(*UNUSED_FOR_POSES, "refit")
 def build(
     inputs: Inputs,
     out: Annotated[Path, typer.Option(help="The map file to write.")],
@@ -56,7 +56,7 @@ def add(
     poses: _Poses = None,
     json: Json = False,
 ) -> None:
-    """Join another walk to a map, with its kind of keypoints. Nothing that is in it moves."""
+    """Join another walk to a map, with its kind of keypoints."""
     from cbir_nav.mapping.build import add_to_map
 
     check_inputs(inputs, input_settings)
@@ -92,8 +92,10 @@ def export(
 
 
 def _check_placing(settings: MapSettings, poses: Path | None) -> None:
-    if poses and (settings.control or settings.colmap):
-        raise CbirNavError("--poses are used as given, so cannot go with --control or --colmap")
+    if poses and (settings.control or settings.colmap or settings.camera_height):
+        raise CbirNavError(
+            "--poses are used as given, so cannot go with --control, --colmap or --camera-height"
+        )
     if not poses and settings.poses_sigma_m != MapSettings.poses_sigma_m:
         raise CbirNavError("--poses-sigma-m needs --poses")
 

@@ -25,6 +25,11 @@ def match(query: np.ndarray, train: np.ndarray, ratio: float = 0.8) -> Matches:
     return _accept(nearest, distance, second, ratio, _FARTHEST * 8 * query.shape[1], len(train))
 
 
+def nearest(query: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """For each query descriptor, the index of the nearest in `train`."""
+    return _nearest_two(_words(query), np.ascontiguousarray(_words(train).T))[0]
+
+
 def likeness(query: np.ndarray, train: np.ndarray) -> int:
     """How alike two pictures are: the summed margins of the query's clear matches."""
     return _margins(*_nearest_two(_words(query), np.ascontiguousarray(_words(train).T))[1:])

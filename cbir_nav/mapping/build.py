@@ -2,40 +2,35 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import Paths, as_paths
-from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
-from cbir_nav.geometry.pose import Pose
-from cbir_nav.mapping import posing
-from cbir_nav.mapping.control import Control
-from cbir_nav.mapping.gathering import gather
-from cbir_nav.mapping.growing import anchors_in, new_pictures
-from cbir_nav.mapping.imported import imported_models
-from cbir_nav.mapping.placement import Evidence
-from cbir_nav.mapping.priors import Priors, frame_for, point_of
+from cbir_nav.mapping import colmap, posing
+from cbir_nav.mapping.gathering import gather, number_walks
+from cbir_nav.mapping.growing import anchors_in, join, new_pictures
+from cbir_nav.mapping.notes import notes_on
+from cbir_nav.mapping.placing.control import spots_in
+from cbir_nav.mapping.placing.evidence import Evidence
+from cbir_nav.mapping.placing.placement import NOT_POSED
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.mapping.side_files import SideFiles, rough_positions
+from cbir_nav.mapping.storing import store
 from cbir_nav.mapping.summary import BuildSummary
-from cbir_nav.mapping.survey import Part, Survey
-from cbir_nav.mapping.tiles import Tile, cut_tiles
+from cbir_nav.mapping.survey import Survey
 from cbir_nav.mapping.workspace import Workspace
 from cbir_nav.sources.inputs import InputSettings, Skipped, nothing_usable
 from cbir_nav.sources.pictures import Picture
 from cbir_nav.store.map import Map, is_map
-from cbir_nav.store.map_records import MapPicture, MapPiece
 from cbir_nav.store.map_writer import MapWriter, create_map, edit_map
 from cbir_nav.workers import Workers
 
 _INPUTS, _SETTINGS = InputSettings(), MapSettings()
-_FEWEST_POINTS = 10
 
 
 def build_map(
@@ -49,12 +44,18 @@ def build_map(
     """Write a new map at `out`, whole or not at all."""
     inputs, out = as_paths(inputs), Path(out)
     _refuse_to_destroy(out)
-    with _workspace(out, settings) as workspace:
+    side = SideFiles(settings, input_settings)
+    with _workspace(out, settings, poses) as workspace:
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
-        frame = frame_for(pictures)
+        frame = side.frame_for(pictures)
+        if frame is None and settings.camera_height is None:
+            raise CbirNavError(
+                f"no picture in {inputs[0]} has a position: give --gps or --poses, or "
+                "--camera-height for a map that is not on the Earth"
+            )
         with create_map(out, frame, settings.features) as writer:
             summary = BuildSummary(out, left_out=skipped)
-            _Job(inputs, settings, workspace, frame, writer, summary).run(pictures)
+            _Job(inputs, settings, side, workspace, frame, writer, summary).run(pictures)
             _refuse_to_destroy(out)  # It may have been tagged meanwhile.
     return summary
 
@@ -67,15 +68,18 @@ def add_to_map(
     *,
     poses: Path | None = None,
 ) -> BuildSummary:
-    """Join more pictures to a map. Nothing in it moves, and its kind of features is kept."""
+    """Join more pictures to a map, with its kind of features."""
     inputs, path = as_paths(inputs), Path(path)
-    with edit_map(path) as (earlier, writer), _workspace(path, settings) as workspace:
+    side = SideFiles(settings, input_settings)
+    with edit_map(path) as (earlier, writer), _workspace(path, settings, poses) as workspace:
+        if poses or settings.control:
+            earlier.earth_frame("--poses" if poses else "--control")
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
         if not (pictures := new_pictures(earlier, pictures, skipped)):
             raise nothing_usable(inputs, skipped)
         settings = replace(settings, features=earlier.features)
         summary = BuildSummary(path, left_out=skipped)
-        job = _Job(inputs, settings, workspace, earlier.frame, writer, summary, earlier)
+        job = _Job(inputs, settings, side, workspace, earlier.frame, writer, summary, earlier)
         return job.run(pictures)
 
 
@@ -83,109 +87,85 @@ def add_to_map(
 class _Job:
     inputs: Sequence[Path]
     settings: MapSettings
+    side: SideFiles
     workspace: Workspace
-    frame: LocalFrame
+    frame: LocalFrame | None
     writer: MapWriter
     summary: BuildSummary
     earlier: Map | None = None
 
     def run(self, pictures: list[Picture]) -> BuildSummary:
+        self.side.check(pictures)
         survey = Survey(pictures, self.settings, self.workspace)
         self.summary.left_out += survey.unreadable
-        if not any(map(point_of, survey.pictures)):
+        if not survey.pictures:
             raise nothing_usable(self.inputs, self.summary.left_out)
-        priors = Priors.of(survey.pictures, self.frame)
-        known = {
-            i: self.frame.to_local_pose(p.pose) for i, p in enumerate(survey.pictures) if p.pose
-        }
-        tiles = cut_tiles(priors.positions, survey.match(priors.positions, known))
-        anchors, piece = anchors_in(self.earlier, survey) if self.earlier else ({}, 0)
-        if known:
-            posed = posing.as_known(survey, tiles, known, anchors, self.settings.poses_sigma_m)
-            self.summary.placed_by = "the given poses"
-        else:
-            posed = self._recover(survey, tiles, priors, anchors)
-            if self.earlier:
-                posed = posing.with_anchored(posed, survey, tiles, anchors, self.earlier.lens_for)
-        self._write(survey, posed, piece)
-        self._account_for_the_rest(survey, posed, {i for tile in tiles for i in tile.own})
+        survey.choose_pairs(rough_positions(survey.pictures, self.frame))
+        evidence = self._evidence(survey)
+        posed = self._pose(survey, evidence)
+        self.summary.notes += notes_on(posed, survey, evidence)
+        joined = None
+        if self.earlier and evidence.anchors:
+            joined = join(posed, self.earlier, self.writer, evidence.anchors, self.settings.refit)
+            self.summary.notes += joined.notes
+        store(survey, posed, evidence.walks, self.writer, self.summary, joined)
+        self._account_for_the_rest(survey, posed)
         return self.summary
 
-    def _recover(
-        self, survey: Survey, tiles: list[Tile], priors: Priors, anchors: dict[int, Pose]
-    ) -> posing.Posed:
-        settings = self.settings
-        control = Control(
-            Path(settings.control) if settings.control else None, survey.pictures, self.frame
+    def _evidence(self, survey: Survey) -> Evidence:
+        pictures = survey.pictures
+        return Evidence(
+            pictures,
+            number_walks(pictures),
+            survey.edges,
+            self.frame,
+            self.side.timed_log(pictures),
+            spots_in(self.side.marks, pictures),
+            self.settings.camera_height,
+            anchors_in(self.earlier, survey) if self.earlier else None,
         )
-        if settings.colmap:
-            models = imported_models(Path(settings.colmap), survey, tiles)
+
+    def _pose(self, survey: Survey, evidence: Evidence) -> posing.Posed:
+        given = {i: picture.pose for i, picture in enumerate(survey.pictures) if picture.pose}
+        if given and self.frame:
+            known = {i: self.frame.to_local_pose(pose) for i, pose in given.items()}
+            return posing.as_known(survey, known, evidence.anchors, self.settings.poses_sigma_m)
+        if self.side.colmap:
+            posed = posing.as_imported(survey, self.side.colmap.views_of(survey.pictures), evidence)
         else:
-            models = survey.reconstruct(tiles)
-        posed = posing.as_placed(models, Evidence(priors, anchors, control.ties))
-        control.check()
-        if control.used:
-            self.summary.placed_by = f"{len(control.used)} control points and GPS"
+            cameras = [*map(self.earlier.lens_for, survey.cameras)] if self.earlier else None
+            posed = posing.as_recovered(survey, cameras or survey.cameras, evidence)
+        if self.earlier and evidence.anchors:
+            posing.add_anchored(posed, survey, evidence.anchors, self.earlier.lens_for)
+        if evidence.spots and posed.pieces and not any(piece.spots for piece in posed.pieces):
+            raise CbirNavError(
+                f"no point of {self.settings.control} is marked alike in two posed pictures"
+            )
         return posed
 
-    def _write(self, survey: Survey, posed: posing.Posed, anchor_piece: int) -> None:
-        misfits = survey.triangulate(posed.parts)
-        if self.settings.looks:
-            survey.describe_places(posed.parts)
-        lenses: dict[Camera, Counter[Camera]] = {}
-        for number, error in enumerate(posed.pieces):
-            own = {p: m for p, m in zip(posed.parts, misfits, strict=True) if p.piece == number}
-            if not len(misfits_m := np.concatenate([[], *own.values()])):
-                continue  # Not one of its pictures has points enough to be resected.
-            if error.anchored and self.earlier:
-                stored, self.summary.placed_by = anchor_piece, "the earlier map"
-                error = replace(error, earth_sigma_m=self.earlier.pieces[stored].earth_sigma_m)
-            else:
-                piece = MapPiece(error.earth_sigma_m, float(np.median(misfits_m)))
-                stored = self.writer.add_piece(piece)
-            for part in own:
-                for name, count in self._write_part(survey, part, stored, lenses):
-                    self.summary.count(name, count, error.earth_sigma_m, error.scale_sigma)
-        for stated, found in lenses.items():
-            self.writer.add_lens(stated, found.most_common(1)[0][0])
-        self.summary.pieces = self.writer.piece_count
-
-    def _write_part(
-        self, survey: Survey, part: Part, piece: int, lenses: dict[Camera, Counter[Camera]]
-    ) -> Iterator[tuple[str, int]]:
-        """Gives each stored picture's name and its number of points."""
-        for index, points in survey.points(part):
-            picture = survey.pictures[index]
-            if len(points) < _FEWEST_POINTS or picture.camera is None:
-                continue
-            camera = part.cameras[index].resized(*picture.camera.size)
-            if camera.calibrated and not picture.camera.calibrated:
-                lenses.setdefault(picture.camera, Counter())[camera] += 1
-            path = None if self.workspace.folder in picture.path.parents else picture.path
-            record = MapPicture(picture.name, path, camera, part.poses[index], picture.stamp, piece)
-            self.writer.add_picture(record, points, survey.thumbnail(index), survey.looks(index))
-            yield picture.name, len(points)
-
-    def _account_for_the_rest(self, survey: Survey, posed: posing.Posed, matched: set[int]) -> None:
-        used, with_pose = set(self.summary.used), {i for part in posed.parts for i in part.wanted}
+    def _account_for_the_rest(self, survey: Survey, posed: posing.Posed) -> None:
+        used = set(self.summary.used)
         for index, picture in enumerate(survey.pictures):
             if picture.name in used:
                 continue
-            if index not in matched:
+            if index not in survey.matched:
                 reason = "it shares no view with another picture"
-            elif index in posed.unscaled:
-                reason = "its GPS fix and its neighbours' are in one place, which gives no scale"
-            elif index not in with_pose:
-                reason = "its pose could not be recovered from its matches"
+            elif index not in posed.poses:
+                reason = posed.refused.get(index, NOT_POSED)
             else:
                 reason = "too few of its points are seen again from far enough away"
             self.summary.left_out.append(Skipped(picture.name, reason))
+        if posed.refused and not used:
+            cause = statistics.mode(posed.refused.values())
+            raise CbirNavError(f"{self.inputs[0]} cannot be mapped, as {cause}")
         if not used:
             raise nothing_usable(self.inputs, self.summary.left_out)
 
 
 @contextmanager
-def _workspace(out: Path, settings: MapSettings) -> Iterator[Workspace]:
+def _workspace(out: Path, settings: MapSettings, poses: Path | None) -> Iterator[Workspace]:
+    if poses is None:
+        colmap.library()  # If it is missing, say so now.
     with Workers(settings.scheduler) as workers, Workspace(out, workers) as workspace:
         yield workspace
 

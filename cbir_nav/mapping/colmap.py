@@ -11,7 +11,8 @@ from cbir_nav.errors import CbirNavError, import_extra
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 
-_EPIPOLAR_PX = 2.0
+_RESECTION_PX = 5.0
+_MOST_TRIALS = 300
 _COEFFICIENTS = {"pinhole": "k1 k2 p1 p2 k3 k4 k5 k6", "fisheye": "k1 k2 k3 k4"}
 _UNSUPPORTED = ("FOV", "PRISM", "DIVISION", "EUCM")
 
@@ -32,8 +33,6 @@ def to_colmap(camera: Camera, camera_id: int = 1) -> Any:
         model, params = "EQUIRECTANGULAR", list(camera.size)
     elif camera.lens == "fisheye":
         model = "OPENCV_FISHEYE"
-    elif not camera.calibrated:
-        model, params = "SIMPLE_RADIAL", [camera.focal, *centre, camera.coefficients[0]]
     elif any(camera.distortion):
         model = "FULL_OPENCV"
     else:
@@ -67,18 +66,24 @@ def from_rigid(rigid: Any) -> Pose:
     return Pose(rigid.rotation.matrix(), np.array(rigid.translation))
 
 
-def relative_pose(
-    first: Camera, first_pixels: np.ndarray, second: Camera, second_pixels: np.ndarray
-) -> tuple[Pose | None, np.ndarray]:
-    """`second_from_first`, up to scale, and which of the matched pixels agree with it."""
-    slack = 1 if first.calibrated and second.calibrated else 1.5
+def relative_pose(first: np.ndarray, second: np.ndarray, tolerance_rad: float) -> Pose | None:
+    """`second_from_first`, a unit apart, that most pairs of lines of sight (n, 3) agree on."""
     options = library().RANSACOptions(
-        max_error=slack * _EPIPOLAR_PX, confidence=0.99, max_num_trials=1000, random_seed=0
+        max_error=tolerance_rad, confidence=0.99, max_num_trials=_MOST_TRIALS, random_seed=0
     )
-    options.min_num_trials, options.dyn_num_trials_multiplier = 10, 1.5
-    found = library().estimate_relative_pose(
-        to_colmap(first), first_pixels + 0.5, to_colmap(second), second_pixels + 0.5, options
-    )
+    options.min_num_trials, options.dyn_num_trials_multiplier = 20, 2.0
+    found = library().estimate_relative_pose(first, second, options)
+    return found and from_rigid(found["cam2_from_cam1"])
+
+
+def absolute_pose(
+    camera: Camera, pixels: np.ndarray, points: np.ndarray
+) -> tuple[Pose | None, np.ndarray]:
+    """`world_from_camera` from pixels (n, 2) of known points (n, 3), and which of them agree."""
+    options = library().AbsolutePoseEstimationOptions()
+    options.ransac.max_error, options.ransac.random_seed = _RESECTION_PX, 0
+    options.ransac.min_num_trials, options.ransac.max_num_trials = 30, _MOST_TRIALS
+    found = library().estimate_absolute_pose(pixels + 0.5, points, to_colmap(camera), options)
     if found is None:
-        return None, np.zeros(len(first_pixels), bool)
-    return from_rigid(found["cam2_from_cam1"]), np.array(found["inlier_mask"], bool)
+        return None, np.zeros(len(pixels), bool)
+    return from_rigid(found["cam_from_world"]).inverse(), np.array(found["inlier_mask"], bool)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,17 +13,19 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.features.keypoints import working_side
 from cbir_nav.files import atomic_path
-from cbir_nav.mapping.priors import point_of
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.mapping.workspace import key_of
 from cbir_nav.progress import track
+from cbir_nav.sources.catalogue import Catalogue, Entry
 from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.images import shrink
-from cbir_nav.sources.inputs import is_recording, list_pictures, nothing_usable, read_frames
+from cbir_nav.sources.images import read_header, shrink
+from cbir_nav.sources.inputs import is_recording, nothing_usable, read_frames
 from cbir_nav.sources.jpeg import encode_jpeg
 from cbir_nav.sources.pictures import Picture, Skipped
 from cbir_nav.sources.settings import InputSettings
 
-_NO_LENS = "it has no focal length in EXIF or CameraInfo (give --camera)"
+_PAUSE_S = 60.0
+_NEXT_CHAPTER_S = 3.0
 _FLOW_SIDE = 400
 _KEYFRAME_SHIFT = 0.02  # The median shift of corners, as a share of the picture's longer side.
 _KEYFRAME_SURVIVAL = 0.6
@@ -30,12 +34,21 @@ _KEYFRAME_SURVIVAL = 0.6
 def gather(
     inputs: Sequence[Path], settings: InputSettings, poses: Path | None, folder: Path
 ) -> tuple[list[Picture], list[Skipped]]:
-    """The pictures that can be mapped, and the others. Keyframes are saved in `folder`."""
+    """The pictures in the order taken, and those that are of no use. Keyframes go in `folder`.
+
+    Each has a lens, if only `Camera.unknown`. One with no fix may yet be placed by its neighbours.
+    """
     files = [path for path in inputs if not is_recording(path)]
     recordings = [path for path in inputs if path not in files]
     if poses and recordings:
         raise CbirNavError(f"--poses goes with pictures, not with the recording {recordings[0]}")
-    found, skipped = list_pictures(files, settings, poses=poses) if files else ([], [])
+    items = Catalogue(settings, poses).describe(files) if files else []
+    skipped = [item for item in items if isinstance(item, Skipped)]
+    entries = [item for item in items if isinstance(item, Entry)]
+    if all(entry.doubt for entry in entries):
+        skipped += [Skipped(entry.picture.name, entry.doubt) for entry in entries]
+        entries = []
+    found = _in_time_order([_with_lens(entry.picture) for entry in entries])
     if recordings:
         frames = track(read_frames(recordings, settings, hindsight=True), "Picking keyframes")
         for item in _keyframes(frames):
@@ -45,17 +58,48 @@ def gather(
                 found.append(_saved(item, folder))
     pictures = []
     for picture in found:
-        if picture.camera is None:
-            skipped.append(Skipped(picture.name, _NO_LENS))
-        elif poses and picture.pose is None:
+        if poses and picture.pose is None:
             skipped.append(Skipped(picture.name, f"it has no row in {poses}"))
+        elif poses and picture.camera and picture.camera == Camera.unknown(*picture.camera.size):
+            skipped.append(Skipped(picture.name, "it has no focal length in EXIF (give --camera)"))
         else:
             pictures.append(picture)
-    if not any(map(point_of, found)):
-        raise CbirNavError(f"no picture in {inputs[0]} has a position: give --gps or --poses")
-    if not any(map(point_of, pictures)):
+    if not (pictures or skipped):
+        raise CbirNavError(f"{inputs[0]} shows nothing to make a map of")
+    if not pictures:
         raise nothing_usable(inputs, skipped)
     return pictures, skipped
+
+
+def number_walks(pictures: Sequence[Picture]) -> np.ndarray:
+    """Each picture's walk. One ends at a pause, and with its folder or recording."""
+
+    def goes_on(last: Picture, picture: Picture) -> bool:
+        same_source = _source(last) == _source(picture)
+        if last.stamp is None or picture.stamp is None:
+            return same_source
+        return 0 <= picture.stamp - last.stamp <= (_PAUSE_S if same_source else _NEXT_CHAPTER_S)
+
+    return np.cumsum([0, *(not goes_on(*pair) for pair in itertools.pairwise(pictures))])
+
+
+def _source(picture: Picture) -> tuple[Path, str]:
+    """A folder. Keyframes all lie in one, and are named for their recording and their number."""
+    is_keyframe = picture.path.stem not in picture.name
+    return picture.path.parent, picture.name.rpartition("-")[0] if is_keyframe else ""
+
+
+def _in_time_order(pictures: list[Picture]) -> list[Picture]:
+    """A camera's counter wraps round, and people rename photos."""
+    folders = [list(group) for _, group in itertools.groupby(pictures, _source)]
+    for folder in folders:
+        if all(picture.stamp is not None for picture in folder):
+            folder.sort(key=lambda picture: picture.stamp or 0.0)
+    return [picture for folder in folders for picture in folder]
+
+
+def _with_lens(picture: Picture) -> Picture:
+    return replace(picture, camera=picture.camera or Camera.unknown(*read_header(picture.path).size))
 
 
 def _keyframes(frames: Iterable[Frame | Skipped]) -> Iterator[Frame | Skipped]:
@@ -87,8 +131,9 @@ def _keyframes(frames: Iterable[Frame | Skipped]) -> Iterator[Frame | Skipped]:
 def _saved(frame: Frame, folder: Path) -> Picture:
     """Written once, so that a resumed build finds the same file and keeps its keypoints."""
     path = folder / f"{key_of(frame.name, frame.stamp, frame.image[::16, ::16].tobytes())}.jpg"
-    if frame.camera and not path.exists():
-        image = shrink(frame.image, working_side(frame.camera))
+    camera = frame.camera or Camera.unknown(*frame.size)
+    if not path.exists():
+        image = shrink(frame.image, working_side(camera))
         with atomic_path(path) as scratch:
             scratch.write_bytes(encode_jpeg(image, 97))
-    return Picture(path, frame.name, frame.camera, frame.stamp, frame.gps)
+    return Picture(path, frame.name, camera, frame.stamp, frame.gps)

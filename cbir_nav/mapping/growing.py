@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
+import math
 import statistics
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.spatial import KDTree
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.mapping.placing.anchors import Anchors
+from cbir_nav.mapping.placing.placement import VAGUEST_SCALE, Placed
+from cbir_nav.mapping.posing import Posed
+from cbir_nav.mapping.similarity import Similarity
 from cbir_nav.mapping.survey import Survey
 from cbir_nav.progress import track
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures import Picture
 from cbir_nav.store.map import Map
+from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
+from cbir_nav.store.map_writer import MapWriter
 
 _SURE = LocalizationSettings(min_inliers=40, max_sigma_m=0.2)
+_TILT_RAD = math.radians(1)
+_WORTH_MOVING_M, _WORTH_RESIZING = 3.0, 0.1
+
+
+@dataclass(eq=False)
+class Joined:
+    """The piece of the earlier map that anchored pictures become part of, as it now is."""
+
+    number: int
+    piece: MapPiece
+    notes: list[str] = field(default_factory=list)
 
 
 def new_pictures(earlier: Map, pictures: list[Picture], skipped: list[Skipped]) -> list[Picture]:
@@ -37,13 +58,95 @@ def new_pictures(earlier: Map, pictures: list[Picture], skipped: list[Skipped]) 
     return fresh
 
 
-def anchors_in(earlier: Map, survey: Survey) -> tuple[dict[int, Pose], int]:
-    """The poses of the new pictures in the piece of the map that places most, and that piece."""
+def anchors_in(earlier: Map, survey: Survey) -> Anchors:
+    """The poses of the new pictures in the piece of the map that places most of them."""
     fixes = {}
     with Localizer(earlier.path, _SURE) as localizer:
         for index, picture in enumerate(track(survey.pictures, "Finding the pictures in the map")):
-            frame = picture.load(grey=True, max_side=max(survey.shot(index).camera.size))
+            frame = picture.load(grey=True, max_side=max(survey.cameras[index].size))
             if isinstance(fix := localizer.locate(frame, everywhere=False), Fix):
                 fixes[index] = fix
-    piece = statistics.mode([fix.piece for fix in fixes.values()] or [0])
-    return {i: fix.map_from_camera for i, fix in fixes.items() if fix.piece == piece}, piece
+    number = statistics.mode([fix.piece for fix in fixes.values()] or [0])
+    poses = {i: fix.map_from_camera for i, fix in fixes.items() if fix.piece == number}
+    centres = np.array([p.map_from_camera.translation for p in _of_piece(earlier, number)])
+    radius_m = float(np.linalg.norm(np.std(centres, axis=0))) + 1
+    piece = earlier.pieces[number]
+    shift = piece.earth_sigma_m if earlier.frame else 0.0
+    usual = min(shift / radius_m, VAGUEST_SCALE)  # For format 1, which kept no more than the shift.
+    scale = usual if piece.scale_sigma is None else piece.scale_sigma
+    turn = usual if piece.heading_sigma_deg is None else math.radians(piece.heading_sigma_deg)
+    tilt = min(turn, _TILT_RAD)
+    sigmas = np.array([shift, shift, 2 * shift, tilt, tilt, turn, scale]) + 1e-4
+    return Anchors(poses, number, centres.mean(0), sigmas)
+
+
+def join(posed: Posed, earlier: Map, writer: MapWriter, anchors: Anchors, refit: bool) -> Joined:
+    """Renew the errors of the piece that anchored pictures join, and move it if that is due.
+
+    A long walk would otherwise inherit the wrong size and heading of a short one.
+    """
+    joined = Joined(anchors.piece, earlier.pieces[anchors.piece])
+    anchored = [piece for piece in posed.pieces if piece.correction]
+    moved = Similarity(Pose())
+    if refit and anchored and _is_far_better(anchored[0], posed, anchors):
+        moved = anchored[0].correction or moved
+        _move_piece(earlier, writer, anchors.piece, moved)
+        for index in (i for piece in anchored for i in piece.pictures.tolist()):
+            posed.poses[index] = moved.move(posed.poses[index])
+        joined.piece = MapPiece(0.0, joined.piece.misfit_m * moved.scale)
+        shift_m = np.linalg.norm((moved.apply(anchors.centre) - anchors.centre)[:2])
+        joined.notes.append(
+            f"The earlier pictures, with their landmarks and paths, were resized by "
+            f"{moved.scale - 1:+.0%}, turned by {math.degrees(moved.rigid.angle):.0f}° and shifted "
+            f"by {shift_m:.1f} m to fit this walk (--no-refit holds them still)"
+        )
+    for piece in anchored:
+        denied = (piece.correction or moved) @ moved.inverse()
+        found, stated = piece.accuracy.without(denied, _centres(piece, posed)), joined.piece
+        joined.piece = replace(
+            stated,
+            earth_sigma_m=max(stated.earth_sigma_m, found.earth_sigma_m),
+            scale_sigma=max(stated.scale_sigma or 0, found.scale_sigma),
+            heading_sigma_deg=max(stated.heading_sigma_deg or 0, found.heading_sigma_deg),
+        )
+    writer.set_piece(joined.number, joined.piece)
+    return joined
+
+
+def _centres(piece: Placed, posed: Posed) -> np.ndarray:
+    return np.array([posed.poses[i].translation for i in piece.pictures.tolist()])
+
+
+def _is_far_better(piece: Placed, posed: Posed, anchors: Anchors) -> bool:
+    """Whether the new walk knows its size far better than the map, and is harmed by the map's."""
+    moved = piece.accuracy
+    held = moved.without(piece.correction or Similarity(Pose()), _centres(piece, posed))
+    misplaced = held.earth_sigma_m > max(2 * moved.earth_sigma_m, _WORTH_MOVING_M)
+    missized = held.scale_sigma > max(2 * moved.scale_sigma, _WORTH_RESIZING)
+    return moved.scale_sigma < anchors.sigmas[6] / 2 and (misplaced or missized)
+
+
+def _of_piece(opened: Map, number: int) -> list[MapPicture]:
+    return [picture for picture in opened.pictures() if picture.piece == number]
+
+
+def _move_piece(earlier: Map, writer: MapWriter, number: int, moved: Similarity) -> None:
+    """With what was tagged or walked in it. What came by latitude and longitude stays."""
+    pictures = earlier.pictures()
+    for picture in _of_piece(earlier, number):
+        points = earlier.points(picture.id)
+        axes, sigmas = points.axes @ moved.rigid.rotation.T, points.sigmas * moved.scale
+        points = MapPoints(moved.apply(points.positions), axes.clip(-1, 1), sigmas, points.descriptors)
+        writer.move_picture(picture, moved.move(picture.map_from_camera), points)
+    tree = KDTree([picture.map_from_camera.translation for picture in pictures])
+
+    def belongs(position: np.ndarray) -> bool:
+        return pictures[tree.query(position)[1]].piece == number
+
+    for mark in earlier.landmarks():
+        if mark.aligned and belongs(mark.position):
+            sigma_m = mark.sigma_m * moved.scale
+            writer.set_landmark(replace(mark, position=moved.apply(mark.position), sigma_m=sigma_m))
+    for path in earlier.paths():
+        if path.aligned and belongs(path.points[len(path.points) // 2]):
+            writer.set_path(replace(path, points=moved.apply(path.points)))

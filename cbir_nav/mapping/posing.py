@@ -2,95 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.mapping.placement import Evidence, place
-from cbir_nav.mapping.reconstruction import Model
-from cbir_nav.mapping.survey import Part, Survey
-from cbir_nav.mapping.tiles import Tile
+from cbir_nav.mapping.pairs import Pair
+from cbir_nav.mapping.placing.accuracy import Accuracy
+from cbir_nav.mapping.placing.anchors import Anchors
+from cbir_nav.mapping.placing.evidence import Evidence
+from cbir_nav.mapping.placing.placement import Placed, place
+from cbir_nav.mapping.sfm.incremental import Link, Model
+from cbir_nav.mapping.sfm.structure import Structure, recover
+from cbir_nav.mapping.similarity import Similarity
+from cbir_nav.mapping.survey import Survey
+from cbir_nav.progress import track
 
 _SAME_FRAME_M = 0.1
 
 
-@dataclass(frozen=True)
-class PieceError:
-    """How well a piece lies on the Earth. An anchored one is part of the map being added to."""
-
-    earth_sigma_m: float
-    scale_sigma: float = 0.0
-    anchored: bool = False
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Posed:
-    """A part's `piece` is an index into `pieces`."""
+    """Poses in the map's frame and lenses at the working size, for the pictures of the pieces."""
 
-    parts: list[Part]
-    pieces: list[PieceError]
-    unscaled: set[int]
+    pieces: list[Placed]
+    poses: dict[int, Pose]
+    cameras: dict[int, Camera]
+    pairs: list[Pair]
+    """Those that agree with the poses."""
+    refused: dict[int, str] = field(default_factory=dict)
+    loops: list[Pair] = field(default_factory=list)
 
 
 def as_known(
-    survey: Survey,
-    tiles: list[Tile],
-    poses: dict[int, Pose],
-    anchors: dict[int, Pose],
-    sigma_m: float,
+    survey: Survey, poses: dict[int, Pose], anchors: Anchors | None, sigma_m: float
 ) -> Posed:
     """One piece, with the poses exactly as given. It joins a map only if that agrees with them."""
-    parts = [
-        Part(
-            {i: poses[i] for i in tile.members},
-            {i: survey.shot(i).camera for i in tile.members},
-            tile.own,
-            piece=0,
-        )
-        for tile in tiles
-    ]
-    offsets = [
-        np.linalg.norm(pose.translation - poses[i].translation) for i, pose in anchors.items()
-    ]
-    anchored = bool(offsets and np.median(offsets) < _SAME_FRAME_M)
-    return Posed(parts, [PieceError(sigma_m, anchored=anchored)], set())
+    pairs = survey.match(survey.cameras, poses)
+    pictures = np.unique([(pair.first, pair.second) for pair in pairs]).astype(int)
+    piece = Placed(pictures, Accuracy(sigma_m), ["the given poses"])
+    found = anchors.poses.items() if anchors else ()
+    offsets = [math.dist(pose.translation, poses[i].translation) for i, pose in found]
+    if offsets and np.median(offsets) < _SAME_FRAME_M:
+        piece.correction = Similarity(Pose())
+    return Posed([piece], poses, dict(enumerate(survey.cameras)), pairs)
 
 
-def as_placed(models: list[tuple[Tile, Model]], evidence: Evidence) -> Posed:
-    """Place the models. A picture goes into the map from its own tile, if that could pose it."""
-    pieces = place([model for _, model in models], evidence)
-    placed = [(m, n, s) for n, piece in enumerate(pieces) for m, s in piece.similarities.items()]
-    source = {i: m for m, _, _ in reversed(placed) for i in models[m][1].poses}
-    source |= {i: m for m, _, _ in placed for i in models[m][0].own if i in models[m][1].poses}
-    parts = []
-    for number, piece, similarity in placed:
-        model = models[number][1]
-        poses = {i: similarity.move(pose) for i, pose in model.poses.items()}
-        parts.append(
-            Part(poses, model.cameras, sorted(i for i in poses if source[i] == number), piece)
-        )
-    errors = [PieceError(p.earth_sigma_m, p.scale_sigma, p.anchored) for p in pieces]
-    return Posed(parts, errors, {i for _, model in models for i in model.poses} - source.keys())
+def as_recovered(survey: Survey, cameras: Sequence[Camera], evidence: Evidence) -> Posed:
+    """Structure from motion, starting from those lenses, and then its placement."""
+    bundle = survey.bundle(cameras)
+    plausible = functools.partial(evidence.plausible, bundle)
+    return _placed(recover(bundle, survey.match, evidence.walks, plausible), evidence, rigid=False)
 
 
-def with_anchored(
-    posed: Posed,
-    survey: Survey,
-    tiles: list[Tile],
-    anchors: dict[int, Pose],
-    lens_for: Callable[[Camera], Camera],
-) -> Posed:
+def as_imported(survey: Survey, model: dict[int, tuple[Pose, Camera]], evidence: Evidence) -> Posed:
+    """Another program's poses and lenses, which are only shifted, turned and scaled."""
+    cameras = list(survey.cameras)
+    for index, (_, camera) in model.items():
+        cameras[index] = camera.resized(*cameras[index].size)
+    poses = {index: pose for index, (pose, _) in model.items()}
+    bundle, pairs, order = survey.bundle(cameras), survey.match(cameras, poses), sorted(model)
+    for index, pose in poses.items():
+        bundle.set_pose(index, pose)
+    bundle.observe(pairs, [])
+    links = [Link(b, a, len(bundle.rows), True) for a, b in zip(order, order[1:], strict=False)]
+    return _placed(Structure(bundle, [Model(order[0], links)], pairs), evidence, rigid=True)
+
+
+def add_anchored(
+    posed: Posed, survey: Survey, anchors: Anchors, lens_for: Callable[[Camera], Camera]
+) -> None:
     """Add the pictures that were too few to be posed among themselves, where the map finds them."""
-    left = anchors.keys() - {i for part in posed.parts for i in part.wanted}
-    parts = []
-    for tile in tiles:
-        if wanted := sorted(left.intersection(tile.own)):
-            poses = {i: anchors[i] for i in tile.members if i in anchors}
-            cameras = {i: lens_for(survey.shot(i).camera) for i in poses}
-            parts.append(Part(poses, cameras, wanted, len(posed.pieces)))
-    # An anchored piece takes its error from the map, and one with no parts is not stored.
-    pieces = [*posed.pieces, PieceError(0.0, anchored=True)]
-    return Posed(posed.parts + parts, pieces, posed.unscaled - left)
+    if left := sorted(anchors.poses.keys() - posed.poses.keys()):
+        posed.poses |= {i: anchors.poses[i] for i in left}
+        posed.cameras |= {i: lens_for(survey.cameras[i]) for i in left}
+        posed.pairs += survey.match(survey.cameras, {i: posed.poses[i] for i in left})
+        held = Similarity(Pose())
+        posed.pieces.append(Placed(np.array(left), Accuracy(0), ["the earlier map"], held))
+
+
+def _placed(structure: Structure, evidence: Evidence, *, rigid: bool) -> Posed:
+    bundle = structure.bundle
+    models = list(track(structure.models, "Placing the poses"))
+    placement = place(bundle, models, evidence, rigid=rigid)
+    lenses = [lens.camera if rigid else lens.measured() for lens in bundle.lenses]
+    pictures = [i for piece in placement.placed for i in piece.pictures.tolist()]
+    poses = {i: bundle.pose(i) for i in pictures}
+    cameras = {i: lenses[bundle.lens_of[i]] for i in pictures}
+    found = structure.pairs, placement.refused, structure.loops
+    return Posed(placement.placed, poses, cameras, *found)

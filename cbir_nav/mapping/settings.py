@@ -20,6 +20,16 @@ class MapSettings(Settings):
     looks: bool = setting(
         True, "Store how places look, for coarse results and for searching with no GPS"
     )
+    camera_height: float | None = setting(
+        None,
+        "Height of the camera above the ground: it gives scale, with GPS or without",
+        unit="m",
+        low=0.02,
+        high=20,
+    )
+    refit: bool = setting(
+        True, "Let a walk that is far better placed than the map resize, turn and shift the map"
+    )
     poses_sigma_m: float = setting(
         0.1, "How well the given poses, as a whole, lie on the Earth", unit="m", low=0
     )

@@ -12,9 +12,9 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.localization.recall import looks_of
+from cbir_nav.mapping.edges import find_edges
 from cbir_nav.mapping.masks import lasting
 from cbir_nav.mapping.settings import MapSettings
-from cbir_nav.mapping.upright import find_edges
 from cbir_nav.mapping.workspace import Arrays, to_records
 from cbir_nav.sources.pictures import Picture, Skipped
 
@@ -31,7 +31,7 @@ class Shot:
     camera: Camera
     keypoints: Keypoints
     uprights: np.ndarray
-    """Edges that may be vertical, as `upright.find_edges` gives them."""
+    """Edges that may be vertical, as `find_edges` gives them."""
 
     @classmethod
     def from_arrays(cls, camera: Camera, arrays: Arrays) -> Shot:

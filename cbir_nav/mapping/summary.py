@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.sources.pictures import Skipped
-from cbir_nav.store.map import FORMAT, Map
+from cbir_nav.store.map import Map
+from cbir_nav.store.map_records import MapPiece
 
 THIN_POINTS = 100
 """With fewer points than this, a picture seldom gives a fix."""
@@ -18,7 +20,7 @@ _NAMES_SHOWN = 8
 
 @dataclass
 class BuildSummary:
-    """`earth_sigma_m` is along each level axis; `scale_sigma` is a share of lengths."""
+    """The errors are the worst piece's: see `MapPiece`. `notes` say what the build found out."""
 
     path: Path
     used: list[str] = field(default_factory=list)
@@ -28,15 +30,22 @@ class BuildSummary:
     pieces: int = 0
     earth_sigma_m: float = 0.0
     scale_sigma: float = 0.0
-    placed_by: str = "GPS"
+    heading_sigma_deg: float = 0.0
+    placed_by: str = ""
+    notes: list[str] = field(default_factory=list)
 
-    def count(self, name: str, points: int, earth_sigma_m: float, scale_sigma: float) -> None:
+    def count_piece(self, piece: MapPiece, placed_by: list[str]) -> None:
+        """Take in a piece that pictures went into. The largest comes first."""
+        self.earth_sigma_m = max(self.earth_sigma_m, piece.earth_sigma_m)
+        self.scale_sigma = max(self.scale_sigma, piece.scale_sigma or 0)
+        self.heading_sigma_deg = max(self.heading_sigma_deg, piece.heading_sigma_deg or 0)
+        self.placed_by = self.placed_by or " and ".join(placed_by)
+
+    def count(self, name: str, points: int) -> None:
         """Take in one picture that went into the map."""
         self.used.append(name)
         self.thin += [name] * (points < THIN_POINTS)
         self.points += points
-        self.earth_sigma_m = max(self.earth_sigma_m, earth_sigma_m)
-        self.scale_sigma = max(self.scale_sigma, scale_sigma)
 
     def record(self) -> dict[str, Any]:
         return asdict(self) | {"path": str(self.path)}
@@ -46,19 +55,17 @@ class BuildSummary:
         lines = [
             f"{self.path}: {len(self.used)} pictures used, {len(self.left_out)} left out, "
             f"{self.points} point descriptors, {size_mb:.1f} MB",
-            f"Likely error on the Earth: {self.earth_sigma_m:.2f} m (placed by {self.placed_by})"
-            + (
-                f"; lengths are good to {self.scale_sigma:.0%}" if self.scale_sigma >= 0.005 else ""
-            ),
+            _errors(self, f" (placed by {self.placed_by})"),
+            *self.notes,
         ]
         if self.pieces > 1:
             lines.append(f"{self.pieces} pieces share no view, and each is placed on its own")
         if self.thin:
-            lines.append(f"Thin coverage, where more pictures would help: {_some(self.thin)}")
+            lines.append(f"Thin coverage, where more pictures would help: {some_of(self.thin)}")
         reasons: dict[str, list[str]] = {}
         for skipped in self.left_out:
             reasons.setdefault(skipped.reason, []).append(skipped.name)
-        lines += [f"Left out, {reason}: {_some(names)}" for reason, names in reasons.items()]
+        lines += [f"Left out, {reason}: {some_of(names)}" for reason, names in reasons.items()]
         return "\n".join(lines)
 
 
@@ -67,13 +74,16 @@ class MapInfo:
     """What a map holds."""
 
     path: Path
+    format: int
     features: str
-    origin: GeoPoint
+    origin: GeoPoint | None
     extent_m: list[float]
     pictures: int
     points: int
     pieces: int
     earth_sigma_m: float
+    scale_sigma: float | None
+    heading_sigma_deg: float | None
     thin: list[str]
     landmarks: list[str]
     paths: list[str]
@@ -86,35 +96,57 @@ class MapInfo:
             pictures = opened.pictures()
             return cls(
                 path,
+                opened.version,
                 opened.features,
-                opened.frame.origin,
+                opened.frame and opened.frame.origin,
                 (opened.bounds[1] - opened.bounds[0]).round(1).tolist(),
                 len(pictures),
                 sum(picture.point_count for picture in pictures),
                 len(opened.pieces),
                 opened.earth_sigma_m,
+                _worst([piece.scale_sigma for piece in opened.pieces]),
+                _worst([piece.heading_sigma_deg for piece in opened.pieces]),
                 [picture.name for picture in pictures if picture.point_count < THIN_POINTS],
                 [landmark.name for landmark in opened.landmarks()],
                 [walked.name for walked in opened.paths()],
             )
 
     def record(self) -> dict[str, Any]:
-        return asdict(self) | {"path": str(self.path), "format": FORMAT.version}
+        return asdict(self) | {"path": str(self.path)}
 
     def __str__(self) -> str:
         size_kb = self.path.stat().st_size / 1000 / self.pictures
         lines = [
-            f"{self.path}: map format {FORMAT.version}, {self.features} keypoints",
+            f"{self.path}: map format {self.format}, {self.features} keypoints",
             f"{self.pictures} pictures in {self.pieces} piece(s), {self.points} point descriptors, "
             f"{size_kb:.0f} kB a picture",
             "Origin {:.7f}, {:.7f}, {:.1f} m; ".format(*self.origin)
-            + "{:g} m east to west, {:g} m north to south".format(*self.extent_m),
-            f"Likely error on the Earth: {self.earth_sigma_m:.2f} m",
+            + "{:g} m east to west, {:g} m north to south".format(*self.extent_m)
+            if self.origin
+            else "{:g} m along x, {:g} m along y".format(*self.extent_m),
+            _errors(self),
         ]
         listed = {"Thin coverage": self.thin, "Landmarks": self.landmarks, "Paths": self.paths}
-        return "\n".join(lines + [f"{title}: {_some(n)}" for title, n in listed.items() if n])
+        return "\n".join(lines + [f"{title}: {some_of(n)}" for title, n in listed.items() if n])
 
 
-def _some(names: list[str]) -> str:
+def _worst(errors: list[float | None]) -> float | None:
+    """None if any is not known."""
+    return None if None in errors else max(error or 0.0 for error in errors)
+
+
+def _errors(of: BuildSummary | MapInfo, placed_by: str = "") -> str:
+    text = f"Likely error on the Earth: {of.earth_sigma_m:.2f} m{placed_by}"
+    if math.isinf(of.earth_sigma_m):
+        text = f"Not on the Earth{placed_by}: results have x, y and z, and no latitude"
+    if (of.scale_sigma or 0) >= 0.005:
+        text += f"; lengths are good to {of.scale_sigma:.0%}"
+    if (of.heading_sigma_deg or 0) >= 0.5 and math.isfinite(of.earth_sigma_m):
+        text += f"; north is good to {of.heading_sigma_deg:.0f}°"
+    return text
+
+
+def some_of(names: list[str]) -> str:
+    """The first few, and how many more there are."""
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

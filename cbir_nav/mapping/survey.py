@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,14 +12,14 @@ import numpy as np
 from cbir_nav.features.keypoints import DESCRIPTOR_BYTES
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.mapping import pairs
-from cbir_nav.mapping.reconstruction import Model, models_from, reconstruct
+from cbir_nav.mapping.pairing import choose_pairs
+from cbir_nav.mapping.pairs import Pair, PairTask, match_pair
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.mapping.sfm.bundle import Bundle
+from cbir_nav.mapping.sfm.tracks import AllKeypoints
 from cbir_nav.mapping.shots import Shot, look, shoot
-from cbir_nav.mapping.tiles import Block, Pair, Tile
 from cbir_nav.mapping.triangulation import TriangulationTask, triangulate
 from cbir_nav.mapping.workspace import Workspace, from_records, key_of
-from cbir_nav.progress import track
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures import Picture
 from cbir_nav.store.map_records import MapPoints
@@ -37,7 +36,7 @@ class Part:
     poses: dict[int, Pose]
     cameras: dict[int, Camera]
     wanted: list[int]
-    piece: int
+    pairs: list[Pair]
 
 
 class Survey:
@@ -48,48 +47,53 @@ class Survey:
     ) -> None:
         self._settings, self._workspace = settings, workspace
         self.pictures: list[Picture] = []
+        self.cameras: list[Camera] = []
+        """The stated lenses, at the working size."""
+        self.edges: list[np.ndarray] = []
+        self.matched: set[int] = set()
+        """The pictures that share a view with another."""
+        self.folder = workspace.folder
         self.unreadable: list[Skipped] = []
         self._keys: list[str] = []
-        self._pairs: dict[tuple[int, int], str] = {}
+        self._chosen: list[tuple[int, int]] = []
         self._points: dict[Part, str] = {}
         self._looks: dict[int, str] = {}
         self.shot = functools.lru_cache(_SHOTS_KEPT)(self._shot)
         self._find_keypoints(pictures)
 
-    def match(self, positions: np.ndarray, poses: dict[int, Pose]) -> list[tuple[int, int]]:
-        """Match the pictures that are near and alike; give the pairs that share a view."""
-        probes = functools.lru_cache(10 * _SHOTS_KEPT)(lambda i: pairs.probes_of(self.shot(i)))
-        chosen = {
-            (min(i, j), max(i, j))
-            for i, others in enumerate(track(pairs.candidates(positions), "Pairing pictures"))
-            for j in pairs.partners(i, probes(i), {j: probes(j) for j in others})
-        }
-        keys, tasks = {}, {}
-        for i, j in sorted(chosen):
-            known = poses[j].inverse() @ poses[i] if poses else None
-            keys[i, j] = key_of("pair", self._keys[i], self._keys[j], pack(known))
-            tasks[keys[i, j]] = functools.partial(self._pair_task, i, j, known)
-        self._workspace.run(pairs.match_pair, tasks, "Matching pairs")
-        self._pairs = {
-            pair: key for pair, key in keys.items() if len(self._workspace[key]["costs"])
-        }
-        return list(self._pairs)
+    def choose_pairs(self, positions: np.ndarray | None) -> None:
+        """Decide which pictures `match` compares, given rough positions (n, 3) if there are any."""
+        self._chosen = choose_pairs(self.shot, len(self.pictures), positions)
 
-    def reconstruct(self, tiles: list[Tile]) -> list[tuple[Tile, Model]]:
-        """Recover the poses within each tile."""
-        keys = [key_of("tile", tile.members, self._pair_keys(tile.members)) for tile in tiles]
-        tasks = {
-            k: functools.partial(self._block, t.members) for k, t in zip(keys, tiles, strict=True)
-        }
-        self._workspace.run(reconstruct, tasks, "Recovering poses")
-        found = zip(tiles, keys, strict=True)
-        return [(tile, model) for tile, key in found for model in models_from(self._workspace[key])]
+    def match(self, cameras: Sequence[Camera], poses: dict[int, Pose] | None = None) -> list[Pair]:
+        """The chosen pairs that share a view, under those lenses. With `poses`, only theirs."""
+        keys, tasks = {}, {}
+        for i, j in self._chosen:
+            if poses is None or poses.keys() >= {i, j}:
+                known = poses[j].inverse() @ poses[i] if poses else None
+                inputs = self._keys[i], self._keys[j], cameras[i], cameras[j], pack(known)
+                keys[i, j] = key = key_of("pair", *inputs)
+                tasks[key] = functools.partial(self._pair_task, i, j, cameras, known)
+        self._workspace.run(match_pair, tasks, "Matching pairs")
+        found = []
+        for ends, key in keys.items():
+            if len((arrays := self._workspace[key])["costs"]):
+                pose = Pose(arrays["rotation"], arrays["translation"])
+                found.append(Pair(*ends, arrays["matches"], arrays["costs"], pose))
+                self.matched.update(ends)
+        return found
+
+    def bundle(self, cameras: Sequence[Camera]) -> Bundle:
+        """Every picture's keypoints, ready to be posed under those lenses."""
+        keypoints = (self.shot(index).keypoints for index in range(len(self.pictures)))
+        return Bundle(AllKeypoints.of([(k.pixels.copy(), k.sigmas) for k in keypoints]), cameras)
 
     def triangulate(self, parts: list[Part]) -> list[np.ndarray]:
         """Find the points of the wanted pictures. Gives each part's misfits, in metres."""
         limit, tasks = self._settings.points_per_picture, {}
         for part in parts:
-            key = key_of("points", pack(replace(part, piece=0)), self._pair_keys(part.poses), limit)
+            inputs = pack([part.poses, part.cameras, part.wanted]), len(part.pairs), limit
+            key = key_of("points", [self._keys[index] for index in part.poses], *inputs)
             self._points[part], tasks[key] = key, functools.partial(self._point_task, part)
         self._workspace.run(triangulate, tasks, "Intersecting lines of sight")
         return [self._workspace[self._points[part]]["misfits"] for part in parts]
@@ -102,7 +106,7 @@ class Survey:
 
     def describe_places(self, parts: list[Part]) -> None:
         """Find the look of one picture every few metres, and of each new direction."""
-        for part in parts:
+        for part in parts if self._settings.looks else ():
             kept: list[Pose] = []
             for index in part.wanted:
                 if not any(_same_view(part.poses[index], other) for other in kept):
@@ -121,8 +125,11 @@ class Survey:
     def _find_keypoints(self, pictures: Sequence[Picture]) -> None:
         settings, keys = self._settings, []
         for picture in pictures:
-            file = picture.path.stat()
-            identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, picture.camera
+            assert picture.camera is not None
+            # Not the focal length: a build that was refused for it is run again with another.
+            sphere = picture.camera if picture.camera.lens == "equirectangular" else None
+            file, view = picture.path.stat(), (picture.camera.size, sphere)
+            identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, view
             keys.append(key_of("shot", identity, settings.features, settings.mask_movers))
         tasks = {
             key: functools.partial(self._shot_task, picture)
@@ -135,6 +142,9 @@ class Survey:
             else:
                 self.pictures.append(picture)
                 self._keys.append(key)
+                shot = self.shot(len(self._keys) - 1)
+                self.cameras.append(shot.camera)
+                self.edges.append(shot.uprights.copy())
 
     def _shot(self, index: int) -> Shot:
         camera = self.pictures[index].camera
@@ -144,26 +154,16 @@ class Survey:
     def _shot_task(self, picture: Picture) -> tuple[Picture, MapSettings]:
         return _absolute(picture), self._settings
 
-    def _pair_task(self, first: int, second: int, known: Pose | None) -> pairs.PairTask:
-        return pairs.PairTask(self.shot(first), self.shot(second), known)
-
-    def _pair_keys(self, members: Collection[int]) -> dict[tuple[int, int], str]:
-        within = itertools.combinations(sorted(members), 2)
-        return {pair: self._pairs[pair] for pair in within if pair in self._pairs}
-
-    def _block(self, members: Collection[int]) -> Block:
-        found = []
-        for pair, key in self._pair_keys(members).items():
-            arrays = self._workspace[key]
-            pose = Pose(arrays["rotation"], arrays["translation"])
-            found.append(Pair(*pair, arrays["matches"], arrays["costs"], pose))
-        return Block({index: self.shot(index) for index in sorted(members)}, found)
+    def _pair_task(
+        self, first: int, second: int, cameras: Sequence[Camera], known: Pose | None
+    ) -> PairTask:
+        shots = (replace(self.shot(index), camera=cameras[index]) for index in (first, second))
+        return PairTask(next(shots), next(shots), known)
 
     def _point_task(self, part: Part) -> TriangulationTask:
-        block = self._block(part.poses)
-        shots = {i: replace(shot, camera=part.cameras[i]) for i, shot in block.shots.items()}
+        shots = {i: replace(self.shot(i), camera=part.cameras[i]) for i in sorted(part.poses)}
         limit = self._settings.points_per_picture
-        return TriangulationTask(replace(block, shots=shots), part.poses, part.wanted, limit)
+        return TriangulationTask(shots, part.pairs, part.poses, part.wanted, limit)
 
 
 def _absolute(picture: Picture) -> Picture:

@@ -11,7 +11,9 @@ import numpy as np
 from cbir_nav.features.keypoints import density, spread_order
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.resection import Sightings, refine
-from cbir_nav.mapping.tiles import Block
+from cbir_nav.mapping.pairs import Pair
+from cbir_nav.mapping.sfm.tracks import link_tracks
+from cbir_nav.mapping.shots import Shot
 from cbir_nav.mapping.workspace import Arrays
 from cbir_nav.store.map_records import MapPoints
 
@@ -23,9 +25,10 @@ _NEAREST_M = 0.3
 
 @dataclass(frozen=True, eq=False)
 class TriangulationTask:
-    """A block whose poses are known, and the pictures in it whose points are wanted."""
+    """Matched pictures whose poses are known, and those among them whose points are wanted."""
 
-    block: Block
+    shots: dict[int, Shot]
+    pairs: list[Pair]
     poses: dict[int, Pose]
     wanted: list[int]
     points_per_picture: int
@@ -43,10 +46,10 @@ class Lines:
 
 def triangulate(task: TriangulationTask) -> Arrays:
     """The stored form of each wanted picture's points, under its index, and their `misfits`."""
-    shots = task.block.shots
+    shots = task.shots
     counts = [len(shot.keypoints) for shot in shots.values()]
     starts = dict(zip(shots, np.cumsum([0, *counts]).tolist(), strict=False))
-    tracks = _tracks(task.block, starts, np.repeat(np.arange(len(shots)), counts))
+    tracks = link_tracks(task.pairs, starts, np.repeat(np.arange(len(shots)), counts))
     used = np.flatnonzero(np.bincount(tracks)[tracks] > 1)
     owners = np.repeat(list(shots), counts)[used]
     keypoints = used - np.repeat(list(starts.values()), counts)[used]
@@ -148,44 +151,10 @@ def _lines(
 ) -> Lines:
     origins, directions = np.empty((2, len(owners), 3))
     sigmas = np.empty(len(owners))
-    for index, shot in task.block.shots.items():
+    for index, shot in task.shots.items():
         own, pose = owners == index, task.poses[index]
         seen = shot.keypoints[keypoints[own]]
         origins[own] = pose.translation
         directions[own] = shot.camera.rays(seen.pixels) @ pose.rotation.T
         sigmas[own] = seen.sigmas / shot.camera.focal
     return Lines(origins, directions, sigmas, points)
-
-
-def _tracks(block: Block, starts: dict[int, int], owners: np.ndarray) -> np.ndarray:
-    """One number for each set of keypoints that show the same point."""
-    links = [
-        pair.matches + np.array([starts[pair.first], starts[pair.second]]) for pair in block.pairs
-    ]
-    order = np.argsort(np.concatenate([np.empty(0), *(pair.costs for pair in block.pairs)]))
-    return _join(np.concatenate([np.empty((0, 2), int), *links])[order], owners)
-
-
-@numba.njit(cache=True, nogil=True)
-def _join(links: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Union-find, surest link first, refusing any that would put a point twice in one picture.
-
-    A set's pictures are bits of one word, so two pictures 64 apart also count as one.
-    """
-    parent = np.arange(len(owners))
-    pictures = 1 << (owners % 64)
-    for link in links:
-        first, second = _root(parent, link[0]), _root(parent, link[1])
-        if not pictures[first] & pictures[second]:
-            parent[second] = first
-            pictures[first] |= pictures[second]
-    for node in range(len(parent)):
-        parent[node] = _root(parent, node)
-    return parent
-
-
-@numba.njit(inline="always")
-def _root(parent: np.ndarray, node: int) -> int:
-    while parent[node] != node:
-        node = parent[node]
-    return node

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import shutil
 import sqlite3
 from collections.abc import Callable, Mapping
@@ -20,6 +21,8 @@ from cbir_nav.workers import Workers
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
 
+_log = logging.getLogger("cbir_nav")
+
 
 def key_of(*inputs: object) -> str:
     """Names a step by all that its result depends on."""
@@ -27,7 +30,7 @@ def key_of(*inputs: object) -> str:
 
 
 class Workspace:
-    """Results by key. The folder outlives a build only if that was interrupted."""
+    """Results by key. The folder outlives a build only if that did not succeed."""
 
     def __init__(self, map_path: Path, workers: Workers) -> None:
         self.folder = map_path.with_name(f".{map_path.name}.building")
@@ -48,9 +51,16 @@ class Workspace:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        no_room = isinstance(error, sqlite3.Error) or isinstance(
+            error and error.__cause__, (sqlite3.Error, OSError)
+        )
+        done = error is None or no_room
+        empty = done or not self._steps.execute("SELECT 1 FROM steps").fetchone()
         self._steps.close()
-        if error is None or isinstance(error, (CbirNavError, sqlite3.Error)):
+        if empty:
             shutil.rmtree(self.folder)
+        elif isinstance(error, CbirNavError):
+            _log.info("The finished steps are kept in %s, for the next try", self.folder)
         if isinstance(error, sqlite3.Error):
             raise CbirNavError(f"cannot write {self._map_path}: {error}") from error
 

@@ -73,6 +73,8 @@ class Catalogue:
         sphere = None if projection == "perspective" else exif.panorama()
         if sphere or projection == "equirectangular":
             return sphere or Camera.panorama(*header.size)
+        if self._settings.fov_deg:
+            return Camera.from_fov(*header.size, self._settings.fov_deg)
         misfit = None
         if self._camera:
             try:

@@ -13,6 +13,7 @@ from cbir_nav.files import Paths, as_paths
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.catalogue import Catalogue, Entry
+from cbir_nav.sources.chapters import earlier_chapters
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import shrink
 from cbir_nav.sources.names import PICTURE_SUFFIXES, is_bag_file, is_video_file
@@ -75,7 +76,9 @@ def read_frames(
     position between the fixes on either side, which is what a map needs.
     """
     inputs, first_skipped, any_frame = as_paths(inputs), None, False
-    for kind, label, paths in _sources(inputs):
+    sources = list(_sources(inputs))
+    chapters = earlier_chapters([p[0] for kind, _, p in sources if kind == "video"], settings)
+    for kind, label, paths in sources:
         items: Iterator[Frame | Skipped]
         if kind == "bag":
             from cbir_nav.sources.bags.frames import bag_frames
@@ -84,7 +87,8 @@ def read_frames(
         elif kind == "video":
             from cbir_nav.sources.video import video_frames
 
-            items = video_frames(paths[0], label, settings, mount, grey=grey)
+            earlier = chapters[paths[0]]
+            items = video_frames(paths[0], label, settings, mount, grey=grey, earlier=earlier)
         else:
             described = Catalogue(settings).describe(paths)
             items = (_load(item, mount, grey, max_side) for item in described)

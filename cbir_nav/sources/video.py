@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -26,19 +26,29 @@ _SAME_LENGTH_S = 1.0
 
 
 def video_frames(
-    path: Path, label: str, settings: InputSettings, mount: Mount | None, *, grey: bool
+    path: Path,
+    label: str,
+    settings: InputSettings,
+    mount: Mount | None,
+    *,
+    grey: bool,
+    earlier: Sequence[Path] = (),
 ) -> Iterator[Frame | Skipped]:
-    """Every frame, upright. Stamps count from zero if nothing says when the video began."""
+    """Every frame, upright. Stamps count from zero if nothing says when the video began.
+
+    `earlier` are the chapters before it, if it states the start of their whole recording.
+    """
+    lead_s = sum(_length_s(chapter, settings) for chapter in earlier)
     capture = _open(path)
     try:
         tags = read_movie_tags(path)
-        rate = capture.get(cv2.CAP_PROP_FPS)
-        period_s = 1 / rate if 0 < rate < math.inf else 1 / 30
+        period_s = _period_s(capture, settings)
         duration_s = max(capture.get(cv2.CAP_PROP_FRAME_COUNT) - 1, 0) * period_s
         log = read_gps(Path(settings.gps)) if settings.gps else None
-        start = _start(path, settings, tags, log, duration_s)
+        start = _start(path, settings, tags, log, lead_s + np.array([0, duration_s]))
         camera, elapsed_s = None, None
-        for index, (elapsed_s, image) in enumerate(_decoded(capture, period_s)):
+        frames = _decoded(capture, period_s, evenly=bool(settings.frame_interval_s))
+        for index, (elapsed_s, image) in enumerate(frames):
             if index == 0:
                 quarters = round(capture.get(cv2.CAP_PROP_ORIENTATION_META) / 90)
                 camera = _camera(image, quarters, settings, tags)
@@ -73,22 +83,36 @@ def _open(path: Path) -> cv2.VideoCapture:
     return capture
 
 
-def _decoded(capture: cv2.VideoCapture, period_s: float) -> Iterator[tuple[float, np.ndarray]]:
+def _period_s(capture: cv2.VideoCapture, settings: InputSettings) -> float:
+    rate = capture.get(cv2.CAP_PROP_FPS)
+    return settings.frame_interval_s or (1 / rate if 0 < rate < math.inf else 1 / 30)
+
+
+def _length_s(path: Path, settings: InputSettings) -> float:
+    capture = _open(path)
+    length_s = capture.get(cv2.CAP_PROP_FRAME_COUNT) * _period_s(capture, settings)
+    capture.release()
+    return length_s
+
+
+def _decoded(
+    capture: cv2.VideoCapture, period_s: float, *, evenly: bool
+) -> Iterator[tuple[float, np.ndarray]]:
     """Each frame at its own time, for a phone's frame rate changes with the light."""
     last_s = -period_s
     for index in itertools.count():
         is_read, image = capture.read()
         if not is_read:
             return
-        elapsed_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        elapsed_s = 0 if evenly else capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         last_s = elapsed_s if index and elapsed_s > last_s else last_s + period_s
         yield last_s, image
 
 
 def _start(
-    path: Path, settings: InputSettings, tags: MovieTags, log: GpsLog | None, duration_s: float
+    path: Path, settings: InputSettings, tags: MovieTags, log: GpsLog | None, span_s: np.ndarray
 ) -> float:
-    """The first frame's time on the GPS log's clock."""
+    """The first frame's time on the GPS log's clock. `span_s` is the video within its recording."""
     start = tags.start
     if settings.video_start:
         try:
@@ -99,7 +123,7 @@ def _start(
         raise CbirNavError(f"{settings.gps} has no times to match the video's frames by")
     if log and start is None:
         # A log that is just as long as the video was cut to it, or recorded with it.
-        if abs(log.stamps[-1] - log.stamps[0] - duration_s) > _SAME_LENGTH_S:
+        if abs(log.stamps[-1] - log.stamps[0] - span_s[1]) > _SAME_LENGTH_S:
             raise CbirNavError(
                 f"{path} does not say when it began: give --video-start "
                 f"(the GPS log begins at {format_time(log.stamps[0])})"
@@ -108,8 +132,8 @@ def _start(
     start = (start or 0.0) + (settings.clock_offset_s or 0.0)
     if log:
         is_stated = bool(settings.video_start) or settings.clock_offset_s is not None
-        log.check_clock((start + np.linspace(0, duration_s, 1000)).tolist(), zone_known=is_stated)
-    return start
+        log.check_clock((start + np.linspace(*span_s, 1000)).tolist(), zone_known=is_stated)
+    return start + float(span_s[0])
 
 
 def _camera(
@@ -118,6 +142,8 @@ def _camera(
     size = image.shape[1], image.shape[0]
     if settings.projection == "equirectangular":
         return Camera.panorama(*size)
+    if settings.fov_deg:
+        return Camera.from_fov(*size, settings.fov_deg)
     if settings.camera:
         return fit_camera(read_camera(Path(settings.camera)), size, quarters)
     may_be_sphere = settings.projection == "auto" and has_sphere_shape(size)

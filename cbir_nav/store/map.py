@@ -105,10 +105,10 @@ class Map(Database):
         return found[0]
 
     def lens_for(self, camera: Camera) -> Camera:
-        """The camera, or what the map found out about it if only EXIF describes it."""
+        """The camera, or what the map found it to be, if it was built with one stated alike."""
         for stated, found in self.lenses.items():
             same = np.allclose(stated.resized(*camera.size).matrix, camera.matrix, rtol=2e-3)
-            if same and not camera.calibrated:
+            if same and np.array_equal(stated.coefficients, camera.coefficients):
                 return found.resized(*camera.size)
         return camera
 

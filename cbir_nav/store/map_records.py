@@ -42,6 +42,8 @@ class MapPiece:
     """How far its pictures' poses are from where their own points put them, along each axis."""
     scale_sigma: float | None = None
     """The error of its lengths, as a share of them. Format 1 did not keep it."""
+    heading_sigma_deg: float | None = None
+    """The error of its north. Format 1 did not keep it, and a map off the Earth has none."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,9 +20,10 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path, remove_orphans
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.store.map import FORMAT, Map
 from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath
-from cbir_nav.store.sealing import pack, seal
+from cbir_nav.store.sealing import camera_from, pack, seal, unpack
 from cbir_nav.store.surroundings import Landmark
 
 _SCHEMA = f"""
@@ -48,21 +49,40 @@ class MapWriter:
     def add_picture(
         self, picture: MapPicture, points: MapPoints, thumbnail: bytes, looks: bytes = b""
     ) -> None:
-        header, run = self._header, self._database.execute
-        number = header["picture_count"] = header["picture_count"] + 1
-        # Relative, so that a map moves with its pictures and does not name its maker's home.
-        path = picture.path and Path(os.path.relpath(picture.path.resolve(), self._folder))
-        record = dataclasses.replace(picture, path=path, point_count=len(points), id=number)
-        x, y = picture.map_from_camera.translation[:2].tolist()
-        run("INSERT INTO pictures VALUES (?, ?, ?)", (number, picture.name, pack(record)))
-        run("INSERT INTO points VALUES (?, ?)", (number, seal(points.to_bytes())))
+        run = self._database.execute
+        number = self._header["picture_count"] = self._header["picture_count"] + 1
+        self._put(dataclasses.replace(picture, id=number), points, "INSERT")
         run("INSERT INTO thumbnails VALUES (?, ?)", (number, seal(thumbnail)))
         if looks:
             run("INSERT INTO looks VALUES (?, ?)", (number, seal(looks)))
-        run("INSERT INTO places VALUES (?, ?, ?, ?, ?)", (number, x, x, y, y))
+
+    def move_picture(self, picture: MapPicture, map_from_camera: Pose, points: MapPoints) -> None:
+        """Give a stored picture another pose and points. Known positions then mean other places."""
+        self._put(dataclasses.replace(picture, map_from_camera=map_from_camera), points, "REPLACE")
+        self._header["frame_id"] = uuid.uuid4().hex
+
+    def _put(self, picture: MapPicture, points: MapPoints, verb: str) -> None:
+        header, run, number = self._header, self._database.execute, picture.id
+        # Relative, so that a map moves with its pictures and does not name its maker's home.
+        path = picture.path and Path(os.path.relpath(picture.path.resolve(), self._folder))
+        record = dataclasses.replace(picture, path=path, point_count=len(points))
+        x, y = picture.map_from_camera.translation[:2].tolist()
+        run(f"{verb} INTO pictures VALUES (?, ?, ?)", (number, picture.name, pack(record)))
+        run(f"{verb} INTO points VALUES (?, ?)", (number, seal(points.to_bytes())))
+        run(f"{verb} INTO places VALUES (?, ?, ?, ?, ?)", (number, x, x, y, y))
         corners = np.array([*header["bounds"], (x, y)])
         header["bounds"] = [corners.min(0), corners.max(0)]
         header["descriptor_bytes"] = points.descriptors.shape[1]
+
+    @property
+    def on_earth(self) -> bool:
+        return self._header["origin"] is not None
+
+    def reserve_walks(self, count: int) -> int:
+        """Take that many numbers for walks, and give the first. Format 1's pictures all have 0."""
+        first = self._header.get("walk_count", 1)
+        self._header["walk_count"] = first + count
+        return first
 
     @property
     def piece_count(self) -> int:
@@ -73,9 +93,14 @@ class MapWriter:
         self._header["pieces"].append(piece)
         return self.piece_count - 1
 
+    def set_piece(self, number: int, piece: MapPiece) -> None:
+        self._header["pieces"][number] = piece
+
     def add_lens(self, stated: Camera, found: Camera) -> None:
-        """Remember what a lens known only from EXIF turned out to be."""
-        self._header["lenses"].append([stated, found])
+        """Remember what a stated lens turned out to be, unless the map knows already."""
+        lenses = self._header["lenses"]
+        if all(camera_from(known) != stated for known, _ in lenses):
+            lenses.append(unpack(pack([stated, found])))
 
     def set_landmark(self, landmark: Landmark) -> None:
         """Add the landmark, in place of any of the same name."""

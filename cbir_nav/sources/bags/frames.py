@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.assembler import FrameAssembler, as_optical, mount_of
 from cbir_nav.sources.bags.bag import Bag, Message
@@ -86,7 +87,7 @@ class _Player:
             self._add(message)
         for message in itertools.islice(self._bag.messages({self._topics.camera_info} - {""}), 1):
             self._add(message)
-        if not (self._topics.camera_info or self._settings.camera):
+        if not (self._topics.camera_info or self._settings.camera or self._settings.fov_deg):
             topic = camera_info_topic(self._topics.image)
             self._warn("camera_info", f"no CameraInfo on {topic}; --camera gives a calibration")
 
@@ -131,6 +132,8 @@ class _Player:
                 raise CbirNavError(f"{self._settings.camera}: {error}") from error
             return Skipped(name, str(error))
         self._warn_of_problems()
+        if fov_deg := self._settings.fov_deg:
+            frame = replace(frame, camera=Camera.from_fov(*frame.size, fov_deg))
         frame = replace(frame, name=name, gps=self._fix_for(frame, name))
         self._any_frame = True
         return frame

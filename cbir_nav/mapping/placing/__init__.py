@@ -1,0 +1,1 @@
+"""Putting a model on the Earth: upright, to scale, and with errors that are true."""

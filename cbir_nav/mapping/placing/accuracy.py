@@ -1,0 +1,61 @@
+"""How well a model lies on the Earth, from the covariance of its adjustment."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbir_nav.mapping.sfm.adjustment import Adjustment
+from cbir_nav.mapping.sfm.bundle import Bundle
+from cbir_nav.mapping.similarity import Similarity
+
+_SAMPLES = 24
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Standard errors: along each level axis, of lengths as a share of them, and of north."""
+
+    earth_sigma_m: float
+    scale_sigma: float = 0.0
+    heading_sigma_deg: float = 0.0
+
+    def without(self, correction: Similarity, centres: np.ndarray) -> Accuracy:
+        """If the pictures at those positions (n, 3) are denied a correction that they need."""
+        moves = (correction.apply(centres) - centres)[:, :2]
+        return Accuracy(
+            math.hypot(self.earth_sigma_m, math.sqrt(np.mean(moves**2))),
+            math.hypot(self.scale_sigma, math.log(correction.scale)),
+            math.hypot(self.heading_sigma_deg, math.degrees(correction.rigid.yaw)),
+        )
+
+
+def accuracy_of(adjustment: Adjustment, bundle: Bundle, more_variance: float) -> Accuracy:
+    """The root mean square over the model's pictures, with that much added along a level axis."""
+    pictures = adjustment.pictures
+    some = pictures[np.unique(np.linspace(0, len(pictures) - 1, _SAMPLES).astype(int))]
+    east_north = np.eye(6 * len(some)).reshape(len(some), 6, len(some), 6)[..., :2]
+    functions = adjustment.of_poses(some, east_north.reshape(len(some), 6, -1))
+    variance = np.diag(adjustment.covariance(functions)).mean() + more_variance
+    turning = np.tile(np.eye(6)[:, 5:] / len(pictures), (len(pictures), 1, 1))
+    heading = math.sqrt(adjustment.covariance(adjustment.of_poses(pictures, turning))[0, 0])
+    scale = scale_sigma_of(adjustment, bundle, pictures)
+    radius_m = float(np.linalg.norm(np.std(bundle.centres[pictures], axis=0)))
+    if heading > 1:  # North is unknown, which moves no picture further than across the model.
+        variance = min(variance, _variance_of_middle(adjustment) + more_variance + radius_m**2)
+    return Accuracy(math.sqrt(variance), scale, min(math.degrees(heading), 180))
+
+
+def scale_sigma_of(adjustment: Adjustment, bundle: Bundle, pictures: np.ndarray) -> float:
+    """The error of the size of those pictures' path, as a share of it."""
+    arms = bundle.centres[pictures] - bundle.centres[pictures].mean(0)
+    growing = np.pad(arms / max((arms**2).sum(), 1e-30), ((0, 0), (0, 3)))[..., None]
+    return math.sqrt(abs(adjustment.covariance(adjustment.of_poses(pictures, growing))[0, 0]))
+
+
+def _variance_of_middle(adjustment: Adjustment) -> float:
+    count = len(adjustment.pictures)
+    middle = adjustment.of_poses(adjustment.pictures, np.tile(np.eye(6, 2) / count, (count, 1, 1)))
+    return float(np.diag(adjustment.covariance(middle)).mean())

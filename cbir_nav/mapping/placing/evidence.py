@@ -1,0 +1,103 @@
+"""All that is known, apart from their keypoints, of where a build's pictures were taken."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from cbir_nav.geometry.geodesy import LocalFrame
+from cbir_nav.mapping.placing.anchors import Anchors
+from cbir_nav.mapping.placing.clock import LARGEST_OFFSET_S, ClockOffset, find_offset
+from cbir_nav.mapping.placing.control import Spot
+from cbir_nav.mapping.placing.fixes import FAR_SIGMAS, Fixes, level, with_clock_errors
+from cbir_nav.mapping.sfm.bundle import Bundle
+from cbir_nav.mapping.sfm.incremental import Model
+from cbir_nav.mapping.sfm.loops import Plausible
+from cbir_nav.sources.frame import GpsFix
+from cbir_nav.sources.gps import GpsLog
+from cbir_nav.sources.pictures import Picture
+
+_UNSTAMPED_S = 2.0
+_FEWEST_TIMED = 8
+
+
+@dataclass(eq=False)
+class Evidence:
+    """By picture: `pictures`, their `walks`' numbers and their `edges` that may be vertical."""
+
+    pictures: Sequence[Picture]
+    walks: np.ndarray
+    edges: Sequence[np.ndarray]
+    frame: LocalFrame | None
+    """None for a map that is not on the Earth."""
+    log: GpsLog | None = None
+    """The GPS file, if the pictures were matched to it by a clock of their own."""
+    spots: Sequence[Spot] = ()
+    height_m: float | None = None
+    anchors: Anchors | None = None
+    clocks: dict[int, ClockOffset] = field(default_factory=dict)
+    """By walk, as last found."""
+
+    @cached_property
+    def stated_fixes(self) -> Fixes:
+        """With the camera's clock taken at its word."""
+        return Fixes.of([p.gps for p in self.pictures], self._times, self.walks, self.frame)
+
+    def fixes(self, bundle: Bundle, model: Model) -> Fixes:
+        """The fixes of an upright model's pictures, once each walk's clock has been corrected."""
+        fixes: list[GpsFix | None] = [None] * len(self.pictures)
+        members, sigmas_s = model.pictures, np.zeros(len(self.pictures))
+        walks, counts = np.unique(self.walks[members], return_counts=True)
+        for walk in walks[np.argsort(-counts)].tolist():
+            own = members[self.walks[members] == walk]
+            log = self.log or self._log_of(walk)
+            clock = self.clocks[walk] = self._clock(bundle, own, log)
+            sigmas_s[own] = clock.sigma_s
+            for i in own.tolist():
+                moment = self._times[i] + clock.seconds
+                fixes[i] = log.at(moment) if clock.seconds else self.pictures[i].gps
+        return with_clock_errors(
+            Fixes.of(fixes, self._times, self.walks, self.frame), bundle.centres, sigmas_s
+        )
+
+    def plausible(self, bundle: Bundle, model: Model) -> Plausible:
+        """A test of a loop against the fixes, for a model that has no scale yet."""
+        fixes = self.stated_fixes[np.isin(self.stated_fixes.pictures, model.pictures)]
+        rows = {picture: row for row, picture in enumerate(fixes.pictures.tolist())}
+
+        def allows(first: int, second: int, distance: float) -> bool:
+            if first not in rows or second not in rows:
+                return True
+            spreads = (np.std(p, 0) for p in (fixes.positions[:, :2], bundle.centres[model.pictures]))
+            metres = np.divide(*map(np.linalg.norm, spreads))
+            both = fixes[np.array([rows[first], rows[second]])]
+            apart_m = abs(np.diff(level(both.positions))[0])
+            return bool(apart_m < 2 * metres * distance + FAR_SIGMAS * both.sigmas[:, 0].sum())
+
+        return allows
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        stamps = (picture.stamp for picture in self.pictures)
+        return np.array([_UNSTAMPED_S * i if t is None else t for i, t in enumerate(stamps)])
+
+    def _log_of(self, walk: int) -> GpsLog:
+        """The pictures' own fixes as a track: a phone's may lag behind its photos."""
+        fresh = self.stated_fixes.pictures[self.stated_fixes.walks == walk]
+        own = (self.pictures[i] for i in fresh.tolist())
+        return GpsLog(replace(p.gps, stamp=p.stamp) for p in own if p.gps)
+
+    def _clock(self, bundle: Bundle, own: np.ndarray, log: GpsLog) -> ClockOffset:
+        if self.frame is None or any(self.pictures[i].stamp is None for i in own):
+            return ClockOffset()
+        found, times = ClockOffset(checked=False), self._times[own]
+        stamps, points = log.between(times[0] - LARGEST_OFFSET_S, times[-1] + LARGEST_OFFSET_S)
+        if min(len(own), len(stamps)) >= _FEWEST_TIMED:
+            path, track = level(bundle.centres[own]), level(self.frame.to_local(points))
+            found = find_offset(times, path, stamps, track, one_clock=self.log is None)
+        if self.log and not found.checked:  # One camera's clock is off by the same all day.
+            return next((clock for clock in self.clocks.values() if clock.checked), found)
+        return found

@@ -1,0 +1,93 @@
+"""Scale from the camera's height: what lies under the path that was walked is the ground."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cbir_nav.mapping.sfm.adjustment import Prior, Terms, cauchy
+from cbir_nav.mapping.sfm.bundle import Bundle
+
+_STRETCH = 10  # Pictures.
+_AHEAD = 40
+_VAGUEST = 0.08
+_CORRIDOR = 1.0  # To each side of the path, in camera heights.
+_BAND = 0.06
+_FEWEST_POINTS, _LEAST_SHARE = 6, 0.35
+_STRETCH_SIGMA, _HEIGHT_SIGMA = 0.08, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Stretches:
+    """Parts of a walk along which the ground is seen."""
+
+    ends: np.ndarray
+    """Two pictures (n, 2) of each."""
+    heights: np.ndarray
+    """The camera above the ground, as a share of the distance between those two."""
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    def camera_heights(self, bundle: Bundle) -> np.ndarray:
+        """In the model's present units."""
+        first, last = bundle.centres[self.ends.T]
+        return self.heights * np.linalg.norm(last - first, axis=1)
+
+
+def find_ground(bundle: Bundle, pictures: np.ndarray) -> Stretches:
+    """Measure the camera's height along an upright model, wherever there are points to do so."""
+    slots, ends, heights = bundle.slots(pictures), [], []
+    for start in range(0, len(pictures), _STRETCH):
+        own = pictures[start : start + _STRETCH + 1]
+        points = bundle.intersect(bundle.points_of(own), slots)
+        path = bundle.centres[pictures[max(start - _STRETCH, 0) : start + _AHEAD]]
+        apart = np.linalg.norm(bundle.centres[own] - bundle.centres[own[0]], axis=1)
+        height = _height_above(points[points.sharper(_VAGUEST)].positions, path)
+        if height and apart.max() > height / 2:
+            ends.append((own[0], own[apart.argmax()]))
+            heights.append(height / apart.max())
+    return Stretches(np.array(ends, int).reshape(-1, 2), np.array(heights))
+
+
+def _height_above(points: np.ndarray, path: np.ndarray) -> float | None:
+    """The one depth below the path (n, 3) that many of the points (m, 3) near it share."""
+    places = np.linspace(0, len(path) - 1, 8 * len(path))
+    path = np.column_stack([np.interp(places, np.arange(len(path)), axis) for axis in path.T])
+    aside, nearest = KDTree(path[:, :2]).query(points[:, :2])
+    drops = path[nearest, 2] - points[:, 2]
+    drops = np.log(drops[aside < _CORRIDOR * drops])
+    alike = np.abs(drops[:, None] - drops) < _BAND
+    if alike.sum(1).max(initial=0) < max(_FEWEST_POINTS, _LEAST_SHARE * len(drops)):
+        return None
+    return float(np.exp(np.median(drops[alike[alike.sum(1).argmax()]])))
+
+
+class HeightPrior(Prior):
+    """Each stretch is as long as the stated height makes it. That height's error is an unknown."""
+
+    def __init__(self, stretches: Stretches, height_m: float, focal_sigma: float) -> None:
+        self._stretches, self._height_m = stretches, height_m
+        # Walking forwards, a longer focal length puts the same ground further ahead.
+        self.offsets, self.sigmas = np.zeros(1), np.hypot([_HEIGHT_SIGMA], focal_sigma)
+
+    def measured_m(self, bundle: Bundle) -> float:
+        """The camera's height, at the model's present scale."""
+        return float(np.median(self._stretches.camera_heights(bundle)))
+
+    def scale(self, bundle: Bundle) -> float:
+        """The factor that would bring the model to metres."""
+        return self._height_m / self.measured_m(bundle)
+
+    def terms(self, bundle: Bundle, lenience: float) -> Terms:
+        first, last = self._stretches.ends.T
+        found = np.log(self._stretches.camera_heights(bundle) / self._height_m)
+        errors = (found - self.offsets)[:, None] / _STRETCH_SIGMA
+        weights = cauchy(errors, 2 * lenience)
+        along = bundle.centres[last] - bundle.centres[first]
+        slopes = np.pad(along / (along**2).sum(1, keepdims=True), ((0, 0), (0, 3)))
+        gains = weights[:, None] / _STRETCH_SIGMA
+        by_pose = [(last, gains * slopes[:, None]), (first, -gains * slopes[:, None])]
+        return Terms(weights * errors, by_pose, -gains)

@@ -1,0 +1,258 @@
+"""Placing models: adjust each to all the evidence, check the result, and split or refuse it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.mapping.placing import fitting
+from cbir_nav.mapping.placing.accuracy import Accuracy, accuracy_of, scale_sigma_of
+from cbir_nav.mapping.placing.anchors import AnchorPrior
+from cbir_nav.mapping.placing.control import ControlPrior
+from cbir_nav.mapping.placing.evidence import Evidence
+from cbir_nav.mapping.placing.fixes import FAR_SIGMAS, FixPrior, rival_variance, steady
+from cbir_nav.mapping.placing.gravity import GravityPrior
+from cbir_nav.mapping.placing.height import HeightPrior, find_ground
+from cbir_nav.mapping.sfm.adjustment import MODEL_ERROR, Adjustment, Prior
+from cbir_nav.mapping.sfm.bundle import Bundle
+from cbir_nav.mapping.sfm.incremental import Link, Model
+from cbir_nav.mapping.similarity import Similarity
+
+VAGUEST_SCALE = 0.25
+"""With a larger error of its lengths than this, a model is not put into a map."""
+
+_LENIENCES = (8.0, 4.0, 2.0)
+_SOME_FAR, _MOST_FAR = 0.1, 0.4  # Shares of the fixes.
+_SLIPPED_M = 2.0
+_WRONG_HEIGHT_SIGMAS = 3.0
+_VAGUEST_FOCAL = 0.16
+
+NOT_POSED = "its pose could not be recovered from its matches"
+_GIVE = "give --camera-height, a longer walk, or --control"
+
+
+@dataclass(eq=False)
+class Placed:
+    """A model in the map's frame."""
+
+    pictures: np.ndarray
+    accuracy: Accuracy
+    by: list[str]
+    """The kinds of evidence that placed it."""
+    correction: Similarity | None = None
+    """If it is anchored, and so in the earlier map's frame: where both would better lie."""
+    far_fixes: list[int] = field(default_factory=list)
+    """The pictures whose fixes were not believed."""
+    spots: int = 0
+    """How many control points it has."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Placement:
+    """What could be placed, largest first, and why each other picture of the models could not."""
+
+    placed: list[Placed] = field(default_factory=list)
+    refused: dict[int, str] = field(default_factory=dict)
+    settled_lenses: set[int] = field(default_factory=set)
+
+
+def place(bundle: Bundle, models: list[Model], evidence: Evidence, *, rigid: bool) -> Placement:
+    """Move the models into the map's frame. If `rigid`, their shapes and lenses are kept."""
+    result, waiting = Placement(), list(models)
+    while waiting:
+        waiting.sort(key=len)
+        model = waiting.pop()
+        outcome = _Attempt(bundle, model, evidence, result, rigid).run()
+        if isinstance(outcome, Placed):
+            result.placed.append(outcome)
+        elif isinstance(outcome, str):
+            result.refused |= dict.fromkeys(model.pictures.tolist(), outcome)
+        else:
+            waiting += model.split(outcome)
+    return result
+
+
+class _Attempt:
+    """Gives the model placed, the reason why it cannot be, or the links at which to split it."""
+
+    def __init__(
+        self, bundle: Bundle, model: Model, evidence: Evidence, so_far: Placement, rigid: bool
+    ) -> None:
+        self._bundle, self._model, self._evidence = bundle, model, evidence
+        self._so_far, self._rigid, self._pictures = so_far, rigid, model.pictures
+        self._height: HeightPrior | None = None
+        self._control: ControlPrior | None = None
+        self._anchors: AnchorPrior | None = None
+        self._notes: list[str] = []
+
+    def run(self) -> Placed | str | list[Link]:
+        if len(self._model) < 2:
+            return NOT_POSED
+        self._stand_up()
+        self._gather()
+        if reason := self._start():
+            return reason
+        adjustment = self._adjust()
+        if self._far_share() > _SOME_FAR:
+            if cut := fitting.best_cut(self._bundle, self._model, self._fixes):
+                return [cut]
+            adjustment = self._adjust_otherwise()
+        if self._far_share(self._trusted) > _MOST_FAR:
+            return (
+                "its GPS fixes do not follow the path that the pictures show: check that they are "
+                "of this walk, and --clock-offset-s or --video-start"
+            )
+        adjustment = self._without_wrong_height(adjustment)
+        return self._refusal(adjustment) or self._slipped(adjustment) or self._placed(adjustment)
+
+    def _stand_up(self) -> None:
+        self._gravity = GravityPrior(self._bundle, self._pictures, self._evidence.edges)
+        upright = self._gravity.upright_from_model(self._bundle)
+        self._bundle.transform(self._pictures, Similarity(upright))
+
+    def _gather(self) -> None:
+        bundle, evidence = self._bundle, self._evidence
+        self._fixes = evidence.fixes(bundle, self._model)
+        self._trusted = steady(self._fixes, bundle.centres)
+        if evidence.height_m:
+            if ground := find_ground(bundle, self._pictures):
+                self._height = HeightPrior(ground, evidence.height_m, self._focal_sigma())
+            else:
+                self._notes.append("Too little of the ground is seen to use --camera-height")
+        if evidence.spots and evidence.frame:
+            control = ControlPrior(evidence.spots, evidence.frame, bundle, self._pictures)
+            self._control = control if control.spots else None
+
+    def _start(self) -> str | None:
+        """Move the upright model to about where it belongs, or say why nothing tells that."""
+        bundle, evidence, pictures = self._bundle, self._evidence, self._pictures
+        anchors, fixes = evidence.anchors, self._fixes[self._trusted]
+        start = anchors and anchors.map_from_model(bundle, pictures, fixes)
+        if anchors and start:
+            self._anchors = AnchorPrior(anchors, pictures)
+        elif evidence.frame is None and (anchors or self._so_far.placed):
+            return "it shares no view with the rest of the map, and no GPS tells where it is"
+        elif evidence.frame and not (len(fixes) or self._control):
+            return "neither it nor any picture that it shares a view with has a GPS fix"
+        else:
+            scale = self._height and self._height.scale(bundle)
+            start = fitting.start(bundle, fixes, self._control, scale)
+        if start is None:
+            return self._no_scale("the GPS fixes of its walk are in one place, which gives no scale")
+        bundle.transform(pictures, start)
+        self._fixes = evidence.fixes(bundle, self._model)  # Now with speeds in metres.
+        self._trusted = steady(self._fixes, bundle.centres)
+        return None
+
+    def _adjust(self, model_error: float = MODEL_ERROR) -> Adjustment:
+        fixes = self._fixes[self._trusted]
+        kinds = self._gravity, self._height, self._control, self._anchors
+        priors: list[Prior] = [prior for prior in kinds if prior]
+        priors += [FixPrior(fixes)] if len(fixes) else []
+        return Adjustment(
+            self._bundle,
+            self._model,
+            priors,
+            held_lenses=self._so_far.settled_lenses,
+            rigid=self._rigid,
+            model_error=model_error,
+        ).solve(12, _LENIENCES)
+
+    def _adjust_otherwise(self) -> Adjustment:
+        """Take back the fixes that fit after all. If many still do not, allow more drift."""
+        self._trusted |= self._fixes.misses(self._bundle) < FAR_SIGMAS / 2
+        drifted = self._far_share(self._trusted) > _SOME_FAR
+        return self._adjust(MODEL_ERROR * (2 if drifted else 1))
+
+    def _without_wrong_height(self, adjustment: Adjustment) -> Adjustment:
+        """A stated height that all else contradicts is dropped."""
+        height = self._height
+        if not (height and (len(self._fixes) or self._control or self._anchors)):
+            return adjustment
+        if abs(height.offsets[0]) < _WRONG_HEIGHT_SIGMAS * height.sigmas[0]:
+            return adjustment
+        self._height = None
+        adjusted = self._adjust()
+        self._notes.append(
+            f"--camera-height was not used: the camera is {height.measured_m(self._bundle):.2f} m "
+            "above the ground, by all other evidence"
+        )
+        return adjusted
+
+    def _far_share(self, which: np.ndarray | slice = slice(None)) -> float:
+        misses = self._fixes.misses(self._bundle)[which]
+        return float(np.mean(misses > FAR_SIGMAS)) if len(misses) > 2 else 0.0
+
+    def _focal_sigma(self) -> float:
+        bundle = self._bundle
+        return max(bundle.lenses[n].focal_error for n in np.unique(bundle.lens_of[self._pictures]))
+
+    def _no_scale(self, cause: str) -> str:
+        if self._evidence.height_m and not self._height:
+            return "too little of the ground is seen to take a scale from --camera-height: " + (
+                "tilt the camera down, or give --gps or --control"
+            )
+        return f"{cause}: {_GIVE}"
+
+    def _refusal(self, adjustment: Adjustment) -> str | None:
+        if self._control:
+            self._control.check(self._bundle)
+        adjustment.measure_lenses()
+        if self._focal_sigma() > _VAGUEST_FOCAL:
+            return (
+                "its lens is not stated, and its walk turns too little to show it: "
+                "give --camera or --fov-deg"
+            )
+        sigma = scale_sigma_of(adjustment, self._bundle, self._pictures)
+        if sigma <= VAGUEST_SCALE or self._anchors:
+            return None
+        span_m = np.ptp(self._fixes.positions[:, :2], axis=0) if len(self._fixes) else [0]
+        return self._no_scale(
+            f"the GPS fixes of its walk span only {np.linalg.norm(span_m):.1f} m, which gives no "
+            f"scale (to {VAGUEST_SCALE:.0%} or better; a time-lapse needs --frame-interval-s)"
+        )
+
+    def _slipped(self, adjustment: Adjustment) -> list[Link]:
+        """The weak links round a part whose scale neither they nor its own evidence determine."""
+        weak = [link for link in self._model.links if not link.firm]
+        for part in self._model.split(weak) if weak else ():
+            own = part.pictures
+            extent_m = float(np.linalg.norm(np.ptp(self._bundle.centres[own], axis=0)))
+            sigma = scale_sigma_of(adjustment, self._bundle, own) if len(own) > 2 else 0
+            if sigma > VAGUEST_SCALE and sigma * extent_m > _SLIPPED_M and not self._anchors:
+                return [link for link in weak if link.picture in own or link.parent in own]
+        return []
+
+    def _placed(self, adjustment: Adjustment) -> Placed:
+        bundle, fixes, pictures = self._bundle, self._fixes, self._pictures
+        self._so_far.settled_lenses.update(adjustment.lenses.tolist())
+        far = fixes.misses(bundle) > FAR_SIGMAS
+        rivals = rival_variance(fixes[~far], fixes[far], bundle)
+        accuracy = accuracy_of(adjustment, bundle, 0 if self._control else rivals)
+        spots = len(self._control.spots) if self._control else 0
+        kinds = {
+            "the earlier map": self._anchors,
+            f"{spots} control points": spots,
+            "GPS": len(fixes) and not self._anchors,
+            "the camera's height": self._height,
+        }
+        by = [name for name, kind in kinds.items() if kind]
+        placed = Placed(pictures, accuracy, by, None, fixes.pictures[far].tolist(), spots, self._notes)
+        if self._anchors:
+            placed.correction = self._anchors.correction
+            bundle.transform(pictures, placed.correction.inverse())
+        elif self._evidence.frame is None:
+            self._put_at_origin()
+        return placed
+
+    def _put_at_origin(self) -> None:
+        """The origin is on the ground below the first picture, which looks along x."""
+        first = self._bundle.pose(self._pictures[0])
+        east, north, _ = first.rotation[:, 2]
+        below = first.translation - (0, 0, self._evidence.height_m or 0)
+        at_first = Pose.from_rotation_vector((0, 0, math.atan2(north, east)), below)
+        self._bundle.transform(self._pictures, Similarity(at_first.inverse()))

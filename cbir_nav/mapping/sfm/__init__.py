@@ -1,0 +1,1 @@
+"""Structure from motion: from matched pictures to poses and lenses, in a frame of any scale."""

@@ -1,0 +1,61 @@
+"""The files that a build is given beside its pictures. They are read before any long work."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
+from cbir_nav.mapping.imported import ColmapModel
+from cbir_nav.mapping.placing.control import read_marks, spots_in
+from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.sources.gps import GpsLog, read_gps
+from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.settings import InputSettings
+
+
+class SideFiles:
+    """Control points' marks, a COLMAP model and a GPS log, each if it was given."""
+
+    def __init__(self, settings: MapSettings, input_settings: InputSettings) -> None:
+        self.marks = read_marks(Path(settings.control)) if settings.control else []
+        self.colmap = ColmapModel(Path(settings.colmap)) if settings.colmap else None
+        self._log = read_gps(Path(input_settings.gps)) if input_settings.gps else None
+
+    def check(self, pictures: Sequence[Picture]) -> None:
+        """Raise if they do not go with these pictures."""
+        spots_in(self.marks, pictures)
+        if self.colmap:
+            self.colmap.views_of(pictures)
+
+    def timed_log(self, pictures: Sequence[Picture]) -> GpsLog | None:
+        """The GPS log, unless its rows name the pictures, which leaves no clock to be wrong."""
+        names = [(picture.name, picture.path) for picture in pictures]
+        return None if self._log is None or any(self._log.named(names)) else self._log
+
+    def frame_for(self, pictures: Sequence[Picture]) -> LocalFrame | None:
+        """A frame whose origin is the middle one of all positions, so never a stray fix."""
+        points = [*filter(None, map(point_of, pictures))]
+        if not (points := points or [spot.point for spot in spots_in(self.marks, pictures)]):
+            return None
+        local = LocalFrame(points[0]).to_local(points)
+        middle = points[np.argmin(np.linalg.norm(local - np.median(local, axis=0), axis=1))]
+        altitudes = [point.altitude for point in points if np.isfinite(point.altitude)]
+        return LocalFrame(middle._replace(altitude=float(np.median(altitudes or [0.0]))))
+
+
+def point_of(picture: Picture) -> GeoPoint | None:
+    known = picture.pose or picture.gps
+    return known.point if known else None
+
+
+def rough_positions(pictures: Sequence[Picture], frame: LocalFrame | None) -> np.ndarray | None:
+    """(n, 3), or None unless most are known. One with no fix is near those before and after it."""
+    points = np.array([point_of(picture) or (np.nan,) * 3 for picture in pictures])
+    known = np.flatnonzero(np.isfinite(points[:, 0]))
+    if frame is None or len(known) < len(pictures) / 2:
+        return None
+    everyone = np.arange(len(pictures))
+    return np.column_stack([np.interp(everyone, known, x) for x in frame.to_local(points[known]).T])

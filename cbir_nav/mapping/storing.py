@@ -1,0 +1,88 @@
+"""From posed pictures to a map's contents: their points, looks, pieces and lenses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.mapping.growing import Joined
+from cbir_nav.mapping.placing.placement import Placed
+from cbir_nav.mapping.posing import Posed
+from cbir_nav.mapping.sfm.structure import within
+from cbir_nav.mapping.summary import BuildSummary
+from cbir_nav.mapping.survey import Part, Survey
+from cbir_nav.mapping.tiles import cut_tiles
+from cbir_nav.store.map_records import MapPicture, MapPiece
+from cbir_nav.store.map_writer import MapWriter
+
+_FEWEST_POINTS = 10
+
+
+def store(
+    survey: Survey,
+    posed: Posed,
+    walks: np.ndarray,
+    writer: MapWriter,
+    summary: BuildSummary,
+    joined: Joined | None,
+) -> None:
+    """Write every piece. One that is anchored becomes part of the piece that it has `joined`."""
+    parts = {part: piece for piece in posed.pieces for part in _parts(posed, piece)}
+    misfits = dict(zip(parts, survey.triangulate(list(parts)), strict=True))
+    survey.describe_places(list(parts))
+    walks = walks + writer.reserve_walks(int(walks.max()) + 1)
+    for piece in posed.pieces:
+        own = [part for part in parts if parts[part] is piece]
+        if not len(misfits_m := np.concatenate([[], *(misfits[part] for part in own)])):
+            continue  # Not one of its pictures has points enough to be resected.
+        if joined and piece.correction:
+            number, record = joined.number, joined.piece
+        else:
+            record = _record(piece, float(np.median(misfits_m)), on_earth=writer.on_earth)
+            number = writer.add_piece(record)
+        summary.count_piece(record, piece.by)
+        for part in own:
+            _store_part(survey, part, number, walks, writer, summary)
+    summary.pieces = writer.piece_count
+
+
+def _parts(posed: Posed, piece: Placed) -> Iterator[Part]:
+    pairs = within(posed.pairs, piece.pictures.tolist())
+    positions = {i: posed.poses[i].translation for i in piece.pictures.tolist()}
+    for tile in cut_tiles(positions, [(pair.first, pair.second) for pair in pairs]):
+        poses, cameras = ({i: by[i] for i in tile.members} for by in (posed.poses, posed.cameras))
+        yield Part(poses, cameras, tile.own, within(pairs, tile.members))
+
+
+def _record(piece: Placed, misfit_m: float, *, on_earth: bool) -> MapPiece:
+    accuracy = piece.accuracy
+    if not on_earth:
+        return MapPiece(math.inf, misfit_m, accuracy.scale_sigma)
+    errors = accuracy.scale_sigma, accuracy.heading_sigma_deg
+    return MapPiece(accuracy.earth_sigma_m, misfit_m, *errors)
+
+
+def _store_part(
+    survey: Survey,
+    part: Part,
+    piece: int,
+    walks: np.ndarray,
+    writer: MapWriter,
+    summary: BuildSummary,
+) -> None:
+    for index, points in survey.points(part):
+        picture = survey.pictures[index]
+        if len(points) < _FEWEST_POINTS or picture.camera is None:
+            continue
+        camera = part.cameras[index].resized(*picture.camera.size)
+        is_stated = picture.camera != Camera.unknown(*camera.size)
+        if is_stated and part.cameras[index] != survey.cameras[index]:
+            writer.add_lens(picture.camera, camera)
+        path = None if survey.folder in picture.path.parents else picture.path
+        where = part.poses[index], picture.stamp, piece
+        record = MapPicture(picture.name, path, camera, *where, walk=int(walks[index]))
+        writer.add_picture(record, points, survey.thumbnail(index), survey.looks(index))
+        summary.count(picture.name, len(points))
