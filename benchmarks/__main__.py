@@ -9,7 +9,8 @@ from cbir_nav.threads import limit_threads, tune_memory
 SECTIONS = {
     "localization": "Localization",
     "false_poses": "False poses and damaged maps",
-    "mapping": "Maps",
+    "map_accuracy": "Maps",
+    "mapping": "Maps from other sources",
     "map_scale": "Large maps",
     "segmentation": "Segmentation",
     "textures": "The paper's segmenter",

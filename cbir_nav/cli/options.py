@@ -19,7 +19,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line
 
 UNUSED_FOR_POSES = ("imu_topic", "depth_topic")
 UNUSED_FOR_OBJECTS = ("gps", "clock_offset_s", "video_start", "depth_topic")
-UNUSED_FOR_PIXELS = (*UNUSED_FOR_OBJECTS, "camera", "fov_deg", "frame_interval_s", "projection", "imu_topic")
+UNUSED_FOR_PIXELS = (
+    *UNUSED_FOR_OBJECTS,
+    "camera",
+    "fov_deg",
+    "frame_interval_s",
+    "projection",
+    "imu_topic",
+)
 """Fields of `InputSettings` that cannot change such results, and so are not offered."""
 
 

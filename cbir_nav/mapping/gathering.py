@@ -99,7 +99,9 @@ def _in_time_order(pictures: list[Picture]) -> list[Picture]:
 
 
 def _with_lens(picture: Picture) -> Picture:
-    return replace(picture, camera=picture.camera or Camera.unknown(*read_header(picture.path).size))
+    return replace(
+        picture, camera=picture.camera or Camera.unknown(*read_header(picture.path).size)
+    )
 
 
 def _keyframes(frames: Iterable[Frame | Skipped]) -> Iterator[Frame | Skipped]:

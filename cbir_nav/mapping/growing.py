@@ -136,7 +136,9 @@ def _move_piece(earlier: Map, writer: MapWriter, number: int, moved: Similarity)
     for picture in _of_piece(earlier, number):
         points = earlier.points(picture.id)
         axes, sigmas = points.axes @ moved.rigid.rotation.T, points.sigmas * moved.scale
-        points = MapPoints(moved.apply(points.positions), axes.clip(-1, 1), sigmas, points.descriptors)
+        points = MapPoints(
+            moved.apply(points.positions), axes.clip(-1, 1), sigmas, points.descriptors
+        )
         writer.move_picture(picture, moved.move(picture.map_from_camera), points)
     tree = KDTree([picture.map_from_camera.translation for picture in pictures])
 

@@ -24,7 +24,9 @@ def notes_on(posed: Posed, survey: Survey, evidence: Evidence) -> list[str]:
     notes += [note for piece in posed.pieces for note in piece.notes]
     if far := sorted(i for piece in posed.pieces for i in piece.far_fixes):
         notes.append(f"GPS fixes that the pictures contradict: {some_of([names[i] for i in far])}")
-    bare = [i for i in sorted(posed.poses) if not (survey.pictures[i].gps or survey.pictures[i].pose)]
+    bare = [
+        i for i in sorted(posed.poses) if not (survey.pictures[i].gps or survey.pictures[i].pose)
+    ]
     if 0 < len(bare) < len(posed.poses):
         notes.append(f"No GPS fix, so placed by sight: {some_of([names[i] for i in bare])}")
     return list(dict.fromkeys(notes))

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_nav.features.keypoints import density
 from cbir_nav.features.matching import match
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.resection import regions
 from cbir_nav.mapping.colmap import relative_pose
 from cbir_nav.mapping.shots import Shot
 from cbir_nav.mapping.workspace import Arrays
 
 _FEWEST_MATCHES, _LEAST_SHARE = 15, 0.15
 _SAMPLED = 120
+_REGIONS, _FEWEST_REGIONS = 40, 6
 _EPIPOLAR_PX, _KNOWN_POSE_PX = 2.0, 4.0
 
 
@@ -26,6 +29,8 @@ class Pair:
     matches: np.ndarray
     costs: np.ndarray
     second_from_first: Pose
+    widespread: bool = True
+    """False if the matches are all in one corner of a picture, as on a poster that hangs twice."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +62,21 @@ def match_pair(task: PairTask) -> Arrays:
     if kept.sum() < max(_FEWEST_MATCHES, _LEAST_SHARE * len(kept)):
         kept[:] = False
     matches = np.column_stack([found.query, found.train])[kept].astype(np.int32)
-    return {"matches": matches, "costs": found.cost[kept].astype(np.float32), **vars(pose or Pose())}
+    shots = zip((task.first, task.second), matches.T, strict=True)
+    widespread = all(_regions_filled(shot, own) >= _FEWEST_REGIONS for shot, own in shots)
+    arrays = {"matches": matches, "costs": found.cost[kept].astype(np.float32)}
+    return {**arrays, **vars(pose or Pose()), "widespread": np.array([widespread])}
+
+
+def pair_from(first: int, second: int, arrays: Arrays) -> Pair:
+    """From what `match_pair` gave."""
+    pose, widespread = Pose(arrays["rotation"], arrays["translation"]), arrays["widespread"][0]
+    return Pair(first, second, arrays["matches"], arrays["costs"], pose, bool(widespread))
+
+
+def _regions_filled(shot: Shot, keypoints: np.ndarray) -> int:
+    own = regions(shot.keypoints.pixels[keypoints], shot.camera, _REGIONS * density(shot.camera))
+    return int(np.count_nonzero(np.bincount(own) > 1))
 
 
 def epipolar_errors(second_from_first: Pose, first: np.ndarray, second: np.ndarray) -> np.ndarray:

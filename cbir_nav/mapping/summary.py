@@ -16,6 +16,7 @@ THIN_POINTS = 100
 """With fewer points than this, a picture seldom gives a fix."""
 
 _NAMES_SHOWN = 8
+_VAGUE_SCALE = 0.1
 
 
 @dataclass
@@ -58,6 +59,8 @@ class BuildSummary:
             _errors(self, f" (placed by {self.placed_by})"),
             *self.notes,
         ]
+        if self.scale_sigma > _VAGUE_SCALE and "height" not in self.placed_by:
+            lines.append("For truer lengths, give --camera-height or map a longer walk")
         if self.pieces > 1:
             lines.append(f"{self.pieces} pieces share no view, and each is placed on its own")
         if self.thin:

@@ -13,7 +13,7 @@ from cbir_nav.features.keypoints import DESCRIPTOR_BYTES
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.pairing import choose_pairs
-from cbir_nav.mapping.pairs import Pair, PairTask, match_pair
+from cbir_nav.mapping.pairs import Pair, PairTask, match_pair, pair_from
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.tracks import AllKeypoints
@@ -78,8 +78,7 @@ class Survey:
         found = []
         for ends, key in keys.items():
             if len((arrays := self._workspace[key])["costs"]):
-                pose = Pose(arrays["rotation"], arrays["translation"])
-                found.append(Pair(*ends, arrays["matches"], arrays["costs"], pose))
+                found.append(pair_from(*ends, arrays))
                 self.matched.update(ends)
         return found
 

@@ -31,7 +31,11 @@ class InputSettings(Settings):
         None, "When a video's first frame was taken: 2024-05-17T09:30:00Z, or Unix seconds"
     )
     frame_interval_s: float | None = setting(
-        None, "The real time between the frames of a time-lapse video", unit="s", low=1e-4, high=3600
+        None,
+        "The real time between the frames of a time-lapse video",
+        unit="s",
+        low=1e-4,
+        high=3600,
     )
     projection: str = setting(
         "auto",

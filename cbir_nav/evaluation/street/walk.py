@@ -88,13 +88,53 @@ def make_walk(
             along, sway * waves * (0.25, 0.012, 4.0, 0.3, 0.4), strict=True
         )
     ]
-    errors = _gps_errors(rng, len(poses), step_m / speed_m_s) * gps_sigma_m
-    steps = []
+    return _steps(rng, poses, step_m / speed_m_s, seed, gps_sigma_m, gps_sigma_m or 0.01)
+
+
+def steps_through(
+    poses: list[Pose],
+    *,
+    interval_s: float = 1.5,
+    gps_sigma_m: float = 3.0,
+    stated_sigma_m: float = 3.0,
+    seed: int = 0,
+) -> list[Step]:
+    """A photo at each pose, whose fix errs by `gps_sigma_m` and claims `stated_sigma_m`."""
+    return _steps(np.random.default_rng(seed), poses, interval_s, seed, gps_sigma_m, stated_sigma_m)
+
+
+def out_and_back(seed: int = 0, length_m: int = 30) -> list[Pose]:
+    """Along the sidewalk, a photo every 2 m, round a tight U-turn, and back."""
+    rng, out = np.random.default_rng(seed), np.arange(0, length_m + 1, 2.0)
+    turn = np.radians(np.arange(20, 180, 20))
+    places = [(x, 0.0, 0.0) for x in out]
+    places += [(length_m + 1 + 0.7 * math.sin(a), 0.7 - 0.7 * math.cos(a), a) for a in turn]
+    places += [(x, 1.4, math.pi) for x in out[:0:-1]]
+    shaken = np.array(places) + rng.normal(0, (0.05, 0.1, 0.035), (len(places), 3))
+    return [camera_pose(x, y, yaw_deg=math.degrees(yaw)) for x, y, yaw in shaken]
+
+
+def oval(seed: int = 0) -> list[Pose]:
+    """Once round both sidewalks, and a little further. The seed says where it starts."""
+    angles = np.random.default_rng(seed).uniform(0, math.tau) + np.linspace(0, 1.06 * math.tau, 54)
+    yaws = np.degrees(np.arctan2(4.5 * np.cos(angles), -14 * np.sin(angles)))
+    places = zip(15 + 14 * np.cos(angles), 4.7 + 4.5 * np.sin(angles), yaws, strict=True)
+    return [camera_pose(x, y, yaw_deg=yaw) for x, y, yaw in places]
+
+
+def _steps(
+    rng: np.random.Generator,
+    poses: list[Pose],
+    interval_s: float,
+    hour: int,
+    gps_sigma_m: float,
+    stated_sigma_m: float,
+) -> list[Step]:
+    errors, steps = gps_errors(rng, len(poses), interval_s) * gps_sigma_m, []
     for k, (pose, odometry) in enumerate(zip(poses, _odometry(rng, poses), strict=True)):
-        time_s = float(along[k] / speed_m_s)
-        stamp = START_STAMP + 3600 * seed + time_s
-        gps = GpsFix(STREET_FRAME.to_geo(pose.translation + errors[k]), gps_sigma_m or 0.01, stamp)
-        steps.append(Step(f"{k:06d}.jpg", time_s, stamp, pose, gps, odometry))
+        stamp = START_STAMP + 3600 * hour + k * interval_s
+        gps = GpsFix(STREET_FRAME.to_geo(pose.translation + errors[k]), stated_sigma_m, stamp)
+        steps.append(Step(f"{k:06d}.jpg", k * interval_s, stamp, pose, gps, odometry))
     return steps
 
 
@@ -126,7 +166,7 @@ def film(
         )
 
 
-def _gps_errors(rng: np.random.Generator, count: int, interval_s: float) -> np.ndarray:
+def gps_errors(rng: np.random.Generator, count: int, interval_s: float) -> np.ndarray:
     """Errors in sigmas that wander as a receiver's do, twice as far in height."""
     kept = math.exp(-interval_s / _GPS_MEMORY_S)
     errors = rng.standard_normal((count, 3))

@@ -12,6 +12,7 @@ from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.similarity import Similarity
 
 _SAMPLES = 24
+_STREET_M = 200.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ def accuracy_of(adjustment: Adjustment, bundle: Bundle, more_variance: float) ->
     variance = np.diag(adjustment.covariance(functions)).mean() + more_variance
     turning = np.tile(np.eye(6)[:, 5:] / len(pictures), (len(pictures), 1, 1))
     heading = math.sqrt(adjustment.covariance(adjustment.of_poses(pictures, turning))[0, 0])
-    scale = scale_sigma_of(adjustment, bundle, pictures)
+    scale = max(
+        scale_sigma_of(adjustment, bundle, pictures), _local_scale_sigma(adjustment, bundle)
+    )
     radius_m = float(np.linalg.norm(np.std(bundle.centres[pictures], axis=0)))
     if heading > 1:  # North is unknown, which moves no picture further than across the model.
         variance = min(variance, _variance_of_middle(adjustment) + more_variance + radius_m**2)
@@ -53,6 +56,15 @@ def scale_sigma_of(adjustment: Adjustment, bundle: Bundle, pictures: np.ndarray)
     arms = bundle.centres[pictures] - bundle.centres[pictures].mean(0)
     growing = np.pad(arms / max((arms**2).sum(), 1e-30), ((0, 0), (0, 3)))[..., None]
     return math.sqrt(abs(adjustment.covariance(adjustment.of_poses(pictures, growing))[0, 0]))
+
+
+def _local_scale_sigma(adjustment: Adjustment, bundle: Bundle) -> float:
+    """A long walk's whole length is far better known than that of one street in it."""
+    pictures = adjustment.pictures
+    path_m = np.linalg.norm(np.diff(bundle.centres[pictures], axis=0), axis=1).sum()
+    streets = np.array_split(pictures, int(np.clip(path_m // _STREET_M, 1, len(pictures) // 2)))
+    some = streets[:: len(streets) // _SAMPLES + 1]
+    return float(np.median([scale_sigma_of(adjustment, bundle, street) for street in some]))
 
 
 def _variance_of_middle(adjustment: Adjustment) -> float:

@@ -34,7 +34,9 @@ class Anchors:
     sigmas: np.ndarray
     """Of the piece's shift, turn and logarithm of scale (7,) about its centre."""
 
-    def map_from_model(self, bundle: Bundle, pictures: np.ndarray, fixes: Fixes) -> Similarity | None:
+    def map_from_model(
+        self, bundle: Bundle, pictures: np.ndarray, fixes: Fixes
+    ) -> Similarity | None:
         """None unless several anchors have the model's shape, and lie within reach of its fixes."""
         shared = sorted(self.poses.keys() & set(pictures.tolist()))
         if len(shared) < _FEWEST:

@@ -29,7 +29,12 @@ class ClockOffset:
 
 
 def find_offset(
-    times: np.ndarray, path: np.ndarray, fix_times: np.ndarray, fixes: np.ndarray, *, one_clock: bool
+    times: np.ndarray,
+    path: np.ndarray,
+    fix_times: np.ndarray,
+    fixes: np.ndarray,
+    *,
+    one_clock: bool,
 ) -> ClockOffset:
     """Compare the camera's level path, of any heading and scale, with the fixes'. Both are complex.
 

@@ -71,7 +71,9 @@ class Evidence:
         def allows(first: int, second: int, distance: float) -> bool:
             if first not in rows or second not in rows:
                 return True
-            spreads = (np.std(p, 0) for p in (fixes.positions[:, :2], bundle.centres[model.pictures]))
+            spreads = (
+                np.std(p, 0) for p in (fixes.positions[:, :2], bundle.centres[model.pictures])
+            )
             metres = np.divide(*map(np.linalg.norm, spreads))
             both = fixes[np.array([rows[first], rows[second]])]
             apart_m = abs(np.diff(level(both.positions))[0])

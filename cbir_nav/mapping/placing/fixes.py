@@ -17,12 +17,12 @@ from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
 
 NO_ALTITUDE_M = 300.0
 """The error in height of a position that gives no altitude."""
-FAR_SIGMAS = 3.5
+FAR_SIGMAS = 4.0
 """A fix that is further than this from its picture contradicts it."""
 
-# A fix's variance is made of a part that wanders, one that stays all walk long, and fresh noise.
-_WANDERING, _LASTING, _FRESH = 0.8, 0.12, 0.08
-_MEMORY_S = 30.0
+# A fix's stated variance wanders. Beside it are an error that stays all walk long, and fresh noise.
+_LASTING, _FRESH = 0.1, 0.02
+_MEMORY_S = 20.0
 _UNSTATED_SIGMA_M = 5.0  # A search wants a wide circle, but a stated error must be the likely one.
 _STEP_S = 2.0
 _JUMP_SIGMAS, _JUMP_SCATTERS, _JUMP_OF_STEP = 1.5, 5.0, 0.3
@@ -147,7 +147,7 @@ class FixPrior(Prior):
     def correlate(self, values: np.ndarray) -> np.ndarray:
         fixes, weights = self.fixes, self._weights[..., None]
         pulls = weights * values.reshape(len(fixes), 3, -1)
-        found = _WANDERING * _wandering(fixes.times, pulls) + _FRESH * pulls
+        found = _wandering(fixes.times, pulls) + _FRESH * pulls
         found *= self._widening
         for walk in np.unique(fixes.walks):
             own = fixes.walks == walk

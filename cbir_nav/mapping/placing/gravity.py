@@ -49,10 +49,16 @@ class GravityPrior(Prior):
         return Pose(np.array([side, np.cross(up, side), up]))
 
     def terms(self, bundle: Bundle, lenience: float) -> Terms:
-        rotations, planes, count = bundle.rotations[self._pictures], self._planes, len(self._pictures)
+        rotations, planes, count = (
+            bundle.rotations[self._pictures],
+            self._planes,
+            len(self._pictures),
+        )
         ups = rotations[:, 2]  # In each camera's frame.
         weights = _vertical((planes * ups[self._owners]).sum(1), min(lenience, 3) * _VERTICAL_RAD)
-        weights /= np.maximum(np.bincount(self._owners, weights, count), _FULL_PICTURE)[self._owners]
+        weights /= np.maximum(np.bincount(self._owners, weights, count), _FULL_PICTURE)[
+            self._owners
+        ]
         information = np.tile(np.diag([_ROLL_RAD**-2, 0, _PITCH_RAD**-2]), (count, 1, 1))
         by_edges = weights[:, None, None] * planes[:, :, None] * planes[:, None] / _EDGE_RAD**2
         np.add.at(information, self._owners, by_edges)

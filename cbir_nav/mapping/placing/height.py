@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 from cbir_nav.mapping.sfm.adjustment import Prior, Terms, cauchy
 from cbir_nav.mapping.sfm.bundle import Bundle
 
-_STRETCH = 10  # Pictures.
-_AHEAD = 40
+_STRETCH, _STRETCH_OF_RANGE = 10, 0.5  # In pictures, and in ranges of a typical point.
+_AHEAD = 4  # Stretches.
 _VAGUEST = 0.08
 _CORRIDOR = 1.0  # To each side of the path, in camera heights.
 _BAND = 0.06
@@ -40,16 +40,29 @@ class Stretches:
 def find_ground(bundle: Bundle, pictures: np.ndarray) -> Stretches:
     """Measure the camera's height along an upright model, wherever there are points to do so."""
     slots, ends, heights = bundle.slots(pictures), [], []
-    for start in range(0, len(pictures), _STRETCH):
-        own = pictures[start : start + _STRETCH + 1]
+    count = _stretch_size(bundle, pictures)
+    for start in range(0, len(pictures), count):
+        own = pictures[start : start + count + 1]
         points = bundle.intersect(bundle.points_of(own), slots)
-        path = bundle.centres[pictures[max(start - _STRETCH, 0) : start + _AHEAD]]
+        path = bundle.centres[pictures[max(start - count, 0) : start + _AHEAD * count]]
+        if start + _AHEAD * count >= len(pictures):  # The walk ends, and the ground goes on.
+            path = np.vstack([path, np.linspace(path[-1], 2 * path[-1] - path[-count:][0], count)])
         apart = np.linalg.norm(bundle.centres[own] - bundle.centres[own[0]], axis=1)
         height = _height_above(points[points.sharper(_VAGUEST)].positions, path)
         if height and apart.max() > height / 2:
             ends.append((own[0], own[apart.argmax()]))
             heights.append(height / apart.max())
     return Stretches(np.array(ends, int).reshape(-1, 2), np.array(heights))
+
+
+def _stretch_size(bundle: Bundle, pictures: np.ndarray) -> int:
+    """In pictures: more of a video's, whose keyframes may be a hand's breadth apart."""
+    some = bundle.points_of(pictures[:: len(pictures) // 20 + 1])
+    points = bundle.intersect(some, bundle.slots(pictures))
+    ranges = points.ranges[points.sharper(_VAGUEST)]
+    step = np.linalg.norm(np.diff(bundle.centres[pictures], axis=0), axis=1).mean()
+    needed = _STRETCH_OF_RANGE * np.median(ranges) / step if len(ranges) and step else 0
+    return int(np.clip(needed, _STRETCH, 10 * _STRETCH))
 
 
 def _height_above(points: np.ndarray, path: np.ndarray) -> float | None:

@@ -16,12 +16,12 @@ from cbir_nav.mapping.placing.evidence import Evidence
 from cbir_nav.mapping.placing.fixes import FAR_SIGMAS, FixPrior, rival_variance, steady
 from cbir_nav.mapping.placing.gravity import GravityPrior
 from cbir_nav.mapping.placing.height import HeightPrior, find_ground
-from cbir_nav.mapping.sfm.adjustment import MODEL_ERROR, Adjustment, Prior
+from cbir_nav.mapping.sfm.adjustment import DRIFT_ERROR, Adjustment, Prior
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.incremental import Link, Model
 from cbir_nav.mapping.similarity import Similarity
 
-VAGUEST_SCALE = 0.25
+VAGUEST_SCALE = 0.3
 """With a larger error of its lengths than this, a model is not put into a map."""
 
 _LENIENCES = (8.0, 4.0, 2.0)
@@ -31,7 +31,6 @@ _WRONG_HEIGHT_SIGMAS = 3.0
 _VAGUEST_FOCAL = 0.16
 
 NOT_POSED = "its pose could not be recovered from its matches"
-_GIVE = "give --camera-height, a longer walk, or --control"
 
 
 @dataclass(eq=False)
@@ -142,13 +141,13 @@ class _Attempt:
             scale = self._height and self._height.scale(bundle)
             start = fitting.start(bundle, fixes, self._control, scale)
         if start is None:
-            return self._no_scale("the GPS fixes of its walk are in one place, which gives no scale")
+            return self._no_scale()
         bundle.transform(pictures, start)
         self._fixes = evidence.fixes(bundle, self._model)  # Now with speeds in metres.
         self._trusted = steady(self._fixes, bundle.centres)
         return None
 
-    def _adjust(self, model_error: float = MODEL_ERROR) -> Adjustment:
+    def _adjust(self, drift_error: float = DRIFT_ERROR) -> Adjustment:
         fixes = self._fixes[self._trusted]
         kinds = self._gravity, self._height, self._control, self._anchors
         priors: list[Prior] = [prior for prior in kinds if prior]
@@ -159,14 +158,14 @@ class _Attempt:
             priors,
             held_lenses=self._so_far.settled_lenses,
             rigid=self._rigid,
-            model_error=model_error,
+            drift_error=drift_error,
         ).solve(12, _LENIENCES)
 
     def _adjust_otherwise(self) -> Adjustment:
         """Take back the fixes that fit after all. If many still do not, allow more drift."""
         self._trusted |= self._fixes.misses(self._bundle) < FAR_SIGMAS / 2
         drifted = self._far_share(self._trusted) > _SOME_FAR
-        return self._adjust(MODEL_ERROR * (2 if drifted else 1))
+        return self._adjust(DRIFT_ERROR * (4 if drifted else 1))
 
     def _without_wrong_height(self, adjustment: Adjustment) -> Adjustment:
         """A stated height that all else contradicts is dropped."""
@@ -191,17 +190,25 @@ class _Attempt:
         bundle = self._bundle
         return max(bundle.lenses[n].focal_error for n in np.unique(bundle.lens_of[self._pictures]))
 
-    def _no_scale(self, cause: str) -> str:
+    def _no_scale(self) -> str:
         if self._evidence.height_m and not self._height:
-            return "too little of the ground is seen to take a scale from --camera-height: " + (
-                "tilt the camera down, or give --gps or --control"
+            return (
+                "too little of the ground is seen to take a scale from --camera-height: "
+                "tilt the camera down, or give --control or GPS over a longer walk"
             )
-        return f"{cause}: {_GIVE}"
+        if not len(fixes := self._fixes):
+            return "its control points and its height give no scale: mark points further apart"
+        span_m = np.linalg.norm(np.ptp(fixes.positions[:, :2], axis=0))
+        hurried = len(fixes) > 10 and np.ptp(fixes.times) < len(fixes) / 10
+        return (
+            f"the GPS fixes of its walk span only {span_m:.1f} m and are good to "
+            f"{np.median(fixes.sigmas[:, 0]):.0f} m, which gives no scale: give --camera-height, "
+            f"--control or a longer walk{' (for a time-lapse, --frame-interval-s)' * hurried}"
+        )
 
     def _refusal(self, adjustment: Adjustment) -> str | None:
         if self._control:
             self._control.check(self._bundle)
-        adjustment.measure_lenses()
         if self._focal_sigma() > _VAGUEST_FOCAL:
             return (
                 "its lens is not stated, and its walk turns too little to show it: "
@@ -210,11 +217,7 @@ class _Attempt:
         sigma = scale_sigma_of(adjustment, self._bundle, self._pictures)
         if sigma <= VAGUEST_SCALE or self._anchors:
             return None
-        span_m = np.ptp(self._fixes.positions[:, :2], axis=0) if len(self._fixes) else [0]
-        return self._no_scale(
-            f"the GPS fixes of its walk span only {np.linalg.norm(span_m):.1f} m, which gives no "
-            f"scale (to {VAGUEST_SCALE:.0%} or better; a time-lapse needs --frame-interval-s)"
-        )
+        return self._no_scale()
 
     def _slipped(self, adjustment: Adjustment) -> list[Link]:
         """The weak links round a part whose scale neither they nor its own evidence determine."""
@@ -230,7 +233,7 @@ class _Attempt:
     def _placed(self, adjustment: Adjustment) -> Placed:
         bundle, fixes, pictures = self._bundle, self._fixes, self._pictures
         self._so_far.settled_lenses.update(adjustment.lenses.tolist())
-        far = fixes.misses(bundle) > FAR_SIGMAS
+        far = (fixes.misses(bundle) > FAR_SIGMAS) | ~self._trusted
         rivals = rival_variance(fixes[~far], fixes[far], bundle)
         accuracy = accuracy_of(adjustment, bundle, 0 if self._control else rivals)
         spots = len(self._control.spots) if self._control else 0
@@ -241,7 +244,9 @@ class _Attempt:
             "the camera's height": self._height,
         }
         by = [name for name, kind in kinds.items() if kind]
-        placed = Placed(pictures, accuracy, by, None, fixes.pictures[far].tolist(), spots, self._notes)
+        placed = Placed(
+            pictures, accuracy, by, None, fixes.pictures[far].tolist(), spots, self._notes
+        )
         if self._anchors:
             placed.correction = self._anchors.correction
             bundle.transform(pictures, placed.correction.inverse())

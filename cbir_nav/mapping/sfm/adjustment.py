@@ -15,12 +15,13 @@ from cbir_nav.mapping.sfm.incremental import Model
 from cbir_nav.mapping.sfm.schur import HELD
 from cbir_nav.mapping.similarity import Similarity
 
-MODEL_ERROR = 20.0
-"""Keypoints err together: by the lens, the shutter, and blobs that slide as they come nearer. So
-what they seem to say of drift, or of the lens, counts as this many times less exact."""
+DRIFT_ERROR, _LENS_ERROR = 10.0, 20.0
+"""Keypoints err together: by the shutter, and by blobs that slide as they come nearer. So what
+they seem to say of drift, and of the lens, counts as this many times less exact."""
 
 _LARGEST_TURN, _LARGEST_STRETCH = 0.3, 0.4  # Of one step, for the linearization to hold.
-_SETTLED = 0.05  # The fall in chi-square that is not worth another step.
+_TURN_RAD = np.radians(8)
+_SETTLED = 1e-3  # A fall in chi-square, for each picture, that is not worth another step.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,8 @@ class Adjustment:
     """Gauss-Newton steps on a model. If `rigid`, it is only shifted, turned and scaled as a whole.
 
     The unknowns are six for each of `pictures`, six for each of `lenses`, and then the priors'.
+    Focal lengths are held, unless `turning` limits it to the points that are seen through a turn:
+    only those show a focal length, and the others' errors would shorten it by as much as half.
     """
 
     def __init__(
@@ -90,15 +93,14 @@ class Adjustment:
         *,
         held_lenses: Collection[int] = (),
         rigid: bool = False,
-        model_error: float = MODEL_ERROR,
+        turning: bool = False,
+        drift_error: float = DRIFT_ERROR,
     ) -> None:
         self._bundle, self._priors, self._rigid = bundle, priors, rigid
-        self._model_error = model_error
-        self.pictures = model.pictures
+        self._drift_error, self._lens_hold = drift_error, (_LENS_ERROR / drift_error) ** 2
+        self.pictures, self._turning = model.pictures, turning
         self.lenses = np.setdiff1d([] if rigid else bundle.lens_of[self.pictures], [*held_lenses])
         self.lenses = self.lenses.astype(int)
-        self.noise = 1.0
-        """The keypoints' scatter, as a multiple of their sigmas."""
         self._slots = bundle.slots(self.pictures)
         self._slots[self.pictures] = np.arange(len(self.pictures))
         self._lens_slots = np.full(len(bundle), HELD)
@@ -111,6 +113,8 @@ class Adjustment:
                 self._lens_slots[bundle.lens_of == number] = slot
             self._observations = bundle.observations_of(self.pictures)
             self._points = np.unique(bundle.point_of[self._observations])
+            if turning:
+                self._points = self._points[bundle.turns(self._points, self._slots) > _TURN_RAD]
             self._pattern = self._coupled_blocks()
 
     def solve(self, rounds: int, leniences: Sequence[float] = ()) -> Adjustment:
@@ -119,7 +123,7 @@ class Adjustment:
             gradient = self._linearize(lenience)
             step = -self._solver(self._information + self._damping(1e-2))(gradient)
             self._move(step * min(1.0, 1 / self._excess(step)))
-            if number >= len(leniences) and -step @ gradient < _SETTLED:
+            if number >= len(leniences) and -step @ gradient < _SETTLED * len(self.pictures):
                 break
         self._covariance_solver: Callable[[np.ndarray], np.ndarray] | None = None
         return self
@@ -149,7 +153,9 @@ class Adjustment:
         lenses = self._bundle.lenses
         for slot, number in enumerate(self.lenses, len(self.pictures)):
             variance = self.covariance(np.eye(self.size, 1, -6 * slot))[0, 0]
-            lenses[number] = replace(lenses[number], focal_sigma=float(np.sqrt(variance)))
+            lenses[number] = replace(
+                lenses[number], focal_sigma=float(np.sqrt(self._lens_hold * variance))
+            )
 
     def _coupled_blocks(self) -> sparse.csr_matrix:
         pictures = self._bundle.seen.pictures[self._observations]
@@ -178,16 +184,18 @@ class Adjustment:
 
     def _of_keypoints(self, lenience: float) -> tuple[sparse.csr_matrix, np.ndarray]:
         bundle, blocks = self._bundle, empty_blocks(self._pattern)
-        outlier = lenience * self.noise * OUTLIER
+        outlier = lenience * bundle.noise * OUTLIER
         bundle.intersect(self._points, self._slots, outlier, blocks, self._lens_slots)
-        weight = 1 / (self.noise * self._model_error) ** 2
-        if len(errors := bundle.errors[self._observations]):
-            self.noise = float(np.clip(np.median(errors) / 0.6, 1.0, 4.0))
+        weight = 1 / (bundle.noise * self._drift_error) ** 2
+        if len(errors := bundle.errors[self._observations]) and not self._turning:
+            bundle.noise = float(np.clip(np.median(errors) / 0.6, 1.0, 4.0))
         information, gradient = weight * blocks.information, weight * blocks.gradient
         for slot, number in enumerate(self.lenses, len(self.pictures)):
             lens = bundle.lenses[number]
-            information[blocks.row_starts[slot]] += np.diag(lens.prior_weights())
-            gradient[slot] += lens.prior_weights() * lens.offsets
+            holding = self._lens_hold * lens.prior_weights()
+            information[blocks.row_starts[slot]] += np.diag(holding)
+            gradient[slot] += holding * lens.offsets
+            information[blocks.row_starts[slot], 0, 0] += 0 if self._turning else 1e14
         information[blocks.row_starts[:-1]] /= 2  # The diagonal, which is added twice.
         layout = information, blocks.columns, blocks.row_starts
         upper = sparse.bsr_matrix(layout, shape=(self._own, self._own)).tocsr()
@@ -217,7 +225,11 @@ class Adjustment:
         lengths, ones = self._baselines(), np.ones((len(self._links), 3))
         weights = np.hstack([ones / lengths[:, None], 3 * ones]).ravel()
         columns = 6 * self._links[:, None, :] + np.arange(6)[:, None]
-        layout = np.outer(weights, (1, -1)).ravel(), columns.ravel(), 2 * np.arange(weights.size + 1)
+        layout = (
+            np.outer(weights, (1, -1)).ravel(),
+            columns.ravel(),
+            2 * np.arange(weights.size + 1),
+        )
         bending = sparse.csr_matrix(layout, shape=(weights.size, self.size))
         still = np.full(self.size, 1e-6)
         extent = np.ptp(self._bundle.centres[self.pictures], axis=0).max() + lengths.max()

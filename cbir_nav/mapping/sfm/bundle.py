@@ -50,7 +50,7 @@ class Points:
 class Bundle:
     """A pose for every picture of a build, by index. A *model* is an array of such indices.
 
-    Each model has a frame of its own. Lenses are at the working size.
+    Each model has a frame of its own. Lenses are at the working size. `observe` comes first.
     """
 
     def __init__(self, keypoints: AllKeypoints, cameras: Sequence[Camera]) -> None:
@@ -60,7 +60,8 @@ class Bundle:
         self.lens_of = np.array([distinct[camera] for camera in cameras])
         self.rotations = np.tile(np.eye(3), (len(cameras), 1, 1))
         self.centres = np.zeros((len(cameras), 3))
-        self.observe([], [])
+        self.noise = 1.0
+        """The keypoints' scatter, as a multiple of their sigmas."""
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -121,6 +122,15 @@ class Bundle:
         first = self.seen.starts[points]
         counts = self.seen.starts[points + 1] - first
         return np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+    def turns(self, points: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """About how many radians the optical axis turns while a model's pictures see each point."""
+        rows = self.observers(points)
+        rows = rows[slots[self.seen.pictures[rows]] != ABSENT]
+        starts = np.searchsorted(self.point_of[rows], points)
+        axes = self.rotations[self.seen.pictures[rows], :, 2]
+        spans = np.maximum.reduceat(axes, starts) - np.minimum.reduceat(axes, starts)
+        return np.linalg.norm(spans, axis=1)
 
     def slots(self, model: Sequence[int] | np.ndarray) -> np.ndarray:
         """By picture: the model's are held, and the others absent."""

@@ -21,7 +21,7 @@ _LENIENCES = (4.0, 2.0, 1.0)
 _WRONG = 2.5 * OUTLIER
 _VAGUEST = 0.25
 _SEED_PARALLAX, _SEED_CLOSURE = math.radians(2), math.radians(0.1)
-_FEWEST_IN_ORDER, _FEWEST_APART, _FEWEST_MATCHES = 6, 20, 25
+_FEWEST_IN_ORDER, _FEWEST_APART, _FEWEST_MATCHES = 6, 25, 25
 _CLEAR_SHARE, _LEAST_SHARE = 0.75, 0.4
 _FIRM = 25  # Points seen three times. With fewer, scale and heading may have slipped.
 

@@ -30,6 +30,7 @@ _AGREEING_PX, _VAGUEST = 5.0, 0.2
 _FEWEST_AGREEING, _FEWEST_RESECTED, _ALONE_ENOUGH = 5, 12, 50
 _TURN_RAD, _TURN_A_STEP, _MOST_TURN = math.radians(5), math.radians(0.25), math.radians(40)
 _DRIFT_OF_PATH, _SLACK_OF_RANGE = 0.2, 0.05
+_ROUNDABOUT = 3.0  # With a shorter way between them, two pictures just look down one street.
 _SAME_LOOP = 12  # Pictures.
 _CLOSED_OF_RANGE, _CLOSED_RAD = 0.01, math.radians(0.5)
 
@@ -71,10 +72,12 @@ def close_loops(
     slots, loops = bundle.slots(model.pictures), []
     for pair, path in zip(pairs, _distances(bundle, model, pairs), strict=True):
         if loop := _measured(bundle, slots, pair):
-            drift = math.dist(loop.second_from_first.translation, _relative(bundle, pair).translation)
+            drift = math.dist(
+                loop.second_from_first.translation, _relative(bundle, pair).translation
+            )
             near = drift < _DRIFT_OF_PATH * path + _SLACK_OF_RANGE * loop.typical_range
             apart = float(np.linalg.norm(loop.second_from_first.translation))
-            if near and plausible(pair.first, pair.second, apart):
+            if near and path > _ROUNDABOUT * apart and plausible(pair.first, pair.second, apart):
                 loops.append(loop)
     loops = [loop for loop in loops if _seconded(bundle, loop, loops)]
     if not loops:
@@ -97,7 +100,9 @@ def _distances(
     lengths = np.linalg.norm(bundle.centres[ends[0]] - bundle.centres[ends[1]], axis=1) + 1e-9
     tree = sparse.csr_matrix((lengths, ends), (len(bundle), len(bundle)))
     tree += tree.T
-    return np.array([dijkstra(tree, indices=p.first, unweighted=unweighted)[p.second] for p in pairs])
+    return np.array(
+        [dijkstra(tree, indices=p.first, unweighted=unweighted)[p.second] for p in pairs]
+    )
 
 
 def _correspondences(
@@ -106,7 +111,9 @@ def _correspondences(
     """Pixels of the pair's first (0) or second (1) picture, and the other's points for them."""
     rows = rows_of(pair, bundle.keypoints.starts)
     known = bundle.observations_of([(pair.second, pair.first)[side]])
-    _, matched, observed = np.intersect1d(rows[:, 1 - side], bundle.rows[known], return_indices=True)
+    _, matched, observed = np.intersect1d(
+        rows[:, 1 - side], bundle.rows[known], return_indices=True
+    )
     points = bundle.intersect(bundle.point_of[known[observed]], slots)
     sharp = np.flatnonzero(points.sharper(_VAGUEST))
     return bundle.keypoints.pixels[rows[matched[sharp], side]], points[sharp]

@@ -22,6 +22,7 @@ LOST = 1e3
 """The error of an observation whose point lies behind the camera."""
 
 _POINT_ROUNDS = 3
+_NEARING = 30.0  # No point is matched from that many times as far: it has slid into a camera.
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
 
@@ -193,7 +194,7 @@ def _linearize_point(
             point[0, 2] + inverse_range * base[2],
         )
         depth = _dot(ray, to)
-        if depth <= 0.5 * math.sqrt(_dot(to, to)):
+        if depth <= 0.5 * math.sqrt(_dot(to, to)) or not 1 / _NEARING < depth < _NEARING:
             terms[k] = 0.0
             terms[k, 0, 9] = LOST
             continue

@@ -18,7 +18,7 @@ from cbir_nav.progress import track
 
 _LENS_ROUNDS = 3
 _SAME_LENS = 0.04  # A lens that moves further was too wrong to choose matches by.
-_DISTRUSTED_SIGMA = 0.15
+_DISTRUSTED = 0.15  # The prior error of a focal length that was refuted.
 
 
 @dataclass(eq=False)
@@ -54,13 +54,18 @@ def _measure_lenses(bundle: Bundle, models: list[Model]) -> None:
     """Each lens is found from the largest model that has it, and held in the others."""
     measured: set[int] = set()
     for model in track(models, "Adjusting poses"):
-        adjustment = Adjustment(bundle, model, held_lenses=measured).solve(10, (2,))
-        adjustment.measure_lenses()
-        if wrong := [number for number in adjustment.lenses if bundle.lenses[number].refuted]:
-            for number in wrong:
-                bundle.lenses[number] = replace(bundle.lenses[number], distrust=_DISTRUSTED_SIGMA)
-            adjustment.solve(15, (2,)).measure_lenses()
-        measured.update(adjustment.lenses.tolist())
+        whole = Adjustment(bundle, model, held_lenses=measured).solve(4, (2,))
+        if len(whole.lenses):
+            poses = bundle.rotations.copy(), bundle.centres.copy()
+            turns = Adjustment(bundle, model, held_lenses=measured, turning=True)
+            turns.solve(12).measure_lenses()
+            if wrong := [number for number in turns.lenses if bundle.lenses[number].refuted]:
+                for number in wrong:
+                    bundle.lenses[number] = replace(bundle.lenses[number], distrust=_DISTRUSTED)
+                turns.solve(12, (2,)).measure_lenses()
+            bundle.rotations, bundle.centres = poses  # Those between the turns were let go.
+            whole.solve(6, (2,))
+        measured.update(whole.lenses.tolist())
 
 
 def _with_distant_pairs(
@@ -81,7 +86,8 @@ def _with_distant_pairs(
         for model, pairs in doubtful.items():
             found.loops += loops.close_loops(bundle, model, pairs, plausible(model))
     found.pairs += found.loops
-    bundle.observe(found.pairs, graph.tree + found.loops)
+    if vital or set(found.pairs) != set(graph.near):
+        bundle.observe(found.pairs, graph.tree + found.loops)
     return found
 
 

@@ -33,7 +33,9 @@ class AllKeypoints:
         """From each picture's pixels (n, 2) and sigmas (n,)."""
         counts = [len(pixels) for pixels, _ in parts]
         pictures = np.repeat(np.arange(len(parts), dtype=np.int32), counts)
-        return cls(np.cumsum([0, *counts]), *map(np.concatenate, zip(*parts, strict=True)), pictures)
+        return cls(
+            np.cumsum([0, *counts]), *map(np.concatenate, zip(*parts, strict=True)), pictures
+        )
 
 
 def rows_of(pair: Pair, starts: Mapping[int, int] | np.ndarray) -> np.ndarray:

@@ -39,7 +39,8 @@ class ViewGraph:
 
         def trust(pair: Pair) -> tuple[bool, bool, int]:
             sure = _in_order(pair, walks) and len(pair.matches) >= _SURE_MATCHES
-            return sure, pair not in contradicted, len(pair.matches)
+            likely = pair not in contradicted and (pair.widespread or _in_order(pair, walks))
+            return sure, likely, len(pair.matches)
 
         joined, tree = DisjointSet(range(len(walks))), []
         for pair in sorted(pairs, key=trust, reverse=True):
@@ -47,8 +48,8 @@ class ViewGraph:
                 tree.append(pair)
         linked = neighbours(tree, len(walks))
         agree = {pair: _agrees_with_tree(pair, linked) for pair in pairs}
-        near, distant = ([p for p in pairs if agree[p] == wanted] for wanted in (True, False))
-        return cls(tree, near, distant, closures, walks)
+        distant = [pair for pair in pairs if pair.widespread and not agree[pair]]
+        return cls(tree, [pair for pair in pairs if agree[pair]], distant, closures, walks)
 
     def in_order(self, pair: Pair) -> bool:
         """Whether the second picture was taken just after the first, and so near it."""
