@@ -118,9 +118,9 @@ def _timed(function, *arguments):
 
 
 def _colmap_pipeline(pictures, folder):
-    """The positions, by name, from SIFT, sequential matching over five and the global mapper."""
+    """SIFT, sequential matching over five, and the global mapper."""
     pycolmap, one = colmap.library(), {"num_threads": 1}
-    folder.mkdir()
+    folder.mkdir(parents=True)
     database, images, lens = folder / "database.db", pictures[0].path.parent, {}
     if (camera := pictures[0].camera).calibrated:
         parameters = ",".join(map(str, colmap.to_colmap(camera).params))
@@ -130,9 +130,27 @@ def _colmap_pipeline(pictures, folder):
         database, images, names, camera_mode="SINGLE", reader_options=lens, extraction_options=one
     )
     pycolmap.match_sequential(database, one, {"overlap": 5, "quadratic_overlap": False, **one})
-    models = pycolmap.global_mapping(database, images, folder, one)
-    largest = max(models.values(), key=lambda model: model.num_reg_images())
-    return {i.name: i.projection_center() for i in largest.images.values() if i.has_pose}
+    return pycolmap.global_mapping(database, images, folder, one)
+
+
+def _colmap_shapes(pictures, by_global, folder):
+    """The global mapper's, and that of the slower incremental one, which tears less often."""
+    mapper, shapes = colmap.library().incremental_mapping, []
+    by_incremental = mapper(
+        folder / "database.db", pictures[0].path.parent, folder, {"num_threads": 1}
+    )
+    for models in by_global, by_incremental:
+        largest = max(models.values(), key=lambda model: model.num_reg_images())
+        found = {i.name: i.projection_center() for i in largest.images.values() if i.has_pose}
+        shape_m = _named_shape(found, pictures)[0]
+        shapes.append(f"{shape_m:.2f}" + f" ({len(found)} posed)" * (len(found) < len(pictures)))
+    return shapes
+
+
+def _named_shape(found, pictures):
+    posed = [picture for picture in pictures if picture.name in found]
+    truth = LocalFrame(posed[0].pose.point).to_local([picture.pose.point for picture in posed])
+    return _shape(np.array([found[picture.name] for picture in posed]), truth)
 
 
 def _shape(found, truth):
@@ -152,21 +170,28 @@ def _against_colmap(drives, folder):
     rows = []
     for drive in [*drives, lund]:
         summary, ours_s = _timed(build_map, [drive.folder], folder / "map", drive.settings)
-        theirs, theirs_s = _timed(_colmap_pipeline, drive.pictures, folder / f"{drive.name}-c")
-        row = [drive.name, f"{len(summary.used)} in {summary.pieces}; {len(theirs)}", "", ""]
+        theirs, theirs_s = _timed(
+            _colmap_pipeline, drive.pictures, own := folder / drive.name / "c"
+        )
+        row = [
+            drive.name,
+            f"{len(summary.used)} of {len(drive.pictures)} in {summary.pieces}",
+            "",
+            "",
+        ]
         if drive.poses:
             found, truth, gps = drive.compare(summary.path)
-            posed = [picture for picture in drive.pictures if picture.name in theirs]
-            its_truth = LocalFrame(posed[0].pose.point).to_local(
-                [picture.pose.point for picture in posed]
-            )
-            its_shape = _shape(np.array([theirs[p.name] for p in posed]), its_truth)[0]
-            row[2] = f"{_shape(found, truth)[0]:.2f}; {its_shape:.2f}"
-            row[3] = f"{_level_m(found, truth):.2f}; {_level_m(gps, truth):.2f}"
+            shapes = f"{_shape(found, truth)[0]:.2f}", *_colmap_shapes(drive.pictures, theirs, own)
+            row[2:] = "; ".join(shapes), f"{_level_m(found, truth):.2f}; {_level_m(gps, truth):.2f}"
         size_kb = summary.path.stat().st_size / 1000 / len(summary.used)
         times = f"{ours_s:.1f}; {theirs_s:.0f}", f"{theirs_s / ours_s:.1f}"
         rows.append([*row, *times, f"{size_kb:.0f}"])
-    header = ["Set", "Posed, pieces; COLMAP", "Shape, m; COLMAP", "On the Earth, m; its GPS"]
+    header = [
+        "Set",
+        "Posed, in pieces",
+        "Shape, m; COLMAP global; incremental",
+        "On the Earth, m; its GPS",
+    ]
     header += ["Seconds; COLMAP", "Times as fast", "kB a picture"]
     print_table("Maps from GPS alone, one thread", header, rows)
 
@@ -205,11 +230,9 @@ def _from_the_height(drives, folder):
         )
         with Map(summary.path) as opened:
             found = {p.name: p.map_from_camera.translation for p in opened.pictures()}
-        posed = [picture for picture in drive.pictures if picture.name in found]
-        truth = LocalFrame(posed[0].pose.point).to_local([picture.pose.point for picture in posed])
-        shape_m, scale = _shape(np.array([found[picture.name] for picture in posed]), truth)
+        shape_m, scale = _named_shape(found, drive.pictures)
         stated = f"{summary.scale_sigma:.0%}"
-        rows.append([drive.name, len(posed), f"{shape_m:.2f}", f"{scale - 1:+.1%}", stated])
+        rows.append([drive.name, len(found), f"{shape_m:.2f}", f"{scale - 1:+.1%}", stated])
     header = ["Set", "Posed", "Shape, m", "Error of scale", "Stated"]
     print_table("Maps with no GPS, from a camera height of 1.65 m", header, rows)
 

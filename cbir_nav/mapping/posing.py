@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -69,7 +70,7 @@ def as_imported(survey: Survey, model: dict[int, tuple[Pose, Camera]], evidence:
     for index, pose in poses.items():
         bundle.set_pose(index, pose)
     bundle.observe(pairs, [])
-    links = [Link(b, a, len(bundle.rows), True) for a, b in zip(order, order[1:], strict=False)]
+    links = [Link(b, a, len(bundle.rows), True) for a, b in itertools.pairwise(order)]
     return _placed(Structure(bundle, [Model(order[0], links)], pairs), evidence, rigid=True)
 
 

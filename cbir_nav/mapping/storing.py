@@ -53,7 +53,8 @@ def _parts(posed: Posed, piece: Placed) -> Iterator[Part]:
     pairs = within(posed.pairs, piece.pictures.tolist())
     positions = {i: posed.poses[i].translation for i in piece.pictures.tolist()}
     for tile in cut_tiles(positions, [(pair.first, pair.second) for pair in pairs]):
-        poses, cameras = ({i: by[i] for i in tile.members} for by in (posed.poses, posed.cameras))
+        poses = {i: posed.poses[i] for i in tile.members}
+        cameras = {i: posed.cameras[i] for i in tile.members}
         yield Part(poses, cameras, tile.own, within(pairs, tile.members))
 
 

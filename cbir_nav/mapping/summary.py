@@ -101,7 +101,7 @@ class MapInfo:
                 path,
                 opened.version,
                 opened.features,
-                opened.frame and opened.frame.origin,
+                opened.frame.origin if opened.frame else None,
                 (opened.bounds[1] - opened.bounds[0]).round(1).tolist(),
                 len(pictures),
                 sum(picture.point_count for picture in pictures),

@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
 from cbir_nav.sources.documents import MAX_TEXT_BYTES, read_bytes
@@ -53,10 +51,10 @@ class GpsLog:
         before, after = (self._by_time[time] for time in times)
         return _between(before, after, (stamp - times[0]) / gap_s, gap_s, stamp)
 
-    def between(self, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
-        """The times (n,) and points (n, 3) of the fixes within that span."""
+    def between(self, start: float, end: float) -> list[GpsFix]:
+        """The fixes within that span of time, in order."""
         times = self.stamps[bisect.bisect(self.stamps, start) : bisect.bisect(self.stamps, end)]
-        return np.array(times), np.reshape([self._by_time[time].point for time in times], (-1, 3))
+        return [self._by_time[time] for time in times]
 
     def check_clock(self, stamps: Sequence[float], *, zone_known: bool) -> None:
         """Raise if the camera's clock misses the log, or if its zone is all that places it."""

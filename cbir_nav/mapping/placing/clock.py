@@ -7,16 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir_nav.mapping.placing.fixes import thinned
+from cbir_nav.mapping.placing.fixes import Fixes, level, thinned
 
 LARGEST_OFFSET_S = 120.0
 
 _OFFSETS_S = np.arange(-LARGEST_OFFSET_S, LARGEST_OFFSET_S + 0.01, 0.25)
 _LAG = 2  # Fixes. A step spans this many, so half as many steps are independent.
-_FEWEST_STEPS, _LEAST_OVERLAP = 6, 0.3
-_CONVINCING = 9.0  # A log-likelihood ratio, above what the best of so many offsets gets by chance.
-_USUAL_S = 1.0  # Between two clocks that were both set.
-_FINEST_M = 0.05
+_USUAL_S, _WRONG_S = 1.0, 15.0  # Between two clocks that were set, and where one was not.
+_WRONG_SHARE = {False: 0.03, True: 1e-5}  # How often that is: of two devices, and within one.
+# Fixes may be smoother than they claim, but that is no ground to split hairs by.
+_FINEST_OF_SIGMA, _FINEST_OF_STEP = 0.3, 0.05
+_OUTLIER = 4.0  # Times a step's usual squared misfit.
 
 
 @dataclass(frozen=True)
@@ -29,63 +30,57 @@ class ClockOffset:
 
 
 def find_offset(
-    times: np.ndarray,
-    path: np.ndarray,
-    fix_times: np.ndarray,
-    fixes: np.ndarray,
-    *,
-    one_clock: bool,
+    times: np.ndarray, centres: np.ndarray, track: Fixes, *, one_clock: bool
 ) -> ClockOffset:
-    """Compare the camera's level path, of any heading and scale, with the fixes'. Both are complex.
+    """Compare an upright path (n, 3) at those times, of any heading and scale, with the fixes.
 
     Where one device stamped both (`one_clock`), only overwhelming evidence moves them.
     """
-    some = thinned(fix_times)
-    steps = _Steps(times, path, fix_times[some], fixes[some])
-    best, evidence = 0.0, steps.evidence(0.0)
-    for _ in range(3):
-        if evidence.max() < (_CONVINCING if best == 0 else 1):
-            break
-        best = float(_OFFSETS_S[evidence.argmax()])
-        evidence = steps.evidence(best)
-    if best == 0 and one_clock:
+    fits, explained = _log_likelihoods(times, level(centres), track[thinned(track.times)])
+    usual = -((_OFFSETS_S / _USUAL_S) ** 2) / 2 - math.log(math.sqrt(math.tau) * _USUAL_S)
+    wrong = -np.abs(_OFFSETS_S) / _WRONG_S + math.log(_WRONG_SHARE[one_clock] / (2 * _WRONG_S))
+    # A clock is shown wrong only by the fixes that it and its rival both cover. That another
+    # offset would explain more of the log merely makes it suspect.
+    shown = np.nansum(fits - fits[_OFFSETS_S == 0], axis=1)
+    likelihoods = np.nansum(fits, axis=1) + explained
+    modest = np.minimum(likelihoods - likelihoods[_OFFSETS_S == 0], shown)
+    is_wrong = np.logaddexp.reduce(modest + wrong) > np.logaddexp.reduce(modest + usual)
+    if one_clock and not is_wrong:
         return ClockOffset()
-    if best == 0:
-        likelihoods = np.exp(evidence - evidence.max() - (_OFFSETS_S / _USUAL_S) ** 2 / 2)
-    else:
-        likelihoods = np.exp(evidence - evidence.max()) * (evidence != 0)
-        likelihoods[best == _OFFSETS_S] = math.exp(-evidence.max())
-    mean = float(np.average(_OFFSETS_S, weights=likelihoods))
-    sigma_s = math.sqrt(np.average((_OFFSETS_S - mean) ** 2, weights=likelihoods) + 0.1**2)
-    rivals = _OFFSETS_S[evidence > -2]
-    if best == 0:  # A log that misses one end of the walk, and outlasts the other, is suspect.
-        covering = float(np.median([0, fix_times[0] - times[0], fix_times[-1] - times[-1]]))
-        if np.abs(rivals - covering).min() < 1:
-            sigma_s = math.hypot(sigma_s, covering / 1.5)
-    checked = not ((np.abs(rivals - mean) > 5) & (np.abs(rivals - mean) < 10)).any()
-    return ClockOffset(best or mean, sigma_s, checked)
+    likelihoods = likelihoods if is_wrong else shown + explained
+    odds = likelihoods + np.logaddexp(usual, wrong)
+    chosen = odds if is_wrong else modest + usual
+    near = np.abs(_OFFSETS_S - _OFFSETS_S[chosen.argmax()]) < 3
+    best = float(np.average(_OFFSETS_S, weights=near * np.exp(chosen - chosen.max())))
+    variance = np.average((_OFFSETS_S - best) ** 2, weights=np.exp(odds - odds.max()))
+    rivals = likelihoods[np.abs(_OFFSETS_S - best) > 8].max() > likelihoods[near].max() - 3
+    return ClockOffset(best, math.sqrt(variance + 0.1**2), not rivals)
 
 
-class _Steps:
-    """The fixes' steps, and the camera's at the same times under each offset."""
+def _log_likelihoods(
+    times: np.ndarray, path: np.ndarray, track: Fixes
+) -> tuple[np.ndarray, np.ndarray]:
+    """By offset: how well the camera fits each step of the fixes, and the motion it explains.
 
-    def __init__(
-        self, times: np.ndarray, path: np.ndarray, fix_times: np.ndarray, fixes: np.ndarray
-    ) -> None:
-        self._steps = fixes[_LAG:] - fixes[:-_LAG]
-        moments = fix_times - _OFFSETS_S[:, None]
-        walked = np.interp(moments, times, path, left=np.nan, right=np.nan)
-        self._walked = walked[:, _LAG:] - walked[:, :-_LAG]
-
-    def evidence(self, reference_s: float) -> np.ndarray:
-        """Each offset's log-likelihood over the reference's, on the fixes that both cover."""
-        reference = self._walked[np.searchsorted(_OFFSETS_S, reference_s)]
-        both = np.isfinite(self._walked + reference)
-        counts, steps = both.sum(1), self._steps * both
-        misfits = []
-        for walked in np.where(both, reference, 0), np.where(both, self._walked, 0):
-            lengths = (np.abs(walked) ** 2).sum(1) + 1e-30
-            explained = np.abs((steps * walked.conj()).sum(1)) ** 2 / lengths
-            misfits.append((np.abs(steps) ** 2).sum(1) - explained + (counts + 1) * _FINEST_M**2)
-        enough = counts >= max(_FEWEST_STEPS, _LEAST_OVERLAP * counts.max())
-        return np.where(enough, (counts / _LAG - 1) * np.log(misfits[0] / misfits[1]), 0)
+    A step outside the walk's time is NaN. The second keeps a log's standing still from fitting
+    any path, at a scale of zero.
+    """
+    fixes = level(track.positions)
+    steps = fixes[_LAG:] - fixes[:-_LAG]
+    walked = np.interp(track.times - _OFFSETS_S[:, None], times, path, np.nan, np.nan)
+    walked = walked[:, _LAG:] - walked[:, :-_LAG]
+    covered, walked = np.isfinite(walked), np.nan_to_num(walked)
+    if not covered.any():
+        return np.zeros(walked.shape), np.zeros(len(_OFFSETS_S))
+    finest = np.hypot(_FINEST_OF_SIGMA * track.sigmas[_LAG:, 0], _FINEST_OF_STEP * np.abs(steps))
+    weights, most = covered * 1.0, covered.sum(1) >= 0.7 * covered.sum(1).max()
+    for _ in range(4):
+        gains = (weights * steps * walked.conj()).sum(1)
+        gains /= (weights * np.abs(walked) ** 2).sum(1) + 1e-30
+        squares = np.abs(steps - gains[:, None] * walked) ** 2
+        medians = np.nanmedian(np.where(covered, squares, np.nan)[most], axis=1)
+        noise = np.maximum(np.percentile(medians, 5) / 0.6, finest**2)
+        weights = covered / (1 + squares / (_OUTLIER * noise))
+    costs = (_OUTLIER + 1) * np.log1p(squares / (_OUTLIER * noise))
+    explained = np.log(np.maximum(np.abs(steps) ** 2 / noise, 1))
+    return np.where(covered, 1 - costs, np.nan) / _LAG, covered @ explained / _LAG

@@ -92,7 +92,7 @@ class ControlPrior(Prior):
         return Terms(errors, list(zip(pictures, slopes, strict=True)))
 
     def check(self, bundle: Bundle) -> None:
-        """Raise if the spots do not fit the pictures, rather than pass a bent map off as surveyed."""
+        """Raise if the spots do not fit the pictures, rather than bend the map to them."""
         misses = np.linalg.norm(self.terms(bundle, 1).errors, axis=1)
         if misses.max() > _WRONG_SIGMAS:
             worst = self.spots[misses.argmax()].point

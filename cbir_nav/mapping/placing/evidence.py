@@ -71,10 +71,7 @@ class Evidence:
         def allows(first: int, second: int, distance: float) -> bool:
             if first not in rows or second not in rows:
                 return True
-            spreads = (
-                np.std(p, 0) for p in (fixes.positions[:, :2], bundle.centres[model.pictures])
-            )
-            metres = np.divide(*map(np.linalg.norm, spreads))
+            metres = _spread(fixes.positions[:, :2]) / _spread(bundle.centres[fixes.pictures])
             both = fixes[np.array([rows[first], rows[second]])]
             apart_m = abs(np.diff(level(both.positions))[0])
             return bool(apart_m < 2 * metres * distance + FAR_SIGMAS * both.sigmas[:, 0].sum())
@@ -96,10 +93,15 @@ class Evidence:
         if self.frame is None or any(self.pictures[i].stamp is None for i in own):
             return ClockOffset()
         found, times = ClockOffset(checked=False), self._times[own]
-        stamps, points = log.between(times[0] - LARGEST_OFFSET_S, times[-1] + LARGEST_OFFSET_S)
-        if min(len(own), len(stamps)) >= _FEWEST_TIMED:
-            path, track = level(bundle.centres[own]), level(self.frame.to_local(points))
-            found = find_offset(times, path, stamps, track, one_clock=self.log is None)
+        near = log.between(times[0] - LARGEST_OFFSET_S, times[-1] + LARGEST_OFFSET_S)
+        stamps = np.array([fix.stamp for fix in near])
+        track = Fixes.of(near, stamps, np.zeros(len(near)), self.frame, keep_repeats=True)
+        if min(len(own), len(track)) >= _FEWEST_TIMED:
+            found = find_offset(times, bundle.centres[own], track, one_clock=self.log is None)
         if self.log and not found.checked:  # One camera's clock is off by the same all day.
             return next((clock for clock in self.clocks.values() if clock.checked), found)
         return found
+
+
+def _spread(positions: np.ndarray) -> float:
+    return float(np.linalg.norm(np.std(positions, axis=0))) + 1e-12

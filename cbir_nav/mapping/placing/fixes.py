@@ -49,12 +49,17 @@ class Fixes:
         times: np.ndarray,
         walks: np.ndarray,
         frame: LocalFrame | None,
+        *,
+        keep_repeats: bool = False,
     ) -> Fixes:
-        """From a fix or None for each picture. One that only repeats the last is stale."""
+        """From a fix or None for each picture. One that only repeats the last is stale.
+
+        In a log, though, repeats show that its bearer stood still.
+        """
         fresh = {
             index: fix
             for index, (fix, last) in enumerate(zip(fixes, [None, *fixes], strict=False))
-            if frame and fix and not (last and fix.point[:2] == last.point[:2])
+            if frame and fix and (keep_repeats or not last or fix.point[:2] != last.point[:2])
         }
         pictures = np.array(list(fresh), int)
         points = np.array([fix.point for fix in fresh.values()]).reshape(-1, 3)

@@ -138,7 +138,7 @@ class _Attempt:
         elif evidence.frame and not (len(fixes) or self._control):
             return "neither it nor any picture that it shares a view with has a GPS fix"
         else:
-            scale = self._height and self._height.scale(bundle)
+            scale = self._height.scale(bundle) if self._height else None
             start = fitting.start(bundle, fixes, self._control, scale)
         if start is None:
             return self._no_scale()

@@ -1,4 +1,4 @@
-"""Pairs from far apart in the view graph: confirm them, close the loops that they show, or drop them.
+"""Pairs from far apart in the view graph: confirm them, close their loops, or drop them.
 
 Drift leaves the two ends of a loop a little apart, for its length. A lookalike is as far from its
 twin as the way between them is long, or faces another way.

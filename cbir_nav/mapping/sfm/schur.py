@@ -145,7 +145,7 @@ def _intersect(
     normal: np.ndarray,
     pull: np.ndarray,
 ) -> float:
-    """The inverse range. `point` gets the direction and two across it; `normal`, its LDL factors."""
+    """The inverse range. `point` gets the direction and two across; `normal`, LDL factors."""
     ahead = _row(sight, len(sight) // 2, 0)
     across = _cross(ahead, (1.0, 0.0, 0.0) if abs(ahead[0]) < 0.7 else (0.0, 1.0, 0.0))
     other = _cross(ahead, across)

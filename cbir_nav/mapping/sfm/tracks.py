@@ -33,9 +33,8 @@ class AllKeypoints:
         """From each picture's pixels (n, 2) and sigmas (n,)."""
         counts = [len(pixels) for pixels, _ in parts]
         pictures = np.repeat(np.arange(len(parts), dtype=np.int32), counts)
-        return cls(
-            np.cumsum([0, *counts]), *map(np.concatenate, zip(*parts, strict=True)), pictures
-        )
+        pixels, sigmas = map(np.concatenate, zip(*parts, strict=True))
+        return cls(np.cumsum([0, *counts]), pixels, sigmas, pictures)
 
 
 def rows_of(pair: Pair, starts: Mapping[int, int] | np.ndarray) -> np.ndarray:

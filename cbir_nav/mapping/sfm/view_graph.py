@@ -76,7 +76,7 @@ def _angle(first: np.ndarray, second: np.ndarray) -> float:
 def _triangles(pairs: Collection[Pair], count: int) -> tuple[dict[Pair, float], set[Pair]]:
     """Each pair's closure, and those that are in no right triangle and the weakest of a wrong."""
     linked, closures = neighbours(pairs, count), dict.fromkeys(pairs, math.pi)
-    confirmed, suspect = set(), set()
+    confirmed, suspect = set[Pair](), set[Pair]()
     for ab in pairs:
         for c in linked[ab.first].keys() & linked[ab.second].keys():
             if c > ab.second:
