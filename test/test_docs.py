@@ -53,7 +53,8 @@ def folder(tmp_path_factory, street, mapping_steps, second_steps, second_frames,
     for name, step in zip(names, mapping_steps, strict=False):
         view = street.render(CAMERA, step.street_from_camera)
         lens = photo_tags(FocalLengthIn35mmFilm=25)
-        write(folder / name, saved(view.image, gps=gps_tags(*step.gps.point[:2]), photo=lens))
+        exact = gps_tags(*step.geo.point[:2], GPSHPositioningError=0.5)  # The walk is short.
+        write(folder / name, saved(view.image, gps=exact, photo=lens))
     for name in "site", "my-labelled-folder":
         write(folder / name / "images" / "path.jpg", view.image)
         write(folder / name / "labels" / "path.png", view.mask("sidewalk").astype(np.uint8))

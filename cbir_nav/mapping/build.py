@@ -154,6 +154,7 @@ class _Job:
                 reason = posed.refused.get(index, NOT_POSED)
             else:
                 reason = "too few of its points are seen again from far enough away"
+            reason = f"{picture.no_fix}, and {reason}" if picture.no_fix else reason
             self.summary.left_out.append(Skipped(picture.name, reason))
         if posed.refused and not used:
             cause = statistics.mode(posed.refused.values())

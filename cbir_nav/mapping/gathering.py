@@ -44,11 +44,10 @@ def gather(
         raise CbirNavError(f"--poses goes with pictures, not with the recording {recordings[0]}")
     items = Catalogue(settings, poses).describe(files) if files else []
     skipped = [item for item in items if isinstance(item, Skipped)]
-    entries = [item for item in items if isinstance(item, Entry)]
-    if all(entry.doubt for entry in entries):
-        skipped += [Skipped(entry.picture.name, entry.doubt) for entry in entries]
-        entries = []
-    found = _in_time_order([_with_lens(entry.picture) for entry in entries])
+    found = [_with_lens(item.picture) for item in items if isinstance(item, Entry)]
+    if all(picture.no_fix for picture in found):
+        skipped, found = skipped + [Skipped(p.name, p.no_fix) for p in found], []
+    found = _in_time_order(found)
     if recordings:
         frames = track(read_frames(recordings, settings, hindsight=True), "Picking keyframes")
         for item in _keyframes(frames):

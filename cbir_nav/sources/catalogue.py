@@ -23,11 +23,10 @@ _SAME_MOMENT_S = 0.02
 
 @dataclass
 class Entry:
-    """A readable picture. `doubt` says why it has no position although it should have one."""
+    """A readable picture, and whether its clock's time zone is known."""
 
     picture: Picture
     zone_known: bool
-    doubt: str = ""
 
 
 class Catalogue:
@@ -65,8 +64,8 @@ class Catalogue:
         except CbirNavError as error:
             fix, doubt = None, str(error)
         fix = fix and replace(fix, stamp=stamp)
-        picture = Picture(path, name, camera, stamp, fix)
-        return Entry(picture, zone_known or offset_s is not None, doubt)
+        picture = Picture(path, name, camera, stamp, fix, no_fix=doubt)
+        return Entry(picture, zone_known or offset_s is not None)
 
     def _lens(self, path: Path, header: Header, exif: Exif) -> Camera | None:
         projection = self._settings.projection
@@ -109,13 +108,13 @@ class Catalogue:
         for entry, row in zip(entries, named, strict=True):
             stamp = row.stamp if row and row.stamp is not None else entry.picture.stamp
             fix = row or log.at(stamp)
-            entry.picture = replace(entry.picture, stamp=stamp, gps=fix)
             if fix:
-                entry.doubt = ""
+                doubt = ""
             elif stamp is None or not log.stamps:
-                entry.doubt = f"{path.name} has no row for it"
+                doubt = f"{path.name} has no row for it"
             else:
-                entry.doubt = f"taken at {format_time(stamp)}, outside the track in {path.name}"
+                doubt = f"taken at {format_time(stamp)}, outside the track in {path.name}"
+            entry.picture = replace(entry.picture, stamp=stamp, gps=fix, no_fix=doubt)
 
 
 def _add_poses(entries: list[Entry], path: Path) -> None:
@@ -135,6 +134,6 @@ def _add_poses(entries: list[Entry], path: Path) -> None:
     for entry, index in zip(entries, named, strict=True):
         if row := at(entry.picture.stamp) if index is None else rows[index]:
             stamp = entry.picture.stamp if row.time is None else row.time
-            entry.picture, entry.doubt = replace(entry.picture, stamp=stamp, pose=row.pose), ""
+            entry.picture = replace(entry.picture, stamp=stamp, pose=row.pose, no_fix="")
     if not any(entry.picture.pose for entry in entries):
         raise CbirNavError(f"{path} has no row for {pictures[0][0]} or any other picture")

@@ -52,8 +52,8 @@ def list_pictures(
     for item in Catalogue(settings, poses).describe(inputs):
         if isinstance(item, Skipped):
             skipped.append(item)
-        elif item.doubt:
-            skipped.append(Skipped(item.picture.name, item.doubt))
+        elif item.picture.no_fix:
+            skipped.append(Skipped(item.picture.name, item.picture.no_fix))
         else:
             pictures.append(item.picture)
     if skipped and not pictures:

@@ -40,6 +40,8 @@ class Picture:
     stamp: float | None = None
     gps: GpsFix | None = None
     pose: GeoPose | None = None
+    no_fix: str = ""
+    """Why it has no position although it should have one."""
 
     def load(self, *, grey: bool = False, max_side: int | None = None) -> Frame:
         """Decode it. The camera is resized with the pixels."""

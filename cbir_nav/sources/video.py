@@ -132,7 +132,9 @@ def _start(
     start = (start or 0.0) + (settings.clock_offset_s or 0.0)
     if log:
         is_stated = bool(settings.video_start) or settings.clock_offset_s is not None
-        log.check_clock((start + np.linspace(span_s[0], span_s[1], 1000)).tolist(), zone_known=is_stated)
+        log.check_clock(
+            (start + np.linspace(span_s[0], span_s[1], 1000)).tolist(), zone_known=is_stated
+        )
     return start + float(span_s[0])
 
 

@@ -55,5 +55,5 @@ def test_bad_input_is_one_line(cli, mapping_walk, tmp_path):
     assert missing.stderr == f"error: there is no map at {tmp_path / 'none.map'}\n"
     build = "map", "build", mapping_walk.pictures, "--out", tmp_path / "m"
     assert "has a position" in cli(*build, "--camera", mapping_walk.camera, fails=True).stderr
-    assert "give --camera" in cli(*build, "--gps", mapping_walk.gps, fails=True).stderr
+    assert "give --camera" in cli(*build, "--poses", mapping_walk.poses, fails=True).stderr
     assert not list(tmp_path.iterdir())

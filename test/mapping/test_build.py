@@ -18,17 +18,20 @@ from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.sources.frame import GpsFix
+from cbir_nav.sources.poses import read_poses
+from cbir_nav.sources.settings import InputSettings
 from cbir_nav.sources.tables import write_table
 from cbir_nav.store.map import Map
 
 PLAIN = MapSettings(mask_movers=False, looks=False)
 
 
-def with_fixes(walk, steps, tmp_path, where):
+def with_fixes(walk, steps, tmp_path, where, accuracy_m=1):
     """The walk's input settings, with GPS fixes at `where(index, true position)`."""
     places = (where(i, step.street_from_camera.translation) for i, step in enumerate(steps))
     rows = [
-        [s.name, s.stamp, *STREET_FRAME.to_geo(at), 3] for s, at in zip(steps, places, strict=True)
+        [s.name, s.stamp, *STREET_FRAME.to_geo(at), accuracy_m]
+        for s, at in zip(steps, places, strict=True)
     ]
     header = "image", "time", "latitude", "longitude", "altitude", "accuracy_m"
     write_table(tmp_path / "gps.csv", header, rows)
@@ -65,17 +68,54 @@ def test_fixes_on_one_line_and_one_far_off_make_an_upright_map_across_tiles(
     summary = build_map([mapping_walk.pictures], tmp_path / "m", settings, PLAIN)
     assert (len(summary.used), summary.pieces) == (len(mapping_steps), 1)
     assert (errors_of(tmp_path / "m", mapping_steps).max(0) < (0.3, 1.5)).all()
-    assert 1 < summary.earth_sigma_m < 6
+    assert 0.3 < summary.earth_sigma_m < 2
     (path,) = mark_walked(tmp_path / "m", "Walk")
     assert (np.diff(path.points[:, 0]) > 0).all()
     assert not list(tmp_path.glob(".*"))
 
 
-def test_one_stale_fix_gives_no_scale(mapping_walk, mapping_steps, tmp_path):
-    settings = with_fixes(mapping_walk, mapping_steps, tmp_path, lambda i, at: (0, 0, 0))
-    with pytest.raises(CbirNavError, match="gives no scale"):
-        build_map(sorted(mapping_walk.pictures.iterdir())[:4], tmp_path / "m", settings, PLAIN)
-    assert [path.name for path in tmp_path.iterdir()] == ["gps.csv"]
+@pytest.mark.parametrize("stale", [True, False], ids=["one stale fix", "a short walk"])
+def test_no_scale_is_refused_and_a_height_then_reuses_the_work(
+    stale, mapping_walk, mapping_steps, tmp_path, caplog
+):
+    pictures, settings = sorted(mapping_walk.pictures.iterdir())[:7], mapping_walk.settings
+    if stale:
+        settings = with_fixes(mapping_walk, mapping_steps, tmp_path, lambda i, at: (0, 0, 0))
+    with pytest.raises(CbirNavError, match="gives no scale: give --camera-height"):
+        build_map(pictures, tmp_path / "m", settings, PLAIN)
+    assert not (tmp_path / "m").exists()
+    with caplog.at_level(logging.INFO, "cbir_nav"):
+        summary = build_map(pictures, tmp_path / "m", settings, replace(PLAIN, camera_height=1.5))
+    assert "Finding keypoints" not in caplog.text
+    with Map(summary.path) as opened:
+        first, *_, last = (picture.map_from_camera.translation for picture in opened.pictures())
+    assert np.linalg.norm(last - first) == pytest.approx(6, rel=0.05)
+    assert summary.heading_sigma_deg > 15
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_side_files_are_read_before_the_long_work(mapping_walk, tmp_path, caplog):
+    (tmp_path / "c.csv").write_text("image,x,y,latitude,longitude\nnone.jpg,1,1,47,8\n")
+    for option, cause in ("control", "none.jpg is not the name"), ("colmap", "COLMAP model"):
+        settings = replace(PLAIN, **{option: str(tmp_path / "c.csv")})
+        with caplog.at_level(logging.INFO, "cbir_nav"), pytest.raises(CbirNavError, match=cause):
+            build_map([mapping_walk.pictures], tmp_path / "m", mapping_walk.settings, settings)
+    assert "Finding keypoints" not in caplog.text
+
+
+def test_altitudes_that_would_make_the_walls_lean_are_not_used(
+    mapping_walk, mapping_steps, tmp_path
+):
+    settings = with_fixes(
+        mapping_walk,
+        mapping_steps,
+        tmp_path,
+        lambda i, at: (*at[:2], 0.15 * at[0]),
+        accuracy_m=0.02,
+    )
+    summary = build_map([mapping_walk.pictures], tmp_path / "m", settings, PLAIN)
+    assert "altitudes were not used" in str(summary)
+    assert errors_of(tmp_path / "m", mapping_steps)[:, 1].max() < 1.5
 
 
 def test_control_points_beat_gps(mapping_walk, mapping_steps, street, tmp_path):
@@ -93,6 +133,11 @@ def test_control_points_beat_gps(mapping_walk, mapping_steps, street, tmp_path):
     assert errors_of(tmp_path / "m", mapping_steps)[:, 0].max() < 0.2
     assert summary.placed_by.startswith("4 control points")
     assert summary.earth_sigma_m < 0.2
+
+    rows[0][3:] = rows[1][3:] = STREET_FRAME.to_geo(STREET_FRAME.to_local(rows[0][3:]) + 2)
+    write_table(tmp_path / "c.csv", ("image", "x", "y", "latitude", "longitude", "altitude"), rows)
+    with pytest.raises(CbirNavError, match="control points do not fit"):
+        build_map([mapping_walk.pictures], tmp_path / "m", mapping_walk.settings, settings)
 
 
 def test_a_colmap_export_builds_the_same_map(street_map, mapping_walk, mapping_steps, tmp_path):
@@ -159,7 +204,7 @@ def test_a_walk_is_added_and_nothing_moves(street_map, street, tmp_path):
     with pytest.raises(CbirNavError, match="already in the map"):
         add_to_map(path, [walk.pictures], walk.settings, PLAIN)
 
-    steps = make_walk(200, 206, step_m=1.5, seed=4)
+    steps = make_walk(200, 206, step_m=1.5, gps_sigma_m=0.5, seed=4)
     walk = save_walk(tmp_path / "apart", steps, film(street, steps))
     summary = add_to_map(path, [walk.pictures], walk.settings, PLAIN)
     assert (summary.placed_by, summary.pieces) == ("GPS", 2)
@@ -215,4 +260,33 @@ def test_a_real_phone_walk_becomes_one_upright_map(data, tmp_path):
     assert (len(summary.used), summary.pieces) == (29, 1)
     with Map(tmp_path / "m") as opened:
         downs = [picture.map_from_camera.rotation[2, 1] for picture in opened.pictures()]
+        lens = opened.picture(1).camera
     assert np.median(downs) < -np.cos(np.radians(8))
+    # Walking straight on cannot show the focal length, so EXIF's stands, and stays in doubt.
+    assert (lens.focal, lens.calibrated) == (pytest.approx(1035, rel=0.02), False)
+    assert lens.focal_sigma > 0.04
+
+
+def test_a_real_drive_round_three_corners_keeps_its_shape(data, tmp_path):
+    folder = data / "street-corners"
+    settings = InputSettings(camera=str(folder / "camera.yaml"), gps=str(folder / "gps.csv"))
+    summary = build_map([folder / "images"], tmp_path / "m", settings, MapSettings(looks=False))
+    truth = {row.image: row.pose.point for row in read_poses(folder / "poses.csv")}
+    with Map(summary.path) as opened:
+        offsets = [
+            picture.map_from_camera.translation - opened.frame.to_local(truth[picture.name])
+            for picture in opened.pictures()
+        ]
+    assert (len(summary.used), summary.pieces) == (134, 1)
+    assert np.linalg.norm(np.array(offsets)[:, :2], axis=1).max() < 5
+    assert 1 < summary.earth_sigma_m < 6
+
+
+def test_a_poster_at_two_doors_does_not_join_a_real_walk_to_itself(data, tmp_path):
+    """The walk has no shared view between pictures 43 and 44. 6 and 52 show the same poster."""
+    pictures = sorted((data / "campus-walk" / "day_right").iterdir())
+    settings = MapSettings(looks=False, camera_height=1.5)
+    inputs = pictures[:16] + pictures[46:56]
+    summary = build_map(inputs, tmp_path / "m", InputSettings(fov_deg=58), settings)
+    assert summary.used == [picture.name for picture in pictures[:16]]
+    assert all("shares no view with the rest" in skipped.reason for skipped in summary.left_out)

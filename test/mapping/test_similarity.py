@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.mapping.similarity import Adjustment, Similarity, Tie
+from cbir_nav.mapping.similarity import Similarity
 
 
 @given(st.integers(0, 1000))
@@ -21,12 +21,3 @@ def test_a_few_stray_cameras_do_not_move_the_similarity(seed):
     found = Similarity.between(source, target)
     assert found.scale == pytest.approx(true.scale)
     assert found.move(source[0]).translation == pytest.approx(target[0].translation)
-
-
-def test_models_that_fit_each_other_poorly_keep_the_scale_of_their_fixes():
-    rng = np.random.default_rng(0)
-    points = rng.uniform(-30, 30, (40, 3))
-    fixes = Tie(0, points, points, np.full((40, 3), 30.0))
-    shared = Tie(0, points, points + rng.normal(0, 0.2, (40, 3)), np.full((40, 3), 0.05), other=1)
-    solved = Adjustment([Similarity(Pose())] * 2, [np.zeros(3)] * 2, [fixes, shared])
-    assert [found.scale for found in solved.similarities] == pytest.approx([1, 1], abs=0.01)

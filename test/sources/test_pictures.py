@@ -187,7 +187,7 @@ def tagged(folder, walk, steps, position):
     """The arguments that map the walk's pictures by EXIF, with each at `position(index, xyz)`."""
     for index, step in enumerate(steps):
         point = STREET_FRAME.to_geo(position(index, step.street_from_camera.translation))
-        gps = gps_tags(*point[:2], GPSAltitude=point.altitude)
+        gps = gps_tags(*point[:2], GPSAltitude=point.altitude, GPSHPositioningError=1)
         put(folder, {step.name: saved(cv2.imread(str(walk.pictures / step.name)), gps=gps)})
     options = "--camera", walk.camera, "--no-mask-movers", "--json"
     return "map", "build", folder, "--out", folder / "a.map", *options

@@ -7,6 +7,7 @@ import pytest
 from sources.command import is_right, localize, refusal
 from sources.picture_forms import card, write_video
 
+from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.inputs import InputSettings, Skipped, read_frames
 
 NOON = 1715947200
@@ -72,3 +73,40 @@ def test_a_cut_video_is_read_as_far_as_it_goes_or_refused(tmp_path, video, stree
     assert len(frames) > 10
     assert isinstance(last, Skipped)
     assert "of 2.9 s" in last.reason
+
+
+def chapters(tmp_path, *names):
+    """Videos of 1.1 s whose headers all state one start."""
+    videos = [write_video(tmp_path / f"{name}.MP4", [card()] * 11) for name in names]
+    for video in videos:
+        patch(video, b"mvhd", 8, struct.pack(">I", NOON + 2_082_844_800))
+    return videos
+
+
+@pytest.mark.parametrize("names", [("GX010042", "GX020042"), ("GOPR0042", "gp010042")])
+def test_the_chapters_of_one_recording_follow_each_other(tmp_path, gps, names):
+    videos, settings = chapters(tmp_path, *names), InputSettings(gps=str(gps))
+    for given in videos, videos[::-1]:
+        stamps = sorted(frame.stamp - NOON for frame in read_frames(given, settings))
+        assert stamps == pytest.approx([k / 10 for k in range(22)], abs=1e-3)
+    with pytest.raises(CbirNavError, match="is a later chapter"):
+        next(read_frames(videos[1:], settings))
+    stated = InputSettings(gps=str(gps), video_start=str(NOON + 5))
+    assert next(read_frames(videos[1:], stated)).stamp == NOON + 5
+
+
+def test_other_videos_with_one_start_are_not_laid_over_each_other(tmp_path, gps):
+    videos = chapters(tmp_path, "cam1", "cam2")
+    with pytest.raises(CbirNavError, match="start at the same time"):
+        next(read_frames(videos, InputSettings(gps=str(gps))))
+
+
+def test_a_time_lapse_takes_its_real_interval(video, gps):
+    settings = InputSettings(gps=str(gps), video_start=str(NOON), frame_interval_s=0.9)
+    *_, last = read_frames([video], settings)
+    assert (last.stamp - NOON, last.gps.point.latitude) == pytest.approx((9, 48.0019), abs=1e-5)
+
+
+def test_a_field_of_view_stands_in_for_a_calibration(video):
+    camera = next(read_frames([video], InputSettings(fov_deg=90))).camera
+    assert (camera.focal, camera.calibrated) == (pytest.approx(camera.width / 2), False)

@@ -91,14 +91,16 @@ class ControlPrior(Prior):
             slopes[: len(by_pose), k] = np.linalg.inv(spread) @ by_pose
         return Terms(errors, list(zip(pictures, slopes, strict=True)))
 
-    def check(self, bundle: Bundle) -> None:
-        """Raise if the spots do not fit the pictures, rather than bend the map to them."""
+    def check(self, bundle: Bundle, *, tilted: bool, far_from_gps: bool) -> None:
+        """Raise if the spots do not fit the model, or fit it only against all other evidence."""
         misses = np.linalg.norm(self.terms(bundle, 1).errors, axis=1)
-        if misses.max() > _WRONG_SIGMAS:
+        if far_from_gps:
+            raise CbirNavError("the control points and the GPS fixes put the walk in two places")
+        if tilted or misses.max() > _WRONG_SIGMAS:
             worst = self.spots[misses.argmax()].point
             raise CbirNavError(
-                "the control points do not fit the pictures: check their positions and marks, "
-                f"first that at {worst.latitude:.7f}, {worst.longitude:.7f}"
+                f"the control points do not fit the pictures{', unless they lean' * tilted}: check "
+                f"their positions and marks, first at {worst.latitude:.7f}, {worst.longitude:.7f}"
             )
 
 

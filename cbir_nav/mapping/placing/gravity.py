@@ -14,6 +14,7 @@ from cbir_nav.mapping.sfm.bundle import Bundle
 
 _FEWEST_EDGES = 100
 _VERTICAL_RAD = math.radians(1.5)
+_MOST_TILT_RAD = math.radians(3)
 _FULL_PICTURE = 30  # Vertical edges.
 # For one picture, and widened, as some ten in a row show the same walls and are held the same way.
 _EDGE_RAD, _ROLL_RAD, _PITCH_RAD = np.radians([3, 20, 80])
@@ -47,6 +48,11 @@ class GravityPrior(Prior):
         side = np.cross(np.eye(3)[np.argmin(np.abs(up))], up)
         side /= np.linalg.norm(side)
         return Pose(np.array([side, np.cross(up, side), up]))
+
+    def is_defied(self, bundle: Bundle) -> bool:
+        """Whether other evidence has tipped the model further than its verticals allow."""
+        tilt = math.acos(min(self.upright_from_model(bundle).rotation[2, 2], 1))
+        return len(self._planes) > 0 and tilt > _MOST_TILT_RAD
 
     def terms(self, bundle: Bundle, lenience: float) -> Terms:
         rotations, planes, count = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.spatial import KDTree
 
 from cbir_nav.mapping.sfm.adjustment import Prior, Terms, cauchy
 from cbir_nav.mapping.sfm.bundle import Bundle
+from cbir_nav.mapping.sfm.incremental import Model
 
 _STRETCH, _STRETCH_OF_RANGE = 10, 0.5  # In pictures, and in ranges of a typical point.
 _AHEAD = 4  # Stretches.
@@ -37,9 +39,16 @@ class Stretches:
         return self.heights * np.linalg.norm(last - first, axis=1)
 
 
-def find_ground(bundle: Bundle, pictures: np.ndarray) -> Stretches:
+def find_ground(bundle: Bundle, model: Model) -> Stretches:
     """Measure the camera's height along an upright model, wherever there are points to do so."""
-    slots, ends, heights = bundle.slots(pictures), [], []
+    parts = (part.pictures for part in model.split(model.hinges) if len(part) > 1)
+    found = [stretch for pictures in parts for stretch in _stretches(bundle, pictures)]
+    ends = np.array([ends for ends, _ in found], int).reshape(-1, 2)
+    return Stretches(ends, np.array([height for _, height in found]))
+
+
+def _stretches(bundle: Bundle, pictures: np.ndarray) -> Iterator[tuple[tuple[int, int], float]]:
+    slots = bundle.slots(pictures)
     count = _stretch_size(bundle, pictures)
     for start in range(0, len(pictures), count):
         own = pictures[start : start + count + 1]
@@ -50,9 +59,7 @@ def find_ground(bundle: Bundle, pictures: np.ndarray) -> Stretches:
         apart = np.linalg.norm(bundle.centres[own] - bundle.centres[own[0]], axis=1)
         height = _height_above(points[points.sharper(_VAGUEST)].positions, path)
         if height and apart.max() > height / 2:
-            ends.append((own[0], own[apart.argmax()]))
-            heights.append(height / apart.max())
-    return Stretches(np.array(ends, int).reshape(-1, 2), np.array(heights))
+            yield (own[0], own[apart.argmax()]), height / apart.max()
 
 
 def _stretch_size(bundle: Bundle, pictures: np.ndarray) -> int:

@@ -13,7 +13,13 @@ from cbir_nav.mapping.placing.accuracy import Accuracy, accuracy_of, scale_sigma
 from cbir_nav.mapping.placing.anchors import AnchorPrior
 from cbir_nav.mapping.placing.control import ControlPrior
 from cbir_nav.mapping.placing.evidence import Evidence
-from cbir_nav.mapping.placing.fixes import FAR_SIGMAS, FixPrior, rival_variance, steady
+from cbir_nav.mapping.placing.fixes import (
+    FAR_SIGMAS,
+    NO_ALTITUDE_M,
+    FixPrior,
+    rival_variance,
+    steady,
+)
 from cbir_nav.mapping.placing.gravity import GravityPrior
 from cbir_nav.mapping.placing.height import HeightPrior, find_ground
 from cbir_nav.mapping.sfm.adjustment import DRIFT_ERROR, Adjustment, Prior
@@ -100,7 +106,15 @@ class _Attempt:
             if cut := fitting.best_cut(self._bundle, self._model, self._fixes):
                 return [cut]
             adjustment = self._adjust_otherwise()
-        if self._far_share(self._trusted) > _MOST_FAR:
+        tilted, astray = (
+            self._gravity.is_defied(self._bundle),
+            self._far_share(self._trusted) > _MOST_FAR,
+        )
+        if self._control:
+            self._control.check(self._bundle, tilted=tilted, far_from_gps=astray)
+        elif tilted and len(self._fixes) and not (self._anchors or astray):
+            adjustment = self._without_altitudes()
+        if astray:
             return (
                 "its GPS fixes do not follow the path that the pictures show: check that they are "
                 "of this walk, and --clock-offset-s or --video-start"
@@ -118,7 +132,7 @@ class _Attempt:
         self._fixes = evidence.fixes(bundle, self._model)
         self._trusted = steady(self._fixes, bundle.centres)
         if evidence.height_m:
-            if ground := find_ground(bundle, self._pictures):
+            if ground := find_ground(bundle, self._model):
                 self._height = HeightPrior(ground, evidence.height_m, self._focal_sigma())
             else:
                 self._notes.append("Too little of the ground is seen to use --camera-height")
@@ -167,6 +181,16 @@ class _Attempt:
         drifted = self._far_share(self._trusted) > _SOME_FAR
         return self._adjust(DRIFT_ERROR * (4 if drifted else 1))
 
+    def _without_altitudes(self) -> Adjustment:
+        """Altitudes are a receiver's worst figures, and walls do not lean."""
+        upright = Similarity(self._gravity.upright_from_model(self._bundle))
+        self._bundle.transform(self._pictures, upright)
+        self._fixes.sigmas[:, 2] += NO_ALTITUDE_M
+        start = fitting.start(self._bundle, self._fixes[self._trusted], None, 1.0)
+        self._bundle.transform(self._pictures, start or Similarity(Pose()))
+        self._notes.append("The GPS altitudes were not used, as they would make the walls lean")
+        return self._adjust()
+
     def _without_wrong_height(self, adjustment: Adjustment) -> Adjustment:
         """A stated height that all else contradicts is dropped."""
         height = self._height
@@ -198,17 +222,18 @@ class _Attempt:
             )
         if not len(fixes := self._fixes):
             return "its control points and its height give no scale: mark points further apart"
-        span_m = np.linalg.norm(np.ptp(fixes.positions[:, :2], axis=0))
-        hurried = len(fixes) > 10 and np.ptp(fixes.times) < len(fixes) / 10
+        span_m = (
+            np.linalg.norm(np.ptp(np.percentile(fixes.positions, [10, 90], 0), axis=0)[:2]) / 0.8
+        )
+        remedies = "--camera-height, --control or a longer walk"
+        if len(fixes) > 10 and np.ptp(fixes.times) < len(fixes) / 10:
+            remedies += " (for a time-lapse, --frame-interval-s)"
         return (
-            f"the GPS fixes of its walk span only {span_m:.1f} m and are good to "
-            f"{np.median(fixes.sigmas[:, 0]):.0f} m, which gives no scale: give --camera-height, "
-            f"--control or a longer walk{' (for a time-lapse, --frame-interval-s)' * hurried}"
+            f"the GPS fixes of its walk span only {span_m:.0f} m and are good to "
+            f"{np.median(fixes.sigmas[:, 0]):.2g} m, which gives no scale: give {remedies}"
         )
 
     def _refusal(self, adjustment: Adjustment) -> str | None:
-        if self._control:
-            self._control.check(self._bundle)
         if self._focal_sigma() > _VAGUEST_FOCAL:
             return (
                 "its lens is not stated, and its walk turns too little to show it: "
@@ -220,8 +245,8 @@ class _Attempt:
         return self._no_scale()
 
     def _slipped(self, adjustment: Adjustment) -> list[Link]:
-        """The weak links round a part whose scale neither they nor its own evidence determine."""
-        weak = [link for link in self._model.links if not link.firm]
+        """The hinges round a part whose scale neither they nor its own evidence determine."""
+        weak = self._model.hinges
         for part in self._model.split(weak) if weak else ():
             own = part.pictures
             extent_m = float(np.linalg.norm(np.ptp(self._bundle.centres[own], axis=0)))

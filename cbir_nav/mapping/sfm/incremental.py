@@ -23,7 +23,7 @@ _VAGUEST = 0.25
 _SEED_PARALLAX, _SEED_CLOSURE = math.radians(2), math.radians(0.1)
 _FEWEST_IN_ORDER, _FEWEST_APART, _FEWEST_MATCHES = 6, 25, 25
 _CLEAR_SHARE, _LEAST_SHARE = 0.75, 0.4
-_FIRM = 25  # Points seen three times. With fewer, scale and heading may have slipped.
+_FIRM, _CARRYING = 25, 12  # Points that are seen three times.
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,12 @@ class Link:
 
     @property
     def firm(self) -> bool:
+        """Whether it is beyond doubt that the two pictures belong together like this."""
         return self.in_order and self.support >= _FIRM
+
+    @property
+    def carries_scale(self) -> bool:
+        return self.support >= _CARRYING
 
 
 @dataclass(eq=False)
@@ -53,6 +58,11 @@ class Model:
     @property
     def pictures(self) -> np.ndarray:
         return np.sort([self.root, *(link.picture for link in self.links)])
+
+    @property
+    def hinges(self) -> list[Link]:
+        """The links at which the scale may change, as it does across a turn on the spot."""
+        return [link for link in self.links if not link.carries_scale]
 
     def split(self, cuts: list[Link]) -> list[Model]:
         """What is left hanging together without those links."""
