@@ -10,6 +10,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.recording import save_walk, write_bag
 from cbir_nav.evaluation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping import masks, tiles
 from cbir_nav.mapping.build import add_to_map, build_map
@@ -18,6 +19,7 @@ from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.sources.frame import GpsFix
+from cbir_nav.sources.inputs import list_pictures
 from cbir_nav.sources.poses import read_poses
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.sources.tables import write_table
@@ -290,3 +292,26 @@ def test_a_poster_at_two_doors_does_not_join_a_real_walk_to_itself(data, tmp_pat
     summary = build_map(inputs, tmp_path / "m", InputSettings(fov_deg=58), settings)
     assert summary.used == [picture.name for picture in pictures[:16]]
     assert all("shares no view with the rest" in skipped.reason for skipped in summary.left_out)
+
+
+def test_real_photos_in_no_order_with_lookalike_wings_make_one_right_map(data, tmp_path):
+    castle, rows = data / "castle", []
+    settings = InputSettings(
+        camera=str(castle / "camera.yaml"), gps=str(castle / "database-gps.csv")
+    )
+    pictures, _ = list_pictures(
+        [castle / "database"], settings, poses=castle / "database-poses.csv"
+    )
+    order = np.random.default_rng(3).permutation(len(pictures))
+    for number, picture in enumerate(pictures[i] for i in order):
+        shutil.copyfile(picture.path, tmp_path / f"{number}.jpg")
+        rows.append([f"{number}.jpg", *picture.gps.point])
+    write_table(tmp_path / "gps.csv", ("image", "latitude", "longitude", "altitude"), rows)
+    summary = build_map(
+        [tmp_path], tmp_path / "m", replace(settings, gps=str(tmp_path / "gps.csv")), PLAIN
+    )
+    assert (len(summary.used), summary.pieces) == (15, 1)
+    with Map(summary.path) as opened:
+        for i, stored in zip(order, opened.pictures(), strict=True):
+            found = opened.frame.to_geo(stored.map_from_camera.translation)
+            assert distance_m(found, pictures[i].pose.point) < 4

@@ -6,7 +6,7 @@ import numpy as np
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.placing.control import ControlPrior
-from cbir_nav.mapping.placing.fixes import Fixes, level
+from cbir_nav.mapping.placing.fixes import FAR_SIGMAS, Fixes, level
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.incremental import Link, Model
 from cbir_nav.mapping.similarity import Similarity
@@ -38,17 +38,24 @@ def start(
 
 
 def best_cut(bundle: Bundle, model: Model, fixes: Fixes) -> Link | None:
-    """The weak link whose two sides fit their fixes far better apart, if there is one."""
+    """The weak link to blame for fixes that are far from an adjusted model, if there is one.
+
+    Most of the fixes beyond it are far, or its two sides fit their fixes much better apart.
+    """
+    votes = np.zeros(len(bundle))
+    votes[fixes.pictures] = np.where(fixes.misses(bundle) > FAR_SIGMAS, 1, -1)
+    if votes.max() <= 0:
+        return None
+    sides = {link: model.split([link]) for link in model.links if not link.firm}
+    blame = {link: votes[min(parts, key=len).pictures].sum() for link, parts in sides.items()}
+    if (worst := max(blame, key=blame.__getitem__, default=None)) and blame[worst] > 0:
+        return worst
 
     def misfit(pictures: np.ndarray) -> float:
         own = fixes[np.isin(fixes.pictures, pictures)]
         return _fit(level(bundle.centres[own.pictures]), level(own.positions), own.sigmas[:, 0])[1]
 
-    apart = {
-        link: sum(misfit(part.pictures) for part in model.split([link]))
-        for link in model.links
-        if not link.firm
-    }
+    apart = {link: sum(misfit(part.pictures) for part in parts) for link, parts in sides.items()}
     best = min(apart, key=apart.__getitem__, default=None)
     return best if best and apart[best] < _WORTH_A_CUT * misfit(model.pictures) else None
 

@@ -134,8 +134,9 @@ class FixPrior(Prior):
     than modelling the receiver, but it does not hang on the first and the last fix of a walk.
     """
 
-    def __init__(self, fixes: Fixes) -> None:
-        self.fixes = fixes
+    def __init__(self, fixes: Fixes, *, timed: bool) -> None:
+        """Unless they are `timed`, neighbours may as well have been taken an hour apart."""
+        self.fixes, self._fresh = fixes, _FRESH if timed else 1.0
         self._shares = 1 / np.sqrt(_sharing(fixes.times))[:, None]
 
     def terms(self, bundle: Bundle, lenience: float) -> Terms:
@@ -152,7 +153,7 @@ class FixPrior(Prior):
     def correlate(self, values: np.ndarray) -> np.ndarray:
         fixes, weights = self.fixes, self._weights[..., None]
         pulls = weights * values.reshape(len(fixes), 3, -1)
-        found = _wandering(fixes.times, pulls) + _FRESH * pulls
+        found = _wandering(fixes.times, pulls) + self._fresh * pulls
         found *= self._widening
         for walk in np.unique(fixes.walks):
             own = fixes.walks == walk

@@ -102,9 +102,9 @@ class _Attempt:
         if reason := self._start():
             return reason
         adjustment = self._adjust()
+        if cut := fitting.best_cut(self._bundle, self._model, self._fixes):
+            return [cut]
         if self._far_share() > _SOME_FAR:
-            if cut := fitting.best_cut(self._bundle, self._model, self._fixes):
-                return [cut]
             adjustment = self._adjust_otherwise()
         tilted, astray = (
             self._gravity.is_defied(self._bundle),
@@ -165,7 +165,8 @@ class _Attempt:
         fixes = self._fixes[self._trusted]
         kinds = self._gravity, self._height, self._control, self._anchors
         priors: list[Prior] = [prior for prior in kinds if prior]
-        priors += [FixPrior(fixes)] if len(fixes) else []
+        timed = all(self._evidence.pictures[i].stamp is not None for i in fixes.pictures)
+        priors += [FixPrior(fixes, timed=timed)] if len(fixes) else []
         return Adjustment(
             self._bundle,
             self._model,

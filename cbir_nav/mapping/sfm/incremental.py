@@ -133,7 +133,7 @@ class _Growth:
         self._admit(seed.first)
         self._bundle.set_pose(seed.second, self._at_usual_depth(seed.second, seed.first))
         self._adjust(seed.second, np.array([seed.second]))
-        model.links.append(Link(seed.second, seed.first, _FIRM, self._graph.in_order(seed)))
+        model.links.append(Link(seed.second, seed.first, _FIRM, seed in self._graph.consecutive))
         self._admit(seed.second)
         stalled: dict[int, None] = {}
         while self._promise or stalled:
@@ -168,7 +168,7 @@ class _Growth:
     def _register(self, picture: int, unchecked: bool) -> Link | None:
         """Try each way of posing it, until most of the known points that it sees agree."""
         bundle, parents = self._bundle, self._parents(picture)
-        ordered = [p for p in parents if self._graph.in_order(self._linked[picture][p])]
+        ordered = [p for p in parents if self._linked[picture][p] in self._graph.consecutive]
         own = bundle.observations_of([picture])
         points = bundle.intersect(bundle.point_of[own], self._slots)
         sharp = np.flatnonzero(points.sharper(_VAGUEST))

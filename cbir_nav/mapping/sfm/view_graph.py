@@ -15,7 +15,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from cbir_nav.mapping.pairs import Pair
 
 _IN_ORDER = 2
-_SURE_MATCHES = 30
+_SURE_MATCHES, _PLAIN_MATCHES = 30, 150
+_BEST, _ORDERED_SHARE = 3, 0.6
 _NEAR_HOPS = 5
 _TRIPLET_RAD, _CHAIN_RAD = math.radians(3), math.radians(8)
 _SHARE_OF_TURN = 0.1  # What a wrong focal length adds to either.
@@ -30,16 +31,18 @@ class ViewGraph:
     distant: list[Pair]
     closures: dict[Pair, float]
     """By how many radians each pair's best triangle of rotations fails to close."""
-    walks: np.ndarray
+    consecutive: set[Pair]
+    """The pairs whose second picture was taken just after the first, and so near it."""
 
     @classmethod
     def of(cls, pairs: Collection[Pair], walks: np.ndarray) -> ViewGraph:
         """`walks` numbers each picture's walk. Within one, pictures are in the order taken."""
         closures, contradicted = _triangles(pairs, len(walks))
+        consecutive = _consecutive(pairs, walks)
 
         def trust(pair: Pair) -> tuple[bool, bool, int]:
-            sure = _in_order(pair, walks) and len(pair.matches) >= _SURE_MATCHES
-            likely = pair not in contradicted and (pair.widespread or _in_order(pair, walks))
+            sure = pair in consecutive and len(pair.matches) >= _SURE_MATCHES
+            likely = pair not in contradicted and (pair.widespread or pair in consecutive)
             return sure, likely, len(pair.matches)
 
         joined, tree = DisjointSet(range(len(walks))), []
@@ -49,11 +52,7 @@ class ViewGraph:
         linked = neighbours(tree, len(walks))
         agree = {pair: _agrees_with_tree(pair, linked) for pair in pairs}
         distant = [pair for pair in pairs if pair.widespread and not agree[pair]]
-        return cls(tree, [pair for pair in pairs if agree[pair]], distant, closures, walks)
-
-    def in_order(self, pair: Pair) -> bool:
-        """Whether the second picture was taken just after the first, and so near it."""
-        return _in_order(pair, self.walks)
+        return cls(tree, [pair for pair in pairs if agree[pair]], distant, closures, consecutive)
 
 
 def neighbours(pairs: Collection[Pair], count: int) -> list[dict[int, Pair]]:
@@ -64,8 +63,27 @@ def neighbours(pairs: Collection[Pair], count: int) -> list[dict[int, Pair]]:
     return found
 
 
-def _in_order(pair: Pair, walks: np.ndarray) -> bool:
-    return pair.second - pair.first <= _IN_ORDER and walks[pair.first] == walks[pair.second]
+def _consecutive(pairs: Collection[Pair], walks: np.ndarray) -> set[Pair]:
+    """The pairs that were taken one after the other.
+
+    Where the pictures' order proves to be arbitrary, they are those that match each other best.
+    """
+    linked, found = neighbours(pairs, len(walks)), set()
+    best = [sorted(own.values(), key=lambda p: -len(p.matches))[:_BEST] for own in linked]
+    follows = [own.get(i + 1) in best[i] for i, own in enumerate(linked)]
+    matched = np.bincount(walks, [bool(own) for own in best])
+    is_ordered = np.bincount(walks, follows) >= _ORDERED_SHARE * (matched - 1)
+    for pair in pairs:
+        if walks[pair.first] != walks[pair.second]:
+            continue
+        if is_ordered[walks[pair.first]]:
+            together = pair.second - pair.first <= _IN_ORDER
+        else:
+            mutual = pair in best[pair.first] and pair in best[pair.second]
+            together = mutual and pair.widespread and len(pair.matches) >= _PLAIN_MATCHES
+        if together:
+            found.add(pair)
+    return found
 
 
 def _angle(first: np.ndarray, second: np.ndarray) -> float:
