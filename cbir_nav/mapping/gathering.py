@@ -24,6 +24,8 @@ from cbir_nav.sources.jpeg import encode_jpeg
 from cbir_nav.sources.pictures import Picture, Skipped
 from cbir_nav.sources.settings import InputSettings
 
+MOST_PICTURES = 20_000
+
 _PAUSE_S = 60.0
 _NEXT_CHAPTER_S = 3.0
 _FLOW_SIDE = 400
@@ -63,6 +65,11 @@ def gather(
             skipped.append(Skipped(picture.name, "it has no focal length in EXIF (give --camera)"))
         else:
             pictures.append(picture)
+    if len(pictures) > MOST_PICTURES:
+        raise CbirNavError(
+            f"{len(pictures)} pictures are more than the {MOST_PICTURES} that are mapped at once: "
+            "build from some of the walks, and `map add` the others"
+        )
     if not (pictures or skipped):
         raise CbirNavError(f"{inputs[0]} shows nothing to make a map of")
     if not pictures:
