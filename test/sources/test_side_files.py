@@ -323,3 +323,22 @@ def test_every_lens_comes_back_from_its_file(camera, tmp_path):
 def test_a_quaternion_that_is_not_one_is_refused(file):
     with pytest.raises(CbirNavError, match=r"line 2: .* unit quaternion"):
         read_poses(file("image,lat,lon,qx,qy,qz,qw\na.jpg,48,8,0,0,90,0\n"))
+
+
+def test_poses_in_a_map_with_no_gps_come_back_only_when_asked_for(tmp_path):
+    path, pose = tmp_path / "poses.csv", Pose.from_rotation_vector((1, 2, 0), (0, 0, -1.25))
+    write_poses(path, [PoseRow("a.jpg", NOON, pose)])
+    assert path.read_text().startswith("image,time,x,y,z,qx,qy,qz,qw")
+    (row,) = read_poses(path, local=True)
+    assert row.pose.translation.tolist() == [0, 0, -1.25]
+    assert np.abs(row.pose.rotation - pose.rotation).max() < 1e-8
+    with pytest.raises(CbirNavError, match="no column headed latitude, longitude"):
+        read_poses(path)
+
+
+def test_a_latitude_comes_before_x_y_z_and_the_two_are_not_mixed(file):
+    top = "image,lat,lon,x,y,z,qx,qy,qz,qw\na.jpg,48,8,1,2,3,0,0,0,1\n"
+    assert read_poses(file(top), local=True)[0].pose.point[:2] == (48, 8)
+    for cells, cause in (",,1,2,3", "others only x, y, z"), (",,1,2,", "all of x, y and z"):
+        with pytest.raises(CbirNavError, match=f"line 3: .*{cause}"):
+            read_poses(file(f"{top}b.jpg,{cells},0,0,0,1\n"), local=True)
