@@ -1,5 +1,9 @@
 """A rendered street, a small map of it and a second walk: made once, for any test to read."""
 
+import math
+import shutil
+from dataclasses import replace
+
 import pytest
 
 from cbir_nav.evaluation.recording import save_truth, save_walk, write_bag
@@ -34,6 +38,18 @@ def street_map(mapping_walk, tmp_path_factory):
     build_map(
         [walk.pictures], path, walk.settings, MapSettings(mask_movers=False), poses=walk.poses
     )
+    return path
+
+
+@pytest.fixture(scope="session")
+def map_without_gps(street_map, tmp_path_factory):
+    """`street_map`, taken off the Earth."""
+    from cbir_nav.store.map_writer import edit_map
+
+    path = shutil.copyfile(street_map, tmp_path_factory.mktemp("indoors") / "indoors.map")
+    with edit_map(path) as (opened, writer):
+        pieces = [replace(piece, earth_sigma_m=math.inf) for piece in opened.pieces]
+        writer._header.update(origin=None, frame_id="indoors", pieces=pieces)
     return path
 
 

@@ -26,7 +26,7 @@ from cbir_nav.sources.poses import PoseRow, write_poses
 app = new_app()
 
 _FIELDS = ("image", "status", "reason", "latitude", "longitude", "altitude", "qx", "qy", "qz", "qw")
-_MORE_FIELDS = ("heading_deg", "sigma_m", "inliers", "earth_sigma_m", "radius_m")
+_MORE_FIELDS = ("heading_deg", "sigma_m", "inliers", "earth_sigma_m", "radius_m", *"xyz")
 
 
 @app.command()
@@ -58,7 +58,7 @@ def localize(
             else:
                 print(f"{frame.name}: {_phrase(result)}", flush=True)
             if out and isinstance(result, Fix) and not isinstance(frame, Skipped):
-                rows.append(PoseRow(frame.name, frame.stamp, result.geo))
+                rows.append(PoseRow(frame.name, frame.stamp, result.geo or result.map_from_camera))
     if out:
         write_poses(out, rows)
 
@@ -70,22 +70,25 @@ def _record(name: str, result: Fix | NoFix) -> dict[str, Any]:
         record |= {"reason": result.reason, "inliers": 0}
         if result.near:
             record |= {"latitude": result.near.latitude, "longitude": result.near.longitude}
+        if result.position:
+            record |= dict(zip("xyz", result.position, strict=True))
         return record | {"radius_m": result.radius_m}
-    turn = Pose(result.geo.rotation)
-    record |= result.geo.point._asdict()
+    turn = Pose((result.geo or result.map_from_camera).rotation)
+    record |= dict(zip("xyz", result.map_from_camera.translation, strict=True))
     record |= dict(zip(("qx", "qy", "qz", "qw"), turn.quaternion, strict=True))
-    record |= {"heading_deg": heading_deg(turn), "inliers": result.inliers}
-    return record | {"sigma_m": result.sigma_m, "earth_sigma_m": result.earth_sigma_m}
+    if result.geo:
+        record |= result.geo.point._asdict()
+        record |= {"heading_deg": heading_deg(turn), "earth_sigma_m": result.earth_sigma_m}
+    return record | {"sigma_m": result.sigma_m, "inliers": result.inliers}
 
 
 def _phrase(result: Fix | NoFix) -> str:
-    if isinstance(result, Fix):
+    if isinstance(result, NoFix):
+        return f"{', '.join(filter(None, (result.status, result.whereabouts)))} ({result.reason})"
+    if result.geo:
         point, heading = result.geo.point, heading_deg(Pose(result.geo.rotation))
-        return (
-            f"{result.status} at {point.latitude:.7f}, {point.longitude:.7f}, heading "
-            f"{heading:.0f}, ±{result.sigma_m:.2f} m in the map ({result.inliers} points)"
-        )
-    if result.near:
-        where = f"{result.near.latitude:.5f}, {result.near.longitude:.5f}"
-        return f"coarse, within {result.radius_m:.0f} m of {where} ({result.reason})"
-    return f"lost ({result.reason})"
+        where = f"{point.latitude:.7f}, {point.longitude:.7f}, heading {heading:.0f}"
+    else:
+        where = "x {:.2f}, y {:.2f}, z {:.2f}".format(*result.map_from_camera.translation)
+    error = f"±{result.sigma_m:.2f} m in the map"
+    return f"{result.status} at {where}, {error} ({result.inliers} points)"

@@ -48,7 +48,7 @@ class Area:
 
 def gps_area(frame: Frame, map_: Map, max_speed: float) -> Area | None:
     """Three sigmas round the frame's fix, and as far as the camera may have gone since."""
-    if frame.gps is None:
+    if frame.gps is None or map_.frame is None:
         return None
     stamps = frame.stamp, frame.gps.stamp
     age_s = abs(stamps[0] - stamps[1]) if stamps[0] is not None and stamps[1] is not None else 0.0

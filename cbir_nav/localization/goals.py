@@ -15,12 +15,13 @@ _FLAT_M = 100_000.0  # Much further, and the far side of the Earth would project
 
 def goal_in_map(opened: Map, point: GeoPoint, start: Pose | None = None) -> Pose:
     """A level pose at the point, facing away from `start`. Raises if the map does not reach it."""
+    frame = opened.earth_frame("a goal by latitude and longitude")
     place = f"{point.latitude:.6f}, {point.longitude:.6f}"
     if not is_position(point.latitude, point.longitude):
         raise CbirNavError(f"the goal {place} is no position")
     # A goal is typed with no altitude, which ROS turns into 0: the datum's serves better.
-    xy = opened.frame.to_local(point._replace(altitude=math.nan))[:2]
-    away_m = distance_m(opened.frame.origin, point)
+    xy = frame.to_local(point._replace(altitude=math.nan))[:2]
+    away_m = distance_m(frame.origin, point)
     if away_m > _FLAT_M or not opened.ids_near(xy, _REACH_M, 1):
         raise CbirNavError(
             f"the goal {place} is outside the map: {away_m / 1000:.2f} km from its datum, "

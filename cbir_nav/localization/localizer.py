@@ -153,9 +153,9 @@ class Localizer:
         if last is not None and frame.stamp is not None and frame.stamp < last:
             self.reset()
         if self.map.was_replaced():
-            earlier = self.map.frame.origin
+            earlier = self.map.frame_id
             self._open(self.map.path)
-            if self.map.frame.origin != earlier:
+            if self.map.frame_id != earlier:
                 self.reset()
             return None
         gap_s = 0.0 if last is None or frame.stamp is None else frame.stamp - last
@@ -228,8 +228,11 @@ class Localizer:
         """With no geometry to confirm it, a look is not believed against GPS or a known twin."""
         if place is None or refusal.reason in FINAL or (area and not area.reaches(place.centre)):
             return refusal
+        found = replace(refusal, radius_m=place.radius_m, position=tuple(place.centre.tolist()))
+        if self.map.frame is None:
+            return found
         radius_m = place.radius_m + 2 * self.map.earth_sigma_m
-        return NoFix(refusal.reason, self.map.frame.to_geo(place.centre), radius_m)
+        return replace(found, near=self.map.frame.to_geo(place.centre), radius_m=radius_m)
 
     def _keep(self, status: Literal["fix", "tracked"], view: View, track: Track) -> Fix:
         self._track, self._place = track, None
@@ -245,7 +248,7 @@ class Localizer:
         return Fix(
             status,
             pose,
-            self.map.frame.to_geo_pose(pose),
+            self.map.frame.to_geo_pose(pose) if self.map.frame else None,
             resection.covariance + np.diag([self.map.pieces[piece].misfit_m ** 2] * 3 + [0.0] * 3),
             self.map.pieces[piece].earth_sigma_m,
             view.to_frame(seen.pixels),

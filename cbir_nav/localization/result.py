@@ -21,11 +21,12 @@ class Fix:
 
     status: Literal["fix", "tracked"]
     map_from_camera: Pose
-    geo: GeoPose
+    geo: GeoPose | None
+    """None in a map that was built with no GPS."""
     covariance: np.ndarray
     """6x6, within the map: x, y, z in metres, then radians about the map's fixed axes."""
     earth_sigma_m: float
-    """The map's own error on the Earth here, along each level axis."""
+    """The map's own error on the Earth here, along each level axis. Infinite with no GPS."""
     pixels: np.ndarray
     """Where the inliers are in the frame, (n, 2)."""
     points: np.ndarray
@@ -45,12 +46,26 @@ class Fix:
 
 @dataclass(frozen=True)
 class NoFix:
-    """No metric pose. If the place is recognised it is `coarse`: within `radius_m` of `near`."""
+    """No metric pose. If the place is recognised it is `coarse`: within `radius_m` of `position`.
+
+    `position` is x, y, z in the map, and `near` the same place on the Earth, if the map is on it.
+    """
 
     reason: str
     near: GeoPoint | None = None
     radius_m: float | None = None
+    position: tuple[float, float, float] | None = None
 
     @property
     def status(self) -> Literal["lost", "coarse"]:
-        return "lost" if self.near is None else "coarse"
+        return "lost" if self.radius_m is None else "coarse"
+
+    @property
+    def whereabouts(self) -> str:
+        """A coarse result's circle in words, or else nothing."""
+        if self.near:
+            return f"within {self.radius_m:.0f} m of {self.near[0]:.5f}, {self.near[1]:.5f}"
+        if self.position:
+            x, y, _ = self.position
+            return f"within {self.radius_m:.0f} m of x {x:.0f}, y {y:.0f}"
+        return ""

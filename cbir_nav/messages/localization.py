@@ -44,11 +44,11 @@ TOPICS = {
 
 def fix_messages(fix: Fix, header: Header, map_frame: str = MAP_FRAME) -> Messages:
     """`camera_pose` comes first, since other nodes wait for it."""
-    on_earth = fix.covariance[:3, :3] + _earth_covariance(fix.earth_sigma_m)
-    return {
-        "camera_pose": _pose(header.within(map_frame), fix.map_from_camera, fix.covariance),
-        "visual_fix": _fix(header.within(header.camera_frame), fix.geo.point, on_earth),
-    }
+    messages = {"camera_pose": _pose(header.within(map_frame), fix.map_from_camera, fix.covariance)}
+    if fix.geo:
+        on_earth = fix.covariance[:3, :3] + _earth_covariance(fix.earth_sigma_m)
+        messages["visual_fix"] = _fix(header.within(header.camera_frame), fix.geo.point, on_earth)
+    return messages
 
 
 def pose_messages(estimate: Estimate, header: Header, map_frame: str = MAP_FRAME) -> Messages:
@@ -73,8 +73,10 @@ def map_messages(opened: Map, header: Header, map_frame: str = MAP_FRAME) -> Mes
         {"name": path.name, "points": path.points.round(3).tolist(), "aligned": path.aligned}
         for path in opened.paths()
     ]
-    return {
-        "datum": _fix(in_map, opened.frame.origin, _earth_covariance(opened.earth_sigma_m)),
+    datum = opened.frame and _fix(
+        in_map, opened.frame.origin, _earth_covariance(opened.earth_sigma_m)
+    )
+    return ({"datum": datum} if datum else {}) | {
         "landmarks/names": fields.text(json.dumps(names)),
         "landmarks": _landmarks(in_map, landmarks),
         "paths": fields.text(json.dumps(paths)),

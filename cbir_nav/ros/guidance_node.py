@@ -86,12 +86,12 @@ class GuidanceNode(BaseNode):
 
     def _on_map(self, topic: str, message: Any) -> None:
         self._newest[topic] = message
-        if self._newest.keys() >= _OF_MAP.keys():
-            names, landmarks, paths, datum = (self._newest[name] for name in _OF_MAP)
+        names, landmarks, paths, datum = map(self._newest.get, _OF_MAP)
+        if names and landmarks and paths:  # A map built with no GPS has no datum.
             area = Area(
                 localization.read_landmarks(landmarks, names),
                 localization.read_paths(paths),
-                math.sqrt(datum.position_covariance[0]),
+                math.sqrt(datum.position_covariance[0]) if datum else 0.0,
             )
             self._guide.use_area(area)
 

@@ -105,8 +105,10 @@ class LocalizationNode(CameraNode):
         opened = self._localizer.map
         if opened is self._map:
             return
-        if self._map is not None and opened.frame.origin != self._map.frame.origin:
+        if self._map is not None and opened.frame_id != self._map.frame_id:
             self._map_frame.reset()
+            if opened.frame is None:
+                self.unlatch("datum")
         self.send(messages.map_messages(opened, Header(self.now_ns()), self.settings.map_frame))
         self._map = opened
 
@@ -157,8 +159,8 @@ class LocalizationNode(CameraNode):
 
     def _report(self, result: Fix | NoFix) -> None:
         reason, inliers = ("", result.inliers) if isinstance(result, Fix) else (result.reason, 0)
-        if isinstance(result, NoFix) and (near := result.near):
-            reason += f"; within {result.radius_m:.0f} m of {near[0]:.5f}, {near[1]:.5f}"
+        if isinstance(result, NoFix) and result.whereabouts:
+            reason += f"; {result.whereabouts}"
         self.health.values.update(status=result.status, reason=reason, inliers=inliers)
         self.health.state("pose", reason and f"{result.status}: {reason}", WARN)
 

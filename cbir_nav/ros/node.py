@@ -73,6 +73,12 @@ class BaseNode(Node):
                 event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
             )
 
+    def unlatch(self, name: str) -> None:
+        """Take a latched message back, so that a late subscriber gets none."""
+        old = self._outputs[name]
+        self._outputs[name] = self.create_publisher(old.msg_type, name, old.qos_profile)
+        self.destroy_publisher(old)
+
     def subscribed(self) -> set[str]:
         """The outputs that someone subscribes to."""
         return {name for name, output in self._outputs.items() if output.get_subscription_count()}

@@ -105,8 +105,8 @@ def over_time(
     return Chart(x, Axis(title, low, high, 210, TOP, logarithmic), series)
 
 
-def plan(tracks: list[Series], backdrop: np.ndarray) -> Chart | None:
-    """Tracks from above, north up, with one scale both ways."""
+def plan(tracks: list[Series], backdrop: np.ndarray, axes: tuple[str, str]) -> Chart | None:
+    """Tracks from above, with one scale both ways. `axes` names what is right and what is up."""
     if not (series := _known(tracks)):
         return None
     points = np.concatenate([s.points for s in series])
@@ -116,8 +116,8 @@ def plan(tracks: list[Series], backdrop: np.ndarray) -> Chart | None:
     half = np.array([width, height]) / 2 * max(extent / (width, height))
     (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
     x, y = (
-        Axis("East (m)", west, east, LEFT, LEFT + width),
-        Axis("North (m)", south, north, TOP + height, TOP),
+        Axis(f"{axes[0]} (m)", west, east, LEFT, LEFT + width),
+        Axis(f"{axes[1]} (m)", south, north, TOP + height, TOP),
     )
     return Chart(x, y, series, backdrop)
 

@@ -11,10 +11,11 @@ import numpy as np
 from cbir_nav.evaluation.replay.samples import Sample, take_sample
 from cbir_nav.evaluation.replay.stages import STAGE_NAMES
 from cbir_nav.evaluation.replay.timeline import Moment
-from cbir_nav.evaluation.replay.truth import Errors, Truth
+from cbir_nav.evaluation.replay.truth import Errors, Truth, fitted_to
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.sources.inputs import Skipped
+from cbir_nav.store.map import Map
 
 STATUSES = ("fix", "tracked", "coarse", "lost")
 
@@ -49,8 +50,10 @@ class Remarks:
 class Journal:
     """Read `rows` and what derives from them only after the last `add`."""
 
-    def __init__(self, truth: Truth | None, frame: LocalFrame | None) -> None:
+    def __init__(self, truth: Truth | None, opened: Map | None) -> None:
         self.has_truth = truth is not None
+        self.on_earth = opened is None or opened.frame is not None
+        """False for a map that was built with no GPS, where the frames' fixes are ignored."""
         self.samples: list[Sample] = []
         self.faults, self.no_pose = Remarks(), Remarks()
         self.objects: Counter[str] = Counter()
@@ -58,7 +61,7 @@ class Journal:
         self.hazards: Counter[str] = Counter()
         """In how many frames each kind was seen."""
         self.frames = self.skipped = self.uncalibrated = self.unmounted = 0
-        self._truth, self._frame = truth, frame
+        self._truth, self._frame = truth, opened.frame if opened else None
         self._numbers = array.array("d")
         self._sample_stride = 1
         self._ids: set[int] = set()
@@ -87,20 +90,33 @@ class Journal:
 
     @cached_property
     def tracks(self) -> dict[str, np.ndarray]:
-        """East and north (n, 2) of `visual`, `gps` and `truth`, in the map's frame if any."""
-        tracks, frame = {}, self._frame
-        for name in "truth", "gps", "visual":
+        """x and y (n, 2) of `visual`, `gps` and `truth`, in the map's frame if there is a map."""
+        tracks = {name: self.rows[name][:, :2].copy() for name in ("truth", "gps", "visual")}
+        frame = self._frame
+        for name in ("truth", "gps") if self._truth and self._truth.on_earth else ("gps",):
             points = self.rows[name]
-            known = np.isfinite(points[:, 0])
-            tracks[name] = np.full((len(points), 2), np.nan)
-            if known.any():
+            if (known := np.isfinite(points[:, 0])).any():
                 frame = frame or LocalFrame(GeoPoint(*points[known][0]))
                 tracks[name][known] = frame.to_local(points[known])[:, :2]
+        if self.truth_is_fitted:
+            tracks["truth"] = fitted_to(tracks["visual"], tracks["truth"])
         return tracks
+
+    @property
+    def truth_is_fitted(self) -> bool:
+        """Nothing but a fit relates a truth on the Earth to a map that is not on it."""
+        return bool(self._truth and self._truth.on_earth and not self.on_earth)
+
+    @property
+    def unfitted(self) -> str:
+        """Where an error is measured when nothing is fitted away."""
+        return "on the Earth" if not self._truth or self._truth.on_earth else "in the map's frame"
 
     def errors(self, name: str) -> Errors:
         """Of the `visual` or the `gps` track."""
-        return Errors.between(self.tracks[name], self.tracks["truth"])
+        errors = Errors.between(self.tracks[name], self.tracks["truth"])
+        unknown = np.full(len(self.rows), np.nan)
+        return Errors(unknown, unknown, errors.fitted) if self.truth_is_fitted else errors
 
     def _add_row(self, moment: Moment) -> None:
         frame, location = moment.frame, moment.location
@@ -113,8 +129,8 @@ class Journal:
                 fix.sigma_m if fix else math.nan,
                 _nearest_ahead_m(moment),
                 *(moment.costs_ms.get(name, math.nan) for name in STAGE_NAMES),
-                *(fix.geo.point if fix else _NOWHERE),
-                *(frame.gps.point if frame.gps else _NOWHERE),
+                *(fix.map_from_camera.translation if fix else _NOWHERE),
+                *(frame.gps.point if frame.gps and self.on_earth else _NOWHERE),
                 *(_NOWHERE if true is None else true),
             ]
         )

@@ -101,7 +101,7 @@ def _headlines(summary: Summary) -> list[tuple[str, str]]:
     visual, gps = journal.errors("visual"), journal.errors("gps")
     for values, title in (
         (visual.fitted, "median visual error within the map"),
-        (visual.on_earth, "median visual error on the Earth"),
+        (visual.on_earth, f"median visual error {journal.unfitted}"),
         (gps.on_earth, "median GPS error"),
     ):
         if np.isfinite(values).any():
@@ -122,7 +122,8 @@ def _plan(summary: Summary) -> Chart | None:
             backdrop.append(points[:: len(points) // 5000 + 1])
     labels = {"truth": "Truth", "gps": "GPS", "visual": "Vision"}
     series = [Series(label, name, tracks[name]) for name, label in labels.items()]
-    return charts.plan(series, np.concatenate(backdrop)[:, :2])
+    axes = ("East", "North") if summary.journal.on_earth else ("x", "y")
+    return charts.plan(series, np.concatenate(backdrop)[:, :2], axes)
 
 
 def _errors(summary: Summary) -> Chart | None:
@@ -130,7 +131,7 @@ def _errors(summary: Summary) -> Chart | None:
     visual, tracks = journal.errors("visual"), journal.tracks
     lines = [
         Series("GPS", "gps", journal.errors("gps").on_earth),
-        Series("Vision, on the Earth", "visual", visual.on_earth),
+        Series(f"Vision, {journal.unfitted}", "visual", visual.on_earth),
         Series("Vision, within the map", "third", visual.fitted),
     ]
     if not np.isfinite(tracks["truth"]).any():

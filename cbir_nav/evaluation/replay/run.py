@@ -43,7 +43,9 @@ class Replay:
         recorded, settings = is_recording(recording), self.settings
         opened = self.stages.localizer.map if self.stages.localizer else None
         true_track = Truth(truth, by_name=not recorded) if truth else None
-        journal = Journal(true_track, opened.frame if opened else None)
+        if true_track and not (true_track.on_earth or opened):
+            raise CbirNavError(f"{truth} has x, y, z and no latitudes, so it needs --map")
+        journal = Journal(true_track, opened)
         narrator = Narrator(self.stages, self.sound_settings, settings.destination)
         frames = read_frames([recording], self.input_settings, mount=settings.mount)
         timed = moments(frames, 1 / settings.rate, settings.frozen_after_s, recorded=recorded)
@@ -72,8 +74,9 @@ class Replay:
                 topics.add_advice(narrator.wait(moment.time_s))
             elif isinstance(moment, Moment):
                 topics.add(moment, narrator.follow(moment) if self.settings.guidance else ())
-                if isinstance(moment.location, Fix):
-                    yield PoseRow(moment.frame.name, moment.true_stamp, moment.location.geo)
+                if isinstance(fix := moment.location, Fix):
+                    pose = fix.geo or fix.map_from_camera
+                    yield PoseRow(moment.frame.name, moment.true_stamp, pose)
 
     def _protect_inputs(self, recording: Path, out: Path, truth: Path | None) -> None:
         given = recording, truth, self.input_settings.gps

@@ -10,11 +10,6 @@ from cbir_nav.evaluation.replay.narrator import Phrase
 from cbir_nav.evaluation.replay.truth import percentile
 from cbir_nav.store.map import Map
 
-ERROR_KINDS = {
-    "on_earth": "On the Earth",
-    "shifted": "Less the median offset",
-    "fitted": "Within the map (fitted)",
-}
 ERROR_COLUMNS = ("Vision", "Vision 95%", "GPS", "GPS 95%")
 
 
@@ -52,6 +47,11 @@ class Summary:
             )
         if journal.has_truth and not np.isfinite(journal.rows["truth"]).any():
             notes.append("No row of the truth file matches a frame's name or time.")
+        elif journal.truth_is_fitted:
+            notes.append(
+                "The truth has latitudes and the map has none, so the truth is fitted to the "
+                "track, which takes ten poses."
+            )
         if journal.skipped:
             first = next(text for text, _, _ in journal.faults.rows() if text.startswith("Skipped"))
             notes.append(f"{journal.skipped} could not be used. {first}.")
@@ -61,9 +61,15 @@ class Summary:
 
     @property
     def error_rows(self) -> list[tuple[str, list[str]]]:
-        """A row for each of `ERROR_KINDS` that is known, with the cells of `ERROR_COLUMNS`."""
+        """A row for each kind of `Errors` that is known, with the cells of `ERROR_COLUMNS`."""
         tracks, rows = [self.journal.errors(name) for name in ("visual", "gps")], []
-        for kind, title in ERROR_KINDS.items():
+        unfitted = self.journal.unfitted
+        titles = {
+            "on_earth": unfitted[0].upper() + unfitted[1:],
+            "shifted": "Less the median offset",
+            "fitted": "Within the map (fitted)",
+        }
+        for kind, title in titles.items():
             values = [percentile(getattr(errors, kind), p) for errors in tracks for p in (50, 95)]
             if np.isfinite(values).any():
                 rows.append((title, [metres(value) for value in values]))

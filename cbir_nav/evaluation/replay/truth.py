@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.geodesy import LocalFrame
+from cbir_nav.geometry.geodesy import GeoPose, LocalFrame
 from cbir_nav.sources.names import RowNames
 from cbir_nav.sources.poses import read_poses
 
@@ -21,21 +21,25 @@ class Truth:
     """A poses file. Pictures find their row by name; frames of a recording, by time."""
 
     def __init__(self, path: Path, *, by_name: bool) -> None:
-        rows = read_poses(path)
+        rows = read_poses(path, local=True)
         if not rows:
             raise CbirNavError(f"{path} holds no pose")
-        self._frame = LocalFrame(rows[0].pose.point)
-        self._points = self._frame.to_local([row.pose.point for row in rows])
+        poses = [row.pose for row in rows]
+        points = np.array([p.point if isinstance(p, GeoPose) else p.translation for p in poses])
+        self._frame = LocalFrame(poses[0].point) if isinstance(poses[0], GeoPose) else None
+        self._points = self._frame.to_local(points) if self._frame else points
+        self.on_earth = self._frame is not None
+        """If not, it holds x, y, z in the map's frame."""
         self._names = RowNames(row.image if by_name else "" for row in rows)
         timed = sorted((row.time, k) for k, row in enumerate(rows) if row.time is not None)
         self._times = np.array([time for time, _ in timed])
         self._timed_points = self._points[[k for _, k in timed]]
 
     def at(self, name: str, stamp: float | None) -> np.ndarray | None:
-        """Latitude, longitude and altitude, or None where the file does not tell."""
+        """Latitude, longitude and altitude, or else x, y, z. None where the file does not tell."""
         row = self._names.match([(name, Path(name))])[0]
         point = self._points[row] if row is not None else self._at_time(stamp)
-        return None if point is None else self._frame.to_geodetic(point)
+        return self._frame.to_geodetic(point) if self._frame and point is not None else point
 
     def _at_time(self, stamp: float | None) -> np.ndarray | None:
         if stamp is None or not len(self._times):
@@ -61,31 +65,34 @@ class Errors:
     @classmethod
     def between(cls, track: np.ndarray, truth: np.ndarray) -> "Errors":
         """From two (n, 2) tracks, in which a missing position is NaN."""
-        found, true = track @ (1, 1j), truth @ (1, 1j)
-        offsets = found - true
+        offsets = (track - truth) @ (1, 1j)
         known = np.isfinite(offsets)
-        if known.sum() < _FEWEST_TO_FIT:  # A fit would only explain a few points away.
+        if known.sum() < _FEWEST_TO_FIT:
             return cls(np.abs(offsets), *np.full((2, len(track)), np.nan))
         shifted = offsets - np.median((track - truth)[known], 0) @ (1, 1j)
-        fitted = np.full(len(track), np.nan)
-        fitted[known] = _left_by_similarity(found[known], true[known])
+        fitted = np.linalg.norm(track - fitted_to(track, truth), axis=1)
         return cls(np.abs(offsets), np.abs(shifted), fitted)
 
 
-def _left_by_similarity(found: np.ndarray, true: np.ndarray) -> np.ndarray:
-    """Distances between complex points, after the fit that makes their sum least.
+def fitted_to(track: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The truth (n, 2) after the shift, turn and scale that make its summed distance least.
 
     Least squares would spread a few wrong poses over all of the good ones.
     """
-    weights = np.ones(len(found))
+    found, true = track @ (1, 1j), truth @ (1, 1j)
+    known = np.isfinite(found - true)
+    if known.sum() < _FEWEST_TO_FIT:  # A fit would only explain a few points away.
+        return np.full_like(truth, np.nan)
+    weights = np.ones(known.sum())
     for _ in range(_FITTING_ROUNDS):
-        a, b = (points - np.average(points, weights=weights) for points in (found, true))
+        middle, true_middle = (np.average(z[known], weights=weights) for z in (found, true))
+        a, b = found[known] - middle, true[known] - true_middle
         turn = (weights * a * b.conj()).sum() / max((weights * np.abs(b) ** 2).sum(), 1e-12)
         # With any scale allowed, a track that is stuck in one place would fit perfectly.
         turn = np.clip(abs(turn), 1 / _MOST_SCALE, _MOST_SCALE) * np.exp(1j * np.angle(turn))
-        distances = np.abs(a - turn * b)
-        weights = 1 / np.maximum(distances, 1e-3)
-    return distances
+        weights = 1 / np.maximum(np.abs(a - turn * b), 1e-3)
+    moved = middle + turn * (true - true_middle)
+    return np.column_stack([moved.real, moved.imag])
 
 
 def percentile(values: np.ndarray, percent: float) -> float:
