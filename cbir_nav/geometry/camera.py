@@ -96,6 +96,17 @@ class Camera:
         return _FOCAL_SIGMA[self.calibrated] if self.focal_sigma is None else self.focal_sigma
 
     @property
+    def fov_deg(self) -> float:
+        """The angle between the middles of the picture's two shorter edges."""
+        ends = np.array([[0, 0.5], [1, 0.5]] if self.width >= self.height else [[0.5, 0], [0.5, 1]])
+        return math.degrees(np.arccos(self.rays(ends * self.size - 0.5)[:, 2]).sum())
+
+    @property
+    def near_corners(self) -> np.ndarray:
+        """Four pixels (4, 2) most of the way to the corners, where a lens's errors show."""
+        return np.array([(0.1, 0.1), (0.9, 0.1), (0.1, 0.9), (0.9, 0.9)]) * self.size
+
+    @property
     def matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 

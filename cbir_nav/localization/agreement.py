@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir_nav.localization.resection import Resection, regions
+from cbir_nav.localization.equations import regions
+from cbir_nav.localization.resection import Resection
 from cbir_nav.store.map_records import MapPoints
 
 _REGIONS = 24
@@ -29,7 +30,9 @@ class Agreement:
     @classmethod
     def of(cls, resection: Resection, expected: MapPoints) -> Agreement:
         camera, seen = resection.camera, resection.inliers
-        pixels = camera.project(resection.map_from_camera.inverse().apply(expected.positions))
+        pixels = resection.lens.project(
+            resection.map_from_camera.inverse().apply(expected.positions)
+        )
         visible = camera.contains(pixels)
         if not visible.any():
             return cls(0.0, 0.0)

@@ -12,10 +12,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.candidates import Area, gps_area
+from cbir_nav.localization.consensus import resect
+from cbir_nav.localization.lens_estimate import LensEstimate
+from cbir_nav.localization.lens_filter import LensFilter, focal_sigma_of
 from cbir_nav.localization.recall import Recall
-from cbir_nav.localization.resection import Resection, Sightings, resect
+from cbir_nav.localization.resection import Resection, Sightings
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.search import (
     FINAL,
@@ -28,6 +32,7 @@ from cbir_nav.localization.search import (
     search,
     sharpened,
 )
+from cbir_nav.localization.self_calibration import SelfCalibration
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.localization.tracking import Track
 from cbir_nav.localization.verdict import doubt
@@ -70,11 +75,35 @@ class Localizer:
 
     def reset(self) -> None:
         """Forget the sequence so far."""
+        self._lens: LensFilter | None = None
+        self.drop_track()
+
+    def drop_track(self) -> None:
+        """Forget where the camera is, but not what has been learnt of its lens."""
         self._track: Track | None = None
         self._hint: Area | None = None
         self._stamp: float | None = None
         self._searches = 0
         self._place: Area | None = None
+
+    @property
+    def lens(self) -> LensEstimate | None:
+        """What the sequence has shown of the camera's lens. None until its first pose."""
+        return self._lens.estimate if self._lens else None
+
+    @property
+    def solved_camera(self) -> Camera | None:
+        """The lens for other stages, once it is sure, if the frames state none or a wrong one."""
+        return self._lens.solved if self._lens else None
+
+    @property
+    def lens_remark(self) -> str:
+        """What the sequence has confirmed about a missing or wrong lens, in one line."""
+        return self._lens.remark if self._lens else ""
+
+    def with_lens(self, frame: Frame) -> Frame:
+        """The frame that was just followed, as other stages should have it."""
+        return replace(frame, camera=self.solved_camera) if self.solved_camera else frame
 
     def hint(self, xy: ArrayLike, sigma_m: float) -> None:
         """Make the next frames look here first. A hint is never itself taken for the pose."""
@@ -86,26 +115,31 @@ class Localizer:
         Without `everywhere`, only an upright camera near its GPS fix is looked for.
         """
         area = gps_area(frame, self.map, self.settings.max_speed)
-        view = self._view(frame, area)
+        lens = LensFilter(frame, self.map, self._focal_sigma, moving=False)
+        view = self._view(frame, area, lens)
         if isinstance(view, NoFix):
             return view
         attempts = itertools.islice(self._attempts(view, area), None if everywhere else 2)
         found = self._search(view, area, attempts)
         if isinstance(found, NoFix):
             return self._coarse(found, self._recall.place(view) if everywhere else None, area)
-        return self._fix("fix", view, found.resection, found.piece)
+        return self._fix("fix", view, found.resection, found.piece, lens)
 
     def follow(self, frame: Frame, *, coarse: bool = True) -> Fix | NoFix:
         """The camera's pose in the next frame of a sequence, or the reason that there is none.
 
         With `coarse`, a sequence that stays lost is told the place, where its look gives that.
         """
-        track, self._track = self._continuing(frame), None  # First, as it may open a newer map.
+        elapsed_s = self._advance(frame)  # First, as it may open a newer map.
+        if not (self._lens and self._lens.serves(frame)):
+            self._lens = LensFilter(frame, self.map, self._focal_sigma, moving=True)
+            self._track = None
+        track, self._track = self._track, None
         area = gps_area(frame, self.map, self.settings.max_speed)
-        view = self._view(frame, area)
+        view = self._view(frame, area, self._lens)
         if isinstance(view, NoFix):
             return view
-        if track and (track := self._followed(track, view)):
+        if track and (track := self._followed(track, view, elapsed_s)):
             return self._keep("tracked", view, track)
         turn, self._searches = self._searches, self._searches + 1
         hinted = self._hint if turn < _HINT_FRAMES and turn % 3 < 2 else None
@@ -114,7 +148,7 @@ class Localizer:
             if coarse and turn >= _BRIEF_LOSS and turn % _TURNS == 2:
                 self._place = self._recall.place(view)
             return self._coarse(found, self._place, area)
-        return self._keep("fix", view, Track.start(view, found.resection, found.piece, Pose()))
+        return self._keep("fix", view, self._matched(view, found, Pose()))
 
     def warm_up(self) -> None:
         """Load the compiled loops, which would hold up the first frame, by finding a thumbnail."""
@@ -124,8 +158,9 @@ class Localizer:
         search(view, self.map, [1], QUICK, self.settings)
         pixels = view.camera.project(picture.map_from_camera.inverse().apply(points.positions))
         exact = Sightings(pixels, np.ones(len(points), np.float32), points)
-        if known := resect(exact, view.camera):
+        if known := resect(exact, view.lens):
             rematch(view, self.map, known, picture.piece, QUICK)
+            SelfCalibration(view.belief).solve(exact, view.lens, known.map_from_camera, 1.0)
 
     def surroundings(self, fix: Fix) -> Surroundings:
         """What the map knows of the place where the camera is."""
@@ -137,18 +172,17 @@ class Localizer:
     def _open(self, path: Path) -> None:
         self.map = Map(path)
         self._recall = Recall(self.map)
+        self._focal_sigma = focal_sigma_of(self.map)
         self._landmarks = tuple(self.map.landmarks())
         self._nearby = np.full(3, math.inf), np.empty((0, 3))
 
-    def _view(self, frame: Frame, area: Area | None) -> View | NoFix:
-        if frame.camera is None:
-            return NoFix("there is no calibration for this camera, and a lens is never guessed")
+    def _view(self, frame: Frame, area: Area | None, lens: LensFilter) -> View | NoFix:
         if area and (distance_m := area.distance_from(self.map)) > _FAR_M + area.radius_m:
             return NoFix(f"the GPS fix is {distance_m / 1000:.1f} km from the map")
-        return View(frame.grey, self.map.lens_for(frame.camera), self.map.features)
+        return View(frame.grey, lens.start, self.map.features, lens.belief)
 
-    def _continuing(self, frame: Frame) -> Track | None:
-        """The track, unless time has jumped or the map has been added to."""
+    def _advance(self, frame: Frame) -> float:
+        """Seconds since the last frame, or zero. A jump in time or a newer map ends the track."""
         last, self._stamp = self._stamp, frame.stamp
         if last is not None and frame.stamp is not None and frame.stamp < last:
             self.reset()
@@ -157,13 +191,15 @@ class Localizer:
             self._open(self.map.path)
             if self.map.frame_id != earlier:
                 self.reset()
-            return None
+            self._track = None
         gap_s = 0.0 if last is None or frame.stamp is None else frame.stamp - last
-        return self._track if gap_s <= _LONGEST_GAP_S else None
+        if gap_s > _LONGEST_GAP_S:
+            self._track = None
+        return gap_s
 
-    def _followed(self, track: Track, view: View) -> Track | None:
+    def _followed(self, track: Track, view: View, elapsed_s: float) -> Track | None:
         """Flow, tied to the map's descriptors again whenever it is due."""
-        moved = track.followed(view)
+        moved = track.followed(view, elapsed_s, self.map.pieces[track.piece].misfit_m)
         if moved is None:
             return None
         if moved.needs_rematch or doubt(moved.resection, self.settings):
@@ -171,8 +207,14 @@ class Localizer:
             found = rematch(view, self.map, moved.resection, moved.piece, effort)
             found = found and sharpened(view, self.map, found, effort, _VAGUE_TRACK_M)
             if found and not doubt(found.resection, self.settings):
-                return Track.start(view, found.resection, moved.piece, moved.motion)
+                return self._matched(view, found, moved.motion)
         return None if moved.is_spent or doubt(moved.resection, self.settings) else moved
+
+    def _matched(self, view: View, found: Placed, motion: Pose) -> Track:
+        """Begin a track at a pose whose points were matched by descriptor, and learn from those."""
+        assert self._lens
+        self._lens.learn(found.resection)
+        return Track.start(view, found.resection, found.piece, motion)
 
     def _attempts(
         self, view: View, area: Area | None, turn: int | None = None
@@ -239,10 +281,16 @@ class Localizer:
         if not track.frames:
             self.map.load_near(track.resection.map_from_camera.translation)
         self.hint(track.resection.map_from_camera.translation, 3.0)
-        return self._fix(status, view, track.resection, track.piece)
+        assert self._lens
+        return self._fix(status, view, track.resection, track.piece, self._lens)
 
     def _fix(
-        self, status: Literal["fix", "tracked"], view: View, resection: Resection, piece: int
+        self,
+        status: Literal["fix", "tracked"],
+        view: View,
+        resection: Resection,
+        piece: int,
+        lens: LensFilter,
     ) -> Fix:
         pose, seen = resection.map_from_camera, resection.inliers
         return Fix(
@@ -254,4 +302,5 @@ class Localizer:
             view.to_frame(seen.pixels),
             seen.points.positions,
             piece,
+            lens.estimate_of(resection),
         )

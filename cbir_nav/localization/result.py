@@ -1,13 +1,18 @@
 """What localizing a frame gives: a pose that geometry confirms, or the reason for none."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPoint, GeoPose
 from cbir_nav.geometry.pose import Pose
+
+if TYPE_CHECKING:  # It would load Numba in the nodes that only read poses.
+    from cbir_nav.localization.lens_estimate import LensEstimate
 
 
 def level_error_m(covariance: np.ndarray) -> float:
@@ -33,6 +38,8 @@ class Fix:
     """Where they are in the map, (n, 3)."""
     piece: int = 0
     """The piece of the map that they belong to."""
+    lens: LensEstimate | None = None
+    """The lens that goes with the pose, which may not be the stated one. A panorama has none."""
 
     @property
     def sigma_m(self) -> float:

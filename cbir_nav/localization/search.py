@@ -14,8 +14,12 @@ from cbir_nav.localization.candidates import (
     most_alike,
     seeing_the_same,
 )
-from cbir_nav.localization.resection import Resection, refine, resect
+from cbir_nav.localization.consensus import resect
+from cbir_nav.localization.intrinsics import ZOOM
+from cbir_nav.localization.lens_belief import ROUGH_FOCAL
+from cbir_nav.localization.resection import Resection
 from cbir_nav.localization.result import NoFix
+from cbir_nav.localization.self_calibration import SelfCalibration
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.localization.verdict import RIVAL_SHARE, apart, doubt, rival
 from cbir_nav.localization.view import View, sight_anywhere, sight_predicted
@@ -31,8 +35,10 @@ _ROLLS_DEG = (0, 30, -30, 60, -60, 90, -90, 180)
 _FEWEST_UNGUIDED = 10
 _USUAL_SMEAR = 1.7
 _VAGUE_M = 0.03
-_LENS_PX = 35.0  # How far off a focal length from EXIF may put a point.
 _MIRROR_LIKENESS = 0.6
+_DOUBTFUL_LENS_M = 0.11
+_ZOOMS = (0.0, 0.4, -0.4, 0.8, -0.8, 1.2)  # Focal lengths to start from, as logarithms of a factor.
+_MOST_REMATCHES = 3
 
 
 @dataclass(frozen=True)
@@ -75,11 +81,12 @@ def search(
     """Find the likeliest pose, and give it only if no doubt, twin or mirror stands against it."""
     if len(view.detection.pixels) < 2 * settings.min_inliers:
         return NoFix(FEATURELESS)
+    view.keypoints(effort.keypoints, effort.roll_deg)  # With the probes: each call has a set cost.
     scores = likenesses(map_, candidates, view.keypoints(effort.probes, effort.roll_deg))
     if not (poses := _poses(view, map_, scores, effort)):
         return NoFix("the picture matches no mapped place")
     best, *others = poses
-    if reason := doubt(best.resection, settings):
+    if reason := doubt(best.resection, settings, of_lens=False):
         return NoFix(reason)
     if not best.agreement.confirms:
         return NoFix("only part of the picture fits the map")
@@ -88,16 +95,28 @@ def search(
             return NoFix(AMBIGUOUS)
     if _fits_better_mirrored(view, map_, scores, best, effort):
         return NoFix(MIRRORED)
-    return sharpened(view, map_, best, effort, _VAGUE_M)
+    best = sharpened(view, map_, best, effort, _VAGUE_M)
+    return NoFix(reason) if (reason := doubt(best.resection, settings)) else best
 
 
 def sharpened(view: View, map_: Map, placed: Placed, effort: Effort, vague_m: float) -> Placed:
-    """Where all is far away, or little is found, many more points are worth their time."""
-    if placed.resection.sigma_m <= vague_m:
+    """Match many more points where all is far away, little is found or the lens is in doubt."""
+    known = placed.resection
+    doubtful = known.corrected or known.lens_sigma_m > _DOUBTFUL_LENS_M
+    if known.fit_sigma_m <= vague_m and not doubtful:
         return placed
     effort = replace(THOROUGH, roll_deg=effort.roll_deg)
-    more = rematch(view, map_, placed.resection, placed.piece, effort)
-    return more if more and more.resection.sigma_m < placed.resection.sigma_m else placed
+    for _ in range(_MOST_REMATCHES):
+        known, more = placed.resection, rematch(view, map_, placed.resection, placed.piece, effort)
+        if more is None:
+            break
+        found = more.resection
+        if doubtful or found.corrected or found.fit_sigma_m < known.fit_sigma_m:
+            placed = more
+        # A lens that has moved may now find points that were too far from where it put them.
+        if not (found.belief and found.belief.rejects(known.lens.corrections)):
+            break
+    return placed
 
 
 def rolled(view: View, map_: Map, candidates: Sequence[int]) -> Effort | None:
@@ -112,31 +131,49 @@ def rolled(view: View, map_: Map, candidates: Sequence[int]) -> Effort | None:
 
 def rematch(view: View, map_: Map, known: Resection, piece: int, effort: Effort) -> Placed | None:
     """Improve a pose with all the points that are found where it predicts them."""
-    pose, camera = known.map_from_camera, view.camera
+    pose = known.map_from_camera
     pictures = seeing_the_same(map_, pose, piece, effort.pictures)
     points = map_.points_of(pictures)
     sightings, slack_px = sight_predicted(view, points, known, effort.guided, effort.roll_deg)
-    found = refine(sightings, camera, pose, slack_px if camera.calibrated else slack_px + _LENS_PX)
+    solver = SelfCalibration(view.belief, map_.pieces[piece].misfit_m)
+    found = solver.solve(sightings, known.lens, pose, slack_px)
     if found is None:
         return None
     agreement = Agreement.of(found, expected_points(map_, pictures, points))
     # Motion blur shifts keypoints along its streaks, all the same way.
     widening = agreement.widening * max(1.0, view.smear / _USUAL_SMEAR)
-    found = replace(found, covariance=found.covariance * widening**2)
-    return Placed(found, piece, agreement)
+    return Placed(solver.widened(found, widening), piece, agreement)
 
 
 def _poses(view: View, map_: Map, scores: dict[int, int], effort: Effort) -> list[Placed]:
-    """Match, resect and rematch: the pose that most points agree on first, then any other."""
+    """Match, resect and rematch: the pose that most points agree on first, then any other.
+
+    A wrong lens fits some of the matches, and rematching then finds more like those. So when it
+    fails its test, the search starts again from the first matches, with the lens free.
+    """
     pictures = most_alike(map_, scores, effort.pictures)
     keypoints = view.keypoints(effort.keypoints, effort.roll_deg)
     sightings = sight_anywhere(keypoints, [map_.points(i) for i in pictures])
-    rough = resect(sightings, view.camera, trials=effort.keypoints)
-    if rough is None or len(rough.inliers) < _FEWEST_UNGUIDED:
+    piece = map_.picture(pictures[0]).piece
+
+    def grown(rough: Resection | None) -> list[Placed]:
+        if rough is None or len(rough.inliers) < _FEWEST_UNGUIDED:
+            return []
+        guesses = filter(None, (rough, rival(rough, sightings)))
+        placed = filter(None, (rematch(view, map_, guess, piece, effort) for guess in guesses))
+        return sorted(placed, key=lambda found: -found.support)
+
+    rough = resect(sightings, view.lens, effort.keypoints)
+    held = grown(rough)
+    if view.camera.lens == "equirectangular" or (held and not held[0].resection.corrected):
+        return held
+    rough_lens = view.belief.error_of(view.lens.corrections)[ZOOM, ZOOM] > ROUGH_FOCAL**2
+    if effort is QUICK and not (held or rough_lens):
         return []
-    piece, guesses = map_.picture(pictures[0]).piece, filter(None, (rough, rival(rough, sightings)))
-    placed = filter(None, (rematch(view, map_, guess, piece, effort) for guess in guesses))
-    return sorted(placed, key=lambda found: -found.support)
+    zooms = _ZOOMS if rough_lens or (held and effort is not QUICK) else _ZOOMS[:1]
+    solver = SelfCalibration(view.belief, map_.pieces[piece].misfit_m)
+    freed = grown(solver.resect(sightings, view.lens, rough, zooms))
+    return max(freed, held, key=lambda poses: poses[0].support if poses else 0)
 
 
 def _fits_better_mirrored(

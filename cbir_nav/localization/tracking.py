@@ -10,7 +10,10 @@ import numpy as np
 
 from cbir_nav.features.keypoints import spread_order
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.localization.resection import Resection, Sightings, resect
+from cbir_nav.localization.consensus import CONSENSUS_PX, consensus
+from cbir_nav.localization.intrinsics import Intrinsics
+from cbir_nav.localization.resection import Resection, Sightings
+from cbir_nav.localization.self_calibration import SelfCalibration
 from cbir_nav.localization.view import View
 
 _POINTS = 160
@@ -56,7 +59,7 @@ class Track:
     def needs_rematch(self) -> bool:
         """Flow drifts and loses points, so it must be tied to the map's descriptors again."""
         fewer = len(self.resection.inliers) < _REMATCH_SHARE * self.matched
-        return fewer or self.frames >= _REMATCH_FRAMES
+        return fewer or self.frames >= _REMATCH_FRAMES or self.resection.corrected
 
     @property
     def is_spent(self) -> bool:
@@ -70,12 +73,28 @@ class Track:
         roll_deg = math.degrees(math.atan2(right, -down))
         return roll_deg if abs(roll_deg) > 10 else 0.0
 
-    def followed(self, view: View) -> Track | None:
-        """This track in the next frame, or None if too few of its points agree there."""
+    def followed(self, view: View, elapsed_s: float, misfit_m: float) -> Track | None:
+        """This track in the next frame, or None if too few of its points agree there.
+
+        `elapsed_s` is zero where it is not known. `misfit_m` is that of the track's piece.
+        """
         if view.grey.shape != self.grey.shape:
             return None
-        last, camera = self.resection.map_from_camera, view.camera
-        rough = resect(self._flow(view, last @ self.motion), camera, trials=100)
+        last = self.resection.map_from_camera
+
+        def turning(lens: Intrinsics, pose: Pose) -> Intrinsics:
+            if not elapsed_s:
+                return lens
+            turn = cv2.Rodrigues(last.rotation.T @ pose.rotation)[0][:, 0]
+            return replace(lens, turn_rate=turn / elapsed_s)
+
+        sightings = self._flow(view, last @ self.motion)
+        lens = replace(view.lens, turn_rate=self.resection.lens.turn_rate)
+        if (start := consensus(sightings, lens, CONSENSUS_PX, trials=100)) is None:
+            return None
+        drift_m = _DRIFT_OF_PATH * (self.path_m + float(np.linalg.norm(self.motion.translation)))
+        solver = SelfCalibration(view.belief, math.hypot(misfit_m, drift_m / 3))
+        rough = solver.solve(sightings, turning(lens, start), start, CONSENSUS_PX)
         if rough is None or len(rough.inliers) < 0.3 * len(self.resection.inliers):
             return None
         motion = last.inverse() @ rough.map_from_camera
@@ -83,13 +102,15 @@ class Track:
         drift = np.diag([(_DRIFT_OF_PATH * path_m) ** 2] * 3 + [0.0] * 3)
         # Flow cannot know more than the match that it started from.
         scale = (self.matched_sigma_m / rough.sigma_m) ** 2
-        resection = replace(rough, covariance=max(scale, 1) * rough.covariance + drift)
+        covariance = max(scale, 1) * rough.covariance + drift
+        lens = turning(rough.lens, rough.map_from_camera)
+        resection = replace(rough, covariance=covariance, lens=lens)
         moved_on = replace(self, frames=self.frames + 1, path_m=path_m)
         return replace(moved_on, grey=view.grey, resection=resection, motion=motion)
 
     def _flow(self, view: View, predicted: Pose) -> Sightings:
         seen, camera = self.resection.inliers, self.resection.camera
-        expected = camera.project(predicted.inverse().apply(seen.points.positions))
+        expected = self.resection.lens.project(predicted.inverse().apply(seen.points.positions))
         inside = camera.contains(expected, 4)
         seen, expected = seen[inside], expected[inside].astype(np.float32)
         if not len(seen):

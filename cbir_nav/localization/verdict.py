@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from cbir_nav.localization.resection import Resection, Sightings, resect
+from cbir_nav.localization.consensus import resect
+from cbir_nav.localization.resection import Resection, Sightings
 from cbir_nav.localization.settings import LocalizationSettings
 
 RIVAL_SHARE = 0.6
@@ -15,8 +16,10 @@ _SAME_PLACE_M = 1.0
 _RIVAL_SIGHTED = 0.3  # The ratio test hides most of a twin's points.
 
 
-def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
-    """Why the pose cannot be given, or None if it can."""
+def doubt(
+    resection: Resection, settings: LocalizationSettings, *, of_lens: bool = True
+) -> str | None:
+    """Why the pose cannot be given, or None if it can. Without `of_lens`, were the lens certain."""
     inliers = resection.inliers
     if len(inliers) < settings.min_inliers:
         return f"only {len(inliers)} map points agree on a pose; {settings.min_inliers} are needed"
@@ -24,8 +27,10 @@ def doubt(resection: Resection, settings: LocalizationSettings) -> str | None:
     spread = np.linalg.det(np.cov((inliers.pixels / resection.camera.size).T))
     if 12 * math.sqrt(abs(spread)) < _SMALLEST_SHARE:
         return "the map points that agree lie in too small a part of the picture"
-    if not resection.sigma_m <= settings.max_sigma_m:
-        return f"the pose is uncertain by {resection.sigma_m:.2g} m, above max_sigma_m"
+    if not (resection.sigma_m if of_lens else resection.fit_sigma_m) <= settings.max_sigma_m:
+        only_lens = resection.fit_sigma_m <= settings.max_sigma_m / 2
+        cause = ", as this view cannot tell zoom from distance" * only_lens
+        return f"the pose is uncertain by {resection.sigma_m:.2g} m, above max_sigma_m{cause}"
     return None
 
 
@@ -37,7 +42,7 @@ def rival(best: Resection, sightings: Sightings) -> Resection | None:
         return None
     # Enough to draw, 99 times in 100, three sightings of a rival that has just the fewest.
     trials = min(100, math.ceil(4.6 * (len(others) / fewest) ** 3))
-    second = resect(others, best.camera, trials, fewest, likely=False)
+    second = resect(others, best.lens, trials, fewest, likely=False)
     return second if second and apart(best, second) else None
 
 

@@ -12,6 +12,8 @@ import numpy as np
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.features.matching import match, match_near
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.localization.intrinsics import Intrinsics
+from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.resection import Resection, Sightings
 from cbir_nav.sources.images import shrink
 from cbir_nav.store.map_records import MapPoints
@@ -23,11 +25,19 @@ _LEAST_SHIFT_M = 0.1
 class View:
     """A frame at the working size. Keypoints are found only if they are asked for."""
 
-    def __init__(self, grey: np.ndarray, camera: Camera, features: str) -> None:
+    def __init__(
+        self, grey: np.ndarray, camera: Camera, features: str, belief: LensBelief | None = None
+    ) -> None:
         self.grey = shrink(grey, working_side(camera))
-        self.camera = camera.resized(*self.grey.shape[::-1])
+        self.belief = belief or LensBelief.prior(camera)
+        """What is known of the lens before this frame."""
+        self.lens = Intrinsics(camera.resized(*self.grey.shape[::-1]), self.belief.best)
         self._features = features
-        self._shrink = np.divide(self.camera.size, camera.size)
+        self._shrink = np.divide(self.grey.shape[::-1], camera.size)
+
+    @property
+    def camera(self) -> Camera:
+        return self.lens.camera
 
     @cached_property
     def detection(self) -> Detection:
@@ -43,9 +53,10 @@ class View:
 
     def mirrored(self) -> View:
         """The frame as a mirror would show it."""
-        other = copy.copy(self)
+        other, camera = copy.copy(self), self.camera
         other.detection = self.detection.mirrored()
-        other.camera = replace(self.camera, cx=self.camera.width - 1 - self.camera.cx)
+        other.lens = Intrinsics(replace(camera, cx=camera.width - 1 - camera.cx))
+        other.belief = LensBelief.prior(camera)
         return other
 
     def to_frame(self, pixels: np.ndarray) -> np.ndarray:
@@ -78,7 +89,7 @@ def sight_predicted(
     near points, or else a pose that is a little off would find only the far ones that suit it.
     """
     camera, seen = known.camera, known.map_from_camera.inverse().apply(points.positions)
-    predicted = camera.project(seen)
+    predicted = known.lens.project(seen)
     visible = np.flatnonzero(camera.contains(predicted))
     predicted, ranges_m = predicted[visible], np.linalg.norm(seen[visible], axis=1)
     shifts_px = camera.focal * max(_LEAST_SHIFT_M, 3 * known.sigma_m) / ranges_m

@@ -68,10 +68,6 @@ def test_a_fix_far_from_the_map_is_the_reason(localizer, second_frames):
     assert (result.status, result.reason) == ("lost", "the GPS fix is 5.0 km from the map")
 
 
-def test_a_lens_is_never_guessed(localizer, second_frames):
-    assert "no calibration" in localizer.locate(replace(second_frames[0], camera=None)).reason
-
-
 @pytest.mark.parametrize("quarters", [1, 2])
 def test_a_camera_on_its_side_is_placed(localizer, second_frames, second_steps, quarters):
     frame = second_frames[0]

@@ -1,10 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.localization.resection import Sightings, resect
+from cbir_nav.localization.consensus import resect
+from cbir_nav.localization.intrinsics import CORRECTIONS, Intrinsics
+from cbir_nav.localization.lens_belief import LensBelief
+from cbir_nav.localization.resection import Sightings, refine
+from cbir_nav.localization.self_calibration import SelfCalibration
 from cbir_nav.store.map_records import MapPoints
 
 LENSES = [
@@ -32,7 +39,7 @@ def scene(camera, seed, wrong_share=0.4, count=150):
 @given(st.sampled_from(LENSES), st.integers(0, 10_000))
 def test_the_pose_is_found_under_every_lens_despite_wrong_matches(camera, seed):
     pose, sightings = scene(camera, seed)
-    error = pose.inverse() @ resect(sightings, camera).map_from_camera
+    error = pose.inverse() @ resect(sightings, Intrinsics(camera)).map_from_camera
     assert np.linalg.norm(error.translation) < 0.05
     assert error.angle < 0.005
 
@@ -41,7 +48,7 @@ def test_the_covariance_covers_the_error_and_is_not_idle():
     squares = []
     for seed in range(100):
         pose, sightings = scene(LENSES[0], seed)
-        found = resect(sightings, LENSES[0])
+        found = resect(sightings, Intrinsics(LENSES[0]))
         error = found.map_from_camera.translation - pose.translation
         squares.append(error @ np.linalg.solve(found.covariance[:3, :3], error))
     assert np.mean(np.array(squares) < 7.81) >= 0.95
@@ -50,12 +57,47 @@ def test_the_covariance_covers_the_error_and_is_not_idle():
 
 def test_random_matches_support_no_pose():
     for seed in range(10):
-        found = resect(scene(LENSES[0], seed, wrong_share=1)[1], LENSES[0])
+        found = resect(scene(LENSES[0], seed, wrong_share=1)[1], Intrinsics(LENSES[0]))
         assert found is None or len(found.inliers) < 10
 
 
-def test_a_focal_length_from_exif_is_corrected():
-    pose, sightings = scene(LENSES[0], 1, wrong_share=0.1)
-    found = resect(sightings, Camera.pinhole(640, 480, 520, calibrated=False))
-    assert abs(found.camera.focal - 500) < 3
-    assert np.linalg.norm(found.map_from_camera.translation - pose.translation) < 0.1
+def solved(sightings, stated):
+    return SelfCalibration(LensBelief.prior(stated)).resect(
+        sightings, Intrinsics(stated), None, [0.0]
+    )
+
+
+@pytest.mark.parametrize("camera", LENSES[:4])
+def test_a_wrong_focal_length_is_corrected_under_every_lens(camera):
+    pose, sightings = scene(camera, 1)
+    stated = replace(camera, fx=1.1 * camera.fx, fy=1.1 * camera.fy)
+    found = solved(sightings, stated)
+    assert found.camera.focal == pytest.approx(camera.focal, rel=0.005)
+    assert np.linalg.norm(found.map_from_camera.translation - pose.translation) < 0.05
+    assert refine(sightings, stated, pose, 30.0).camera == stated
+
+
+@pytest.mark.parametrize("strays", [0, 2])
+def test_a_flat_wall_leaves_zoom_and_distance_open_whatever_a_few_false_points_say(strays):
+    camera = LENSES[0]
+    pose, sightings = scene(camera, 2, wrong_share=0)
+    seen = pose.inverse().apply(sightings.points.positions)
+    depths_m = np.where(np.arange(len(seen)) < strays, 6.0, 10.0)[:, None]
+    points = replace(sightings.points, positions=pose.apply(seen / seen[:, 2:] * depths_m))
+    found = solved(replace(sightings, points=points), camera)
+    assert found.sigma_m > 0.25 > 5 * found.fit_sigma_m
+    assert not found.corrected
+    known = LensBelief.prior(camera).given(np.zeros(CORRECTIONS), 1e-6 * np.eye(CORRECTIONS))
+    later = SelfCalibration(known.later(LensBelief.prior(camera)))
+    assert later.solve(found.inliers, found.lens, pose, 2.0).sigma_m < found.sigma_m / 4
+
+
+@pytest.mark.parametrize("camera", LENSES[:4])
+def test_rays_projection_and_jacobian_of_a_corrected_lens_agree(camera):
+    rng = np.random.default_rng(0)
+    lens = Intrinsics(camera, rng.normal(0, 0.01, CORRECTIONS), rng.normal(0, 0.5, 3))
+    pixels = rng.uniform(0.2, 0.8, (20, 2)) * camera.size
+    assert lens.project(lens.rays(pixels)) == pytest.approx(pixels, abs=0.05)
+    for index, change in enumerate(1e-3 * np.eye(CORRECTIONS)):
+        slope = (lens.changed(change).rays(pixels) - lens.rays(pixels)) / 1e-3
+        assert lens.jacobian(pixels)[:, index] == pytest.approx(slope, abs=0.04 * abs(slope).max())

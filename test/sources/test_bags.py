@@ -180,9 +180,10 @@ def test_bad_frames_are_dropped_and_the_rest_used(bag, street_map, seen, truth):
 @pytest.mark.parametrize(
     ("info", "words"), [(None, "no CameraInfo on /camera_info"), ({"k": np.zeros(9)}, "is zero")]
 )
-def test_no_pose_comes_from_a_guessed_lens(info, words, bag, street_map, seen, caplog):
+def test_a_missing_lens_is_named_and_solved_for(info, words, bag, street_map, seen, truth, caplog):
     (record,) = localize(street_map, write(bag, edited(seen, camera_info=info))).values()
-    assert record["status"] not in ("fix", "tracked")
+    assert is_right(record, truth)
+    assert "no lens is stated" in record["lens"]
     assert words in caplog.text
 
 

@@ -1,0 +1,134 @@
+"""Resection that tests the lens, and solves for it where the test fails."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.consensus import CONSENSUS_PX, consensus
+from cbir_nav.localization.equations import Equations, stepped
+from cbir_nav.localization.intrinsics import CORRECTIONS, ZOOM, Intrinsics
+from cbir_nav.localization.lens_belief import LensBelief
+from cbir_nav.localization.lens_evidence import LINEAR, LensEvidence, fit_freely, linearized
+from cbir_nav.localization.resection import SLACK_SHARES, Resection, Sightings, refine
+from cbir_nav.localization.result import level_error_m
+
+_WIDE_PX, _WIDE_SHARES = 20.0, (1.0, 0.7, *SLACK_SHARES)
+_WIDE_TRIALS, _FEWEST_WIDE = 300, 12
+_EXPLAINED = 0.6  # Of the sightings. With fewer inliers, the rest may fit another lens.
+_BETTER = 1.15  # Times the inliers: more than a second try gains by chance.
+_TEST_SLACK_PX = 0.5
+_DOUBT_SIGMAS, _HARMLESS_M = 2.5, 0.03  # A lens passes if its doubt moves the pose less than this.
+
+
+@dataclass(frozen=True, eq=False)
+class SelfCalibration:
+    """Solves for poses, given what is believed of the lens and how exact the map is."""
+
+    belief: LensBelief
+    misfit_m: float = 0.0
+
+    def solve(
+        self, sightings: Sightings, lens: Intrinsics, start: Pose, slack_px: Any
+    ) -> Resection | None:
+        """Refine a pose with `lens` if that passes its test, and otherwise with the lens free."""
+        held = refine(sightings, lens, start, slack_px)
+        if lens.stated.lens == "equirectangular":
+            return held
+        tested = held and self._tested(held, sightings)
+        return tested or self._adjusted(sightings, lens, start, slack_px)
+
+    def resect(
+        self, sightings: Sightings, lens: Intrinsics, held: Resection | None, zooms: Sequence[float]
+    ) -> Resection | None:
+        """The pose and lens that most sightings agree on, where `lens` may be far off.
+
+        It starts from the pose that was found with the lens `held`, if any, and then from each of
+        `zooms`: logarithms of a factor on the focal length.
+        """
+        best = held and self._adjusted(sightings, lens, held.map_from_camera, CONSENSUS_PX)
+        for zoom in zooms:
+            support = len(best.inliers) if best else 0
+            if support >= _EXPLAINED * len(sightings):
+                break
+            other = lens.changed(zoom * np.eye(CORRECTIONS)[ZOOM])
+            fewest = max(_BETTER * support, _FEWEST_WIDE)
+            if start := consensus(sightings, other, _WIDE_PX, _WIDE_TRIALS, fewest, likely=False):
+                found = self._adjusted(sightings, other, start, _WIDE_PX, _WIDE_SHARES)
+                best = found if found and len(found.inliers) > _BETTER * support else best
+        return best
+
+    def widened(self, found: Resection, factor: float) -> Resection:
+        """The result for a picture whose errors are that many times as large as they seemed."""
+        if factor == 1:
+            return found
+        fit = replace(found, covariance=factor**2 * (found.covariance - found.lens_covariance))
+        if (evidence := found.evidence) is None:
+            return fit
+        weaker = replace(evidence, covariance=factor**2 * evidence.covariance)
+        # It stays `corrected`, since a wrong lens may be the very reason that little was found.
+        return replace(self._weighed(fit, weaker), corrected=found.corrected)
+
+    def _tested(self, held: Resection, sightings: Sightings) -> Resection | None:
+        """A score test, from one linearization. None if it finds another lens, or cannot tell."""
+        equations = Equations(sightings, held.lens, free=True)
+        fits = linearized(equations, held.map_from_camera, _TEST_SLACK_PX)
+        if not (fits and (evidence := LensEvidence.of(equations, self.misfit_m))):
+            return None
+        belief, used = (
+            self.belief.given(evidence.measured, evidence.covariance),
+            held.lens.corrections,
+        )
+        doubt_m = level_error_m(
+            _spread(held, evidence, belief.error_of(used) - belief.best_covariance)
+        )
+        if belief.rejects(used) or doubt_m > max(_DOUBT_SIGMAS * held.sigma_m, _HARMLESS_M):
+            return None
+        return self._weighed(held, evidence, belief)
+
+    def _adjusted(
+        self,
+        sightings: Sightings,
+        lens: Intrinsics,
+        start: Pose,
+        slack_px: Any,
+        shares: Sequence[float] = SLACK_SHARES,
+    ) -> Resection | None:
+        """Fit pose and lens together, weigh that lens against the belief, and refit the pose."""
+        free = fit_freely(sightings, lens, start, [share * slack_px for share in shares[:-1]])
+        if not (free and (evidence := LensEvidence.of(free[0], self.misfit_m))):
+            return None
+        equations, pose = free
+        belief = self.belief.given(evidence.measured, evidence.covariance)
+        back = belief.best - equations.corrections
+        shares = (1, 0, 0) if np.abs(back).max() > LINEAR else (0, 0)
+        lens = replace(lens, corrections=belief.best)
+        found = refine(sightings, lens, stepped(pose, evidence.sensitivity @ back), 2.0, shares)
+        return found and self._weighed(found, evidence, belief)
+
+    def _weighed(
+        self, fit: Resection, evidence: LensEvidence, belief: LensBelief | None = None
+    ) -> Resection:
+        """Add the lens's error to that of a pose which was fitted as if the lens were certain."""
+        belief = belief or self.belief.given(evidence.measured, evidence.covariance)
+        spread = _spread(fit, evidence, belief.error_of(fit.lens.corrections))
+        return replace(
+            fit,
+            covariance=fit.covariance + spread,
+            lens_covariance=spread,
+            evidence=evidence,
+            belief=belief,
+            corrected=belief.rejects(self.belief.best),
+        )
+
+
+def _spread(fit: Resection, evidence: LensEvidence, of_lens: np.ndarray) -> np.ndarray:
+    """What a covariance of the lens (9, 9) adds to the pose's (6, 6).
+
+    Where points fit badly, the map has errors of its own, which may hide one of the lens.
+    """
+    return max(1.0, fit.misfit) ** 2 * evidence.sensitivity @ of_lens @ evidence.sensitivity.T

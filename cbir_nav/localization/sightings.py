@@ -1,0 +1,25 @@
+"""2D-3D correspondences between a frame and the map."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cbir_nav.store.map_records import MapPoints
+
+
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """Map points, and the pixels at which the frame seems to show them, give or take `sigmas`."""
+
+    pixels: np.ndarray
+    sigmas: np.ndarray
+    points: MapPoints
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def __getitem__(self, which: Any) -> Sightings:
+        return Sightings(self.pixels[which], self.sigmas[which], self.points[which])
