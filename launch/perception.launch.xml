@@ -16,6 +16,8 @@
   <arg name="camera_info" default="camera_info"
        description="CameraInfo topic. Unless changed, the one beside the image topic"/>
   <arg name="camera" default="" description="Calibration file to use in place of camera_info"/>
+  <arg name="fov_deg" default=""
+       description="A rough lens in place of camera_info: degrees across the picture's longer side"/>
   <arg name="fix" default="fix" description="NavSatFix topic"/>
   <arg name="odom" default="odom" description="Odometry topic"/>
   <arg name="imu" default="imu" description="Imu topic, if the camera tilts"/>
@@ -54,6 +56,7 @@
       <param name="tf_broadcast" value="$(var tf_broadcast)"/>
       <param name="image_transport" value="$(var image_transport)"/>
       <param name="camera" value="$(var camera)" type="str"/>
+      <param name="fov_deg" value="$(var fov_deg)"/>
       <param name="base_frame" value="$(var base_frame)"/>
       <param name="camera_height" value="$(var camera_height)"/>
       <param name="camera_pitch_deg" value="$(var camera_pitch_deg)"/>
@@ -64,6 +67,7 @@
       <param from="$(var params_file)"/>
       <param name="image_transport" value="$(var image_transport)"/>
       <param name="camera" value="$(var camera)" type="str"/>
+      <param name="fov_deg" value="$(var fov_deg)"/>
       <param name="base_frame" value="$(var base_frame)"/>
       <param name="camera_height" value="$(var camera_height)"/>
       <param name="camera_pitch_deg" value="$(var camera_pitch_deg)"/>
@@ -74,6 +78,7 @@
       <param from="$(var params_file)"/>
       <param name="image_transport" value="$(var image_transport)"/>
       <param name="camera" value="$(var camera)" type="str"/>
+      <param name="fov_deg" value="$(var fov_deg)"/>
       <param name="base_frame" value="$(var base_frame)"/>
       <param name="camera_height" value="$(var camera_height)"/>
       <param name="camera_pitch_deg" value="$(var camera_pitch_deg)"/>

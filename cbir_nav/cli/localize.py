@@ -14,7 +14,7 @@ from cbir_nav.cli.options import (
     new_app,
     with_settings_except,
 )
-from cbir_nav.cli.output import print_json
+from cbir_nav.cli.output import log, print_json
 from cbir_nav.features.keypoints import working_side
 from cbir_nav.geometry.pose import Pose, heading_deg
 from cbir_nav.localization.localizer import Localizer
@@ -26,7 +26,7 @@ from cbir_nav.sources.poses import PoseRow, write_poses
 app = new_app()
 
 _FIELDS = ("image", "status", "reason", "latitude", "longitude", "altitude", "qx", "qy", "qz", "qw")
-_MORE_FIELDS = ("heading_deg", "sigma_m", "inliers", "earth_sigma_m", "radius_m", *"xyz")
+_MORE_FIELDS = ("heading_deg", "sigma_m", "inliers", "earth_sigma_m", "radius_m", *"xyz", "fov_deg")
 
 
 @app.command()
@@ -48,17 +48,24 @@ def localize(
     check_inputs(inputs, input_settings)
     if out:
         check_out(out, input_settings.gps, input_settings.camera)
-    rows = []
+    rows, last_remark = [], ""
     with Localizer(map_file, settings) as localizer:
-        find = localizer.follow if sequence or all(map(is_recording, inputs)) else localizer.locate
+        sequence = sequence or all(map(is_recording, inputs))
+        find = localizer.follow if sequence else localizer.locate
         for frame in read_frames(inputs, input_settings, grey=True, max_side=working_side):
             result = NoFix(frame.reason) if isinstance(frame, Skipped) else find(frame)
+            lens = result.lens if isinstance(result, Fix) else None
+            remark = (localizer.lens_remark if sequence else lens.remark) if lens else ""
+            last_remark = remark or last_remark
             if json:
-                print_json(_record(frame.name, result))
+                print_json(_record(frame.name, result) | {"lens": remark or None})
             else:
-                print(f"{frame.name}: {_phrase(result)}", flush=True)
+                aside = f"; {remark}" if remark and not sequence else ""
+                print(f"{frame.name}: {_phrase(result)}{aside}", flush=True)
             if out and isinstance(result, Fix) and not isinstance(frame, Skipped):
                 rows.append(PoseRow(frame.name, frame.stamp, result.geo or result.map_from_camera))
+    if sequence and last_remark:
+        log.warning("Note: %s.", last_remark)
     if out:
         write_poses(out, rows)
 
@@ -79,6 +86,8 @@ def _record(name: str, result: Fix | NoFix) -> dict[str, Any]:
     if result.geo:
         record |= result.geo.point._asdict()
         record |= {"heading_deg": heading_deg(turn), "earth_sigma_m": result.earth_sigma_m}
+    if result.lens:
+        record["fov_deg"] = result.lens.camera.fov_deg
     return record | {"sigma_m": result.sigma_m, "inliers": result.inliers}
 
 

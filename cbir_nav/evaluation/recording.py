@@ -8,7 +8,6 @@ import numpy as np
 
 from cbir_nav.evaluation.bag import new_bag, to_nanoseconds
 from cbir_nav.evaluation.street import Step
-from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import Fields, Header, Message, Messages
@@ -89,7 +88,7 @@ def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
     header, messages = Header(to_nanoseconds(frame.stamp or 0.0)), {}
     seen = header.within(header.camera_frame)
     if frame.camera is not None:
-        messages["camera_info"] = _camera_info(seen, frame.camera)
+        messages["camera_info"] = fields.camera_info(seen, frame.camera)
     if frame.gps is not None:
         fixed = Header(to_nanoseconds(frame.gps.stamp or frame.stamp or 0.0))
         messages["fix"] = _fix(fixed.within("gps"), frame.gps)
@@ -106,23 +105,6 @@ def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
 
 def _jpeg(frame: Frame) -> np.ndarray:
     return np.frombuffer(encode_jpeg(frame.image, _JPEG_QUALITY), np.uint8)
-
-
-def _camera_info(header: Fields, camera: Camera) -> Message:
-    models = {"pinhole": "rational_polynomial", "fisheye": "equidistant"}
-    return Message(
-        "sensor_msgs/msg/CameraInfo",
-        {
-            "header": header,
-            "width": camera.width,
-            "height": camera.height,
-            "distortion_model": models.get(camera.lens, camera.lens),
-            "d": camera.coefficients,
-            "k": camera.matrix,
-            "r": np.eye(3),
-            "p": camera.matrix @ np.eye(3, 4),
-        },
-    )
 
 
 def _fix(header: Fields, fix: GpsFix) -> Message:

@@ -15,12 +15,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 
 Fields = dict[str, Any]
 
 NANOSECONDS = 10**9
 STRING, IMAGE, CLOUD = "std_msgs/msg/String", "sensor_msgs/msg/Image", "sensor_msgs/msg/PointCloud2"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 _POINT_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 _POINT_CODES = {np.dtype(name): code for code, name in _POINT_TYPES.items()}
 
@@ -103,6 +105,26 @@ def image(header: Fields, pixels: np.ndarray) -> Message:
             "encoding": "mono8" if pixels.ndim == 2 else "bgr8",
             "step": pixels[0].size,
             "data": pixels.reshape(-1),
+        },
+    )
+
+
+def camera_info(header: Fields, camera: Camera | None) -> Message:
+    """With no camera, `k` is zero, as for one that is not calibrated."""
+    if camera is None:
+        return Message(CAMERA_INFO, {"header": header})
+    models = {"pinhole": "rational_polynomial", "fisheye": "equidistant"}
+    return Message(
+        CAMERA_INFO,
+        {
+            "header": header,
+            "width": camera.width,
+            "height": camera.height,
+            "distortion_model": models.get(camera.lens, camera.lens),
+            "d": camera.coefficients,
+            "k": camera.matrix,
+            "r": np.eye(3),
+            "p": camera.matrix @ np.eye(3, 4),
         },
     )
 

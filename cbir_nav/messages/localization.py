@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.odometry import PLANAR_AXES, Estimate
@@ -38,6 +39,11 @@ TOPICS = {
     ),
     "paths": Topic(STRING, "JSON: each walked path's `name`, `points`, `aligned`", latched=True),
     "datum": Topic(_FIX, "The origin of the map frame, with its error", latched=True),
+    "solved_camera_info": Topic(
+        fields.CAMERA_INFO,
+        "The lens that the map shows, where none is stated or that is wrong; otherwise `k` is zero",
+        latched=True,
+    ),
     "goal_pose": Topic(_GOAL, "Each `goal_fix` in the map frame, as Nav2 takes a goal"),
 }
 
@@ -55,6 +61,10 @@ def pose_messages(estimate: Estimate, header: Header, map_frame: str = MAP_FRAME
     covariance = np.eye(6) * _FLAT_VARIANCE
     covariance[np.ix_(PLANAR_AXES, PLANAR_AXES)] = estimate.covariance
     return {"pose": _pose(header.within(map_frame), estimate.map_from_base, covariance)}
+
+
+def lens_messages(solved: Camera | None, header: Header) -> Messages:
+    return {"solved_camera_info": fields.camera_info(header.within(header.camera_frame), solved)}
 
 
 def nearby_messages(around: Surroundings, header: Header, map_frame: str = MAP_FRAME) -> Messages:

@@ -37,6 +37,7 @@ class CameraNode(BaseNode):
 
     grey = False
     """Whether the node has no use for colour, which saves decoding it."""
+    needs_lens = True
     settings_class = CameraNodeSettings
 
     def __init__(self, name: str) -> None:
@@ -44,8 +45,10 @@ class CameraNode(BaseNode):
         settings = self.camera_settings = self.read_settings(self.settings_class)
         limit_threads(settings.threads)
         self.tf = Transforms(self)
-        self._rectified = is_rectified(self.resolve_topic_name("image"))
-        self.assembler = FrameAssembler(None, settings.mount, rectified=self._rectified)
+        rectified = is_rectified(self.resolve_topic_name("image"))
+        self.assembler = FrameAssembler(
+            None, settings.mount, rectified=rectified, fov_deg=settings.fov_deg
+        )
         self.health.values.update(ready=False, received=0, processed=0, restarts=0)
         self._freeze_watch = FreezeWatch(settings.frozen_after_s)
         self._newest: collections.deque[Any] = collections.deque(maxlen=1)
@@ -115,7 +118,7 @@ class CameraNode(BaseNode):
         self.listen(topic, kind, on_message, depth, polled=True)
 
     def _on_info(self, message: Any) -> None:
-        if self.camera_settings.camera is None:
+        if self.camera_settings.camera is None and self.camera_settings.fov_deg is None:
             self.assembler.add_camera_info(message)
 
     def _on_imu(self, message: Any, received: float) -> None:
@@ -164,8 +167,7 @@ class CameraNode(BaseNode):
         settings = self.camera_settings
         try:
             if settings.camera is not None:
-                camera = read_camera(Path(settings.camera).expanduser())
-                self.assembler = FrameAssembler(camera, settings.mount, rectified=self._rectified)
+                self.assembler.camera = read_camera(Path(settings.camera).expanduser())
             self.load()
         except Exception as error:
             self.health.report("load", self.explain(error))
@@ -192,8 +194,11 @@ class CameraNode(BaseNode):
             self._start_again()
         if self._freeze_watch.check(frame, time.monotonic()):
             return  # A result under the new stamp would pass the old picture off as the present.
-        missing = f"no calibration on {self._info.topic}: publish one, or set the parameter camera"
-        self.health.state("calibration", missing if frame.camera is None else "")
+        missing = (
+            f"no calibration on {self._info.topic}: publish one, set the parameter camera or "
+            "fov_deg, or wait for a localizer to solve for the lens"
+        )
+        self.health.state("calibration", missing if self.needs_lens and not frame.camera else "")
         self.process(frame, header)
 
     def _locate_sensors(self, header: Header) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import CameraInfo, PointCloud2
 from std_msgs.msg import String
 
 from cbir_nav.geometry.ground import Mount
@@ -43,6 +43,8 @@ class GroundNode(CameraNode):
         for topic, kind in _OF_MAP.items():
             keep = functools.partial(self._of_map.__setitem__, topic)
             self.listen(topic, kind, keep, depth=1, polled=True)
+        solved = self.assembler.add_solved_camera_info
+        self.listen("solved_camera_info", CameraInfo, solved, depth=1, polled=True)
         self.listen("camera_pose", PoseWithCovarianceStamped, self._on_pose)
 
     def reset(self) -> None:

@@ -11,6 +11,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from sensor_msgs.msg import NavSatFix
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.goals import goal_in_map
@@ -48,7 +49,7 @@ class LocalizationNodeSettings(MapFrameSettings):
 
 
 class LocalizationNode(CameraNode):
-    grey = True
+    grey, needs_lens = True, False
 
     def __init__(self) -> None:
         super().__init__("localization_node")
@@ -57,6 +58,7 @@ class LocalizationNode(CameraNode):
         self._map: Map | None = None
         self._map_from_base: Pose | None = None
         self._hints: collections.deque[tuple[np.ndarray, float]] = collections.deque(maxlen=1)
+        self._solved: Camera | None = None
         self._nearby_due_ns = 0
         self._map_frame = MapFrame(self, self.settings)
         self.advertise(messages.TOPICS)
@@ -75,10 +77,11 @@ class LocalizationNode(CameraNode):
 
     def process(self, frame: Frame, header: Header) -> None:
         if self._hints:
-            self._localizer.reset()
+            self._localizer.drop_track()
             self._localizer.hint(*self._hints.pop())
         result = self._localizer.follow(frame, coarse=self.settings.coarse)
         self._announce_map()
+        self._announce_lens(header)
         base_from_camera = self._camera_in(self.camera_settings.base_frame, header)
         seen = self._base_seen(result, frame, base_from_camera)
         fused, confirming = self._map_frame.update(
@@ -112,6 +115,16 @@ class LocalizationNode(CameraNode):
         self.send(messages.map_messages(opened, Header(self.now_ns()), self.settings.map_frame))
         self._map = opened
 
+    def _announce_lens(self, header: Header) -> None:
+        """At the start too, which takes back the lens of a localizer that ran before this one."""
+        solved = self._localizer.solved_camera
+        if solved != self._solved or not self.health.values["processed"]:
+            self._solved = solved
+            self.send(messages.lens_messages(solved, header))
+        self.health.state("lens", self._localizer.lens_remark, WARN)
+        if lens := self._localizer.lens:
+            self.health.values["focal_px"] = round(lens.camera.focal, 1)
+
     def _camera_in(self, frame: str, header: Header) -> Pose | None:
         found = self.tf.lookup(frame, header.camera_frame, header.stamp_ns)
         return as_optical(found, header.camera_frame) if found else None
@@ -130,7 +143,7 @@ class LocalizationNode(CameraNode):
 
     def _search_afresh(self, expected: Estimate) -> None:
         """Tracking would only repeat a wrong fix, which is no support for it."""
-        self._localizer.reset()
+        self._localizer.drop_track()
         self._localizer.hint(expected.map_from_base.translation, _HINT_SIGMA_M)
 
     def _send_fix(self, fix: Fix, header: Header) -> None:

@@ -13,6 +13,13 @@ class CameraNodeSettings(MountSettings):
     """Where the pictures come from, and when to distrust them."""
 
     camera: str | None = setting(None, "Calibration file to use in place of `camera_info`")
+    fov_deg: float | None = setting(
+        None,
+        "A rough lens in place of `camera_info`: the view's angle across the longer side",
+        unit="degrees",
+        low=10,
+        high=150,
+    )
     image_transport: str = setting(
         "auto",
         "Which images to take; auto prefers raw ones",

@@ -27,10 +27,10 @@ _SIZES_KEPT = 4
 class FrameAssembler:
     """Keeps what the other sensors said, and hands it out with each picture.
 
-    A stated `camera` wins over CameraInfo, and a stated `mount` over `base_from_camera`. The
-    `add_` methods never raise for a bad message: they leave it out and say why in `problems`.
-    They may run in one thread while `frame` runs in another. `received` is the time of arrival,
-    which stands in for a stamp that is zero.
+    The lens is the localizer's, else a stated `camera`, else `fov_deg`'s, else CameraInfo's. A
+    stated `mount` wins over `base_from_camera`. The `add_` methods never raise for a bad message:
+    they leave it out and say why in `problems`. They may run in one thread while `frame` runs in
+    another. `received` is the time of arrival, which stands in for a stamp that is zero.
     """
 
     def __init__(
@@ -40,8 +40,9 @@ class FrameAssembler:
         base_from_camera: Pose | None = None,
         *,
         rectified: bool = False,
+        fov_deg: float | None = None,
     ) -> None:
-        self.mount = mount
+        self.camera, self.mount = camera, mount
         self.base_from_camera = base_from_camera
         """From TF. The base is the frame that odometry moves, and lies on the ground."""
         self.base_from_imu: Pose | None = None
@@ -50,7 +51,8 @@ class FrameAssembler:
         """What is wrong with each kind of input, until it sends something good."""
         self.time_jumps = 0
         """Rises when time goes back: whatever follows the frames should then start afresh."""
-        self._camera, self._rectified = camera, rectified
+        self._rectified, self._fov_deg = rectified, fov_deg
+        self._solved: tuple[str, Camera | None] = "", None
         self._cameras: dict[tuple[int, int], Camera] = {}
         self._imu_frame = ""
         self._clock = CameraClock()
@@ -68,6 +70,11 @@ class FrameAssembler:
             # Pictures of the old size may still be on their way when the size changes.
             others = [item for item in self._cameras.items() if item[0] != camera.size]
             self._cameras = dict([*others[1 - _SIZES_KEPT :], (camera.size, camera)])
+
+    def add_solved_camera_info(self, message: Any) -> None:
+        """The localizer's lens, for pictures of that frame and size. A zero `k` takes it back."""
+        with self._noting("solved_camera_info"):
+            self._solved = message.header.frame_id, camera_from_info(message)
 
     def add_fix(self, message: Any, received: float | None = None) -> None:
         with self._noting("fix"):
@@ -99,7 +106,7 @@ class FrameAssembler:
         odom_from_camera = odom_from_base and base_from_camera and odom_from_base @ base_from_camera
         return Frame(
             image,
-            self._camera_for((image.shape[1], image.shape[0])),
+            self._camera_for((image.shape[1], image.shape[0]), message.header.frame_id),
             stamp,
             gps=self._fix_at(stamp),
             mount=self._mount_at(moment, base_from_camera, message.header.frame_id),
@@ -125,9 +132,13 @@ class FrameAssembler:
                     history.clear()
         return stamp
 
-    def _camera_for(self, size: tuple[int, int]) -> Camera | None:
-        cameras = self._cameras
-        camera = self._camera or cameras.get(size) or next(reversed(cameras.values()), None)
+    def _camera_for(self, size: tuple[int, int], frame_id: str) -> Camera | None:
+        (solved_for, solved), cameras = self._solved, self._cameras
+        if solved and solved.size == size and frame_id.lstrip("/") in ("", solved_for):
+            return solved
+        if self._fov_deg and not self.camera:
+            return Camera.from_fov(*size, self._fov_deg)
+        camera = self.camera or cameras.get(size) or next(reversed(cameras.values()), None)
         return camera and fit_camera(camera, size)
 
     def _fix_at(self, stamp: float | None) -> GpsFix | None:

@@ -197,11 +197,20 @@ def test_what_could_not_be_done_is_said(second_frames, tmp_path):
     assert "not in a sound file" in summary.notes[-1]
 
 
-def test_bad_input_is_named_and_leaves_nothing(localize, second_frames, second_bag, tmp_path):
-    no_lens = write_bag(tmp_path / "bag", [replace(f, camera=None) for f in second_frames[:2]])
+def test_with_no_calibration_the_other_stages_get_the_maps(street_map, second_frames, tmp_path):
+    bag = write_bag(tmp_path / "bag", [replace(f, camera=None) for f in second_frames[:3]])
+    with Localizer(street_map) as localizer:
+        summary = Replay(Stages(localizer, SceneSegmenter()), WORN).run(bag, tmp_path / "out")
+    assert summary.journal.placed == 3
+    assert "no lens is stated, and the map shows a view of 69." in summary.notes[0]
+    found = messages_in(tmp_path / "out" / "topics")
+    assert [info.k[0] for info in found["/solved_camera_info"]] == [pytest.approx(460, rel=0.01)]
+    assert len(found["/obstacles/scan"]) == 3
+
+
+def test_bad_input_is_named_and_leaves_nothing(localize, second_bag, tmp_path):
     (tmp_path / "noise.mcap").write_bytes(bytes(range(256)))
     for cause, run in {
-        "no calibration": lambda: localize(no_lens),
         "noise.mcap": lambda: localize(tmp_path / "noise.mcap"),
         "absent.csv": lambda: localize(second_bag, truth=tmp_path / "absent.csv"),
         "'Moon' is not a landmark": lambda: localize(second_bag, replace(WORN, destination="Moon")),

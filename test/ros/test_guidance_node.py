@@ -7,10 +7,13 @@ import pytest
 from guidance.walker import edge, ground, signal
 from ros.guided import World
 from ros.network import private_network
+from ros.rig import Player
 from std_srvs.srv import SetBool
 
 from cbir_nav.messages import fields
+from cbir_nav.messages.localization import map_messages
 from cbir_nav.recognition.result import Recognition
+from cbir_nav.store.map import Map
 
 TRIES = 8
 """A deadline must be met once in this many, so that a busy machine fails no test."""
@@ -74,6 +77,15 @@ def test_requests(world):
     since = time.time()
     world.network.send({"destination": fields.text("Bank")})
     world.hear("No map yet to find Bank in", since)
+
+
+def test_a_map_with_no_datum_is_taken(world, map_without_gps):
+    with Map(map_without_gps) as opened:
+        world.network.send(map_messages(opened, fields.Header(0)), latched=True)
+    since = time.time()
+    asking = Player(world.network, lambda _: {"destination": fields.text("Moon")}, 0.5)
+    world.hear("No place called Moon", since)
+    asking.stop()
 
 
 def test_a_bad_message_is_reported_and_survived(world):

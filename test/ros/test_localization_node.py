@@ -142,6 +142,24 @@ def test_it_publishes_the_pose_and_what_the_map_holds(network, site):
     robot.node.interrupt()
 
 
+def test_with_no_gps_in_the_map_and_no_lens_in_the_camera(network, site, map_without_gps):
+    scans = network.record("obstacles/scan", "sensor_msgs/msg/LaserScan")
+    network.start("segmentation_node", camera_height=1.5, frozen_after_s=0, max_rate_hz=2)
+    unstated = SimpleNamespace(frame=dataclasses.replace(site.near.frame, camera=None))
+    robot = Robot(network, SimpleNamespace(path=map_without_gps, near=unstated))
+    assert is_at(robot.next("camera_pose"), site.near.camera)
+    assert robot.says("no lens is stated")["level"] == 1
+    (info,) = network.wait_for(lambda: robot.heard["solved_camera_info"])
+    assert info.k[0] == pytest.approx(site.near.frame.camera.fx, rel=0.01)
+    network.wait_for(lambda: scans, "a scan, with the localizer's lens")
+
+    robot.frame = site.near.frame
+    network.wait_for(lambda: robot.heard["solved_camera_info"][-1].k[0] == 0, "the stated lens")
+    robot.send("goal_fix", TOPICS["datum"].type, STREET_FRAME.to_geo((10, 1, 0))._asdict())
+    robot.says("was built with no GPS")
+    assert not any(robot.heard[topic] for topic in ("datum", "visual_fix", "goal_pose"))
+
+
 def test_a_poor_gps_does_no_harm_and_one_far_off_is_named(network, site):
     robot = Robot(network, site)
     for change in (

@@ -60,6 +60,10 @@ class Journal:
         """How many of each label were tracked."""
         self.hazards: Counter[str] = Counter()
         """In how many frames each kind was seen."""
+        self.lens_remark = ""
+        """The last that the localizer made about the lens."""
+        self.lens_remarks = 0
+        """How many frames had one."""
         self.frames = self.skipped = self.uncalibrated = self.unmounted = 0
         self._truth, self._frame = truth, opened.frame if opened else None
         self._numbers = array.array("d")
@@ -138,6 +142,8 @@ class Journal:
     def _add_remarks(self, moment: Moment) -> None:
         frame = moment.frame
         self.uncalibrated += frame.camera is None
+        self.lens_remark = moment.lens_remark or self.lens_remark
+        self.lens_remarks += bool(moment.lens_remark)
         self.unmounted += frame.mount is None
         if isinstance(moment.location, NoFix):
             self.no_pose.add(moment.location.reason, frame.name)

@@ -57,7 +57,8 @@ class Replay:
             ):
                 topics = TopicRecorder(bag, self.stages, overlays=settings.overlays)
                 write_poses(scratch / POSES, self._record(results, journal, narrator, topics))
-            self._require_results(recording, journal)
+            if not journal.frames:
+                raise CbirNavError(f"there is no picture in {recording}")
             summary = Summary(
                 recording.resolve().name, journal, opened, narrator.phrases, narrator.no_voice
             )
@@ -84,11 +85,3 @@ class Replay:
         for path in (Path(path) for path in given if path):
             if path.resolve() in written or path.resolve().parent == (out / BAG).resolve():
                 raise CbirNavError(f"writing into {out} could replace {path}: give another --out")
-
-    def _require_results(self, recording: Path, journal: Journal) -> None:
-        if not journal.frames:
-            raise CbirNavError(f"there is no picture in {recording}")
-        if self.stages.localizer and journal.uncalibrated == journal.frames:
-            raise CbirNavError(
-                f"{recording} has no calibration, without which there is no pose: give --camera"
-            )

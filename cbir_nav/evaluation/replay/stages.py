@@ -58,6 +58,9 @@ class Stages:
     def _localize(self, moment: Moment) -> None:
         assert self.localizer
         moment.location = self.localizer.follow(moment.frame)
+        moment.frame = self.localizer.with_lens(moment.frame)
+        moment.solved_camera = self.localizer.solved_camera
+        moment.lens_remark = self.localizer.lens_remark
         if isinstance(moment.location, Fix):
             moment.surroundings = self.localizer.surroundings(moment.location)
 

@@ -35,10 +35,13 @@ class Summary:
             notes.append("There is no map, so nothing was localized: --map gives one.")
         elif not journal.placed and (reasons := journal.no_pose.rows()):
             notes.append(f"No frame was placed, most often because {reasons[0][0]}.")
+        if journal.lens_remark:
+            frames = f"{journal.lens_remarks} of {journal.frames} frames"
+            notes.append(f"In {frames}, {journal.lens_remark}.")
         if journal.uncalibrated:
             notes.append(
                 f"{self._share(journal.uncalibrated)} had no calibration, so nothing in them is "
-                "placed: --camera gives one."
+                "placed on the ground: --camera or --fov-deg gives one."
             )
         if journal.unmounted:
             notes.append(

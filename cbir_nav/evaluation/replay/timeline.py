@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.recognition.result import Detection, Recognition
 from cbir_nav.segmentation.scene import Scene
@@ -26,6 +27,9 @@ class Moment:
     restarted: bool
     location: Fix | NoFix | None = None
     surroundings: Surroundings | None = None
+    solved_camera: Camera | None = None
+    """The localizer's lens, which `frame` has from then on."""
+    lens_remark: str = ""
     scene: Scene | None = None
     search: Future[tuple[list[Detection], float]] | None = None
     """The detector's findings and their cost in milliseconds, if it was started ahead."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from cbir_nav.evaluation.bag import BagWriter, to_nanoseconds
 from cbir_nav.evaluation.replay.stages import Stages
 from cbir_nav.evaluation.replay.timeline import Moment
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.notice import Advice
 from cbir_nav.localization.odometry import Estimate
@@ -34,6 +35,7 @@ class TopicRecorder:
         self._bag, self._stages = bag, stages
         self._wanted = set(_TOPICS) - (set() if overlays else _OVERLAYS)
         self._start: float | None = None
+        self._solved: Camera | None = None
         self._zero_stamp = self._nearby_due_s = 0.0
 
     def add(self, moment: Moment, advices: Iterable[Advice]) -> None:
@@ -47,6 +49,9 @@ class TopicRecorder:
                 self._write(localization.map_messages(opened, header), moment.time_s)
         self.add_advice(advices)
         messages = _transforms(moment, header) | self._of_pose(moment, header)
+        if moment.solved_camera != self._solved:
+            self._solved = moment.solved_camera
+            messages |= localization.lens_messages(self._solved, header)
         messages |= self._of_surroundings(moment, header) | _diagnostics(moment, header)
         self._write(messages, moment.time_s)
 
@@ -87,6 +92,10 @@ def _diagnostics(moment: Moment, header: Header) -> Messages:
     problems = dict.fromkeys(moment.costs_ms, "") | moment.faults
     if isinstance(moment.location, NoFix):
         problems["Localization"] = f"{moment.location.status}: {moment.location.reason}"
+    if moment.lens_remark:
+        problems["Localization"] = "; ".join(
+            filter(None, (problems["Localization"], moment.lens_remark))
+        )
     if moment.scene and moment.scene.fault:
         problems["Segmentation"] = moment.scene.fault
     statuses = [
