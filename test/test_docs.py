@@ -20,6 +20,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 DEMO = re.findall(r"cbir-nav demo --out (\S+)", (ROOT / "Makefile").read_text())[0]
 # The first is run once for all pages. The others never end, or take an hour, and have own tests.
 NOT_HERE = ("cbir-nav demo", "cbir-nav serve", "cbir-nav train prepare", "cbir-nav train network")
+NOT_HERE += ("cbir-nav calibrate board-photos",)  # Likewise: it needs photos of the board.
 
 
 def examples(page):

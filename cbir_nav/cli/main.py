@@ -19,6 +19,7 @@ COMMANDS = {
     "demo": "Map a built-in street, and compare vision with GPS on it.",
     "map": "Build, grow, inspect, tag and export maps.",
     "localize": "Find where pictures were taken.",
+    "calibrate": "Measure a camera's lens, and write its calibration.",
     "segment": "Label every pixel of pictures.",
     "detect": "Find people, vehicles, signals and signs.",
     "replay": "Run every stage over a bag and write a report.",

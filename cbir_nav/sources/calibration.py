@@ -43,7 +43,12 @@ def read_camera(path: Path) -> Camera:
         if len(distortion) > 5 and any(abs(k) > 1 and k.is_integer() for k in distortion):
             raise CbirNavError("distortion_coefficients must be written with decimal points")
         matrix = _numbers(document, "camera_matrix", 9)
-        return _camera(int(width), int(height), matrix, model, distortion)
+        camera = _camera(int(width), int(height), matrix, model, distortion)
+        if "focal_sigma" not in document:
+            return camera
+        if not 0 < (sigma := _numbers(document, "focal_sigma", 1)[0]) < 1:
+            raise CbirNavError("focal_sigma must be a share of the focal length, such as 0.01")
+        return replace(camera, focal_sigma=sigma)
     except CbirNavError as error:
         raise CbirNavError(f"{path}: {error}") from error
 
@@ -65,6 +70,8 @@ def write_camera(path: Path, camera: Camera) -> None:
         "rectification_matrix": _matrix(np.eye(3)),
         "projection_matrix": _matrix(camera.matrix @ np.eye(3, 4)),
     }
+    if camera.focal_sigma:  # ROS passes over a key that it does not know.
+        document["focal_sigma"] = float(camera.focal_sigma)
     with atomic_path(Path(path)) as scratch:
         scratch.write_text(yaml.safe_dump(document, sort_keys=False, default_flow_style=None))
 

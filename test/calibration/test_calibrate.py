@@ -1,0 +1,125 @@
+"""`cbir-nav calibrate`, on a rendered board and a rendered walk."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from sources.command import refusal, run
+
+from cbir_nav.calibration.board import SQUARES, BoardView
+from cbir_nav.calibration.board_fit import fit_lens
+from cbir_nav.errors import CbirNavError
+from cbir_nav.evaluation.recording import write_bag
+from cbir_nav.evaluation.street import CAMERA
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.sources.calibration import read_camera
+from cbir_nav.store.map_writer import edit_map
+
+WEBCAM = Camera(640, 480, 520, 521, 326, 235, (-0.22, 0.07))
+ACTION = Camera(1280, 720, 620, 620, 636, 363, (0.03, -0.004), "fisheye")
+MIDDLE = np.append(np.divide(SQUARES, 2), 0)
+
+
+def held(camera, rng, tilt=0.5, reach=0.3):
+    """`camera_from_board`, with the board tilted and off centre by up to that much."""
+    turn = Pose.from_rotation_vector(rng.uniform(-1, 1, 3) * (tilt, tilt, 0.3))
+    pixel = (0.5 + reach * rng.choice([-1, 1], 2) * rng.uniform(0.5, 1, 2)) * camera.size
+    position = camera.rays(pixel) * camera.focal / camera.width * rng.uniform(16, 22)
+    return Pose(turn.rotation, position - turn.apply(MIDDLE))
+
+
+def views(camera, seed=0, count=14, noise_px=0.15, **holding):
+    rng, every = np.random.default_rng(seed), np.arange(54)
+    found = []
+    for _ in range(count):
+        points = BoardView(every, every, camera.size).points
+        pixels = camera.project(held(camera, rng, **holding).apply(points))
+        pixels = np.float32(pixels + rng.normal(0, noise_px, pixels.shape))
+        seen = camera.contains(pixels)
+        found.append(BoardView(every[seen], pixels[seen], camera.size))
+    return found
+
+
+def worst_ray_deg(found, true):
+    cosines = (found.rays(true.near_corners) * true.rays(true.near_corners)).sum(1)
+    return np.degrees(np.arccos(cosines.min()))
+
+
+def test_a_lens_is_measured_from_photos_of_the_commands_own_board(tmp_path):
+    run("calibrate", "--write-board", tmp_path / "board.png")
+    board = cv2.imread(str(tmp_path / "board.png"), cv2.IMREAD_GRAYSCALE)
+    board = cv2.resize(board, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    rng, square_px = np.random.default_rng(0), board.shape[1] / (SQUARES[0] + 1)
+    rays = WEBCAM.rays(np.dstack(np.meshgrid(np.arange(640), np.arange(480))))
+    (tmp_path / "photos").mkdir()
+    for number in range(12):
+        pose = held(WEBCAM, rng).inverse()
+        along = rays @ pose.rotation.T
+        at = pose.translation[:2] - along[..., :2] * pose.translation[2] / along[..., 2:]
+        photo = cv2.remap(board, np.float32((at + 0.5) * square_px - 0.5), None, cv2.INTER_LINEAR)
+        cv2.imwrite(str(tmp_path / f"photos/{number}.jpg"), cv2.GaussianBlur(photo, (0, 0), 0.7))
+    printed = run("calibrate", tmp_path / "photos", "--out", tmp_path / "camera.yaml")
+    found = read_camera(tmp_path / "camera.yaml")
+    assert f"{found.focal:.1f} ± {found.focal * found.focal_sigma:.1f} pixels" in printed
+    assert abs(found.focal / WEBCAM.focal - 1) < 2 * found.focal_sigma < 0.02
+    assert worst_ray_deg(found, WEBCAM) < 0.5
+
+
+@pytest.mark.parametrize("camera", [WEBCAM, ACTION], ids=["webcam", "action camera"])
+def test_the_boards_stated_error_is_true(camera):
+    for seed in range(3):
+        found = fit_lens(views(camera, seed))
+        assert abs(found.focal / camera.focal - 1) < 2.5 * found.focal_sigma < 0.02
+        assert worst_ray_deg(found, camera) < 0.7
+
+
+@pytest.mark.parametrize(
+    ("taken", "advice"),
+    [
+        ({"count": 3}, "only 3 show it"),
+        ({"tilt": 0.03}, "tilt the board"),
+        ({"reach": 0.02}, "each corner"),
+        ({"noise_px": 2.0}, "flat and sharp"),
+    ],
+)
+def test_board_pictures_that_leave_the_lens_open_are_refused(taken, advice):
+    with pytest.raises(CbirNavError, match=advice):
+        fit_lens(views(WEBCAM, **taken))
+
+
+def test_a_lens_is_measured_from_a_walk_in_a_map(street_map, second_frames, tmp_path):
+    bag = write_bag(tmp_path / "bag", [replace(frame, camera=None) for frame in second_frames])
+    run("calibrate", bag, "--map", street_map, "--out", tmp_path / "camera.yaml")
+    found = read_camera(tmp_path / "camera.yaml")
+    assert abs(found.focal / CAMERA.focal - 1) < 2 * found.focal_sigma < 0.01
+    assert worst_ray_deg(found, CAMERA) < 0.3
+
+
+def test_a_walk_that_leaves_the_lens_open_is_refused(street_map, mapping_walk, tmp_path):
+    def cause(map_path, *pictures):
+        return refusal("calibrate", *pictures, "--map", map_path, "--out", tmp_path / "new.yaml")
+
+    one = mapping_walk.pictures / "000003.jpg"
+    assert "does not determine" in cause(street_map, one)
+    cv2.imwrite(str(blank := tmp_path / "blank.png"), np.zeros((48, 64), np.uint8))
+    assert re.search("no picture was found.*too little detail", cause(street_map, blank))
+    assert "differ in size" in cause(street_map, one, blank)
+    with edit_map(shutil.copyfile(street_map, tmp_path / "exif.map")) as (_, writer):
+        exif = replace(CAMERA, calibrated=False)
+        writer.add_lens(exif, replace(exif, fx=450, fy=450))
+    assert "known only to 5%" in cause(tmp_path / "exif.map", one)
+    assert "no picture shows the board" in refusal("calibrate", one, "--out", tmp_path / "new.yaml")
+    assert not (tmp_path / "new.yaml").exists()
+
+
+def test_no_file_is_replaced(mapping_walk, tmp_path):
+    (mine := tmp_path / "mine.png").write_text("precious")
+    assert "replaces no file" in refusal("calibrate", mapping_walk.pictures, "--out", mine)
+    assert "replaces no file" in refusal("calibrate", "--write-board", mine)
+    assert mine.read_text() == "precious"
+    assert "give INPUT and --out" in refusal("calibrate", mine)
+    assert "must end in .png" in refusal("calibrate", "--write-board", tmp_path / "board.pdf")
