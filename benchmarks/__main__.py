@@ -9,6 +9,7 @@ from cbir_nav.threads import limit_threads, tune_memory
 SECTIONS = {
     "localization": "Localization",
     "false_poses": "False poses and damaged maps",
+    "wrong_lens": "A wrong lens, or none",
     "mapping": "Maps",
     "map_scale": "Large maps",
     "segmentation": "Segmentation",

@@ -12,7 +12,8 @@ import numpy as np
 
 from benchmarks import localization_sets as sets
 from benchmarks.common import DATA, print_table
-from benchmarks.localization_sets import load
+from benchmarks.lens_faults import FAULTS
+from benchmarks.localization_sets import is_wrong, load
 from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.recording import save_walk
 from cbir_nav.evaluation.street import Street, film, make_walk
@@ -26,8 +27,6 @@ from cbir_nav.sources.images import read_image
 from cbir_nav.store.map_writer import edit_map
 
 _OTHER_PLACES = "camvid", "facades", "campus-walk", "buildings", "lund", "street-tracks", "corel"
-_WRONG_M, _WRONG_SIGMAS = 2.0, 5
-_TRUTH_SIGMA_M = 0.03
 
 
 def main():
@@ -59,7 +58,17 @@ def _cases(folder):
     yield "Faults that come and go, in sequence", street.follow, _flickering(drive)
     yield "GPS 60 m off", street.locate, _misled(drive, street.map.frame)
     yield "A facade that stands twice, 30 m apart", *_twins(folder, yard)
-    yield "Rendered streets from the same parts", *_lookalikes(folder)
+    rendered, lookalikes = _lookalikes(folder)
+    yield "Rendered streets from the same parts", rendered, lookalikes
+    yield "A wrong lens or none, in sequence", street.follow, _wrong_lenses(drive)
+    yield "A wrong lens or none, castle", castle.locate, _wrong_lenses(yard)
+    yield "No calibration: the same suburb", street.locate, _unstated(lying)
+    yield "No calibration: other facades", castle.locate, _unstated(_others(yard[0], 12))
+    yield "No calibration: mirrored street", street.locate, _unstated(_mirrored(drive))
+    yield "No calibration: mirrored castle", castle.locate, _unstated(_mirrored(yard))
+    yield "No calibration: rendered streets", rendered, _unstated(lookalikes)
+    for title, faults in _FAULTS.items():
+        yield f"No calibration: {title.lower()}", castle.locate, _unstated(_spoiled(yard, faults))
 
 
 def _tally(title, find, frames):
@@ -68,8 +77,7 @@ def _tally(title, find, frames):
         result = find(frame)
         counts.update(["frames", "pose" if isinstance(result, Fix) else result.status])
         if isinstance(result, Fix):
-            limit_m = min(_WRONG_M, _WRONG_SIGMAS * np.hypot(result.sigma_m, _TRUTH_SIGMA_M))
-            counts["wrong"] += truth is None or distance_m(result.geo.point, truth) > limit_m
+            counts["wrong"] += is_wrong(result, truth)
         elif result.near:
             shown = truth or (frame.name == "mirrored" and frame.gps.point)
             counts["outside"] += not shown or distance_m(result.near, shown) > result.radius_m
@@ -117,6 +125,15 @@ def _flickering(pictures):
         yield from _spoiled([picture], [fault])
 
 
+def _wrong_lenses(pictures):
+    for fault, picture in itertools.product(FAULTS.values(), pictures):
+        yield fault(load(picture)), picture.pose.point
+
+
+def _unstated(frames):
+    return ((replace(frame, camera=None), truth) for frame, truth in frames)
+
+
 def _misled(pictures, local):
     for picture, angle in zip(pictures, itertools.count()):
         offset = 60 * np.array([np.cos(angle), np.sin(angle), 0])
@@ -141,7 +158,7 @@ def _lookalikes(folder):
     walk = save_walk(folder / "walk", steps, film(Street(seed=10), steps))
     build_map([walk.pictures], folder / "rendered", walk.settings, poses=walk.poses)
     films = (film(Street(seed), make_walk(0, 39, step_m=1, seed=seed)) for seed in range(11, 16))
-    return Localizer(folder / "rendered").locate, ((f, None) for f in itertools.chain(*films))
+    return Localizer(folder / "rendered").locate, [(f, None) for f in itertools.chain(*films)]
 
 
 def _damaged_maps(folder, trials=2000):

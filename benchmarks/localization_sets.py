@@ -7,10 +7,14 @@ import numpy as np
 
 from benchmarks.common import DATA
 from cbir_nav.features.keypoints import working_side
+from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.sources.inputs import InputSettings, list_pictures
+
+_WRONG_M, _WRONG_SIGMAS = 2.0, 5
+_TRUTH_SIGMA_M = 0.03
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,8 @@ class Walk:
     gps: str = "gps"
 
     def file(self, ending):
-        return DATA / f"{self.folder}-{ending}.csv"
+        beside = DATA / f"{self.folder}-{ending}.csv"
+        return beside if beside.exists() else beside.with_name(f"{ending}.csv")
 
     @property
     def settings(self):
@@ -58,6 +63,12 @@ def offsets(results, pictures, frame):
     found = [r.map_from_camera.translation if isinstance(r, Fix) else r for r in results]
     found = [at if isinstance(at, np.ndarray) else np.full(3, np.nan) for at in found]
     return np.array(found) - frame.to_local([picture.pose.point for picture in pictures])
+
+
+def is_wrong(fix, truth):
+    """From another place (`truth` is None), or off by over 2 m or five of its own sigmas."""
+    limit_m = min(_WRONG_M, _WRONG_SIGMAS * np.hypot(fix.sigma_m, _TRUTH_SIGMA_M))
+    return truth is None or distance_m(fix.geo.point, truth) > limit_m
 
 
 def lengths(rows):
