@@ -11,6 +11,7 @@ SECTIONS = {
     "false_poses": "False poses and damaged maps",
     "map_accuracy": "Maps",
     "mapping": "Maps from other sources",
+    "wrong_lens": "A wrong lens, or none",
     "map_scale": "Large maps",
     "segmentation": "Segmentation",
     "textures": "The paper's segmenter",

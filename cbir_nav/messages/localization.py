@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.odometry import PLANAR_AXES, Estimate
@@ -38,23 +39,32 @@ TOPICS = {
     ),
     "paths": Topic(STRING, "JSON: each walked path's `name`, `points`, `aligned`", latched=True),
     "datum": Topic(_FIX, "The origin of the map frame, with its error", latched=True),
+    "solved_camera_info": Topic(
+        fields.CAMERA_INFO,
+        "The lens that the map shows, where none is stated or that is wrong; otherwise `k` is zero",
+        latched=True,
+    ),
     "goal_pose": Topic(_GOAL, "Each `goal_fix` in the map frame, as Nav2 takes a goal"),
 }
 
 
 def fix_messages(fix: Fix, header: Header, map_frame: str = MAP_FRAME) -> Messages:
     """`camera_pose` comes first, since other nodes wait for it."""
-    on_earth = fix.covariance[:3, :3] + _earth_covariance(fix.earth_sigma_m)
-    return {
-        "camera_pose": _pose(header.within(map_frame), fix.map_from_camera, fix.covariance),
-        "visual_fix": _fix(header.within(header.camera_frame), fix.geo.point, on_earth),
-    }
+    messages = {"camera_pose": _pose(header.within(map_frame), fix.map_from_camera, fix.covariance)}
+    if fix.geo:
+        on_earth = fix.covariance[:3, :3] + _earth_covariance(fix.earth_sigma_m)
+        messages["visual_fix"] = _fix(header.within(header.camera_frame), fix.geo.point, on_earth)
+    return messages
 
 
 def pose_messages(estimate: Estimate, header: Header, map_frame: str = MAP_FRAME) -> Messages:
     covariance = np.eye(6) * _FLAT_VARIANCE
     covariance[np.ix_(PLANAR_AXES, PLANAR_AXES)] = estimate.covariance
     return {"pose": _pose(header.within(map_frame), estimate.map_from_base, covariance)}
+
+
+def lens_messages(solved: Camera | None, header: Header) -> Messages:
+    return {"solved_camera_info": fields.camera_info(header.within(header.camera_frame), solved)}
 
 
 def nearby_messages(around: Surroundings, header: Header, map_frame: str = MAP_FRAME) -> Messages:
@@ -73,8 +83,10 @@ def map_messages(opened: Map, header: Header, map_frame: str = MAP_FRAME) -> Mes
         {"name": path.name, "points": path.points.round(3).tolist(), "aligned": path.aligned}
         for path in opened.paths()
     ]
-    return {
-        "datum": _fix(in_map, opened.frame.origin, _earth_covariance(opened.earth_sigma_m)),
+    datum = opened.frame and _fix(
+        in_map, opened.frame.origin, _earth_covariance(opened.earth_sigma_m)
+    )
+    return ({"datum": datum} if datum else {}) | {
         "landmarks/names": fields.text(json.dumps(names)),
         "landmarks": _landmarks(in_map, landmarks),
         "paths": fields.text(json.dumps(paths)),

@@ -43,7 +43,9 @@ class Replay:
         recorded, settings = is_recording(recording), self.settings
         opened = self.stages.localizer.map if self.stages.localizer else None
         true_track = Truth(truth, by_name=not recorded) if truth else None
-        journal = Journal(true_track, opened.frame if opened else None)
+        if true_track and not (true_track.on_earth or opened):
+            raise CbirNavError(f"{truth} has x, y, z and no latitudes, so it needs --map")
+        journal = Journal(true_track, opened)
         narrator = Narrator(self.stages, self.sound_settings, settings.destination)
         frames = read_frames([recording], self.input_settings, mount=settings.mount)
         timed = moments(frames, 1 / settings.rate, settings.frozen_after_s, recorded=recorded)
@@ -55,7 +57,8 @@ class Replay:
             ):
                 topics = TopicRecorder(bag, self.stages, overlays=settings.overlays)
                 write_poses(scratch / POSES, self._record(results, journal, narrator, topics))
-            self._require_results(recording, journal)
+            if not journal.frames:
+                raise CbirNavError(f"there is no picture in {recording}")
             summary = Summary(
                 recording.resolve().name, journal, opened, narrator.phrases, narrator.no_voice
             )
@@ -72,8 +75,9 @@ class Replay:
                 topics.add_advice(narrator.wait(moment.time_s))
             elif isinstance(moment, Moment):
                 topics.add(moment, narrator.follow(moment) if self.settings.guidance else ())
-                if isinstance(moment.location, Fix):
-                    yield PoseRow(moment.frame.name, moment.true_stamp, moment.location.geo)
+                if isinstance(fix := moment.location, Fix):
+                    pose = fix.geo or fix.map_from_camera
+                    yield PoseRow(moment.frame.name, moment.true_stamp, pose)
 
     def _protect_inputs(self, recording: Path, out: Path, truth: Path | None) -> None:
         given = recording, truth, self.input_settings.gps
@@ -81,11 +85,3 @@ class Replay:
         for path in (Path(path) for path in given if path):
             if path.resolve() in written or path.resolve().parent == (out / BAG).resolve():
                 raise CbirNavError(f"writing into {out} could replace {path}: give another --out")
-
-    def _require_results(self, recording: Path, journal: Journal) -> None:
-        if not journal.frames:
-            raise CbirNavError(f"there is no picture in {recording}")
-        if self.stages.localizer and journal.uncalibrated == journal.frames:
-            raise CbirNavError(
-                f"{recording} has no calibration, without which there is no pose: give --camera"
-            )
