@@ -7,6 +7,7 @@ import typer
 
 from cbir_nav.calibration.board import write_board
 from cbir_nav.calibration.board_fit import lens_from_board
+from cbir_nav.calibration.motion import lens_from_motion
 from cbir_nav.calibration.walk import lens_from_walk
 from cbir_nav.cli.guards import check_inputs
 from cbir_nav.cli.options import UNUSED_FOR_POSES, new_app, with_settings_except
@@ -30,14 +31,14 @@ def calibrate(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The calibration to write: a new file.")] = None,
     map_path: Annotated[
-        Path | None, typer.Option("--map", help="The map that INPUT walks in; without it, a board.")
+        Path | None, typer.Option("--map", help="The map that INPUT walks in, if there is one.")
     ] = None,
     board: Annotated[
         Path | None,
         typer.Option("--write-board", help="Only write the board, to print or show on a screen."),
     ] = None,
 ) -> None:
-    """Measure a lens from pictures of the board, or from a walk in a map."""
+    """Measure a lens from pictures of the board, a walk in a map, or a walk with turns."""
     if board:
         if inputs or out or map_path:
             raise CbirNavError("--write-board goes alone: take pictures of the board first")
@@ -50,11 +51,6 @@ def calibrate(
     check_inputs(inputs, input_settings)
     _check_new(out)
     camera = _measure(inputs, input_settings, map_path)
-    if not camera.focal_error <= _WORST_FOCAL_SIGMA:
-        raise CbirNavError(
-            f"the input determines the focal length only to {camera.focal_error:.1%}, and a "
-            f"calibration needs {_WORST_FOCAL_SIGMA:.0%}: give more pictures, from more directions"
-        )
     write_camera(out, camera)
     print(
         f"Wrote {out}, for {camera.width}x{camera.height} pictures: a view of "
@@ -65,11 +61,19 @@ def calibrate(
 
 def _measure(inputs: list[Path], settings: InputSettings, map_path: Path | None) -> Camera:
     """The lens from whichever source the input is, with its `focal_sigma`."""
-    if map_path:
-        return lens_from_walk(map_path, inputs, settings)
-    if camera := lens_from_board(inputs, settings):
-        return camera
-    raise CbirNavError("no picture shows the board, which --write-board gives; a walk needs --map")
+    camera = (
+        lens_from_walk(map_path, inputs, settings)
+        if map_path
+        else lens_from_board(inputs, settings)
+    )
+    if camera is None:
+        return lens_from_motion(inputs, settings)
+    if not camera.focal_error <= _WORST_FOCAL_SIGMA:
+        raise CbirNavError(
+            f"the input determines the focal length only to {camera.focal_error:.1%}, and a "
+            f"calibration needs {_WORST_FOCAL_SIGMA:.0%}: give more pictures, from more directions"
+        )
+    return camera
 
 
 def _check_new(path: Path) -> None:

@@ -13,7 +13,7 @@ from cbir_nav.files import Paths, as_paths
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.mapping import colmap, posing
 from cbir_nav.mapping.gathering import gather, number_walks
-from cbir_nav.mapping.growing import anchors_in, join, new_pictures
+from cbir_nav.mapping.growing import anchors_in, join, new_pictures, starting_lenses
 from cbir_nav.mapping.notes import notes_on
 from cbir_nav.mapping.placing.control import spots_in
 from cbir_nav.mapping.placing.evidence import Evidence
@@ -132,11 +132,13 @@ class _Job:
             return posing.as_known(survey, known, evidence.anchors, self.settings.poses_sigma_m)
         if self.side.colmap:
             posed = posing.as_imported(survey, self.side.colmap.views_of(survey.pictures), evidence)
+        elif self.earlier and evidence.anchors:
+            cameras = starting_lenses(self.earlier, survey, evidence.anchors)
+            posed = posing.as_recovered(survey, cameras, evidence)
         else:
-            cameras = [*map(self.earlier.lens_for, survey.cameras)] if self.earlier else None
-            posed = posing.as_recovered(survey, cameras or survey.cameras, evidence)
-        if self.earlier and evidence.anchors:
-            posing.add_anchored(posed, survey, evidence.anchors, self.earlier.lens_for)
+            posed = posing.as_recovered(survey, survey.cameras, evidence)
+        if evidence.anchors:
+            posing.add_anchored(posed, survey, evidence.anchors)
         if evidence.spots and posed.pieces and not any(piece.spots for piece in posed.pieces):
             raise CbirNavError(
                 f"no point of {self.settings.control} is marked alike in two posed pictures"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
@@ -26,6 +27,7 @@ from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
 from cbir_nav.store.map_writer import MapWriter
 
 _SURE = LocalizationSettings(min_inliers=40, max_sigma_m=0.2)
+_CALIBRATING, _SAME_FOCAL = 3, 0.02
 _TILT_RAD = math.radians(1)
 _WORTH_MOVING_M, _WORTH_RESIZING = 3.0, 0.1
 
@@ -68,6 +70,8 @@ def anchors_in(earlier: Map, survey: Survey) -> Anchors:
                 fixes[index] = fix
     number = statistics.mode([fix.piece for fix in fixes.values()] or [0])
     poses = {i: fix.map_from_camera for i, fix in fixes.items() if fix.piece == number}
+    cameras = {i: lens.camera if (lens := fixes[i].lens) else survey.cameras[i] for i in poses}
+    cameras = {i: camera.resized(*survey.cameras[i].size) for i, camera in cameras.items()}
     centres = np.array([p.map_from_camera.translation for p in _of_piece(earlier, number)])
     radius_m = float(np.linalg.norm(np.std(centres, axis=0))) + 1
     piece = earlier.pieces[number]
@@ -77,7 +81,20 @@ def anchors_in(earlier: Map, survey: Survey) -> Anchors:
     turn = usual if piece.heading_sigma_deg is None else math.radians(piece.heading_sigma_deg)
     tilt = min(turn, _TILT_RAD)
     sigmas = np.array([shift, shift, 2 * shift, tilt, tilt, turn, scale]) + 1e-4
-    return Anchors(poses, number, centres.mean(0), sigmas)
+    return Anchors(poses, cameras, number, centres.mean(0), sigmas)
+
+
+def starting_lenses(earlier: Map, survey: Survey, anchors: Anchors) -> list[Camera]:
+    """Each picture's lens as the map shows it: by its anchors if they are many, or from before."""
+    lenses = {}
+    for stated in set(survey.cameras):
+        lenses[stated] = known = earlier.lens_for(stated)
+        found = [camera for i, camera in anchors.cameras.items() if survey.cameras[i] == stated]
+        if len(found) >= _CALIBRATING:
+            middle = sorted(found, key=lambda camera: camera.focal)[len(found) // 2]
+            if abs(middle.focal / known.focal - 1) > _SAME_FOCAL or known.focal_error > 0.1:
+                lenses[stated] = middle
+    return [lenses[stated] for stated in survey.cameras]
 
 
 def join(posed: Posed, earlier: Map, writer: MapWriter, anchors: Anchors, refit: bool) -> Joined:

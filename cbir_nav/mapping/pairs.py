@@ -9,7 +9,7 @@ import numpy as np
 from cbir_nav.features.keypoints import density
 from cbir_nav.features.matching import match
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.localization.resection import regions
+from cbir_nav.localization.equations import regions
 from cbir_nav.mapping.colmap import relative_pose
 from cbir_nav.mapping.shots import Shot
 from cbir_nav.mapping.workspace import Arrays

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -74,14 +74,13 @@ def as_imported(survey: Survey, model: dict[int, tuple[Pose, Camera]], evidence:
     return _placed(Structure(bundle, [Model(order[0], links)], pairs), evidence, rigid=True)
 
 
-def add_anchored(
-    posed: Posed, survey: Survey, anchors: Anchors, lens_for: Callable[[Camera], Camera]
-) -> None:
+def add_anchored(posed: Posed, survey: Survey, anchors: Anchors) -> None:
     """Add the pictures that were too few to be posed among themselves, where the map finds them."""
     if left := sorted(anchors.poses.keys() - posed.poses.keys()):
         posed.poses |= {i: anchors.poses[i] for i in left}
-        posed.cameras |= {i: lens_for(survey.cameras[i]) for i in left}
-        posed.pairs += survey.match(survey.cameras, {i: posed.poses[i] for i in left})
+        posed.cameras |= {i: anchors.cameras[i] for i in left}
+        cameras = [posed.cameras.get(i, stated) for i, stated in enumerate(survey.cameras)]
+        posed.pairs += survey.match(cameras, {i: posed.poses[i] for i in left})
         held = Similarity(Pose())
         posed.pieces.append(Placed(np.array(left), Accuracy(0), ["the earlier map"], held))
 

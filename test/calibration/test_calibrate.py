@@ -112,7 +112,7 @@ def test_a_walk_that_leaves_the_lens_open_is_refused(street_map, mapping_walk, t
         exif = replace(CAMERA, calibrated=False)
         writer.add_lens(exif, replace(exif, fx=450, fy=450))
     assert "known only to 5%" in cause(tmp_path / "exif.map", one)
-    assert "no picture shows the board" in refusal("calibrate", one, "--out", tmp_path / "new.yaml")
+    assert "shows no board" in refusal("calibrate", one, "--out", tmp_path / "new.yaml")
     assert not (tmp_path / "new.yaml").exists()
 
 

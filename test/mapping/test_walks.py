@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from placing import in_street
 
+from cbir_nav.calibration.motion import lens_from_motion
 from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.recording import save_walk
 from cbir_nav.evaluation.street import CAMERA, Street, film, make_walk
 from cbir_nav.evaluation.street.walk import out_and_back, oval, steps_through
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import add_to_map, build_map
-from cbir_nav.mapping.self_calibration import lens_from_motion
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.summary import MapInfo
 from cbir_nav.sources.settings import InputSettings

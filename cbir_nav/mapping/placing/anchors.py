@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.placing.fixes import FAR_SIGMAS, Fixes, level
 from cbir_nav.mapping.sfm.adjustment import (
@@ -29,6 +30,8 @@ class Anchors:
     """Poses in one piece of a map, and how well that piece itself is placed."""
 
     poses: dict[int, Pose]
+    cameras: dict[int, Camera]
+    """The lens that goes with each pose, at the working size."""
     piece: int
     centre: np.ndarray
     sigmas: np.ndarray

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -86,12 +87,32 @@ def _height_above(points: np.ndarray, path: np.ndarray) -> float | None:
 
 
 class HeightPrior(Prior):
-    """Each stretch is as long as the stated height makes it. That height's error is an unknown."""
+    """The camera stays at about one height, which holds the scale from drifting along a walk.
 
-    def __init__(self, stretches: Stretches, height_m: float, focal_sigma: float) -> None:
-        self._stretches, self._height_m = stretches, height_m
+    The logarithm of each height's ratio to `height_m` is an unknown.
+    """
+
+    def __init__(
+        self, stretches: Stretches, groups: np.ndarray, height_m: float, sigma: float
+    ) -> None:
+        """`groups` (n,) numbers the stretches that share a height, from 0."""
+        self._stretches, self._groups, self._height_m = stretches, groups, height_m
+        self.offsets, self.sigmas = np.zeros(groups.max() + 1), np.full(groups.max() + 1, sigma)
+
+    @classmethod
+    def stated(cls, stretches: Stretches, height_m: float, focal_sigma: float) -> HeightPrior:
+        """One height for all, which gives the scale too."""
         # Walking forwards, a longer focal length puts the same ground further ahead.
-        self.offsets, self.sigmas = np.zeros(1), np.hypot([_HEIGHT_SIGMA], focal_sigma)
+        sigma = math.hypot(_HEIGHT_SIGMA, focal_sigma)
+        return cls(stretches, np.zeros(len(stretches), int), height_m, sigma)
+
+    @classmethod
+    def unstated(cls, stretches: Stretches, bundle: Bundle, walks: np.ndarray) -> HeightPrior:
+        """Any height for each walk, starting from what a roughly placed model shows."""
+        groups = np.unique(walks[stretches.ends[:, 0]], return_inverse=True)[1]
+        prior, found = cls(stretches, groups, 1.0, 100.0), np.log(stretches.camera_heights(bundle))
+        prior.offsets = np.array([np.median(found[groups == k]) for k in range(groups.max() + 1)])
+        return prior
 
     def measured_m(self, bundle: Bundle) -> float:
         """The camera's height, at the model's present scale."""
@@ -104,10 +125,12 @@ class HeightPrior(Prior):
     def terms(self, bundle: Bundle, lenience: float) -> Terms:
         first, last = self._stretches.ends.T
         found = np.log(self._stretches.camera_heights(bundle) / self._height_m)
-        errors = (found - self.offsets)[:, None] / _STRETCH_SIGMA
+        errors = (found - self.offsets[self._groups])[:, None] / _STRETCH_SIGMA
         weights = cauchy(errors, 2 * lenience)
         along = bundle.centres[last] - bundle.centres[first]
         slopes = np.pad(along / (along**2).sum(1, keepdims=True), ((0, 0), (0, 3)))
         gains = weights[:, None] / _STRETCH_SIGMA
         by_pose = [(last, gains * slopes[:, None]), (first, -gains * slopes[:, None])]
-        return Terms(weights * errors, by_pose, -gains)
+        return Terms(
+            weights * errors, by_pose, -gains * np.eye(len(self.offsets))[self._groups, None]
+        )

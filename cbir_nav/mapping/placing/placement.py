@@ -131,11 +131,11 @@ class _Attempt:
         bundle, evidence = self._bundle, self._evidence
         self._fixes = evidence.fixes(bundle, self._model)
         self._trusted = steady(self._fixes, bundle.centres)
-        if evidence.height_m:
-            if ground := find_ground(bundle, self._model):
-                self._height = HeightPrior(ground, evidence.height_m, self._focal_sigma())
-            else:
-                self._notes.append("Too little of the ground is seen to use --camera-height")
+        self._ground = find_ground(bundle, self._model)
+        if evidence.height_m and self._ground:
+            self._height = HeightPrior.stated(self._ground, evidence.height_m, self._focal_sigma())
+        elif evidence.height_m:
+            self._notes.append("Too little of the ground is seen to use --camera-height")
         if evidence.spots and evidence.frame:
             control = ControlPrior(evidence.spots, evidence.frame, bundle, self._pictures)
             self._control = control if control.spots else None
@@ -162,8 +162,10 @@ class _Attempt:
         return None
 
     def _adjust(self, drift_error: float = DRIFT_ERROR) -> Adjustment:
-        fixes = self._fixes[self._trusted]
-        kinds = self._gravity, self._height, self._control, self._anchors
+        fixes, height = self._fixes[self._trusted], self._height
+        if self._ground and not (height or self._rigid):
+            height = HeightPrior.unstated(self._ground, self._bundle, self._evidence.walks)
+        kinds = self._gravity, height, self._control, self._anchors
         priors: list[Prior] = [prior for prior in kinds if prior]
         timed = all(self._evidence.pictures[i].stamp is not None for i in fixes.pictures)
         priors += [FixPrior(fixes, timed=timed)] if len(fixes) else []

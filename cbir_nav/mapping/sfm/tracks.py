@@ -10,7 +10,7 @@ import numpy as np
 
 from cbir_nav.features.keypoints import density
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.localization.resection import regions
+from cbir_nav.localization.equations import regions
 from cbir_nav.mapping.pairs import Pair
 from cbir_nav.mapping.sfm.schur import LONGEST_TRACK
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.assembler import FrameAssembler, as_optical, mount_of
 from cbir_nav.sources.bags.bag import Bag, Message
@@ -56,7 +55,9 @@ class _Player:
         self._bag, self._settings, self._mount, self._grey = bag, settings, mount, grey
         self._topics = choose_topics(bag, settings)
         camera = read_camera(Path(settings.camera)) if settings.camera else None
-        self._assembler = FrameAssembler(camera, rectified=is_rectified(self._topics.image))
+        self._assembler = FrameAssembler(
+            camera, rectified=is_rectified(self._topics.image), fov_deg=settings.fov_deg
+        )
         self._tree = TransformTree()
         self._odom_frames, self._imu_frame = ("odom", "base_link"), ""
         self._gps = read_gps(Path(settings.gps)) if settings.gps else None
@@ -132,8 +133,6 @@ class _Player:
                 raise CbirNavError(f"{self._settings.camera}: {error}") from error
             return Skipped(name, str(error))
         self._warn_of_problems()
-        if fov_deg := self._settings.fov_deg:
-            frame = replace(frame, camera=Camera.from_fov(*frame.size, fov_deg))
         frame = replace(frame, name=name, gps=self._fix_for(frame, name))
         self._any_frame = True
         return frame

@@ -44,7 +44,7 @@ def lens_from_motion(inputs: Paths, settings: InputSettings) -> Camera:
     found, camera = bundle.lenses[0].measured(), stated.pop()
     if camera is None or found.focal_error > _VAGUEST_FOCAL:
         raise CbirNavError(
-            f"{inputs[0]} turns too little to show the focal length: walk round a few corners "
-            "among buildings, or give --map, or film the board"
+            f"{inputs[0]} shows no board, and turns too little to show the focal length: walk "
+            "round a few corners among buildings, or give --map, or film --write-board's board"
         )
     return found.resized(*camera.size)
