@@ -92,15 +92,15 @@ class Scene:
             np.random.default_rng(seed), len(self.truth), INTERVAL_S
         )
 
-    def place(self, structure, fixes, walks=None, **more):
-        """With fixes (n, 3) that claim 3 m, or None."""
+    def place(self, structure, fixes, walks=None, claimed_m=3.0, **more):
+        """With fixes (n, 3) or None."""
         pictures = [
             Picture(
                 Path(),
                 "",
                 self.camera,
                 1e9 + INTERVAL_S * k,
-                None if fixes is None else GpsFix(STREET_FRAME.to_geo(fixes[k]), 3.0),
+                None if fixes is None else GpsFix(STREET_FRAME.to_geo(fixes[k]), claimed_m),
             )
             for k in range(len(self.poses))
         ]

@@ -106,3 +106,12 @@ def test_a_height_that_good_fixes_contradict_is_dropped():
     (placed,) = scene.place(structure := scene.recover(), scene.truth, height_m=0.9).placed
     assert abs(errors(structure, scene)[1]) < 0.02
     assert "the camera is 1.5" in placed.notes[0]
+
+
+def test_fixes_that_falsely_claim_centimetres_do_not_tear_the_model(scene, structure):
+    placement = scene.place(structure, scene.fixes(4, sigma_m=0.5), claimed_m=0.02)
+    steps_m = [
+        np.linalg.norm(np.diff(p, axis=0), axis=1) for p in (structure.bundle.centres, scene.truth)
+    ]
+    assert steps_m[0] == pytest.approx(steps_m[1], rel=0.05)
+    assert errors(structure, scene)[0] < 3 * placement.placed[0].accuracy.earth_sigma_m

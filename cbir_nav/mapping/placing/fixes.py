@@ -24,6 +24,7 @@ FAR_SIGMAS = 4.0
 _LASTING, _FRESH = 0.1, 0.02
 _MEMORY_S = 20.0
 _UNSTATED_SIGMA_M = 5.0  # A search wants a wide circle, but a stated error must be the likely one.
+_ANTENNA_M = 0.15  # However exact a fix is, it is not of the camera itself.
 _STEP_S = 2.0
 _JUMP_SIGMAS, _JUMP_SCATTERS, _JUMP_OF_STEP = 1.5, 5.0, 0.3
 _USUAL_STEPS = 21
@@ -65,7 +66,7 @@ class Fixes:
         points = np.array([fix.point for fix in fresh.values()]).reshape(-1, 3)
         stated = np.array([fix.sigma_m for fix in fresh.values()])
         stated[stated == DEFAULT_GPS_SIGMA_M] = _UNSTATED_SIGMA_M
-        sigmas = np.outer(stated, (1.0, 1.0, 2.0))
+        sigmas = np.outer(np.maximum(stated, _ANTENNA_M), (1.0, 1.0, 2.0))
         sigmas[np.isnan(points[:, 2]), 2] += NO_ALTITUDE_M
         positions = frame.to_local(points) if frame else points
         when = times[pictures], walks[pictures]
@@ -77,6 +78,11 @@ class Fixes:
 
     def __getitem__(self, which: np.ndarray) -> Fixes:
         return Fixes(*(column[which] for column in vars(self).values()))
+
+    def humbled(self, bundle: Bundle) -> Fixes:
+        """With sigmas no smaller than the misses show, up to those of an ordinary receiver."""
+        shown_m = min(np.median(self.misses(bundle) * self.sigmas[:, 0]), _UNSTATED_SIGMA_M)
+        return replace(self, sigmas=np.maximum(self.sigmas, shown_m * np.array([1, 1, 2])))
 
     def misses(self, bundle: Bundle) -> np.ndarray:
         """Each one's level distance from its picture, in sigmas."""

@@ -24,6 +24,7 @@ from cbir_nav.mapping.placing.gravity import GravityPrior
 from cbir_nav.mapping.placing.height import HeightPrior, find_ground
 from cbir_nav.mapping.sfm.adjustment import DRIFT_ERROR, Adjustment, Prior
 from cbir_nav.mapping.sfm.bundle import Bundle
+from cbir_nav.mapping.sfm.checkpoint import Checkpoint
 from cbir_nav.mapping.sfm.incremental import Link, Model
 from cbir_nav.mapping.similarity import Similarity
 
@@ -106,10 +107,8 @@ class _Attempt:
             return [cut]
         if self._far_share() > _SOME_FAR:
             adjustment = self._adjust_otherwise()
-        tilted, astray = (
-            self._gravity.is_defied(self._bundle),
-            self._far_share(self._trusted) > _MOST_FAR,
-        )
+        tilted = self._gravity.is_defied(self._bundle)
+        astray = self._far_share(self._trusted) > _MOST_FAR
         if self._control:
             self._control.check(self._bundle, tilted=tilted, far_from_gps=astray)
         elif tilted and len(self._fixes) and not (self._anchors or astray):
@@ -162,8 +161,16 @@ class _Attempt:
         return None
 
     def _adjust(self, drift_error: float = DRIFT_ERROR) -> Adjustment:
+        """Evidence that would tear the model may only move it as a whole."""
+        before = Checkpoint(self._bundle, self._pictures)
+        adjustment = self._solve(drift_error, rigid=self._rigid)
+        if not before.undo_if_torn():
+            return adjustment
+        return self._solve(drift_error, rigid=True)
+
+    def _solve(self, drift_error: float, *, rigid: bool) -> Adjustment:
         fixes, height = self._fixes[self._trusted], self._height
-        if self._ground and not (height or self._rigid):
+        if self._ground and not (height or rigid):
             height = HeightPrior.unstated(self._ground, self._bundle, self._evidence.walks)
         kinds = self._gravity, height, self._control, self._anchors
         priors: list[Prior] = [prior for prior in kinds if prior]
@@ -174,12 +181,15 @@ class _Attempt:
             self._model,
             priors,
             held_lenses=self._so_far.settled_lenses,
-            rigid=self._rigid,
+            rigid=rigid,
             drift_error=drift_error,
         ).solve(12, _LENIENCES)
 
     def _adjust_otherwise(self) -> Adjustment:
-        """Take back the fixes that fit after all. If many still do not, allow more drift."""
+        """Doubt the fixes' accuracy, and take back those that then fit. If many still do not,
+        allow more drift."""
+        if self._far_share(self._trusted) > _MOST_FAR:
+            self._fixes = self._fixes.humbled(self._bundle)
         self._trusted |= self._fixes.misses(self._bundle) < FAR_SIGMAS / 2
         drifted = self._far_share(self._trusted) > _SOME_FAR
         return self._adjust(DRIFT_ERROR * (4 if drifted else 1))

@@ -20,6 +20,7 @@ from cbir_nav.mapping import colmap
 from cbir_nav.mapping.pairs import Pair
 from cbir_nav.mapping.sfm.adjustment import Adjustment, Prior, Terms, carried, cauchy
 from cbir_nav.mapping.sfm.bundle import Bundle, Points
+from cbir_nav.mapping.sfm.checkpoint import Checkpoint
 from cbir_nav.mapping.sfm.incremental import Model
 from cbir_nav.mapping.sfm.tracks import rows_of
 
@@ -82,8 +83,10 @@ def close_loops(
     loops = [loop for loop in loops if _seconded(bundle, loop, loops)]
     if not loops:
         return []
-    prior = _Closing(loops)
+    prior, before = _Closing(loops), Checkpoint(bundle, model.pictures)
     Adjustment(bundle, model, [prior]).solve(6, (1e3, 1e3, 1e3, 30, 10, 3))
+    if before.undo_if_torn():
+        return []
     closed = np.linalg.norm(prior.errors(bundle), axis=1) < 8
     return [loop.pair for loop, is_closed in zip(loops, closed, strict=True) if is_closed]
 
