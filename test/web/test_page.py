@@ -62,12 +62,8 @@ def test_search_mark_and_turn_pages_by_keyboard(page, index_address, index):
     expect(results(page)).to_have_count(5)
     with page.expect_popup() as original:
         press(page, results(page).first, "Enter")
-    assert (
-        original.value.evaluate(
-            "document.images[0].decode().then(() => document.images[0].naturalWidth)"
-        )
-        == 200
-    )
+    # A tab is announced as soon as its response begins, before its document holds the picture.
+    expect(original.value.locator("img")).to_have_js_property("naturalWidth", 200)
 
 
 def test_paint_by_keyboard(page, index_address):
