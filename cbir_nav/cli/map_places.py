@@ -12,6 +12,11 @@ from cbir_nav.store.surroundings import LANDMARK_KINDS
 
 app = new_app()
 
+_Replace = Annotated[
+    bool, typer.Option("--replace", help="Replace what the map holds under the same name.")
+]
+_Place = Annotated[str, typer.Argument(help="A landmark or a path.")]
+
 
 @app.command()
 def tag(
@@ -42,13 +47,14 @@ def walked(
     ] = None,
     first: Annotated[str | None, typer.Option(help="The picture where the path starts.")] = None,
     last: Annotated[str | None, typer.Option(help="The picture where it ends.")] = None,
+    replace: _Replace = False,
 ) -> None:
     """Mark a way as walked, so that routes may follow it."""
     from cbir_nav.mapping.places import mark_walked
 
     if poses and (first or last):
         raise CbirNavError("--first and --last name the map's pictures, so cannot go with --poses")
-    for path in mark_walked(map_file, name, poses=poses, first=first, last=last):
+    for path in mark_walked(map_file, name, poses=poses, first=first, last=last, replace=replace):
         print(f"{path.name}: {len(path.points)} points")
 
 
@@ -56,20 +62,31 @@ def walked(
 def import_(
     map_file: MapFile,
     file: Annotated[Path, typer.Argument(help="GeoJSON points and lines, or a GPX of paths.")],
+    replace: _Replace = False,
 ) -> None:
     """Add landmarks and paths that are known by latitude and longitude."""
     from cbir_nav.mapping.places import import_places
 
-    for place in import_places(map_file, file):
+    for place in import_places(map_file, file, replace=replace):
         print(
-            f"{place.name}: {'unchanged' if place.aligned else 'placed by latitude and longitude'}"
+            f"{place.name}: {'in the same place' if place.aligned else 'placed by latitude and longitude'}"
         )
 
 
 @app.command()
-def remove(
-    map_file: MapFile, name: Annotated[str, typer.Argument(help="A landmark or a path.")]
+def rename(
+    map_file: MapFile,
+    name: _Place,
+    new_name: Annotated[str, typer.Argument(help="What it is to be called.")],
+    replace: _Replace = False,
 ) -> None:
+    """Give a landmark or a path another name."""
+    with edit_map(map_file) as (_, writer):
+        writer.rename(name, new_name, replace=replace)
+
+
+@app.command()
+def remove(map_file: MapFile, name: _Place) -> None:
     """Take a landmark or a path out of a map."""
     with edit_map(map_file) as (_, writer):
         writer.remove(name)

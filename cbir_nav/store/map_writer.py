@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import fcntl
+import functools
 import os
 import shutil
 import sqlite3
@@ -22,9 +23,10 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.store.map import FORMAT, Map
 from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath
-from cbir_nav.store.sealing import pack, seal
-from cbir_nav.store.surroundings import Landmark
+from cbir_nav.store.sealing import pack, seal, unpack
+from cbir_nav.store.surroundings import Landmark, NameInUseError, checked_name, name_key
 
+_PLACES = ("landmark", "path")
 _SCHEMA = f"""
 PRAGMA page_size = 1024;
 {FORMAT.pragmas}
@@ -77,22 +79,61 @@ class MapWriter:
         """Remember what a lens known only from EXIF turned out to be."""
         self._header["lenses"].append([stated, found])
 
-    def set_landmark(self, landmark: Landmark) -> None:
-        """Add the landmark, in place of any of the same name."""
-        self._database.execute(
-            "REPLACE INTO landmarks VALUES (?, ?)", (landmark.name, pack(landmark))
-        )
+    def set_landmark(self, landmark: Landmark, *, replace: bool = False) -> None:
+        """Add the landmark. One of the same name is an error, unless it is to be replaced."""
+        self._set_place("landmark", landmark.name, landmark, replace)
+
+    def set_path(self, path: WalkPath, *, replace: bool = False) -> None:
+        """Add the path. One of the same name is an error, unless it is to be replaced."""
+        self._set_place("path", path.name, path, replace)
 
     def remove(self, name: str) -> None:
         """Take out the landmark of that name, or else the path."""
-        for table in ("landmarks", "paths"):
-            if self._database.execute(f"DELETE FROM {table} WHERE name = ?", (name,)).rowcount:
-                return
+        self._take_place(name)
+
+    def rename(self, name: str, new_name: str, *, replace: bool = False) -> None:
+        """Rename the landmark of that name, or else the path."""
+        what, record = self._take_place(name)
+        new_name = checked_name(new_name, what)
+        self._set_place(what, new_name, unpack(record) | {"name": new_name}, replace)
+
+    def _set_place(self, what: str, name: str, place: object, replace: bool) -> None:
+        taken = name if self._record(what, name) else self._spellings.get((what, name_key(name)))
+        if taken is not None:
+            if not replace:
+                raise NameInUseError(
+                    f"the map already has a {what} named {taken}: "
+                    "choose another name, or give --replace"
+                )
+            self._delete(what, taken)
+        self._database.execute(f"INSERT INTO {what}s VALUES (?, ?)", (name, pack(place)))
+        self._spellings[what, name_key(name)] = name
+
+    def _take_place(self, name: str) -> tuple[str, bytes]:
+        """Delete it, and give what it was and its record. The exact spelling comes first."""
+        spelt = [(what, self._spellings.get((what, name_key(name)), name)) for what in _PLACES]
+        for what, stored in [*((what, name) for what in _PLACES), *spelt]:
+            if record := self._record(what, stored):
+                self._delete(what, stored)
+                return what, record
         raise CbirNavError(f"the map has no landmark or path named {name}")
 
-    def set_path(self, path: WalkPath) -> None:
-        """Add the path, in place of any of the same name."""
-        self._database.execute("REPLACE INTO paths VALUES (?, ?)", (path.name, pack(path)))
+    def _record(self, what: str, name: str) -> bytes | None:
+        query = f"SELECT record FROM {what}s WHERE name = ?"
+        return next((record for (record,) in self._database.execute(query, (name,))), None)
+
+    def _delete(self, what: str, name: str) -> None:
+        self._spellings.pop((what, name_key(name)), None)
+        self._database.execute(f"DELETE FROM {what}s WHERE name = ?", (name,))
+
+    @functools.cached_property
+    def _spellings(self) -> dict[tuple[str, str], str]:
+        """The stored names, by "landmark" or "path" and their `name_key`."""
+        return {
+            (what, name_key(name)): name
+            for what in _PLACES
+            for (name,) in self._database.execute(f"SELECT name FROM {what}s")
+        }
 
 
 @contextmanager

@@ -11,12 +11,27 @@ from cbir_nav.geometry.pose import Pose
 LANDMARK_KINDS = ("entrance", "crossing_button", "signal", "stairs", "other")
 
 
+class NameInUseError(CbirNavError):
+    """Storing under this name would destroy a landmark or a path, and that was not asked for."""
+
+
+def checked_name(name: str, what: str) -> str:
+    """The name of `what`, a "landmark" or a "path", as it is stored, from the way it was typed."""
+    name = "".join(c for c in " ".join(name.split()) if unicodedata.category(c) != "Cc")
+    if not name:
+        raise CbirNavError(f"a {what} needs a name")
+    return name
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case or spacing, which speech cannot tell apart."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
 def checked_label(name: str, kind: str) -> tuple[str, str]:
     """A landmark's name and kind as they are stored, from the way that someone typed them."""
-    name = "".join(c for c in " ".join(name.split()) if unicodedata.category(c) != "Cc")
+    name = checked_name(name, "landmark")
     known = "_".join(kind.lower().replace("-", " ").split())
-    if not name:
-        raise CbirNavError("a landmark needs a name")
     if known not in LANDMARK_KINDS:
         raise CbirNavError(f"a landmark's kind is one of {', '.join(LANDMARK_KINDS)}: {kind!r}")
     return name, known
