@@ -20,6 +20,8 @@ def where_am_i(body: Body, area: Area, phrases: Phrases) -> str:
     nearest = min(places, key=lambda place: math.hypot(*place[1]), default=None)
     near = nearest is not None and math.hypot(*nearest[1]) <= _NEARBY_M
     where = phrases.whereabouts(*nearest) if nearest and near else phrases.say("no_landmark")
+    if math.isinf(area.earth_sigma_m):  # A map that was built with no GPS has no north.
+        return phrases.join(where)
     return phrases.join(phrases.say("facing", heading=phrases.compass(body.yaw)), where)
 
 

@@ -23,6 +23,7 @@ class Area:
     landmarks: Sequence[Landmark] = ()
     paths: Sequence[WalkPath] = ()
     earth_sigma_m: float = 0.0
+    """Infinite for a map that was built with no GPS."""
 
     @classmethod
     def of(cls, place: Map) -> Area:

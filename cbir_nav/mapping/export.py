@@ -30,18 +30,25 @@ def export_map(map_path: Path, form: str, out: Path) -> None:
 
 
 def _poses(opened: Map, out: Path) -> None:
-    to_geo = opened.frame.to_geo_pose
-    write_poses(
-        out, [PoseRow(p.name, p.stamp, to_geo(p.map_from_camera)) for p in opened.pictures()]
-    )
+    frame = opened.frame
+    rows = [
+        PoseRow(
+            p.name, p.stamp, frame.to_geo_pose(p.map_from_camera) if frame else p.map_from_camera
+        )
+        for p in opened.pictures()
+    ]
+    write_poses(out, rows)
 
 
 def _ply(opened: Map, out: Path) -> None:
     points = opened.points_of(range(1, opened.picture_count + 1))
+    axes = "in the map's frame, with z up"
+    if opened.frame:
+        axes = "east, north and up from {} {} {}".format(*opened.frame.origin)
     header = [
         "ply",
         "format binary_little_endian 1.0",
-        "comment metres east, north and up from {} {} {}".format(*opened.frame.origin),
+        f"comment metres {axes}",
         f"element vertex {len(points)}",
         *(f"property float {name}" for name in ("x", "y", "z", "sigma_m")),
         "end_header\n",

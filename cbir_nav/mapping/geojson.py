@@ -34,9 +34,10 @@ class Feature:
 
 def write_geojson(opened: Map, out: Path) -> None:
     """One feature for each picture, landmark and path, told apart by their `layer`."""
+    frame = opened.earth_frame("GeoJSON")
 
     def feature(layer: str, points: np.ndarray, /, **properties: Any) -> dict[str, Any]:
-        coordinates = opened.frame.to_geodetic(points)[..., [1, 0, 2]].round(9).tolist()
+        coordinates = frame.to_geodetic(points)[..., [1, 0, 2]].round(9).tolist()
         shape = {"type": "Point" if points.ndim == 1 else "LineString", "coordinates": coordinates}
         return {"type": "Feature", "geometry": shape, "properties": {"layer": layer, **properties}}
 

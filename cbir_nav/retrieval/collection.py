@@ -87,13 +87,14 @@ class MapPictures:
         ranges = np.linalg.norm(ahead, axis=1)
         seen = picture.camera.contains(picture.camera.project(ahead)) & (ranges < LANDMARK_RANGE_M)
         marks = [self._landmarks[number] for number in np.argsort(ranges) if seen[number]]
-        point = self._map.frame.to_geo(picture.map_from_camera.translation)
+        frame = self._map.frame
+        point = frame.to_geo(picture.map_from_camera.translation) if frame else None
         return Entry(
             picture.name,
             keywords=" ".join(dict.fromkeys(mark.kind for mark in marks)),
             notes=" ".join(mark.note for mark in marks if mark.note),
-            latitude=point.latitude,
-            longitude=point.longitude,
+            latitude=point.latitude if point else None,
+            longitude=point.longitude if point else None,
             landmarks=[mark.name for mark in marks],
         )
 

@@ -139,6 +139,9 @@ class Searcher:
         if query.keywords.strip():
             allowed &= np.isin(np.arange(self.count), self._index.rows_with(query.keywords))
         if query.near:
+            if self.is_map:
+                with Map(self.path) as opened:
+                    opened.earth_frame("a search by position")
             metres = self._ranges(query.near, query.radius_m)
             allowed &= metres <= query.radius_m
         return np.flatnonzero(allowed), metres
