@@ -10,6 +10,7 @@ SECTIONS = {
     "localization": "Localization",
     "false_poses": "False poses and damaged maps",
     "mapping": "Maps",
+    "landmarks": "Tagging landmarks",
     "map_scale": "Large maps",
     "segmentation": "Segmentation",
     "textures": "The paper's segmenter",

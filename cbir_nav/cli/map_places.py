@@ -8,7 +8,7 @@ import typer
 from cbir_nav.cli.options import MapFile, new_app
 from cbir_nav.errors import CbirNavError
 from cbir_nav.store.map_writer import edit_map
-from cbir_nav.store.surroundings import LANDMARK_KINDS
+from cbir_nav.store.surroundings import LANDMARK_KINDS, checked_label
 
 app = new_app()
 
@@ -21,21 +21,40 @@ _Place = Annotated[str, typer.Argument(help="A landmark or a path.")]
 @app.command()
 def tag(
     map_file: MapFile,
-    image: Annotated[str, typer.Option(help="The name of a picture in the map.")],
-    at: Annotated[str, typer.Option(metavar="X,Y", help="A pixel of it, or a box as X1,Y1,X2,Y2.")],
+    image: Annotated[
+        list[str], typer.Option(help="The name of a picture in the map. A second may follow.")
+    ],
+    at: Annotated[
+        list[str],
+        typer.Option(metavar="X,Y", help="A pixel of each picture, or a box as X1,Y1,X2,Y2."),
+    ],
     name: Annotated[str, typer.Option(help="What the landmark is called.")],
     kind: Annotated[str, typer.Option(help=f"{', '.join(LANDMARK_KINDS)}.")] = "other",
     note: Annotated[str, typer.Option(help="What else someone there should know.")] = "",
+    replace: _Replace = False,
 ) -> None:
-    """Name a spot in one picture. Other views give its place."""
+    """Name a spot in one picture, or in two. Other views give its place."""
+    from cbir_nav.mapping.spots import Mark
     from cbir_nav.mapping.tagging import tag_landmark
 
+    if len(image) != len(at) or len(image) > 2:
+        raise CbirNavError("give --image and --at once each, or twice each for a second picture")
+    name, kind = checked_label(name, kind)
+    second = Mark(image[1], _pixels(at[1])) if image[1:] else None
+    spot = tag_landmark(
+        map_file, image[0], _pixels(at[0]), name, kind, note, second=second, replace=replace
+    )
+    print(
+        f"{name} ({kind}) is {spot.range_m:.1f} m from {image[0]}, placed to within "
+        f"{spot.error_m:.2f} m and confirmed by {', '.join(spot.confirming)}"
+    )
+
+
+def _pixels(at: str) -> list[float]:
     try:
-        where = [float(number) for number in at.replace(",", " ").split()]
+        return [float(number) for number in at.replace(",", " ").split()]
     except ValueError as error:
         raise CbirNavError(f"--at takes pixels, as X,Y or X1,Y1,X2,Y2, not {at!r}") from error
-    landmark = tag_landmark(map_file, image, where, name, kind, note)
-    print(f"{landmark.name} ({landmark.kind}) is placed to {landmark.sigma_m:.2f} m")
 
 
 @app.command()

@@ -1,99 +1,127 @@
-"""How far away a spot in one picture is: sweep a patch along its line of sight through others."""
+"""Plane sweep along one line of sight: the ranges at which other pictures show the same thing."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from cbir_nav.geometry.camera import Camera
-from cbir_nav.geometry.pose import Pose
+from cbir_nav.mapping.patches import Patch, PosedImage
 
-_RANGES_M = 1 / np.linspace(1 / 0.8**0.5, 1 / 150**0.5, 900) ** 2
-_SAMPLES = 11  # Along a patch's side.
-_SLANTS_DEG = (-70, -50, -25, 0, 25, 50, 70)
-_FLATTEST = 3.0  # Grey levels. A patch with less contrast matches anything.
-_ALIKE = 0.7
-_RIVAL_MARGIN = 0.05
-_ELSEWHERE = 0.1  # As a share of the range.
+# On to infinity, where clouds match best.
+_RANGES_M = np.r_[np.geomspace(0.8, 60, 260), 60 / np.linspace(0.97, 0.02, 20)]
+# Along and across the epipolar lines. Small patches fix the spot itself, large ones tell one window
+# from the next, and the last tells a door from a window.
+_RADII = np.radians([(0.8, 0.8), (1.6, 1.6), (3.0, 3.0), (5.5, 5.5), (2.5, 8.0)])
+_SMALLEST_PX, _MOST_STRETCH = 4.5, 2.2
+_SLANTS = np.radians([0, *(side * a for a in (25, 45, 58, 67, 73, 78, 82) for side in (1, -1))])
+_FAINT = 3.0  # Grey levels. A patch with this little contrast counts for half.
+_CHANCE, _CHANCE_VIEWS = 0.3, 0.3  # A range starts with that score, from so much of a view.
+_WIDE_PARALLAX = 0.4  # Radians. A view from this far round counts for half.
+_PEAKS = 15
+
+_MATCH_PX = 1.0
+_RELIEF_M = 0.14  # A door lies behind the plane of its wall, which is what a patch matches.
+_LEAST_SIGMA_M = 0.05
+_SCORE_NOISE, _PEAK_STEPS = 0.03, 8
+_LIKE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class PosedImage:
-    """A grey picture with its lens and pose."""
+class Peak:
+    """A range at which the pictures agree better than just before it and behind it."""
 
-    grey: np.ndarray
-    camera: Camera
-    map_from_camera: Pose
-
-    def pixels_of(self, points: np.ndarray) -> np.ndarray:
-        return self.camera.project(self.map_from_camera.inverse().apply(points))
-
-    def blurred(self, sigma_px: float) -> PosedImage:
-        grey = cv2.GaussianBlur(self.grey.astype(np.float32), (0, 0), sigma_px)
-        return PosedImage(grey, self.camera, self.map_from_camera)
+    range_m: float
+    sigma_m: float
+    score: float
+    """The mean correlation over the views and the patches' sizes."""
+    confirming: dict[PosedImage, float]
+    """The views that show something like it there, best first, with their correlations."""
 
 
 def sweep(
-    source: PosedImage, pixel: np.ndarray, radius_px: float, others: Sequence[PosedImage]
-) -> tuple[np.ndarray, list[PosedImage]] | None:
-    """The spot's position and the views that confirm it; None if no one position stands out."""
-    steps = np.linspace(-radius_px, radius_px, _SAMPLES)
-    pixels = pixel + np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
-    pixels = pixels.clip(0, np.subtract(source.camera.size, 1))
-    blur_px = 0.7 * radius_px / (_SAMPLES // 2)
-    patch = _sampled(source.blurred(blur_px).grey, pixels[None])[0]
-    if not others or patch.std() < _FLATTEST:
-        return None
-    pose = source.map_from_camera
-    ray, rays = (source.camera.rays(at) @ pose.rotation.T for at in (pixel, pixels))
-    blurred = [v.blurred(blur_px * v.camera.focal / source.camera.focal) for v in others]
+    source: PosedImage, ray: np.ndarray, others: Sequence[PosedImage], least_radius: float = 0.0
+) -> list[Peak]:
+    """The best peaks along the unit `ray` of the map's frame, from where `source` was taken.
 
-    def likeness(ranges_m: np.ndarray) -> np.ndarray:
-        """By range and view, on the surface that suits each range best."""
-        by_surface = [
-            [_correlations(patch, v, pose.translation + ranges_m[:, None, None] * reach)
-             for v in blurred]
-            for reach in _surfaces(ray, rays)
-        ]  # fmt: skip
-        scores = np.transpose(by_surface, (2, 0, 1))
-        return scores[np.arange(len(ranges_m)), _support(scores).argmax(1)]
-
-    support = _support(likeness(_RANGES_M))
-    rough_m = _RANGES_M[support.argmax()]
-    if support[np.abs(_RANGES_M / rough_m - 1) > _ELSEWHERE].max() > support.max() - _RIVAL_MARGIN:
-        return None
-    ranges_m = rough_m * np.linspace(0.97, 1.03, 61)
-    scores = likeness(ranges_m)
-    best = _support(scores).argmax()
-    confirming = [view for view, score in zip(others, scores[best], strict=True) if score > _ALIKE]
-    if len(confirming) < min(2, len(others)):
-        return None
-    return pose.translation + ranges_m[best] * ray, confirming
+    The patches grow until the last is `least_radius` radians wide each way, within limits.
+    """
+    stretch = max(least_radius / _RADII[-1, 0], _SMALLEST_PX / (_RADII[0, 0] * source.camera.focal))
+    radii = _RADII * np.clip(stretch, 1, _MOST_STRETCH)
+    return _Volume(source, ray, others, radii).peaks() if others else []
 
 
-def _surfaces(ray: np.ndarray, rays: np.ndarray) -> list[np.ndarray]:
-    """Where the patch's rays meet walls at several slants, and the ground, at a range of 1."""
-    yaws = np.arctan2(ray[1], ray[0]) + np.radians(_SLANTS_DEG)
-    normals = np.vstack([np.column_stack([np.cos(yaws), np.sin(yaws), 0 * yaws]), (0, 0, -1)])
-    facing = [normal for normal in normals if (rays @ normal).min() > 0.02]
-    return [rays * ((ray @ normal) / (rays @ normal))[:, None] for normal in facing] or [rays]
+class _Volume:
+    """Correlations by patch size, range, plane and view, and the scores that they add up to."""
+
+    def __init__(
+        self, source: PosedImage, ray: np.ndarray, others: Sequence[PosedImage], radii: np.ndarray
+    ) -> None:
+        self._others, self._focal = others, min(view.camera.focal for view in (source, *others))
+        yaws = math.atan2(ray[1], ray[0]) + _SLANTS
+        walls = np.column_stack([np.cos(yaws), np.sin(yaws), 0 * yaws])
+        normals = np.vstack([walls, (0, 0, -1)])
+        self._facing = np.abs(normals @ ray)
+        patches = [[Patch(source, ray, size, view) for view in others] for size in radii]
+        volume = [[patch.correlations(_RANGES_M, normals) for patch in row] for row in patches]
+        self._correlations = np.transpose(volume, (0, 2, 3, 1))
+        contrasts = np.mean([[patch.contrast for patch in row] for row in patches], 1)
+        shares = contrasts**2 / (contrasts**2 + _FAINT**2) + 1e-6
+        self._shares = shares / shares.sum()
+
+        spots = source.position + _RANGES_M[:, None] * ray
+        sights = spots[:, None] - np.array([view.position for view in others])
+        self._distances_m = np.linalg.norm(sights, axis=2)
+        self._parallaxes = np.arccos(np.clip(sights @ ray / self._distances_m, -1, 1))
+        by_plane = self._mean_over_views()
+        self._by_size = by_plane.max(2)
+        self._by_plane = np.tensordot(self._shares, by_plane, 1)
+        # A wall is one plane at every size, and a recess or a post is not.
+        self._scores = (self._by_plane.max(1) + self._shares @ self._by_size) / 2
+
+    def peaks(self) -> list[Peak]:
+        scores = np.r_[-1, self._scores, -1]
+        tops = np.flatnonzero((scores[1:-1] >= scores[:-2]) & (scores[1:-1] > scores[2:]))
+        return [self._peak(top) for top in tops[np.argsort(-self._scores[tops])][:_PEAKS]]
+
+    def _mean_over_views(self) -> np.ndarray:
+        """As (size, range, plane). A view counts for less the more the look must have changed."""
+        ratios = self._distances_m / _RANGES_M[:, None]
+        trust = np.minimum(ratios, 1 / ratios) ** 2 / (1 + (self._parallaxes / _WIDE_PARALLAX) ** 2)
+        weights = trust[:, None].astype(np.float32) * np.isfinite(self._correlations)
+        total = (weights * np.fmax(self._correlations, 0)).sum(-1)
+        return (total + _CHANCE * _CHANCE_VIEWS) / (weights.sum(-1) + _CHANCE_VIEWS)
+
+    def _peak(self, top: int) -> Peak:
+        about = np.nan_to_num(self._correlations[:, max(top - 1, 0) : top + 2])
+        likeness = self._shares @ about.max((1, 2))
+        alike = [k for k in np.argsort(-likeness) if likeness[k] > _LIKE]
+        confirming = {self._others[k]: float(likeness[k]) for k in alike}
+        range_m = _vertex_m(self._scores, top)
+        return Peak(range_m, self._sigma_m(top, alike), float(self._scores[top]), confirming)
+
+    def _sigma_m(self, top: int, confirming: list[int]) -> float:
+        """The error along the ray, with that of taking the surface for a plane."""
+        # The best view alone: the views share the errors of their poses, so more add little.
+        levers_m = self._distances_m[top] / np.maximum(np.sin(self._parallaxes[top]), 1e-6)
+        matching_m = _MATCH_PX / self._focal * levers_m[confirming].min(initial=math.inf)
+        facing = self._facing[self._by_plane[top].argmax()]
+        relief_m = _RELIEF_M * math.sqrt(max(1 - facing**2, 0)) / max(facing, 0.25)
+        about = slice(max(top - 2 * _PEAK_STEPS, 0), top + 2 * _PEAK_STEPS + 1)
+        odds = np.exp((self._scores[about] - self._scores[top]) / _SCORE_NOISE)
+        width_m = math.sqrt(np.average((_RANGES_M[about] - _RANGES_M[top]) ** 2, weights=odds))
+        near = slice(max(top - _PEAK_STEPS, 0), top + _PEAK_STEPS + 1)
+        by_size_m = _RANGES_M[near][self._by_size[:, near].argmax(1)]
+        spread_m = math.sqrt(np.mean((by_size_m - _RANGES_M[top]) ** 2))
+        return math.hypot(matching_m, relief_m, width_m, spread_m, _LEAST_SIGMA_M)
 
 
-def _support(scores: np.ndarray) -> np.ndarray:
-    """The mean over the better views, which are the last axis: the others may be hidden."""
-    return np.sort(scores, -1)[..., scores.shape[-1] // 3 :].mean(-1)
-
-
-def _correlations(patch: np.ndarray, view: PosedImage, points: np.ndarray) -> np.ndarray:
-    pixels = view.pixels_of(points)
-    seen = _sampled(view.grey, np.nan_to_num(pixels))
-    seen, patch = seen - seen.mean(1, keepdims=True), patch - patch.mean()
-    scores = seen @ patch / (np.linalg.norm(seen, axis=1) * np.linalg.norm(patch) + 1e-6)
-    return np.where(view.camera.contains(pixels).all(1), np.maximum(scores, 0), 0)
-
-
-def _sampled(grey: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    return cv2.remap(grey, pixels.astype(np.float32), None, cv2.INTER_LINEAR)
+def _vertex_m(scores: np.ndarray, top: int) -> float:
+    """The range at the top of a parabola through a peak and its two neighbours."""
+    if not 0 < top < len(scores) - 1:
+        return float(_RANGES_M[top])
+    before, at, after = scores[top - 1 : top + 2]
+    shift = (before - after) / (2 * (before - 2 * at + after))
+    return float(np.interp(top + shift, np.arange(len(scores)), _RANGES_M))

@@ -1,0 +1,207 @@
+"""Photo-consistency: how alike a patch of one picture looks in another, if it lies on a plane."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+
+import cv2
+import numba
+import numpy as np
+
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.pose import Pose
+
+SIDE = 13
+"""Samples along a patch's side."""
+
+_LEVELS = 6
+_NOISE = 1.5  # Grey levels. Correlation fades as a patch's contrast falls to this.
+_GAIN = 2.0  # Exposure may change a patch's contrast by this factor.
+_NARROWEST_PX = 4.0  # A patch that shrinks to less along its rows matches anything.
+_LEAST_SEEN = 0.7
+_STEPS = np.linspace(-1, 1, SIDE)
+_GRID = np.stack(np.meshgrid(_STEPS, _STEPS), -1)
+_WINDOW = np.exp(-(_GRID**2).sum(-1) / (2 * 0.65**2)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class PosedImage:
+    """A picture (rows, columns, 3) with the lens for that size, and its pose."""
+
+    name: str
+    bgr: np.ndarray
+    camera: Camera
+    map_from_camera: Pose
+
+    @property
+    def position(self) -> np.ndarray:
+        return self.map_from_camera.translation
+
+    def pixels_of(self, points: np.ndarray) -> np.ndarray:
+        """Pixels (..., 2) of points (..., 3) of the map; NaN where the lens does not see them."""
+        return self.camera.project(self.map_from_camera.inverse().apply(points))
+
+    @functools.cached_property
+    def ripmap(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The picture halved along each axis separately, and where each level's x and y begin."""
+        strip, columns = _halvings(self.bgr, axis=1)
+        whole, rows = _halvings(strip, axis=0)
+        return whole, columns, rows
+
+
+class Patch:
+    """A rectangle about a line of sight of `source`, to be compared with `other`.
+
+    Its rows run along the epipolar lines, and each row's mean is taken out. So only detail that
+    tells one range from another counts: an eave that runs down the street matches at any range.
+    """
+
+    def __init__(
+        self, source: PosedImage, ray: np.ndarray, radii: np.ndarray, other: PosedImage
+    ) -> None:
+        """`ray` is a unit vector in the map's frame; `radii` are radians along and across rows."""
+        down = np.cross(ray, other.position - source.position) + 1e-9
+        down /= np.linalg.norm(down)
+        across = np.cross(down, ray)
+        corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * np.tan(radii)
+        self._ray, self._corners = ray, ray + corners @ np.array([across, down])
+        self._origin, self._other = source.position, other
+        self._values = np.zeros((SIDE, SIDE, 3), np.float32)
+        self._weights = np.zeros((SIDE, SIDE), np.float32)
+        quad = _quads(source, source.position + self._corners)
+        if np.isfinite(quad).all():
+            _sample(*source.ripmap, _wraps(source), quad, self._values, self._weights)
+        self._weights *= _WINDOW
+
+    @property
+    def contrast(self) -> float:
+        """The root mean square of its detail along the rows, in grey levels."""
+        weights = self._weights[..., None] + 1e-9
+        means = (self._values * weights).sum(1, keepdims=True) / weights.sum(1, keepdims=True)
+        return math.sqrt((weights * (self._values - means) ** 2).mean() / weights.mean())
+
+    def correlations(self, ranges_m: np.ndarray, normals: np.ndarray) -> np.ndarray:
+        """By range (r,) and plane normal (n, 3), as (r, n); NaN where `other` does not show it."""
+        facing, corners_facing = normals @ self._ray, normals @ self._corners.T
+        reach = facing[:, None] / np.where(corners_facing > 0.01, corners_facing, np.nan)
+        points = self._origin + ranges_m[:, None, None, None] * (reach[..., None] * self._corners)
+        centres = self._origin + ranges_m[:, None] * self._ray
+        shown = self._other.camera.contains(self._other.pixels_of(centres))
+        shown = shown[:, None] & ((centres - self._other.position) @ normals.T > 0)
+        scores = np.full(shown.shape, np.nan, np.float32)
+        quads = _quads(self._other, points[shown])
+        scores[shown] = _correlate(
+            *self._other.ripmap, _wraps(self._other), quads, self._values, self._weights
+        )
+        return scores
+
+
+def _wraps(image: PosedImage) -> bool:
+    return image.camera.lens == "equirectangular"
+
+
+def _quads(image: PosedImage, corners: np.ndarray) -> np.ndarray:
+    """Pixels (..., 4, 2) of patches' corners, kept together across a panorama's seam."""
+    pixels = image.pixels_of(corners)
+    if _wraps(image):
+        width = image.camera.width
+        pixels[..., 0] -= width * np.rint((pixels[..., 0] - pixels[..., :1, 0]) / width)
+    return pixels
+
+
+def _halvings(image: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    """The levels joined along that axis, and where each begins, with the last one's end."""
+    levels = [image]
+    kernels = [np.ones(1), np.array([1, 2, 1]) / 4][:: 1 if axis == 0 else -1]
+    for _ in range(_LEVELS - 1):
+        size = list(levels[-1].shape[:2])
+        size[axis] = max(2, round(size[axis] / 2))
+        smooth = cv2.sepFilter2D(levels[-1], -1, *kernels)
+        levels.append(cv2.resize(smooth, size[::-1], interpolation=cv2.INTER_LINEAR))
+    return np.concatenate(levels, axis), np.cumsum([0, *(level.shape[axis] for level in levels)])
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _sample(
+    ripmap: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    wraps: bool,
+    quad: np.ndarray,
+    values: np.ndarray,
+    inside: np.ndarray,
+) -> float:
+    """Fill in the samples of the square whose corners are `quad`, and give a row's length in px."""
+    (x0, y0), (x1, y1), (x2, y2), (x3, y3) = quad[0], quad[1], quad[2], quad[3]
+    # The homography from the unit square to the corners.
+    sum_x, sum_y = x0 - x1 + x2 - x3, y0 - y1 + y2 - y3
+    determinant = (x1 - x2) * (y3 - y2) - (x3 - x2) * (y1 - y2)
+    g = (sum_x * (y3 - y2) - (x3 - x2) * sum_y) / determinant
+    h = ((x1 - x2) * sum_y - sum_x * (y1 - y2)) / determinant
+    a, b, d, e = x1 - x0 + g * x1, x3 - x0 + h * x3, y1 - y0 + g * y1, y3 - y0 + h * y3
+    row_x, row_y = (x1 - x0 + x2 - x3) / 2, (y1 - y0 + y2 - y3) / 2
+    column_x, column_y = (x3 - x0 + x2 - x1) / 2, (y3 - y0 + y2 - y1) / 2
+    level_x, level_y = _level(math.hypot(row_x, column_x)), _level(math.hypot(row_y, column_y))
+    left, width = columns[level_x], columns[level_x + 1] - columns[level_x]
+    top, height = rows[level_y], rows[level_y + 1] - rows[level_y]
+    scale_x, scale_y = width / columns[1], height / rows[1]
+    for i in range(SIDE):
+        for j in range(SIDE):
+            u, v = j / (SIDE - 1), i / (SIDE - 1)
+            w = 1 / (g * u + h * v + 1)
+            x = ((a * u + b * v + x0) * w + 0.5) * scale_x
+            y = ((d * u + e * v + y0) * w + 0.5) * scale_y
+            x = x % width if wraps else x
+            inside[i, j] = 0 <= x <= width and 0 <= y <= height
+            if not inside[i, j]:
+                continue
+            x, y = min(max(x - 0.5, 0), width - 1.001), min(max(y - 0.5, 0), height - 1.001)
+            column, row, fx, fy = left + int(x), top + int(y), x - int(x), y - int(y)
+            for c in range(3):
+                upper = (1 - fx) * ripmap[row, column, c] + fx * ripmap[row, column + 1, c]
+                lower = (1 - fx) * ripmap[row + 1, column, c] + fx * ripmap[row + 1, column + 1, c]
+                values[i, j, c] = (1 - fy) * upper + fy * lower
+    return math.hypot(row_x, row_y)
+
+
+@numba.njit(inline="always")
+def _level(extent_px: float) -> int:
+    """The level whose pixels are about as far apart as the samples."""
+    return min(int(math.log2(max(extent_px / (SIDE - 1), 1.0)) + 0.5), _LEVELS - 1)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _correlate(
+    ripmap: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    wraps: bool,
+    quads: np.ndarray,
+    patch: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """The weighted normalized cross-correlation of the patch with each quad (n, 4, 2), or NaN."""
+    scores, whole = np.full(len(quads), np.nan, np.float32), weights.sum()
+    seen, inside = np.zeros_like(patch), np.zeros_like(weights)
+    for k in range(len(quads)):
+        if not math.isfinite(quads[k].sum()):
+            continue
+        if _sample(ripmap, columns, rows, wraps, quads[k], seen, inside) < _NARROWEST_PX:
+            continue
+        total = own = other = shared = 0.0
+        for i in range(SIDE):
+            for c in range(3):
+                weight = sum_a = sum_b = 0.0
+                for j in range(SIDE):
+                    w, a, b = weights[i, j] * inside[i, j], patch[i, j, c], seen[i, j, c]
+                    weight, sum_a, sum_b = weight + w, sum_a + w * a, sum_b + w * b
+                    own, other, shared = own + w * a * a, other + w * b * b, shared + w * a * b
+                if weight > 0:
+                    total, shared = total + weight, shared - sum_a * sum_b / weight
+                    own, other = own - sum_a**2 / weight, other - sum_b**2 / weight
+        if total > 3 * _LEAST_SEEN * whole:
+            own, other = own + total * _NOISE**2, other + total * _NOISE**2
+            scores[k] = shared / max(math.sqrt(own * other), own / _GAIN, other / _GAIN)
+    return scores
