@@ -11,10 +11,11 @@ from cbir_nav.store.map_records import MapPicture
 
 _NEARBY_M, _NEARBY = 60.0, 200
 _BESIDE, _BESIDE_ANGLE = 9, math.radians(4)
+_FARTHEST_GUESS_M = 35.0  # The nearer views that this picks can still refute a farther range.
 _CROWD, _OTHER_SURFACE = 5, 0.3
 _POINT_PICTURES = 8
 _COMPANY = 3
-_REACH_M, _REACH_SHARES = 1.8, (0.08, 0.35)
+_REACH_M, _REACH_SHARES = 2.4, (0.1, 0.4)
 _UPRIGHT = (1, 1, 0.4)  # Walls and posts are vertical: a point above a spot vouches for it too.
 # Less parallax fixes the range poorly, and more changes the look.
 _PARALLAXES_DEG = (8, 4, 14, 6, 20, 10, 3)
@@ -34,7 +35,7 @@ class Neighbourhood:
         cosines = offsets @ self.ray / ranges_m
         self._close_m = ranges_m[cosines > math.cos(_BESIDE_ANGLE)]
         beside_m = ranges_m[np.argsort(-cosines)[:_BESIDE]] if len(offsets) else [_GOOD_RANGE_M]
-        near_m, middle_m, far_m = np.quantile(beside_m, (0.1, 0.5, 0.9))
+        near_m, middle_m, far_m = np.quantile(beside_m, (0.1, 0.5, 0.9)).clip(0, _FARTHEST_GUESS_M)
         self.guess_m = float(middle_m)
         """The likely range, going by the picture's own points."""
         self.views = self._views(
@@ -47,16 +48,12 @@ class Neighbourhood:
     def at(self, range_m: float) -> np.ndarray:
         return self.origin + range_m * self.ray
 
-    def gaps(self, range_m: float) -> np.ndarray:
-        """How far the three nearest map points are from that spot, where 1 is just too far."""
+    def gap(self, range_m: float) -> float:
+        """How far the three nearest map points are from that spot; above 1, too far to vouch."""
         least_m, most_m = np.multiply(_REACH_SHARES, range_m)
         distances_m = np.linalg.norm((self._points - self.at(range_m)) * _UPRIGHT, axis=1)
         nearest_m = np.sort(np.r_[distances_m, [math.inf] * _COMPANY])[:_COMPANY]
-        return nearest_m / np.clip(_REACH_M, least_m, most_m)
-
-    def supports(self, range_m: float) -> bool:
-        """Whether the map has points about that spot."""
-        return bool(self.gaps(range_m).max() < 1)
+        return float(nearest_m.mean() / np.clip(_REACH_M, least_m, most_m))
 
     def contradicts(self, range_m: float) -> bool:
         """Whether the picture has many points right beside the pixel, and none at that range."""

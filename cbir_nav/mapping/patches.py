@@ -13,16 +13,13 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 
-SIDE = 13
-"""Samples along a patch's side."""
-
+_ROWS = _COLUMNS = 13  # Of samples. More tell no more, since few surfaces are that flat.
 _LEVELS = 6
 _NOISE = 1.5  # Grey levels. Correlation fades as a patch's contrast falls to this.
 _GAIN = 2.0  # Exposure may change a patch's contrast by this factor.
 _NARROWEST_PX = 4.0  # A patch that shrinks to less along its rows matches anything.
 _LEAST_SEEN = 0.7
-_STEPS = np.linspace(-1, 1, SIDE)
-_GRID = np.stack(np.meshgrid(_STEPS, _STEPS), -1)
+_GRID = np.stack(np.meshgrid(np.linspace(-1, 1, _COLUMNS), np.linspace(-1, 1, _ROWS)), -1)
 _WINDOW = np.exp(-(_GRID**2).sum(-1) / (2 * 0.65**2)).astype(np.float32)
 
 
@@ -68,8 +65,8 @@ class Patch:
         corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * np.tan(radii)
         self._ray, self._corners = ray, ray + corners @ np.array([across, down])
         self._origin, self._other = source.position, other
-        self._values = np.zeros((SIDE, SIDE, 3), np.float32)
-        self._weights = np.zeros((SIDE, SIDE), np.float32)
+        self._values = np.zeros((_ROWS, _COLUMNS, 3), np.float32)
+        self._weights = np.zeros((_ROWS, _COLUMNS), np.float32)
         quad = _quads(source, source.position + self._corners)
         if np.isfinite(quad).all():
             _sample(*source.ripmap, _wraps(source), quad, self._values, self._weights)
@@ -143,13 +140,15 @@ def _sample(
     a, b, d, e = x1 - x0 + g * x1, x3 - x0 + h * x3, y1 - y0 + g * y1, y3 - y0 + h * y3
     row_x, row_y = (x1 - x0 + x2 - x3) / 2, (y1 - y0 + y2 - y3) / 2
     column_x, column_y = (x3 - x0 + x2 - x1) / 2, (y3 - y0 + y2 - y1) / 2
-    level_x, level_y = _level(math.hypot(row_x, column_x)), _level(math.hypot(row_y, column_y))
+    down, across = inside.shape[0] - 1, inside.shape[1] - 1
+    level_x = _level(math.hypot(row_x / across, column_x / down))
+    level_y = _level(math.hypot(row_y / across, column_y / down))
     left, width = columns[level_x], columns[level_x + 1] - columns[level_x]
     top, height = rows[level_y], rows[level_y + 1] - rows[level_y]
     scale_x, scale_y = width / columns[1], height / rows[1]
-    for i in range(SIDE):
-        for j in range(SIDE):
-            u, v = j / (SIDE - 1), i / (SIDE - 1)
+    for i in range(down + 1):
+        for j in range(across + 1):
+            u, v = j / across, i / down
             w = 1 / (g * u + h * v + 1)
             x = ((a * u + b * v + x0) * w + 0.5) * scale_x
             y = ((d * u + e * v + y0) * w + 0.5) * scale_y
@@ -167,9 +166,9 @@ def _sample(
 
 
 @numba.njit(inline="always")
-def _level(extent_px: float) -> int:
+def _level(spacing_px: float) -> int:
     """The level whose pixels are about as far apart as the samples."""
-    return min(int(math.log2(max(extent_px / (SIDE - 1), 1.0)) + 0.5), _LEVELS - 1)
+    return min(int(math.log2(max(spacing_px, 1.0)) + 0.5), _LEVELS - 1)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -191,10 +190,10 @@ def _correlate(
         if _sample(ripmap, columns, rows, wraps, quads[k], seen, inside) < _NARROWEST_PX:
             continue
         total = own = other = shared = 0.0
-        for i in range(SIDE):
+        for i in range(weights.shape[0]):
             for c in range(3):
                 weight = sum_a = sum_b = 0.0
-                for j in range(SIDE):
+                for j in range(weights.shape[1]):
                     w, a, b = weights[i, j] * inside[i, j], patch[i, j, c], seen[i, j, c]
                     weight, sum_a, sum_b = weight + w, sum_a + w * a, sum_b + w * b
                     own, other, shared = own + w * a * a, other + w * b * b, shared + w * a * b

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,11 +26,13 @@ _FAR_M, _FAR_SCORE = 25.0, 0.6  # Beyond this, a post in front is easily taken f
 _DOOR_M = 0.65  # A patch must reach this far each way to hold a plain door's frame.
 _LEAST_SCORE, _LEAST_MARGIN = 0.42, 0.04
 _CLEAR_LIKENESS = 0.65
-_GAP_COST, _WIDEST_GAP = 0.15, 1.3
+_GAP_COST = 0.19
+_BEST_VIEW_WORTH = 0.15
 _ELSEWHERE = 0.12  # As a share of the range.
 _VAGUEST, _VAGUEST_NEAR_M = 0.1, 0.75  # As a share of the range, or for what is near.
 _CLICK_PX, _CLICK_M = 1.5, 0.05
 _SAME_THING_M = 0.5  # Two clicks on one door may be this far apart.
+_BENEFIT_OF_DOUBT = 0.08  # In merit, for a range that two marks give.
 _TRIES = 3
 
 
@@ -75,11 +79,14 @@ def find_spot(opened: Map, mark: Mark, second: Mark | None = None) -> Spot:
     for sight in sights:
         if sight.is_sky():
             raise UnconfirmedError(f"that spot of {sight.picture.name} looks like sky or cloud")
-    if second:
-        return _from_two(*sights)
-    if isinstance(found := sights[0].locate(), Spot):
+    names = " and ".join(dict.fromkeys(sight.picture.name for sight in sights))
+    if second and sights[0].picture.id == sights[1].picture.id:
+        raise CbirNavError(f"{names} is given twice: the second must be another picture")
+    if isinstance(found := _from_two(*sights) if second else sights[0].locate(), Spot):
         return found
-    reason = f"that spot of {sights[0].picture.name} cannot be placed: {found}"
+    if second:
+        raise UnconfirmedError(f"the spots of {names} cannot be placed: {found}")
+    reason = f"that spot of {names} cannot be placed: {found}"
     if instead := sights[0].suggestion():
         raise UnconfirmedError(reason, instead)
     raise UnconfirmedError(f"{reason}; photograph it from two more places, and use `map add`")
@@ -102,7 +109,6 @@ class _Sight:
         self.around = around = Neighbourhood(opened, picture, corners.mean(0))
         box_radius = float(np.ptp(corners, axis=0).min()) / 2 / picture.camera.focal
         self._least_radius = max(box_radius, _DOOR_M / around.guess_m)
-        self._likeliest_m = around.guess_m
 
     def is_sky(self) -> bool:
         ray = self.around.ray @ self.picture.map_from_camera.rotation
@@ -121,8 +127,9 @@ class _Sight:
         return _unless_vague(Spot(position, sigma_m, peak.range_m, confirming))
 
     def suggestion(self) -> Mark | None:
-        """After `locate`: a mark in another picture, if possible one that lands on this line."""
-        others = self.around.better_pictures(self._likeliest_m)[:_TRIES]
+        """A mark in another picture, if possible one that is accepted and lands on this line."""
+        likeliest_m = self._best.range_m if self._best else self.around.guess_m
+        others = self.around.better_pictures(likeliest_m)[:_TRIES]
         marks = [Mark(other.name, pixel.round().tolist()) for other, pixel in others]
         for mark in marks:
             sight = _Sight(self._map, mark, self._images)
@@ -136,49 +143,66 @@ class _Sight:
         along_m = max(float((position - self.around.origin) @ self.around.ray), 0)
         return math.dist(self.around.at(along_m), position)
 
+    def allows(self, range_m: float, error_m: float) -> bool:
+        """Whether map points are about that range, and no other range fits the pictures far better."""
+        near = [
+            merit for peak, merit in self._merits.items() if abs(peak.range_m - range_m) < error_m
+        ]
+        rivalled = (
+            self._best and max(near, default=-1) < self._merits[self._best] - _BENEFIT_OF_DOUBT
+        )
+        return self.around.gap(range_m) < 1 and not rivalled
+
+    @functools.cached_property
+    def _merits(self) -> dict[Peak, float]:
+        """The sweep's peaks, each judged by the pictures and by the map's points together."""
+        views = [self._image(view) for view in self.around.views]
+        return {
+            peak: peak.score
+            + _BEST_VIEW_WORTH * peak.likeness
+            - _GAP_COST * min(self.around.gap(peak.range_m), 1)
+            for peak in sweep(self.image, self.around.ray, views, self._least_radius)
+        }
+
+    @functools.cached_property
+    def _best(self) -> Peak | None:
+        """Of the peaks that have map points about them."""
+        supported = (peak for peak in self._merits if self.around.gap(peak.range_m) < 1)
+        return max(supported, key=self._merits.__getitem__, default=None)
+
     def _clear_peak(self) -> Peak | str:
         """The one range that pictures and points favour together, or why there is none."""
-        around = self.around
-        views = [self._image(view) for view in around.views]
-        peaks = sweep(self.image, around.ray, views, self._least_radius)
-        merits = {
-            peak: peak.score - _GAP_COST * min(around.gaps(peak.range_m).mean(), _WIDEST_GAP)
-            for peak in peaks
-        }
-        supported = [peak for peak in peaks if around.supports(peak.range_m)]
-        if not supported:
+        if (best := self._best) is None:
             return "no other picture shows it where the map has points"
-        best = max(supported, key=merits.__getitem__)
-        if around.contradicts(best.range_m):
+        if self.around.contradicts(best.range_m):
             return "the other pictures and the map's points disagree about its range"
-        if best.score < _LEAST_SCORE or max(best.confirming.values(), default=0) < _CLEAR_LIKENESS:
+        if best.score < _LEAST_SCORE or best.likeness < _CLEAR_LIKENESS:
             return "no other picture shows it clearly"
-        self._likeliest_m = best.range_m
         if best.range_m > _FAR_M and (
             best.range_m > _FARTHEST_M
             or best.score < _FAR_SCORE
-            or around.nearest_view_m(best.range_m) < best.range_m / 2
+            or self.around.nearest_view_m(best.range_m) < best.range_m / 2
         ):
             return "it seems to be too far away"
-        rivals = [peak for peak in peaks if abs(math.log(peak.range_m / best.range_m)) > _ELSEWHERE]
-        if any(merits[rival] > merits[best] - _LEAST_MARGIN for rival in rivals):
-            return "the other pictures fit it at more than one range"
+        for peak, merit in self._merits.items():
+            elsewhere = abs(math.log(peak.range_m / best.range_m)) > _ELSEWHERE
+            if elsewhere and merit > self._merits[best] - _LEAST_MARGIN:
+                return "the other pictures fit it at more than one range"
         return best
 
     def _round_trip_m(self, peak: Peak) -> float | str:
-        """The left-right check: how far from the peak a sweep from a confirming view lands.
-
-        A view that finds nothing either way is no objection, where the evidence is ample without it.
-        """
+        """The left-right check: how far from the peak a sweep from a confirming view lands."""
         position = self.around.at(peak.range_m)
         back = self._other_sight(next(iter(peak.confirming)).name, position)
-        if isinstance(returned := back._clear_peak(), str):
-            ample = len(peak.confirming) > 1 and peak.range_m < _FAR_M
-            return 0.0 if ample else "too few other pictures confirm it"
-        miss_m = math.dist(back.around.at(returned.range_m), position)
-        if miss_m > 2 * math.hypot(peak.sigma_m, returned.sigma_m):
+        if back._best:
+            miss_m = math.dist(back.around.at(back._best.range_m), position)
+            if miss_m < 2 * math.hypot(peak.sigma_m, min(back._best.sigma_m, peak.sigma_m)):
+                return miss_m
+        if isinstance(back._clear_peak(), Peak):
             return f"what looks like it in {back.picture.name} is something else"
-        return miss_m
+        # That view cannot tell, which is no objection if there are others.
+        ample = len(peak.confirming) > 1 and peak.range_m < _FAR_M
+        return 0.0 if ample else "too few other pictures confirm it"
 
     def _other_sight(self, name: str, position: np.ndarray) -> _Sight:
         picture = self._map.picture_named(name)
@@ -201,50 +225,48 @@ class _Sight:
         return self._images[picture.id]
 
 
-def _from_two(first: _Sight, second: _Sight) -> Spot:
-    """What either picture finds alone must lie on the other's line; or else the lines must meet."""
-    names = f"{first.picture.name} and {second.picture.name}"
-    if first.picture.id == second.picture.id:
-        raise CbirNavError(
-            f"{first.picture.name} is given twice: the second must be another picture"
-        )
+def _from_two(first: _Sight, second: _Sight) -> Spot | str:
+    """Where two lines of sight meet, which must agree with what each picture finds alone."""
     if first.picture.piece != second.picture.piece:
-        raise UnconfirmedError(f"{names} are in different pieces of the map, which share no view")
-    found = [spot for spot in (first.locate(), second.locate()) if isinstance(spot, Spot)]
-    if not found:
-        if isinstance(crossing := _crossing(first, second), str):
-            raise UnconfirmedError(f"the spots of {names} cannot be placed: {crossing}")
-        return crossing
-    best = min(found, key=lambda spot: spot.sigma_m)
-    apart_m = math.dist(found[0].position, found[-1].position)
-    agreed = apart_m < math.hypot(found[0].error_m, found[-1].error_m, _SAME_THING_M)
-    if not agreed or max(first.miss_m(best.position), second.miss_m(best.position)) > _SAME_THING_M:
-        raise UnconfirmedError(f"the spots of {names} are not the same thing")
-    confirming = [second.picture.name, *(name for spot in found for name in spot.confirming)]
-    return replace(
-        best,
-        sigma_m=max(best.sigma_m, apart_m / 2),
-        range_m=math.dist(best.position, first.around.origin),
-        confirming=tuple(name for name in dict.fromkeys(confirming) if name != first.picture.name),
-    )
-
-
-def _crossing(*sights: _Sight) -> Spot | str:
-    """Where two lines of sight meet, on the word of whoever marked them and of the map's points."""
-    first, second = (sight.around for sight in sights)
-    rays = np.column_stack([first.ray, -second.ray])
-    ranges_m = np.linalg.lstsq(rays, second.origin - first.origin, rcond=None)[0]
-    position = first.at(ranges_m[0])
-    miss_m = sights[1].miss_m(position)
-    if ranges_m.min() <= 0 or miss_m > _SAME_THING_M:
+        return "they are in different pieces of the map"
+    if (crossing := _crossing(first, second)) is None:
         return "their lines of sight do not meet"
-    if not (first.supports(ranges_m[0]) or second.supports(ranges_m[1])):
-        return "the map has no points where their lines of sight meet"
-    clicks_m = _CLICK_PX * ranges_m / [sight.image.camera.focal for sight in sights]
+    alone = [spot for spot in (first.locate(), second.locate()) if isinstance(spot, Spot)]
+    spots = [crossing, *alone]
+    for one, other in itertools.combinations(spots, 2):
+        if math.dist(one.position, other.position) > math.hypot(
+            one.error_m, other.error_m, _SAME_THING_M
+        ):
+            return "they are not the same thing"
+    if not alone and not any(
+        sight.allows(math.dist(sight.around.origin, crossing.position), crossing.error_m)
+        for sight in (first, second)
+    ):
+        return "the other pictures and the map's points are not where their lines of sight meet"
+    places, weights = np.array([spot.position for spot in spots]), [s.sigma_m**-2 for s in spots]
+    position = np.average(places, 0, weights)
+    scatter_m = math.sqrt(np.average(((places - position) ** 2).sum(1), weights=weights))
+    # They share their pictures, so together they are no surer than the best of them.
+    sigma_m = math.hypot(min(spot.sigma_m for spot in spots), scatter_m)
+    names = dict.fromkeys(name for spot in spots for name in spot.confirming)
+    confirming = tuple(name for name in names if name != first.picture.name)
+    range_m = math.dist(position, first.around.origin)
+    return _unless_vague(Spot(position, sigma_m, range_m, confirming))
+
+
+def _crossing(first: _Sight, second: _Sight) -> Spot | None:
+    """Where the first line of sight passes the second, by the two marks alone."""
+    one, other = first.around, second.around
+    rays = np.column_stack([one.ray, -other.ray])
+    ranges_m = np.linalg.lstsq(rays, other.origin - one.origin, rcond=None)[0]
+    position = one.at(ranges_m[0])
+    if ranges_m.min() <= 0 or (miss_m := second.miss_m(position)) > _SAME_THING_M:
+        return None
+    clicks_m = _CLICK_PX * ranges_m / (first.image.camera.focal, second.image.camera.focal)
     # The marks may be as far off along the epipolar line as they are across it.
     across_m = math.hypot(*clicks_m, _CLICK_M, _CLICK_M, miss_m / 2)
-    sigma_m = across_m / max(float(np.linalg.norm(np.cross(first.ray, second.ray))), 1e-6)
-    return _unless_vague(Spot(position, sigma_m, float(ranges_m[0]), (sights[1].picture.name,)))
+    sigma_m = across_m / max(float(np.linalg.norm(np.cross(one.ray, other.ray))), 1e-6)
+    return Spot(position, sigma_m, float(ranges_m[0]), (second.picture.name,))
 
 
 def _unless_vague(spot: Spot) -> Spot | str:

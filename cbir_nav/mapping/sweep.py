@@ -25,8 +25,8 @@ _PEAKS = 15
 _MATCH_PX = 1.0
 _RELIEF_M = 0.14  # A door lies behind the plane of its wall, which is what a patch matches.
 _LEAST_SIGMA_M = 0.05
-_SCORE_NOISE, _PEAK_STEPS = 0.03, 8
-_LIKE = 0.5
+_SCORE_NOISE, _PEAK_STEPS = 0.03, 9
+_LIKE, _LEAST_TRUST = 0.5, 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,11 @@ class Peak:
     """The mean correlation over the views and the patches' sizes."""
     confirming: dict[PosedImage, float]
     """The views that show something like it there, best first, with their correlations."""
+
+    @property
+    def likeness(self) -> float:
+        """The correlation in the best of them, or 0."""
+        return max(self.confirming.values(), default=0.0)
 
 
 def sweep(
@@ -89,15 +94,21 @@ class _Volume:
     def _mean_over_views(self) -> np.ndarray:
         """As (size, range, plane). A view counts for less the more the look must have changed."""
         ratios = self._distances_m / _RANGES_M[:, None]
-        trust = np.minimum(ratios, 1 / ratios) ** 2 / (1 + (self._parallaxes / _WIDE_PARALLAX) ** 2)
-        weights = trust[:, None].astype(np.float32) * np.isfinite(self._correlations)
+        self._trust = np.minimum(ratios, 1 / ratios) ** 2 / (
+            1 + (self._parallaxes / _WIDE_PARALLAX) ** 2
+        )
+        weights = self._trust[:, None].astype(np.float32) * np.isfinite(self._correlations)
         total = (weights * np.fmax(self._correlations, 0)).sum(-1)
         return (total + _CHANCE * _CHANCE_VIEWS) / (weights.sum(-1) + _CHANCE_VIEWS)
 
     def _peak(self, top: int) -> Peak:
         about = np.nan_to_num(self._correlations[:, max(top - 1, 0) : top + 2])
         likeness = self._shares @ about.max((1, 2))
-        alike = [k for k in np.argsort(-likeness) if likeness[k] > _LIKE]
+        alike = [
+            k
+            for k in np.argsort(-likeness)
+            if likeness[k] > _LIKE and self._trust[top, k] > _LEAST_TRUST
+        ]
         confirming = {self._others[k]: float(likeness[k]) for k in alike}
         range_m = _vertex_m(self._scores, top)
         return Peak(range_m, self._sigma_m(top, alike), float(self._scores[top]), confirming)
@@ -109,12 +120,12 @@ class _Volume:
         matching_m = _MATCH_PX / self._focal * levers_m[confirming].min(initial=math.inf)
         facing = self._facing[self._by_plane[top].argmax()]
         relief_m = _RELIEF_M * math.sqrt(max(1 - facing**2, 0)) / max(facing, 0.25)
-        about = slice(max(top - 2 * _PEAK_STEPS, 0), top + 2 * _PEAK_STEPS + 1)
-        odds = np.exp((self._scores[about] - self._scores[top]) / _SCORE_NOISE)
-        width_m = math.sqrt(np.average((_RANGES_M[about] - _RANGES_M[top]) ** 2, weights=odds))
         near = slice(max(top - _PEAK_STEPS, 0), top + _PEAK_STEPS + 1)
+        odds = np.exp((self._scores[near] - self._scores[top]) / _SCORE_NOISE)
+        width_m = math.sqrt(np.average((_RANGES_M[near] - _RANGES_M[top]) ** 2, weights=odds))
         by_size_m = _RANGES_M[near][self._by_size[:, near].argmax(1)]
-        spread_m = math.sqrt(np.mean((by_size_m - _RANGES_M[top]) ** 2))
+        heights = np.maximum(self._by_size[:, near].max(1) - _CHANCE, 1e-3)
+        spread_m = math.sqrt(np.average((by_size_m - _RANGES_M[top]) ** 2, weights=heights))
         return math.hypot(matching_m, relief_m, width_m, spread_m, _LEAST_SIGMA_M)
 
 

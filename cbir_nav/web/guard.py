@@ -64,9 +64,9 @@ class Guard:
         return secrets.compare_digest((key or "").encode(), (self._key or "").encode())
 
 
-def refusal(status: int, message: str) -> Response:
+def refusal(status: int, message: str, **details: object) -> Response:
     """The form in which the page expects every error."""
-    return JSONResponse({"error": message}, status)
+    return JSONResponse({"error": message, **details}, status)
 
 
 def _is_from_another_site(request: Request) -> bool:

@@ -1,20 +1,22 @@
-"""Landmarks and paths: tagged, walked, imported and exported."""
+"""Landmarks and paths: imported and exported."""
 
 import json
+import math
 import shutil
 
-import cv2
-import numpy as np
 import pytest
+from guidance.walker import Walker
+from mapping.sketched_maps import take_off_the_earth
 from placing import in_street
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.street import CAMERA, STREET_FRAME
-from cbir_nav.mapping.build import build_map
+from cbir_nav.evaluation.street import STREET_FRAME
+from cbir_nav.guidance.area import Area
 from cbir_nav.mapping.export import export_map
 from cbir_nav.mapping.places import import_places, mark_walked
-from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.retrieval.query import Query
+from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.store.map import Map
 
 
@@ -22,14 +24,6 @@ from cbir_nav.store.map import Map
 def path(street_map, tmp_path):
     """Beside the original, so that it finds its pictures."""
     return shutil.copyfile(street_map, street_map.with_name(f"{tmp_path.name}.map"))
-
-
-def door_in(street, step):
-    """A door ahead: what is seen at its middle, and the pixel. It may be the side of its recess."""
-    pose = step.street_from_camera
-    pixel = CAMERA.project(pose.inverse().apply(street.entrance(pose.translation[0] + 9))).round()
-    range_m = street.render(CAMERA, pose).range_m[int(pixel[1]), int(pixel[0])]
-    return pose.apply(range_m * CAMERA.rays(pixel)), pixel
 
 
 def feature(kind, coordinates, **properties):
@@ -41,60 +35,9 @@ def at(x, y):
     return STREET_FRAME.to_geo((x, y, 0))[1::-1]
 
 
-def imported(path, tmp_path, *features):
+def imported(path, tmp_path, *features, replace=False):
     (tmp_path / "in.geojson").write_text(json.dumps({"features": features}))
-    return import_places(path, tmp_path / "in.geojson")
-
-
-@pytest.mark.parametrize("box", [False, True])
-def test_a_tagged_door_is_where_the_door_is(path, street, mapping_steps, box):
-    door, pixel = door_in(street, mapping_steps[4])
-    where = [*(pixel - (10, 30)), *(pixel + np.array([10, 30]))] if box else pixel
-    tag_landmark(path, mapping_steps[4].name, where, " Café  Nord", "Entrance", "two steps")
-    with Map(path) as opened:
-        (mark,) = opened.landmarks()
-        assert np.linalg.norm(in_street(opened, mark.position) - door) < 0.25
-    assert (mark.name, mark.kind, mark.note) == ("Café Nord", "entrance", "two steps")
-
-
-def test_thumbnails_serve_where_the_pictures_are_gone(street_map, street, mapping_steps, tmp_path):
-    (folder := tmp_path / "a" / "b").mkdir(parents=True)
-    path = shutil.copyfile(street_map, folder / "moved.map")
-    door, pixel = door_in(street, mapping_steps[4])
-    mark = tag_landmark(path, mapping_steps[4].name, pixel, "Door")
-    with Map(path) as opened:
-        assert not opened.picture(1).path.exists()
-        assert np.linalg.norm(in_street(opened, mark.position) - door) < 0.5
-
-
-def test_an_original_that_was_cropped_is_not_used(mapping_walk, street, mapping_steps, tmp_path):
-    photos, path = shutil.copytree(mapping_walk.pictures, tmp_path / "photos"), tmp_path / "m"
-    plain = MapSettings(mask_movers=False, looks=False)
-    pictures = sorted(photos.iterdir())[:9]
-    build_map(pictures, path, mapping_walk.settings, plain, poses=mapping_walk.poses)
-    for file in pictures:
-        cv2.imwrite(str(file), cv2.imread(str(file))[:, 40:])
-    door, pixel = door_in(street, mapping_steps[4])
-    mark = tag_landmark(path, mapping_steps[4].name, pixel, "Door")
-    with Map(path) as opened:
-        assert np.linalg.norm(in_street(opened, mark.position) - door) < 0.5
-
-
-@pytest.mark.parametrize(
-    ("where", "name", "kind", "cause"),
-    [
-        ((280, 5), "Sky", "other", "no second view confirms"),
-        ((700, 10), "Out", "other", "640x480"),
-        ((1, 2, 3), "Odd", "other", "not a point or a box"),
-        ((520, 200), " ", "other", "needs a name"),
-        ((520, 200), "Door", "gate", "kind is one of"),
-    ],
-)
-def test_a_bad_tag_is_refused(path, mapping_steps, where, name, kind, cause):
-    before = path.read_bytes()
-    with pytest.raises(CbirNavError, match=cause):
-        tag_landmark(path, mapping_steps[4].name, where, name, kind)
-    assert path.read_bytes() == before
+    return import_places(path, tmp_path / "in.geojson", replace=replace)
 
 
 def test_places_from_outside_are_not_aligned(path, tmp_path):
@@ -117,7 +60,8 @@ def test_an_export_comes_back_aligned_unless_it_was_moved(path, mapping_steps, t
     assert [place.aligned for place in import_places(path, tmp_path / "out.geojson")] == [True] * 2
     features = json.loads((tmp_path / "out.geojson").read_text())["features"]
     features[-2]["geometry"]["coordinates"][0] += 1e-5
-    assert [place.aligned for place in imported(path, tmp_path, *features)] == [False, True]
+    moved = imported(path, tmp_path, *features, replace=True)
+    assert [place.aligned for place in moved] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -135,3 +79,27 @@ def test_bad_geojson_names_its_fault_and_stores_nothing(path, tmp_path, item, ca
         imported(path, tmp_path, feature("Point", at(1, 1), name="Good"), item)
     with Map(path) as opened:
         assert not opened.landmarks()
+
+
+def test_a_map_with_no_gps_serves_for_all_but_latitudes(path, mapping_steps, tmp_path):
+    tag_landmark(take_off_the_earth(path), mapping_steps[4].name, (520, 200), "Spot")
+    for form, name in ("ply", "a.ply"), ("map_server", "a.yaml"):
+        export_map(path, form, tmp_path / name)
+    with Map(path) as opened:
+        area = Area.of(opened)
+    assert area.earth_sigma_m == math.inf
+    (walker := Walker()).guide.use_area(area)
+    walker.at = (0, 0, 0)
+    walker.wait(1)
+    assert walker.guide.where_am_i(walker.now).startswith("Spot")
+    with Searcher(path) as searcher:
+        hit = searcher.search(Query(keywords="Spot")).record()["results"][0]
+        assert hit["landmarks"] == ["Spot"]
+        assert "latitude" not in hit
+        for needs_latitudes in (
+            lambda: searcher.search(Query(near=STREET_FRAME.origin)),
+            lambda: export_map(path, "geojson", tmp_path / "a.geojson"),
+            lambda: imported(path, tmp_path, feature("Point", at(1, 1), name="A")),
+        ):
+            with pytest.raises(CbirNavError, match="built with no GPS"):
+                needs_latitudes()

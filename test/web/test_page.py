@@ -139,3 +139,28 @@ def test_a_photo_is_localized_and_a_click_tags_a_landmark(
         in_street = STREET_FRAME.to_local(opened.frame.to_geo(landmark.position))
     assert landmark.note == "Two steps"
     assert in_street[1] == pytest.approx(WALL_Y, abs=0.3)
+    expect(page.locator("#position")).to_contain_text("Confirmed by 0000")
+
+    button(page, "Tag a landmark").first.click()
+    page.get_by_label("Name").fill("<b>bakery</b>")
+    page.get_by_label("Across").fill("80")
+    page.get_by_label("Down").fill("40")
+    button(page, "Save the landmark").click()
+    expect(page.locator("#tag-error")).to_contain_text("already has a landmark named")
+    expect(page.locator("#landmarks")).to_contain_text("Two steps")
+    button(page, "Replace the earlier one").click()
+    expect(page.locator("#landmarks li")).to_have_text([re.compile("^<b>bakery</b> .entrance")])
+
+
+def test_a_map_with_no_gps_is_shown_in_metres_and_a_refused_tag_leads_on(page, indoor_address):
+    page.goto(indoor_address)
+    button(page, "Tag a landmark: 000000.jpg").click()
+    expect(page.get_by_text("North is up")).to_be_hidden()
+    page.get_by_label("Name").fill("Hall")
+    page.get_by_label("Across").fill("60")
+    page.get_by_label("Down").fill("45")
+    button(page, "Save the landmark").click()
+    button(page, "Look for it in").click()
+    expect(page.locator("#tagged")).not_to_have_attribute("alt", "000000.jpg")
+    button(page, "Save the landmark").click()
+    expect(page.locator("#landmarks")).to_contain_text(re.compile(r"Hall .entrance. at x \S+ m, y"))

@@ -12,7 +12,7 @@ export async function ask(address, options) {
     throw new Error("the server does not answer: is cbir-nav serve still running?");
   });
   const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error), answer);
   return answer;
 }
 

@@ -11,6 +11,7 @@ export class Plan {
   #centre;
   #scale;
   #tagged;
+  #saving = false;
 
   constructor(tagged) {
     this.#tagged = tagged;
@@ -27,15 +28,20 @@ export class Plan {
     this.#form.oninput = () => this.#showSpot();
     this.#form.onsubmit = (event) => {
       event.preventDefault();
-      this.#save().catch((error) => (byId("tag-error").textContent = `Not saved: ${error.message}`));
+      if (this.#saving) return;
+      this.#saving = true;
+      this.#save(event.submitter === byId("replace"))
+        .catch((error) => this.#refused(error))
+        .finally(() => (this.#saving = false));
     };
   }
 
   async load() {
-    const { pictures, landmarks, kinds } = (this.#map = await ask("api/plan"));
+    const { pictures, landmarks, kinds, on_earth } = (this.#map = await ask("api/plan"));
     this.#canvas.ariaLabel = `Plan of ${pictures.length} pictures and ${landmarks.length} landmarks`;
     this.#form.elements.kind.replaceChildren(...kinds.map((k) => new Option(k.replace("_", " "), k)));
-    const lines = landmarks.map((m) => `${m.name} (${m.kind}) at ${degrees(m.geo)}. ${m.note}`);
+    byId("north").hidden = !on_earth;
+    const lines = landmarks.map((m) => `${m.name} (${m.kind}) at ${whereabouts(m)}. ${m.note}`);
     const items = (lines.length ? lines : ["None yet."]).map((line) => make("li", {}, line));
     byId("landmarks").replaceChildren(...items);
     this.#draw();
@@ -55,11 +61,31 @@ export class Plan {
 
   tagIn(image) {
     this.#form.reset();
+    this.#showPicture(image);
+    byId("tagging").showModal();
+  }
+
+  #showPicture(image) {
     this.#form.dataset.image = image;
     Object.assign(byId("tagged"), { src: pictureAddress("original", image), alt: image });
     byId("tag-error").textContent = "";
+    byId("instead").hidden = true;
     this.#showSpot();
-    byId("tagging").showModal();
+  }
+
+  // Says why, and offers the way on: to replace a landmark, or to look at another picture.
+  #refused({ message, in_use, instead }) {
+    byId("tag-error").textContent = `Not saved: ${message}`;
+    byId("replace").hidden = !in_use;
+    byId("instead").hidden = !instead;
+    if (!instead) return;
+    byId("instead").textContent = `Look for it in ${instead.image}`;
+    byId("instead").onclick = () => {
+      const { across, down } = this.#form.elements;
+      [across.value, down.value] = instead.spot.map((share) => 100 * share);
+      this.#showPicture(instead.image);
+      across.focus();
+    };
   }
 
   #show(place, words) {
@@ -74,19 +100,23 @@ export class Plan {
   }
 
   #showSpot() {
+    // The offer was for the name and the spot as they were.
+    byId("replace").hidden = true;
     moveCursor(byId("spot"), this.#spot());
   }
 
-  async #save() {
+  async #save(replace) {
     const [across, down] = this.#spot();
     const fields = { ...Object.fromEntries(new FormData(this.#form)), ...this.#form.dataset };
     const saved = await ask("api/landmarks", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ ...fields, across, down }),
+      body: JSON.stringify({ ...fields, across, down, replace }),
     });
     byId("tagging").close();
-    byId("position").textContent = `Saved ${saved.name}, with an error of ${about(saved.sigma_m)} in the map.`;
+    byId("position").textContent =
+      `Saved ${saved.name}, ${saved.range_m.toFixed(1)} m from the camera and placed to within ` +
+      `${saved.error_m.toFixed(2)} m. Confirmed by ${saved.confirming.join(", ")}.`;
     await this.load();
     this.#tagged();
   }
@@ -155,11 +185,16 @@ export class Plan {
 
 const about = (sigma_m) => `about ${Number(Math.max(sigma_m, 0.01).toPrecision(1))} m`;
 
-function inWords({ status, geo, reason, radius_m, heading_deg, sigma_m, earth_sigma_m }) {
-  if (status === "lost") return `Not localized: ${reason}.`;
+// A map that was built with no GPS has only its own x and y.
+const whereabouts = ({ geo, at }) => (geo ? degrees(geo) : `x ${at[0].toFixed(1)} m, y ${at[1].toFixed(1)} m`);
+
+function inWords(place) {
+  const { status, geo, at, reason, radius_m, heading_deg, sigma_m, earth_sigma_m } = place;
+  if (!at) return `Not localized: ${reason}.`;
   if (status === "coarse") {
-    return `Probably within ${Math.ceil(radius_m)} m of ${degrees(geo)}, but not confirmed: ${reason}.`;
+    return `Probably within ${Math.ceil(radius_m)} m of ${whereabouts(place)}, but not confirmed: ${reason}.`;
   }
+  if (!geo) return `Taken at ${whereabouts(place)}. The error is ${about(sigma_m)} in the map.`;
   const facing = `facing ${Math.round(heading_deg)} degrees`;
   const errors = `${about(sigma_m)} in the map, and the map's is ${about(earth_sigma_m)} on the Earth`;
   return `Taken at ${degrees(geo)}, ${facing}. The error is ${errors}.`;
