@@ -20,9 +20,10 @@ from cbir_nav.mapping.spots import Mark, UnconfirmedError, find_spot
 from cbir_nav.store.map import Map
 
 LUND_LENSES = {"EXIF": None, "960 px": 960, "1,035 px": 1035}
-# The thresholds were chosen on the even doors, the even pictures' sky, streets 0 to 3 and pixels
-# of seed 0.
+# The thresholds were chosen on the doors' middles, the even pictures' sky, streets 0 to 3 and the
+# pixels of seed 0.
 STREETS, PIXEL_SEED = range(10, 16), 1
+CLICKS, CLICK_REACH_PX = 2, (4, 25)
 RENDERED_PIXELS, SURVEYED_PIXELS = 45, 100
 KINDS = {"": "any pixel", "door": "doors", "pole": "posts", "sky": "sky", "reference": "by flow"}
 
@@ -37,29 +38,44 @@ def lund(folder):
     rows = []
     for lens, focal_px in LUND_LENSES.items():
         path = lund_map(folder / f"lund-{focal_px}.map", focal_px)
-        rows += [[lens, "tuned on", *doors(path, 0)], [lens, "held out", *doors(path, 1)]]
+        rows.append([lens, *doors(path)])
         if not focal_px:
-            rows.append([f"{lens}, thumbnails", "held out", *doors(without_originals(path), 1)])
+            rows.append([f"{lens}, thumbnails", *doors(without_originals(path))])
     print_table(
         "Doors and sky of `lund` (model-labelled), in a map from its GPS",
         [
-            *("Lens", "Half", "Near doors", "From the picture before", "Agree", "Widest gap, m"),
+            *(
+                "Lens",
+                "Near doors",
+                "Off their middle",
+                "From the picture before",
+                "Agree",
+                "Widest gap, m",
+            ),
             *("Stated, m", "In two pictures", "Mismatched", "Sky"),
         ],
         rows,
     )
     print(
-        "\nCounts are of tags accepted. Two tags of a door agree if their gap is within their "
+        "\nCounts are of tags accepted. A door's tags from its two pictures agree if their gap "
+        "is within their "
         "stated errors, added in squares. A mismatched pair marks the door, and a pixel of its "
         "epipolar line at 0.7 or 1.4 times its range."
     )
 
 
-def doors(path, half):
+def doors(path):
+    rng = np.random.default_rng(PIXEL_SEED)
     with Map(path) as opened:
-        marks = [[Mark(name, at) for name, *at in door] for door in LUND_DOORS[half::2]]
+        marks = [[Mark(name, at) for name, *at in door] for door in LUND_DOORS]
         near, far = ([attempt(opened, door[k]) for door in marks] for k in (0, 1))
         pairs = [(a, b) for a, b in zip(near, far, strict=True) if a and b]
+        clicks = [
+            attempt(opened, Mark(mark.picture, mark.where + offset))
+            for mark, _ in marks
+            for offset in rng.uniform(-1, 1, (CLICKS, 2)) * CLICK_REACH_PX
+        ]
+        pairs += [(a, b) for a, b in zip(clicks, np.repeat(far, CLICKS), strict=True) if a and b]
         gaps = [math.dist(a.position, b.position) for a, b in pairs]
         limits = [math.hypot(a.error_m, b.error_m) for a, b in pairs]
         both = [attempt(opened, *door) for door in marks]
@@ -69,14 +85,10 @@ def doors(path, half):
             for share in (0.7, 1.4)
             if spot and (wrong := along(opened, *door, share * spot.range_m))
         ]
-        sky = [
-            attempt(opened, Mark(name, at))
-            for name in list(LUND_SKY)[1 - half :: 2]
-            for at in LUND_SKY[name]
-        ]
+        sky = [attempt(opened, Mark(name, at)) for name in LUND_SKY for at in LUND_SKY[name]]
     stated_m = np.median([spot.error_m for spot in near if spot] or [np.nan])
     agreement = count(np.less(gaps, limits)), f"{max(gaps, default=np.nan):.1f}", f"{stated_m:.1f}"
-    return count(near), count(far), *agreement, count(both), count(mismatched), count(sky)
+    return *map(count, (near, clicks, far)), *agreement, *map(count, (both, mismatched, sky))
 
 
 def along(opened, first, second, range_m):

@@ -87,9 +87,8 @@ def import_(
     from cbir_nav.mapping.places import import_places
 
     for place in import_places(map_file, file, replace=replace):
-        print(
-            f"{place.name}: {'in the same place' if place.aligned else 'placed by latitude and longitude'}"
-        )
+        how = "in the same place" if place.aligned else "placed by latitude and longitude"
+        print(f"{place.name}: {how}")
 
 
 @app.command()

@@ -19,6 +19,7 @@ _NOISE = 1.5  # Grey levels. Correlation fades as a patch's contrast falls to th
 _GAIN = 2.0  # Exposure may change a patch's contrast by this factor.
 _NARROWEST_PX = 4.0  # A patch that shrinks to less along its rows matches anything.
 _LEAST_SEEN = 0.7
+_REORDER = {"contract", "reassoc", "arcp"}  # Fast arithmetic that still knows NaN.
 _GRID = np.stack(np.meshgrid(np.linspace(-1, 1, _COLUMNS), np.linspace(-1, 1, _ROWS)), -1)
 _WINDOW = np.exp(-(_GRID**2).sum(-1) / (2 * 0.65**2)).astype(np.float32)
 
@@ -65,7 +66,7 @@ class Patch:
         corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * np.tan(radii)
         self._ray, self._corners = ray, ray + corners @ np.array([across, down])
         self._origin, self._other = source.position, other
-        self._values = np.zeros((_ROWS, _COLUMNS, 3), np.float32)
+        self._values = np.zeros((3, _ROWS, _COLUMNS), np.float32)
         self._weights = np.zeros((_ROWS, _COLUMNS), np.float32)
         quad = _quads(source, source.position + self._corners)
         if np.isfinite(quad).all():
@@ -75,8 +76,8 @@ class Patch:
     @property
     def contrast(self) -> float:
         """The root mean square of its detail along the rows, in grey levels."""
-        weights = self._weights[..., None] + 1e-9
-        means = (self._values * weights).sum(1, keepdims=True) / weights.sum(1, keepdims=True)
+        weights = self._weights + 1e-9
+        means = (self._values * weights).sum(-1, keepdims=True) / weights.sum(-1, keepdims=True)
         return math.sqrt((weights * (self._values - means) ** 2).mean() / weights.mean())
 
     def correlations(self, ranges_m: np.ndarray, normals: np.ndarray) -> np.ndarray:
@@ -120,7 +121,7 @@ def _halvings(image: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(levels, axis), np.cumsum([0, *(level.shape[axis] for level in levels)])
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)
 def _sample(
     ripmap: np.ndarray,
     columns: np.ndarray,
@@ -146,22 +147,28 @@ def _sample(
     left, width = columns[level_x], columns[level_x + 1] - columns[level_x]
     top, height = rows[level_y], rows[level_y + 1] - rows[level_y]
     scale_x, scale_y = width / columns[1], height / rows[1]
+    flat, right, below = ripmap.reshape(-1), np.uint64(3), np.uint64(3 * ripmap.shape[1])
     for i in range(down + 1):
         for j in range(across + 1):
             u, v = j / across, i / down
             w = 1 / (g * u + h * v + 1)
             x = ((a * u + b * v + x0) * w + 0.5) * scale_x
             y = ((d * u + e * v + y0) * w + 0.5) * scale_y
-            x = x % width if wraps else x
+            if wraps:
+                x -= width * math.floor(x / width)
             inside[i, j] = 0 <= x <= width and 0 <= y <= height
             if not inside[i, j]:
                 continue
             x, y = min(max(x - 0.5, 0), width - 1.001), min(max(y - 0.5, 0), height - 1.001)
-            column, row, fx, fy = left + int(x), top + int(y), x - int(x), y - int(y)
+            fx, fy = np.float32(x - int(x)), np.float32(y - int(y))
+            # Unsigned, or every index would be checked for counting from the end.
+            at = np.uint64(3 * ((top + int(y)) * ripmap.shape[1] + left + int(x)))
             for c in range(3):
-                upper = (1 - fx) * ripmap[row, column, c] + fx * ripmap[row, column + 1, c]
-                lower = (1 - fx) * ripmap[row + 1, column, c] + fx * ripmap[row + 1, column + 1, c]
-                values[i, j, c] = (1 - fy) * upper + fy * lower
+                k = at + np.uint64(c)
+                upper, lower = np.float32(flat[k]), np.float32(flat[k + below])
+                upper += fx * (np.float32(flat[k + right]) - upper)
+                lower += fx * (np.float32(flat[k + below + right]) - lower)
+                values[c, i, j] = upper + fy * (lower - upper)
     return math.hypot(row_x, row_y)
 
 
@@ -171,7 +178,7 @@ def _level(spacing_px: float) -> int:
     return min(int(math.log2(max(spacing_px, 1.0)) + 0.5), _LEVELS - 1)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)
 def _correlate(
     ripmap: np.ndarray,
     columns: np.ndarray,
@@ -194,7 +201,7 @@ def _correlate(
             for c in range(3):
                 weight = sum_a = sum_b = 0.0
                 for j in range(weights.shape[1]):
-                    w, a, b = weights[i, j] * inside[i, j], patch[i, j, c], seen[i, j, c]
+                    w, a, b = weights[i, j] * inside[i, j], patch[c, i, j], seen[c, i, j]
                     weight, sum_a, sum_b = weight + w, sum_a + w * a, sum_b + w * b
                     own, other, shared = own + w * a * a, other + w * b * b, shared + w * a * b
                 if weight > 0:

@@ -1,4 +1,4 @@
-"""Where in the map a pixel of a mapped picture lies, or why that is not known. Nothing is written."""
+"""Where a pixel of a mapped picture lies in the map, or why that is not known. It only reads."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _CLEAR_LIKENESS = 0.65
 _GAP_COST = 0.19
 _BEST_VIEW_WORTH = 0.15
 _ELSEWHERE = 0.12  # As a share of the range.
-_VAGUEST, _VAGUEST_NEAR_M = 0.1, 0.75  # As a share of the range, or for what is near.
+_VAGUEST, _VAGUEST_M = 0.1, (0.75, 1.5)  # A sigma, as a share of the range within those bounds.
 _CLICK_PX, _CLICK_M = 1.5, 0.05
 _SAME_THING_M = 0.5  # Two clicks on one door may be this far apart.
 _BENEFIT_OF_DOUBT = 0.08  # In merit, for a range that two marks give.
@@ -144,7 +144,7 @@ class _Sight:
         return math.dist(self.around.at(along_m), position)
 
     def allows(self, range_m: float, error_m: float) -> bool:
-        """Whether map points are about that range, and no other range fits the pictures far better."""
+        """Whether map points are about that range, and no other fits the pictures far better."""
         near = [
             merit for peak, merit in self._merits.items() if abs(peak.range_m - range_m) < error_m
         ]
@@ -270,6 +270,6 @@ def _crossing(first: _Sight, second: _Sight) -> Spot | None:
 
 
 def _unless_vague(spot: Spot) -> Spot | str:
-    if spot.sigma_m > max(_VAGUEST * spot.range_m, _VAGUEST_NEAR_M):
+    if spot.sigma_m > np.clip(_VAGUEST * spot.range_m, *_VAGUEST_M):
         return f"the pictures give its range only to {spot.error_m:.1f} m"
     return spot

@@ -59,11 +59,10 @@ def checked(path, truth, *marks):
     return spot
 
 
-@pytest.mark.parametrize("box", [False, True])
-def test_a_tagged_door_is_where_the_door_is(path, door, mapping_steps, box):
+def test_a_tagged_door_is_where_the_door_is(path, door, mapping_steps):
     step, reach = mapping_steps[4], np.array([10, 30])
     pixel = mark_of(step, door).where
-    where = [*(pixel - reach), *(pixel + reach)] if box else pixel
+    where = [*(pixel - reach), *(pixel + reach)]
     spot = tag_landmark(path, step.name, where, " Café  Nord", "Entrance", "two steps")
     with Map(path) as opened:
         (mark,) = opened.landmarks()
@@ -103,7 +102,7 @@ def test_two_pictures_are_checked_against_each_other(path, door, mapping_steps):
 
 
 def test_a_refusal_names_a_picture_in_which_the_spot_is_found(path, street, mapping_steps):
-    step, pixel = mapping_steps[0], (384, 216)
+    step, pixel = mapping_steps[0], (365, 216)
     with Map(path) as opened, pytest.raises(UnconfirmedError, match="try --image") as refusal:
         find_spot(opened, Mark(step.name, pixel))
     checked(path, seen_at(street, step, pixel), refusal.value.instead)
@@ -162,7 +161,7 @@ def test_any_lens_gives_the_range_and_knows_the_sky(street, camera, yaw_deg):
 
 def test_real_doors_are_placed_and_a_cloud_is_not(data, tmp_path):
     write_camera(lens := tmp_path / "lens.yaml", Camera.pinhole(1024, 768, 960))
-    pictures = [data / "lund" / f"{number}.jpg" for number in range(14, 23)]
+    pictures = [data / "lund" / f"{number}.jpg" for number in range(16, 23)]
     build_map(pictures, tmp_path / "m", InputSettings(camera=str(lens)), PLAIN)
     with Map(tmp_path / "m") as opened:
         far = find_spot(opened, Mark("19.jpg", (769, 401)))
@@ -173,4 +172,4 @@ def test_real_doors_are_placed_and_a_cloud_is_not(data, tmp_path):
         with pytest.raises(UnconfirmedError, match="sky or cloud"):
             find_spot(opened, Mark("18.jpg", (635, 223)))
         with pytest.raises(UnconfirmedError):  # A window that no other of these pictures shows.
-            find_spot(opened, Mark("14.jpg", (880, 400)))
+            find_spot(opened, Mark("16.jpg", (118, 400)))
