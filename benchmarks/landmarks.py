@@ -111,7 +111,7 @@ def random_pixels(folder):
     for seed in STREETS:
         path, cases = rendered_cases(folder / f"street-{seed}", seed, RENDERED_PIXELS)
         tag("Rendered", path, cases)
-        tag("Rendered, thumbnails", without_originals(path), cases[::2])
+        tag("Rendered, thumbnails", without_originals(path), cases[::3])
     for name in SURVEYED:
         tag(f"`{name}`", *surveyed_cases(folder, name, PIXEL_SEED, SURVEYED_PIXELS))
     print_table(
