@@ -12,6 +12,7 @@ SECTIONS = {
     "map_accuracy": "Maps",
     "mapping": "Maps from other sources",
     "wrong_lens": "A wrong lens, or none",
+    "landmarks": "Tagging landmarks",
     "map_scale": "Large maps",
     "segmentation": "Segmentation",
     "textures": "The paper's segmenter",
