@@ -164,8 +164,8 @@ def _move_piece(earlier: Map, writer: MapWriter, number: int, moved: Similarity)
 
     for mark in earlier.landmarks():
         if mark.aligned and belongs(mark.position):
-            sigma_m = mark.sigma_m * moved.scale
-            writer.set_landmark(replace(mark, position=moved.apply(mark.position), sigma_m=sigma_m))
+            position, sigma_m = moved.apply(mark.position), mark.sigma_m * moved.scale
+            writer.set_landmark(replace(mark, position=position, sigma_m=sigma_m), replace=True)
     for path in earlier.paths():
         if path.aligned and belongs(path.points[len(path.points) // 2]):
-            writer.set_path(replace(path, points=moved.apply(path.points)))
+            writer.set_path(replace(path, points=moved.apply(path.points)), replace=True)

@@ -91,7 +91,7 @@ class GuidanceNode(BaseNode):
             area = Area(
                 localization.read_landmarks(landmarks, names),
                 localization.read_paths(paths),
-                math.sqrt(datum.position_covariance[0]) if datum else 0.0,
+                math.sqrt(datum.position_covariance[0]) if datum else math.inf,
             )
             self._guide.use_area(area)
 

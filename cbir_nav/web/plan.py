@@ -38,7 +38,7 @@ def plan_routes(path: Path, settings: InputSettings) -> APIRouter:
     async def localize(request: Request) -> dict[str, Any]:
         frame = _frame(await request.body(), settings)
         with Localizer(path) as localizer:
-            return _place(localizer.map, localizer.locate(frame))
+            return _place(localizer.locate(frame))
 
     @routes.post("/landmarks")
     async def tag(
@@ -106,7 +106,7 @@ def _frame(upload: bytes, settings: InputSettings) -> Frame:
         return next(f for f in read_frames([file], settings, grey=True) if isinstance(f, Frame))
 
 
-def _place(opened: Map, result: Fix | NoFix) -> dict[str, Any]:
+def _place(result: Fix | NoFix) -> dict[str, Any]:
     if isinstance(result, Fix):
         return {
             "status": result.status,
@@ -117,9 +117,9 @@ def _place(opened: Map, result: Fix | NoFix) -> dict[str, Any]:
             "earth_sigma_m": result.earth_sigma_m if result.geo else None,
         }
     place: dict[str, Any] = {"status": result.status, "reason": result.reason}
-    if result.near and opened.frame:
-        at = _level(opened.frame.to_local(result.near))
-        place.update(geo=result.near[:2], at=at, radius_m=result.radius_m)
+    if result.position:
+        geo = result.near and result.near[:2]
+        place.update(geo=geo, at=_level(np.array(result.position)), radius_m=result.radius_m)
     return place
 
 

@@ -90,7 +90,7 @@ def test_a_map_explains_what_it_cannot_do(map_copy):
     tag = {"image": "000003.jpg", "across": 0.8, "down": 0.4, "name": "Door", "kind": "entrance"}
     with Searcher(map_copy) as searcher:
         client = TestClient(make_app(searcher), "http://localhost")
-        assert "no calibration" in client.post("/api/localize", content=jpeg).json()["reason"]
+        assert client.post("/api/localize", content=jpeg).json()["status"] == "lost"
         for content in (b"", jpeg[:900], jpeg[:700] + b"\xff\xc4" * 9 + b"\xff\xd9"):
             assert "picture" in client.post("/api/localize", content=content).json()["error"]
         for wrong in ({"image": "a.jpg"}, {"across": 2}, {"name": " "}, {"kind": "tree"}):
