@@ -61,7 +61,7 @@ def _map_the_street(folder: Path, surveyed: bool) -> None:
         [walk.pictures], folder / MAP, walk.settings, MapSettings(mask_movers=False), poses=poses
     )
     _tag_entrance(folder / MAP, street.entrance(_ENTRANCE_NEAR_X), steps)
-    mark_walked(folder / MAP, "Sidewalk")
+    mark_walked(folder / MAP, "First walk")
 
 
 def _tag_entrance(map_path: Path, door: np.ndarray, steps: list[Step]) -> None:
