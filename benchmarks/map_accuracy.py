@@ -1,6 +1,6 @@
 """Maps from GPS alone against the truth: beside COLMAP, under many GPS errors, and round loops.
 
-Five more stretches are cut from KITTI odometry 00 if `CBIR_NAV_KITTI` names its `dataset` folder.
+More stretches are cut from KITTI odometry 00 if `CBIR_NAV_KITTI` names its `dataset` folder.
 """
 
 import math
@@ -29,7 +29,7 @@ from cbir_nav.sources.poses import PoseRow, write_poses
 from cbir_nav.sources.tables import write_table
 from cbir_nav.store.map import Map
 
-_STRETCHES = (20, 320), (150, 450), (300, 600), (400, 700), (1400, 1700)
+_STRETCHES = (20, 320), (150, 450), (300, 600), (400, 700), (1400, 1700), (61, 461), (1252, 1652)
 _GPS_SIGMA_M, _GPS_SEEDS, _STREET_SEEDS = 3.0, 20, 10
 _QUICK = MapSettings(looks=False)
 
