@@ -5,7 +5,7 @@ import numpy as np
 
 from benchmarks.common import DATA
 from cbir_nav.sources.images import read_image
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
 
 PATCH_PX = 64
 

@@ -17,21 +17,21 @@ import numpy as np
 
 from benchmarks.common import DATA, print_table
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, GeoPose, distance_m
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.calibration import read_camera, write_camera
 from cbir_nav.sources.frame import Frame, GpsFix
-from cbir_nav.sources.gps import read_gps
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.inputs import Skipped, read_frames
-from cbir_nav.sources.poses import PoseRow, read_poses, write_poses
-from cbir_nav.sources.tables import write_table
+from cbir_nav.sources.positions.gps import read_gps
+from cbir_nav.sources.positions.poses import PoseRow, read_poses, write_poses
+from cbir_nav.sources.text.tables import write_table
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 

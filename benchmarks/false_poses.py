@@ -15,13 +15,13 @@ from benchmarks.common import DATA, print_table
 from benchmarks.lens_faults import FAULTS
 from benchmarks.localization_sets import is_wrong, load
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping.build import build_map
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_image
 from cbir_nav.store.map_writer import edit_map

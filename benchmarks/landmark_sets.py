@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from benchmarks.common import DATA
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import CAMERA, STREET_FRAME, Box, Pole, Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import CAMERA, STREET_FRAME, Box, Pole, Street, film, make_walk
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.inputs import InputSettings, list_pictures
 from cbir_nav.store.map import Map

@@ -11,14 +11,14 @@ from benchmarks import localization_sets as sets
 from benchmarks.common import DATA, print_table, side_by_side
 from benchmarks.localization_peers import Colmap, OrbRecipe
 from benchmarks.localization_sets import inside_ellipse, lengths, load, offsets
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import STREET_FRAME, Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.recall import Recall, looks_of
 from cbir_nav.localization.view import View
 from cbir_nav.mapping.build import build_map
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import STREET_FRAME, Street, film, make_walk
 from cbir_nav.sources.images import read_image
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints

@@ -16,17 +16,17 @@ import cv2
 import numpy as np
 
 from benchmarks.common import DATA, print_table
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import STREET_FRAME, Street, film
-from cbir_nav.evaluation.street.walk import gps_errors, out_and_back, oval, steps_through
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.mapping import colmap
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import STREET_FRAME, Street, film
+from cbir_nav.simulation.street.walk import gps_errors, out_and_back, oval, steps_through
 from cbir_nav.sources.inputs import InputSettings, list_pictures
-from cbir_nav.sources.poses import PoseRow, write_poses
-from cbir_nav.sources.tables import write_table
+from cbir_nav.sources.positions.poses import PoseRow, write_poses
+from cbir_nav.sources.text.tables import write_table
 from cbir_nav.store.map import Map
 
 _STRETCHES = (20, 320), (150, 450), (300, 600), (400, 700), (1400, 1700), (61, 461), (1252, 1652)

@@ -14,9 +14,9 @@ import numpy as np
 
 from benchmarks import localization_sets as sets
 from benchmarks.common import print_table
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import CAMERA, Street, film, make_walk
 from cbir_nav.localization.recall import LOOK_BYTES
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import CAMERA, Street, film, make_walk
 from cbir_nav.store.map_writer import edit_map
 
 _TILE_M = 250.0

@@ -12,8 +12,6 @@ import numpy as np
 from benchmarks import localization_sets as sets
 from benchmarks.common import DATA, print_table
 from benchmarks.localization_sets import lengths, load, offsets
-from cbir_nav.evaluation.recording import save_walk, write_bag
-from cbir_nav.evaluation.street import Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.views import cut_view
@@ -21,6 +19,8 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.recording import save_walk, write_bag
+from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import list_pictures

@@ -16,10 +16,10 @@ from benchmarks.common import DATA, print_table, side_by_side
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.sources.frame import Frame, GpsFix
-from cbir_nav.sources.gps import read_gps
-from cbir_nav.sources.image_messages import decode_message
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.inputs import read_frames
+from cbir_nav.sources.positions.gps import read_gps
+from cbir_nav.sources.sensors.image_messages import decode_message
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 

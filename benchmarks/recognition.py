@@ -10,15 +10,15 @@ import numpy as np
 
 from benchmarks import recognition_landmarks, recognition_signs
 from benchmarks.common import DATA, print_table, side_by_side
-from cbir_nav.evaluation.street import CAMERA
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.detr import Detr
 from cbir_nav.recognition.stage import Recognizer
-from cbir_nav.recognition.training.photographs import labelled
+from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.inputs import InputSettings, read_frames
+from cbir_nav.training.recognition.photographs import labelled
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 

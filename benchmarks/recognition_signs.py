@@ -11,9 +11,9 @@ from cbir_nav.recognition.finder import boxes_of
 from cbir_nav.recognition.flow import inside
 from cbir_nav.recognition.labels import SIGNAL_STOP, SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.signs import SignReader
-from cbir_nav.recognition.training.photographs import Photograph, labelled
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_image
+from cbir_nav.training.recognition.photographs import Photograph, labelled
 
 
 def report(recognizer):

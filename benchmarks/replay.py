@@ -13,9 +13,9 @@ from typing import NamedTuple
 import cv2
 
 from benchmarks.common import DATA, print_table
-from cbir_nav.evaluation.recording import write_bag
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.recording import write_bag
 from cbir_nav.sources.inputs import InputSettings, read_frames
 
 DRIVE = DATA / "street-drive"

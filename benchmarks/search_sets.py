@@ -9,7 +9,7 @@ from cbir_nav.retrieval.indexing import build_index
 from cbir_nav.retrieval.methods import make_method
 from cbir_nav.retrieval.settings import SearchSettings
 from cbir_nav.sources.images import read_image, shrink
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
 from cbir_nav.store.index import Index
 
 

@@ -14,7 +14,6 @@ from benchmarks.segmentation_faults import faults
 from benchmarks.segmentation_prior import prior
 from benchmarks.segmentation_street import things
 from cbir_nav.evaluation.segmentation_scores import score
-from cbir_nav.evaluation.street import Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.detr import Detr
@@ -24,6 +23,7 @@ from cbir_nav.segmentation.labelled import LabelledFolder, read_labels
 from cbir_nav.segmentation.model import likeliest
 from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.calibration import read_camera
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_image

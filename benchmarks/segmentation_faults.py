@@ -8,14 +8,14 @@ import numpy as np
 
 from benchmarks.common import print_table
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation import street
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.pipeline.freeze import FreezeWatch
 from cbir_nav.segmentation.classes import GROUND_COSTS, UNLABELLED
 from cbir_nav.segmentation.labelled import sole_class
 from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation import street
 from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.freeze import FreezeWatch
 
 REACH_M, TOLERATED_M2, CELL_M = 6.0, 0.25, 0.1
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.segmentation_street import AllSidewalk, range_towards
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import STREET_FRAME, Stairs, Street, film, make_walk
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import STREET_FRAME, Stairs, Street, film, make_walk
 from cbir_nav.store.map import Map
 from cbir_nav.store.surroundings import Landmark, Surroundings
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.common import print_table
-from cbir_nav.evaluation.street import Box, Paint, Pole, Shadow, Stairs, Street, film, make_walk
 from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation.street import Box, Paint, Pole, Shadow, Stairs, Street, film, make_walk
 
 FRONT_X = 8.0
 SOLIDS = {

@@ -14,7 +14,7 @@ from cbir_nav.segmentation.labelled import LabelledFolder, plain_examples
 from cbir_nav.segmentation.model import likeliest
 from cbir_nav.segmentation.texture_model import train_texture_model
 from cbir_nav.sources.images import read_image
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
 
 CAMVID_STEP = 10
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cbir_nav.evaluation.street import STREET_FRAME
 from cbir_nav.localization.result import Fix
+from cbir_nav.simulation.street import STREET_FRAME
 
 
 def offset_m(fix, step):

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from cbir_nav.evaluation.recording import save_truth, save_walk, write_bag
-from cbir_nav.evaluation.street import Street, film, make_walk
+from cbir_nav.simulation.recording import save_truth, save_walk, write_bag
+from cbir_nav.simulation.street import Street, film, make_walk
 
 
 @pytest.fixture(scope="session")

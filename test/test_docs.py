@@ -12,7 +12,7 @@ import pytest
 from sources.command import run
 from sources.picture_forms import gps_tags, photo_tags, saved, write_video
 
-from cbir_nav.evaluation.street import CAMERA, Person, Street, film
+from cbir_nav.simulation.street import CAMERA, Person, Street, film
 from cbir_nav.sources.calibration import write_camera
 
 ROOT = Path(__file__).parents[1]

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from cbir_nav.cli.options import new_app
-from cbir_nav.evaluation.demo import GPS_SIGMA_M, run_demo
-from cbir_nav.evaluation.replay.run import REPORT
+from cbir_nav.replay.run import REPORT
+from cbir_nav.simulation.demo import GPS_SIGMA_M, run_demo
 
 app = new_app()
 

@@ -21,7 +21,7 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
-from cbir_nav.sources.poses import PoseRow, write_poses
+from cbir_nav.sources.positions.poses import PoseRow, write_poses
 
 app = new_app()
 

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # It would load OpenCV for `--help`.
-    from cbir_nav.sources.pictures import Skipped
+    from cbir_nav.sources.pictures.finding import Skipped
 
 log = logging.getLogger("cbir_nav")
 

@@ -9,14 +9,14 @@ import typer
 from cbir_nav.cli.guards import check_inputs, check_mount
 from cbir_nav.cli.options import new_app, with_settings_except
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.replay.run import REPORT, Replay
-from cbir_nav.evaluation.replay.settings import ReplaySettings
-from cbir_nav.evaluation.replay.stages import Stages, share_cores
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.replay.run import REPORT, Replay
+from cbir_nav.replay.settings import ReplaySettings
+from cbir_nav.replay.stages import Stages, share_cores
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.sources.inputs import InputSettings

@@ -19,7 +19,7 @@ from cbir_nav.segmentation.overlay import draw
 from cbir_nav.segmentation.scene import Scene
 from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
 
 app = new_app()
 

@@ -17,7 +17,7 @@ from cbir_nav.recognition.shapes.model import ShapeModel
 from cbir_nav.recognition.shapes.teaching import read_classes, train_shape_model
 from cbir_nav.sources.images import UnreadablePictureError
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
 
 app = new_app()
 

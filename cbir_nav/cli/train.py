@@ -42,9 +42,9 @@ def network(
     """Train a network like the built-in one. It resumes from OUT.checkpoint, if that exists."""
     import_extra("torch", "train")
     from cbir_nav.segmentation.labelled import LabelledFolder
-    from cbir_nav.segmentation.training.examples import Examples
-    from cbir_nav.segmentation.training.export import export
-    from cbir_nav.segmentation.training.fit import fit
+    from cbir_nav.training.segmentation.examples import Examples
+    from cbir_nav.training.segmentation.export import export
+    from cbir_nav.training.segmentation.fit import fit
 
     if out.is_dir():
         raise CbirNavError(f"cannot write {out}: it is a folder")
@@ -62,14 +62,14 @@ def prepare(
     ] = None,
 ) -> None:
     """Write the labelled folders that the built-in network is trained on."""
-    from cbir_nav.segmentation.training.public_sets import labelled_sets, write_examples
+    from cbir_nav.training.segmentation.public_sets import labelled_sets, write_examples
 
     if student is None:
         write_examples(labelled_sets(data), out)
         return
     import_extra("torch", "train")
-    from cbir_nav.evaluation.street_examples import rendered_examples
-    from cbir_nav.segmentation.training.teacher import taught_sets
+    from cbir_nav.training.segmentation.street_examples import rendered_examples
+    from cbir_nav.training.segmentation.teacher import taught_sets
 
     write_examples(rendered_examples(), out)
     write_examples(taught_sets(data, student), out)

@@ -1,1 +1,1 @@
-"""Replay, scores and reports, and the rendered street with exact truth."""
+"""Scores of a model against labels."""

@@ -62,4 +62,6 @@ class Advice:
     hushed: bool = False
     """Whether the tone must be silent: when muted, or where the wearer listens for traffic."""
     all_well: bool = False
-    """Whether everything that gives warnings is working."""
+    """Whether everything that gives warnings is working, and the way ahead is seen."""
+    checked: bool = True
+    """False while only its looks say that the ground ahead is flat, so a step may be missed."""

@@ -10,7 +10,7 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.body import bearing_deg
 from cbir_nav.guidance.settings import GuidanceSettings
-from cbir_nav.sources.documents import read_document
+from cbir_nav.sources.text.documents import read_document
 from cbir_nav.store.surroundings import Landmark
 
 ENGLISH = Path(__file__).parent / "data" / "en.yaml"

@@ -11,7 +11,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose, skew
 from cbir_nav.localization.result import Fix, level_error_m
 from cbir_nav.settings import Settings, setting
-from cbir_nav.sources.history import JUMP_S, PoseHistory
+from cbir_nav.sources.sensors.history import JUMP_S, PoseHistory
 
 PLANAR_AXES = [0, 1, 5]
 """Where x, y and yaw are among the six axes of a covariance."""

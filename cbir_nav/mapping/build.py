@@ -25,7 +25,7 @@ from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Survey
 from cbir_nav.mapping.workspace import Workspace
 from cbir_nav.sources.inputs import InputSettings, Skipped, nothing_usable
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.store.map import Map, is_map
 from cbir_nav.store.map_writer import MapWriter, create_map, edit_map
 from cbir_nav.workers import Workers

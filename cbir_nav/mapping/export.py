@@ -15,7 +15,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.mapping import colmap
 from cbir_nav.mapping.geojson import write_geojson
 from cbir_nav.mapping.occupancy import export_map_server
-from cbir_nav.sources.poses import PoseRow, write_poses
+from cbir_nav.sources.positions.poses import PoseRow, write_poses
 from cbir_nav.store.map import Map, is_map
 
 

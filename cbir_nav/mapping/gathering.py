@@ -16,12 +16,12 @@ from cbir_nav.files import atomic_path
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.mapping.workspace import key_of
 from cbir_nav.progress import track
-from cbir_nav.sources.catalogue import Catalogue, Entry
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_header, shrink
 from cbir_nav.sources.inputs import is_recording, nothing_usable, read_frames
-from cbir_nav.sources.jpeg import encode_jpeg
-from cbir_nav.sources.pictures import Picture, Skipped
+from cbir_nav.sources.pictures.catalogue import Catalogue, Entry
+from cbir_nav.sources.pictures.finding import Picture, Skipped
+from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.settings import InputSettings
 
 MOST_PICTURES = 20_000

@@ -15,7 +15,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
 from cbir_nav.geometry.pose import heading_deg
 from cbir_nav.mapping.summary import THIN_POINTS
-from cbir_nav.sources.documents import read_document
+from cbir_nav.sources.text.documents import read_document
 from cbir_nav.store.map import Map
 from cbir_nav.store.surroundings import checked_label
 

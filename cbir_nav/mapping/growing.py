@@ -21,7 +21,7 @@ from cbir_nav.mapping.similarity import Similarity
 from cbir_nav.mapping.survey import Survey
 from cbir_nav.progress import track
 from cbir_nav.sources.inputs import Skipped
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
 from cbir_nav.store.map_writer import MapWriter

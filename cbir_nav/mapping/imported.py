@@ -8,7 +8,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping import colmap
 from cbir_nav.sources.names import RowNames
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures.finding import Picture
 
 
 class ColmapModel:

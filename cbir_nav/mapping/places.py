@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from cbir_nav.errors import CbirNavError
 from cbir_nav.mapping import walked
 from cbir_nav.mapping.geojson import Feature, read_features
-from cbir_nav.sources.gps import read_tracks
+from cbir_nav.sources.positions.gps import read_tracks
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.map_writer import edit_map

@@ -16,7 +16,7 @@ from cbir_nav.mapping.edges import find_edges
 from cbir_nav.mapping.masks import lasting
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.workspace import Arrays, to_records
-from cbir_nav.sources.pictures import Picture, Skipped
+from cbir_nav.sources.pictures.finding import Picture, Skipped
 
 _KEYPOINTS = 3000
 _LOOK_SIDE = 400

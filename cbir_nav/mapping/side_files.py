@@ -11,8 +11,8 @@ from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.mapping.imported import ColmapModel
 from cbir_nav.mapping.placing.control import read_marks, spots_in
 from cbir_nav.mapping.settings import MapSettings
-from cbir_nav.sources.gps import GpsLog, read_gps
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures.finding import Picture
+from cbir_nav.sources.positions.gps import GpsLog, read_gps
 from cbir_nav.sources.settings import InputSettings
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.sources.pictures import Skipped
+from cbir_nav.sources.pictures.finding import Skipped
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPiece
 

@@ -21,7 +21,7 @@ from cbir_nav.mapping.shots import Shot, look, shoot
 from cbir_nav.mapping.triangulation import TriangulationTask, triangulate
 from cbir_nav.mapping.workspace import Workspace, from_records, key_of
 from cbir_nav.sources.inputs import Skipped
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.store.map_records import MapPoints
 from cbir_nav.store.sealing import pack
 

@@ -16,7 +16,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.trajectory import Sample, Trajectory
 from cbir_nav.sources.names import natural_key
-from cbir_nav.sources.poses import read_poses
+from cbir_nav.sources.positions.poses import read_poses
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture, WalkPath
 

@@ -13,8 +13,8 @@ from cbir_nav.networks.coco import COCO, COCO_IDS
 from cbir_nav.networks.detr import input_size
 from cbir_nav.networks.graph import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
 from cbir_nav.networks.runtime import Network
-from cbir_nav.sources.documents import read_text
-from cbir_nav.sources.resizing import resized
+from cbir_nav.sources.pictures.resizing import resized
+from cbir_nav.sources.text.documents import read_text
 
 MAX_BOXES = 1000
 MAX_INPUT_PX = 4096

@@ -12,7 +12,7 @@ from cbir_nav.networks.boxes import Boxes, best_apart, clipped, from_centres, ov
 from cbir_nav.networks.coco import COCO, COCO_IDS
 from cbir_nav.networks.hub import Pretrained, built_model
 from cbir_nav.networks.runtime import Network
-from cbir_nav.sources.resizing import resized
+from cbir_nav.sources.pictures.resizing import resized
 
 if TYPE_CHECKING:
     from onnx import ModelProto

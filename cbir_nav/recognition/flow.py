@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_nav.networks.boxes import centres, sizes
 from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.resizing import resized
+from cbir_nav.sources.pictures.resizing import resized
 
 _PIXELS = 120_000
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)

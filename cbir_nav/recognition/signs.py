@@ -11,7 +11,7 @@ from cbir_nav.networks.boxes import best_apart, centres, clipped, from_centres, 
 from cbir_nav.networks.runtime import Network
 from cbir_nav.recognition.labels import SIGNAL_STOP, SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.result import Box, Detection
-from cbir_nav.sources.resizing import resized
+from cbir_nav.sources.pictures.resizing import resized
 
 MODELS = Path(__file__).parent / "data"
 SPOTTER, READER = "sign_spotter.onnx", "sign_reader.onnx"

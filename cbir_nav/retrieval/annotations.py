@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cbir_nav.sources.names import RowNames
-from cbir_nav.sources.tables import Row, read_table
+from cbir_nav.sources.text.tables import Row, read_table
 from cbir_nav.store.index import Entry
 
 _COLUMNS = ("name", "keywords", "notes", "note", "latitude", "longitude")

@@ -11,9 +11,9 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.retrieval.annotations import Annotations
 from cbir_nav.retrieval.describing import digest_of
-from cbir_nav.sources.documents import read_bytes
 from cbir_nav.sources.images import MAX_PICTURE_BYTES
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
+from cbir_nav.sources.text.documents import read_bytes
 from cbir_nav.store.index import Entry
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture

@@ -8,10 +8,10 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.retrieval.methods import make_method
-from cbir_nav.sources.exif import Exif
 from cbir_nav.sources.images import decode_image, read_header, shrink
-from cbir_nav.sources.jpeg import encode_jpeg
-from cbir_nav.sources.pictures import Skipped
+from cbir_nav.sources.pictures.exif import Exif
+from cbir_nav.sources.pictures.finding import Skipped
+from cbir_nav.sources.pictures.jpeg import encode_jpeg
 
 DECODED_SIDE = 1024
 """Indexed pictures and queries are all decoded at this size, so that a file matches itself."""

@@ -15,7 +15,7 @@ from cbir_nav.retrieval.collection import Collection, Folder, MapPictures, stamp
 from cbir_nav.retrieval.describing import Job, describe, digest_of
 from cbir_nav.retrieval.methods import make_method
 from cbir_nav.retrieval.settings import DEFAULT_METHOD
-from cbir_nav.sources.pictures import Skipped
+from cbir_nav.sources.pictures.finding import Skipped
 from cbir_nav.store.index import Index, is_index
 from cbir_nav.store.index_records import Stored
 from cbir_nav.store.index_writer import IndexWriter, edit_index

@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.sources.values import parse_degrees
+from cbir_nav.sources.text.values import parse_degrees
 from cbir_nav.store.index import Entry
 
 DEFAULT_RADIUS_M = 100.0

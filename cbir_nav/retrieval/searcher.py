@@ -15,8 +15,8 @@ from cbir_nav.retrieval.methods import Method, make_method
 from cbir_nav.retrieval.query import Answer, Hit, Query
 from cbir_nav.retrieval.scans import best
 from cbir_nav.retrieval.settings import DEFAULT_METHOD, METHODS, SearchSettings
-from cbir_nav.sources.documents import read_bytes
 from cbir_nav.sources.images import MAX_PICTURE_BYTES, shrink
+from cbir_nav.sources.text.documents import read_bytes
 from cbir_nav.store.index import Index
 from cbir_nav.store.map import Map, is_map
 from cbir_nav.store.originals import best_copy

@@ -12,17 +12,17 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, NavSatFix
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.messages.fields import NANOSECONDS, Header, read_time
+from cbir_nav.pipeline.freeze import FreezeWatch
 from cbir_nav.ros.health import WARN
 from cbir_nav.ros.node import BaseNode
 from cbir_nav.ros.pace import Pace
 from cbir_nav.ros.settings import CameraNodeSettings
 from cbir_nav.ros.subscriptions import Source
 from cbir_nav.ros.tf import Transforms
-from cbir_nav.sources.assembler import FrameAssembler
 from cbir_nav.sources.calibration import read_camera
 from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.freeze import FreezeWatch
-from cbir_nav.sources.topic_names import camera_info_topic, is_rectified
+from cbir_nav.sources.sensors.assembler import FrameAssembler
+from cbir_nav.sources.sensors.topic_names import camera_info_topic, is_rectified
 from cbir_nav.threads import limit_threads, release_memory
 
 _RETRY_S = 3.0

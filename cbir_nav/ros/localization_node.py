@@ -26,8 +26,8 @@ from cbir_nav.ros.health import WARN
 from cbir_nav.ros.map_frame import MapFrame, MapFrameSettings
 from cbir_nav.ros.node import run
 from cbir_nav.settings import setting
-from cbir_nav.sources.assembler import as_optical
 from cbir_nav.sources.frame import Frame
+from cbir_nav.sources.sensors.assembler import as_optical
 from cbir_nav.store.map import Map
 
 # RViz claims half a metre for a click, and the map's pictures lie further apart.

@@ -13,7 +13,7 @@ from cbir_nav.messages.localization import MAP_FRAME
 from cbir_nav.ros.camera_node import CameraNode
 from cbir_nav.ros.health import ERROR, WARN
 from cbir_nav.settings import setting
-from cbir_nav.sources.assembler import as_optical
+from cbir_nav.sources.sensors.assembler import as_optical
 
 _PERIOD_S = 0.05
 

@@ -20,7 +20,7 @@ from cbir_nav.recognition.stage import Recognizer
 from cbir_nav.ros.ground_node import GroundNode
 from cbir_nav.ros.node import run
 from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.image_messages import decode_message
+from cbir_nav.sources.sensors.image_messages import decode_message
 
 _READABLE_FOR_S = 3.0
 _LABELS_LAST_NS = NANOSECONDS // 5

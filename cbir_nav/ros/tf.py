@@ -11,7 +11,7 @@ from rclpy.time import Time
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages.fields import read_time
 from cbir_nav.ros.subscriptions import quality
-from cbir_nav.sources.sensor_messages import pose_of
+from cbir_nav.sources.sensors.sensor_messages import pose_of
 
 try:
     import tf2_ros

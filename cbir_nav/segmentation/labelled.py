@@ -15,7 +15,7 @@ from cbir_nav.files import atomic_path
 from cbir_nav.segmentation.classes import UNLABELLED
 from cbir_nav.segmentation.scribbles import read_scribbles, split_colours
 from cbir_nav.sources.images import read_image
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
 
 NO_CLASS = "unlabelled"
 _MAX_CLASS_FILE_BYTES = 1 << 20

@@ -12,7 +12,7 @@ from cbir_nav.networks.runtime import Network
 from cbir_nav.segmentation.classes import CLASSES
 from cbir_nav.segmentation.labelled import read_classes
 from cbir_nav.segmentation.settings import ModelSettings
-from cbir_nav.sources.resizing import resized
+from cbir_nav.sources.pictures.resizing import resized
 
 BUILT_IN = Path(__file__).with_name("data") / "street.onnx"
 CLASSES_KEY, VERSION_KEY, VERSION = "cbir_nav.classes", "cbir_nav.version", 1

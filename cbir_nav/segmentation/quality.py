@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from cbir_nav.sources.resizing import resized
+from cbir_nav.sources.pictures.resizing import resized
 
 _PIXELS = 110_000
 _BLOCK_PX = 8

@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.sources.resizing import resized
+from cbir_nav.sources.pictures.resizing import resized
 
 _VIEW_PIXELS = 110_000
 _WIDEST_TANGENT = 1.2

@@ -11,8 +11,8 @@ import yaml
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
 from cbir_nav.geometry.camera import Camera, Lens
-from cbir_nav.sources.documents import read_document
 from cbir_nav.sources.images import check_size
+from cbir_nav.sources.text.documents import read_document
 
 _LENSES: dict[str, Lens] = {
     "plumb_bob": "pinhole",

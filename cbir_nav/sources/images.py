@@ -14,8 +14,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.documents import open_file, read_bytes
-from cbir_nav.sources.jpeg import decode_jpeg
+from cbir_nav.sources.pictures.jpeg import decode_jpeg
+from cbir_nav.sources.text.documents import open_file, read_bytes
 
 MAX_PIXELS = 256_000_000
 MAX_PICTURE_BYTES = 1_000_000_000

@@ -12,13 +12,13 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.files import Paths, as_paths
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.sources.catalogue import Catalogue, Entry
-from cbir_nav.sources.chapters import earlier_chapters
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import shrink
 from cbir_nav.sources.names import PICTURE_SUFFIXES, is_bag_file, is_video_file
-from cbir_nav.sources.pictures import Picture, Skipped
+from cbir_nav.sources.pictures.catalogue import Catalogue, Entry
+from cbir_nav.sources.pictures.finding import Picture, Skipped
 from cbir_nav.sources.settings import InputSettings
+from cbir_nav.sources.video.chapters import earlier_chapters
 
 __all__ = [
     "InputSettings",
@@ -85,7 +85,7 @@ def read_frames(
 
             items = bag_frames(paths, label, settings, mount, grey=grey, hindsight=hindsight)
         elif kind == "video":
-            from cbir_nav.sources.video import video_frames
+            from cbir_nav.sources.video.frames import video_frames
 
             earlier = chapters[paths[0]]
             items = video_frames(paths[0], label, settings, mount, grey=grey, earlier=earlier)

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.documents import read_bytes
 from cbir_nav.sources.images import MAX_PICTURE_BYTES, read_header
+from cbir_nav.sources.text.documents import read_bytes
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture
 

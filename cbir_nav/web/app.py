@@ -15,7 +15,7 @@ from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import METHODS, SKETCH_SCORINGS, SearchSettings
 from cbir_nav.retrieval.sketching.whassupp import PALETTE
 from cbir_nav.sources.images import decode_image
-from cbir_nav.sources.jpeg import encode_jpeg
+from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.web.guard import Guard, refusal
 from cbir_nav.web.plan import plan_routes

@@ -12,10 +12,10 @@ from sources.command import refusal, run
 from cbir_nav.calibration.board import SQUARES, BoardView
 from cbir_nav.calibration.board_fit import fit_lens
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.recording import write_bag
-from cbir_nav.evaluation.street import CAMERA
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.simulation.recording import write_bag
+from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.calibration import read_camera
 from cbir_nav.store.map_writer import edit_map
 

@@ -3,9 +3,9 @@ import shutil
 
 import numpy as np
 
-from cbir_nav.evaluation.street import STREET_FRAME
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.sources.poses import read_poses
+from cbir_nav.simulation.street import STREET_FRAME
+from cbir_nav.sources.positions.poses import read_poses
 
 
 def test_localize_prints_one_object_a_picture(

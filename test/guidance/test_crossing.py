@@ -3,7 +3,7 @@ import re
 from guidance.walker import Walker, signal, thing
 
 from cbir_nav.guidance.phrases import ENGLISH
-from cbir_nav.sources.documents import read_document
+from cbir_nav.sources.text.documents import read_document
 
 
 def test_a_whole_cycle_in_few_words():

@@ -8,13 +8,13 @@ import pytest
 from placing import error_m
 from sources.command import localize
 
-from cbir_nav.evaluation.street import CAMERA, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.street import CAMERA, film, make_walk
 from cbir_nav.sources.inputs import InputSettings, list_pictures
 
 PIXELS = np.dstack(np.meshgrid(np.arange(640), np.arange(480)))

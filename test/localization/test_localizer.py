@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from placing import error_m
 
-from cbir_nav.evaluation.street import STREET_FRAME, Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization import localizer as stage
@@ -13,6 +12,7 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.street import STREET_FRAME, Street, film, make_walk
 from cbir_nav.sources.frame import GpsFix
 from cbir_nav.sources.inputs import InputSettings, read_frames
 from cbir_nav.store.map_writer import edit_map

@@ -8,12 +8,12 @@ import pytest
 from sources.command import refusal, run
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.street import STREET_FRAME
 from cbir_nav.localization.goals import goal_in_map
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.simulation.street import STREET_FRAME
 from cbir_nav.sources.frame import GpsFix
-from cbir_nav.sources.poses import PoseRow, read_poses, write_poses
+from cbir_nav.sources.positions.poses import PoseRow, read_poses, write_poses
 from cbir_nav.store.map import Map
 
 

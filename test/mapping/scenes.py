@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cbir_nav.evaluation.street import CAMERA, STREET_FRAME, camera_pose
-from cbir_nav.evaluation.street.walk import gps_errors
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.pairs import Pair
 from cbir_nav.mapping.placing.evidence import Evidence
@@ -16,8 +14,10 @@ from cbir_nav.mapping.placing.placement import place
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.structure import recover
 from cbir_nav.mapping.sfm.tracks import AllKeypoints
+from cbir_nav.simulation.street import CAMERA, STREET_FRAME, camera_pose
+from cbir_nav.simulation.street.walk import gps_errors
 from cbir_nav.sources.frame import GpsFix
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures.finding import Picture
 
 INTERVAL_S = 1.5
 

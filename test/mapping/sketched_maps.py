@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cbir_nav.evaluation.street import CAMERA, STREET_FRAME, camera_pose
+from cbir_nav.simulation.street import CAMERA, STREET_FRAME, camera_pose
 from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
 from cbir_nav.store.map_writer import create_map, edit_map
 

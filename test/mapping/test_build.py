@@ -7,8 +7,6 @@ import pytest
 from placing import error_m, in_street, offset_m
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.recording import save_walk, write_bag
-from cbir_nav.evaluation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.localization.localizer import Localizer
@@ -18,11 +16,13 @@ from cbir_nav.mapping.export import export_map
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.simulation.recording import save_walk, write_bag
+from cbir_nav.simulation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
 from cbir_nav.sources.frame import GpsFix
 from cbir_nav.sources.inputs import list_pictures
-from cbir_nav.sources.poses import read_poses
+from cbir_nav.sources.positions.poses import read_poses
 from cbir_nav.sources.settings import InputSettings
-from cbir_nav.sources.tables import write_table
+from cbir_nav.sources.text.tables import write_table
 from cbir_nav.store.map import Map
 
 PLAIN = MapSettings(mask_movers=False, looks=False)

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.street import STREET_FRAME
-from cbir_nav.evaluation.street.layout import WALL_Y
 from cbir_nav.mapping import occupancy
+from cbir_nav.simulation.street import STREET_FRAME
+from cbir_nav.simulation.street.layout import WALL_Y
 from cbir_nav.store.map import Map
 
 

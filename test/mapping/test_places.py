@@ -10,13 +10,13 @@ from mapping.sketched_maps import take_off_the_earth
 from placing import in_street
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.street import STREET_FRAME
 from cbir_nav.guidance.area import Area
 from cbir_nav.mapping.export import export_map
 from cbir_nav.mapping.places import import_places, mark_walked
 from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.retrieval.query import Query
 from cbir_nav.retrieval.searcher import Searcher
+from cbir_nav.simulation.street import STREET_FRAME
 from cbir_nav.store.map import Map
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from mapping.scenes import INTERVAL_S, Scene, route
 
-from cbir_nav.evaluation.street import STREET_FRAME
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.simulation.street import STREET_FRAME
 from cbir_nav.sources.frame import GpsFix
-from cbir_nav.sources.gps import GpsLog
+from cbir_nav.sources.positions.gps import GpsLog
 
 
 @pytest.fixture(scope="module")

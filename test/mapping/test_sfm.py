@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mapping.scenes import Scene, route
 
-from cbir_nav.evaluation.street import CAMERA
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping.pairs import Pair
 from cbir_nav.mapping.sfm.tracks import link_tracks
+from cbir_nav.simulation.street import CAMERA
 
 SQUARE = route(*[(24, 90)] * 4, (6, 0))
 ZIGZAG = route((12, 90), (12, -90), (12, 0))

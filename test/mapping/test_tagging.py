@@ -11,7 +11,6 @@ from placing import in_street
 from sources.command import run
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.street import CAMERA, camera_pose
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.patches import PosedImage
@@ -20,6 +19,7 @@ from cbir_nav.mapping.sky import is_sky
 from cbir_nav.mapping.spots import Mark, UnconfirmedError, find_spot
 from cbir_nav.mapping.sweep import sweep
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.simulation.street import CAMERA, camera_pose
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.inputs import InputSettings
 from cbir_nav.store.map import Map

@@ -5,11 +5,11 @@ import pytest
 from mapping.sketched_maps import line, sketch
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.street import STREET_FRAME
 from cbir_nav.guidance.area import Area
 from cbir_nav.mapping.export import export_map
 from cbir_nav.mapping.places import mark_walked
-from cbir_nav.sources.poses import PoseRow, read_poses, write_poses
+from cbir_nav.simulation.street import STREET_FRAME
+from cbir_nav.sources.positions.poses import PoseRow, read_poses, write_poses
 from cbir_nav.store.map import Map
 
 WEST, EAST = (0, 0), (20, 0)

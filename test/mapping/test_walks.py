@@ -9,13 +9,13 @@ from placing import in_street
 
 from cbir_nav.calibration.motion import lens_from_motion
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import CAMERA, Street, film, make_walk
-from cbir_nav.evaluation.street.walk import out_and_back, oval, steps_through
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import add_to_map, build_map
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.summary import MapInfo
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import CAMERA, Street, film, make_walk
+from cbir_nav.simulation.street.walk import out_and_back, oval, steps_through
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_writer import edit_map

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from guidance.walker import edge, ground, signal, thing, view
 
-from cbir_nav.evaluation.street import CAMERA
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.messages import detections, recognition, segmentation
 from cbir_nav.messages.fields import Header
@@ -14,6 +13,7 @@ from cbir_nav.recognition.labels import LABELS
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.ros.filling import to_ros
 from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Landmark
 

@@ -1,9 +1,9 @@
 import pytest
 from recognition.detectors import save_detector
 
-from cbir_nav.evaluation.street import CAMERA, camera_pose
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.simulation.street import CAMERA, camera_pose
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from recognition.painted import pasted, stop_sign
 
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import Person, Street, film, make_walk
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import Person, Street, film, make_walk
 
 
 def test_people_are_ranged_and_a_bad_picture_is_reported(cli, tmp_path):

@@ -4,9 +4,9 @@ import pytest
 from recognition.detectors import MAGENTA
 from recognition.painted import STOP, pasted
 
-from cbir_nav.evaluation.street import CAMERA, camera_pose
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.simulation.street import CAMERA, camera_pose
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Landmark, Surroundings
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cbir_nav.evaluation.street import CAMERA
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.boxes import clipped
 from cbir_nav.recognition.labels import LABELS
 from cbir_nav.recognition.ranging import place_boxes
+from cbir_nav.simulation.street import CAMERA
 
 MOUNT = Mount(1.5)
 

@@ -8,13 +8,13 @@ from recognition.detectors import MAGENTA
 from recognition.scores import Tally, kitti_objects
 from recognition.walkers import crossing, filmed, stepping_out
 
-from cbir_nav.evaluation.street import Person, make_walk
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.overlay import draw
 from cbir_nav.recognition.schedule import Schedule
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.simulation.street import Person, make_walk
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import InputSettings, read_frames
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from recognition.scores import TrueObject
 
-from cbir_nav.evaluation.street import CAMERA, Person, Street, film, make_walk
 from cbir_nav.networks.boxes import clipped, shares_inside, sizes
+from cbir_nav.simulation.street import CAMERA, Person, Street, film, make_walk
 
 _HALF_WIDTH_M, _HALF_DEPTH_M = 0.33, 0.2
 

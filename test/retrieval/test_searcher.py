@@ -7,12 +7,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.evaluation.street.layout import STREET_FRAME
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.retrieval.indexing import build_index
 from cbir_nav.retrieval.query import Query, parse_position
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import SearchSettings
+from cbir_nav.simulation.street.layout import STREET_FRAME
 
 ANNOTATIONS = """\ufeffImage;Name;Keywords;Notes;Lat;Lon
 town;Town hall;civic;Ramp at the back.;;

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cbir_nav.evaluation.recording import save_walk
-from cbir_nav.evaluation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
 from cbir_nav.sources.inputs import InputSettings, list_pictures
-from cbir_nav.sources.poses import read_poses
+from cbir_nav.sources.positions.poses import read_poses
 from cbir_nav.store.map import Map
 
 NODES = ("localization_node", "segmentation_node", "recognition_node")

@@ -10,7 +10,7 @@ from cbir_nav.messages.fields import Topic
 from cbir_nav.ros.camera_node import CameraNode
 from cbir_nav.ros.node import run
 from cbir_nav.settings import Settings, setting
-from cbir_nav.sources.documents import read_text
+from cbir_nav.sources.text.documents import read_text
 
 
 @dataclass(frozen=True)

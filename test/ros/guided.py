@@ -8,13 +8,13 @@ from guidance.walker import ground, thing
 from ros.rig import Player
 from std_srvs.srv import Trigger
 
-from cbir_nav.evaluation.street import CAMERA
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.messages.fields import NANOSECONDS, Header
 from cbir_nav.messages.recognition import recognition_messages
 from cbir_nav.messages.segmentation import scene_messages
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.frame import Frame
 
 FRAME = Frame(np.zeros((480, 640), np.uint8), CAMERA, mount=Mount(1.5))

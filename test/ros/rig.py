@@ -4,7 +4,7 @@ import threading
 import time
 from dataclasses import replace
 
-from cbir_nav.evaluation.recording import input_messages
+from cbir_nav.simulation.recording import input_messages
 
 
 def frame_messages(frame, stamp=None, *, compressed=False):

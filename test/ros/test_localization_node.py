@@ -11,7 +11,6 @@ import psutil
 import pytest
 from ros.rig import Player, frame_messages
 
-from cbir_nav.evaluation.street import STREET_FRAME, film, make_walk
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
@@ -19,6 +18,7 @@ from cbir_nav.localization.odometry import footing
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Header, Message, read_pose, read_time
 from cbir_nav.messages.localization import TOPICS, read_paths, read_surroundings
+from cbir_nav.simulation.street import STREET_FRAME, film, make_walk
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import Landmark

@@ -9,11 +9,11 @@ from ros.drives import NODES, Drive, in_map, real_drive
 from ros.rig import Player, frame_messages, play
 from std_srvs.srv import Trigger
 
-from cbir_nav.evaluation.street import CAMERA, Person, Street, film
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Message, read_time
 from cbir_nav.messages.recognition import read_objects
 from cbir_nav.messages.segmentation import read_scan
+from cbir_nav.simulation.street import CAMERA, Person, Street, film
 from cbir_nav.sources.frame import Frame
 
 POSE, SCAN = "geometry_msgs/msg/PoseWithCovarianceStamped", "sensor_msgs/msg/LaserScan"

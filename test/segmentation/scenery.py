@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from cbir_nav.evaluation.street import Street, film, make_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.segmentation.classes import CLASSES
+from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.frame import Frame
 
 CAMERA = Camera.pinhole(400, 300, 288.0)

@@ -15,11 +15,11 @@ from segmentation.scenery import (
 )
 
 from cbir_nav.evaluation.segmentation_scores import score
-from cbir_nav.evaluation.street import Paint, Person, Shadow
 from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS
 from cbir_nav.segmentation.labelled import LabelledFolder
 from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation.street import Paint, Person, Shadow
 
 
 @pytest.fixture(scope="module")

@@ -144,9 +144,9 @@ def test_an_unknown_class_in_a_folder_is_named(folder):
 
 def test_training_resumes_and_writes_a_network_that_runs(folder, tmp_path):
     torch = pytest.importorskip("torch", reason="training needs the train extra")
-    from cbir_nav.segmentation.training import fit as training
-    from cbir_nav.segmentation.training.examples import Examples
-    from cbir_nav.segmentation.training.export import export
+    from cbir_nav.training.segmentation import fit as training
+    from cbir_nav.training.segmentation.examples import Examples
+    from cbir_nav.training.segmentation.export import export
 
     (folder / "classes.txt").write_text("sky\ngravel\n")
     examples, checkpoint = Examples([LabelledFolder(folder)]), tmp_path / "checkpoint"

@@ -15,9 +15,9 @@ from segmentation.scenery import (
     without_depth,
 )
 
-from cbir_nav.evaluation.street import Box, Paint, Pole, Shadow, Stairs
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation.street import Box, Paint, Pole, Shadow, Stairs
 from cbir_nav.store.surroundings import Landmark, Surroundings
 
 BOX, DOWN = Box(FRONT_X + 0.25, 0), Stairs(FRONT_X, rise_m=-0.17)

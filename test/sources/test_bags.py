@@ -13,7 +13,6 @@ from sources.command import is_right, localize, refusal, run
 from sources.message_forms import compressed_forms, raw, raw_forms
 from sources.picture_forms import card
 
-from cbir_nav.evaluation.street import CAMERA
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.geometry.ground import Mount
@@ -21,11 +20,12 @@ from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.localization.candidates import gps_area
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import Header, Message
+from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.bags.bag import Bag
 from cbir_nav.sources.frame import Frame, GpsFix
 from cbir_nav.sources.inputs import InputSettings, Skipped, read_frames
-from cbir_nav.sources.poses import read_poses
-from cbir_nav.sources.sensor_messages import fix_of
+from cbir_nav.sources.positions.poses import read_poses
+from cbir_nav.sources.sensors.sensor_messages import fix_of
 from cbir_nav.store.map import Map
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"

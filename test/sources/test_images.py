@@ -11,8 +11,8 @@ from sources.message_forms import compressed_forms, raw, raw_forms
 from sources.picture_forms import card, png16, saved
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.image_messages import decode_depth, decode_message
 from cbir_nav.sources.images import decode_image, read_header, shrink
+from cbir_nav.sources.sensors.image_messages import decode_depth, decode_message
 
 CARD = card()
 FORMS = raw_forms(CARD) | compressed_forms(CARD)

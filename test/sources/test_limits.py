@@ -27,7 +27,7 @@ READER = """
 import json, sys
 from pathlib import Path
 from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.documents import read_document
+from cbir_nav.sources.text.documents import read_document
 from cbir_nav.sources.inputs import InputSettings, read_frames
 for path in map(Path, sys.argv[2:]):
     option = {".yaml": "camera", ".csv": "gps", ".gpx": "gps"}.get(path.suffix)

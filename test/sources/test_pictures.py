@@ -12,12 +12,12 @@ from PIL.TiffImagePlugin import IFDRational
 from sources.command import is_right, localize, refusal, run
 from sources.picture_forms import card, gps_tags, photo_tags, png16, saved
 
-from cbir_nav.evaluation.street import CAMERA, STREET_FRAME
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
+from cbir_nav.simulation.street import CAMERA, STREET_FRAME
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.inputs import list_pictures
-from cbir_nav.sources.poses import read_poses
+from cbir_nav.sources.positions.poses import read_poses
 
 UNKNOWN = IFDRational(0, 0)
 GOOD = {

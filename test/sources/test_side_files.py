@@ -18,10 +18,10 @@ from cbir_nav.geometry.geodesy import GeoPoint, GeoPose
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.sources.calibration import read_camera, write_camera
 from cbir_nav.sources.frame import GpsFix
-from cbir_nav.sources.gps import GpsLog, read_gps
 from cbir_nav.sources.inputs import InputSettings, list_pictures
-from cbir_nav.sources.poses import PoseRow, read_poses, write_poses
-from cbir_nav.sources.values import parse_degrees, parse_time
+from cbir_nav.sources.positions.gps import GpsLog, read_gps
+from cbir_nav.sources.positions.poses import PoseRow, read_poses, write_poses
+from cbir_nav.sources.text.values import parse_degrees, parse_time
 
 NOON = 1715947200
 GPS = """image,time,latitude,longitude,altitude,accuracy_m

@@ -7,7 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from cbir_nav.evaluation.street.layout import STREET_FRAME, WALL_Y
+from cbir_nav.simulation.street.layout import STREET_FRAME, WALL_Y
 from cbir_nav.store.map import Map
 
 

@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 from retrieval.scenes import paint
 
 from cbir_nav.retrieval.searcher import Searcher
-from cbir_nav.sources.jpeg import encode_jpeg
+from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.web.app import make_app
 from cbir_nav.web.guard import MAX_UPLOAD_BYTES
 

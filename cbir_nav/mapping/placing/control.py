@@ -15,8 +15,8 @@ from cbir_nav.mapping.sfm.adjustment import Prior, Terms, carried
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.triangulation import Lines, intersect
 from cbir_nav.sources.names import RowNames
-from cbir_nav.sources.pictures import Picture
-from cbir_nav.sources.tables import Row, read_table
+from cbir_nav.sources.pictures.finding import Picture
+from cbir_nav.sources.text.tables import Row, read_table
 
 _SIGMA_M = 0.05
 _MARK_PX = 2.0

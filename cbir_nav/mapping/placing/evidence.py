@@ -17,8 +17,8 @@ from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.incremental import Model
 from cbir_nav.mapping.sfm.loops import Plausible
 from cbir_nav.sources.frame import GpsFix
-from cbir_nav.sources.gps import GpsLog
-from cbir_nav.sources.pictures import Picture
+from cbir_nav.sources.pictures.finding import Picture
+from cbir_nav.sources.positions.gps import GpsLog
 
 _UNSTAMPED_S = 2.0
 _FEWEST_TIMED = 8

@@ -16,7 +16,7 @@ from cbir_nav.features.silhouettes import cropped, read_mask, to_figure, turned
 from cbir_nav.progress import track
 from cbir_nav.recognition.shapes.model import FORM, ShapeModel, directions
 from cbir_nav.sources.images import shrink
-from cbir_nav.sources.pictures import find_pictures
+from cbir_nav.sources.pictures.finding import find_pictures
 
 MAX_CLASSES = 1000
 CENTROIDS = 6

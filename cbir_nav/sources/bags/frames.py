@@ -13,17 +13,17 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.sources.assembler import FrameAssembler, as_optical, mount_of
 from cbir_nav.sources.bags.bag import Bag, Message
 from cbir_nav.sources.bags.topics import choose_topics
 from cbir_nav.sources.bags.transforms import TransformTree
 from cbir_nav.sources.calibration import SizeMismatchError, read_camera
 from cbir_nav.sources.frame import Frame, GpsFix
-from cbir_nav.sources.gps import GpsLog, read_gps
-from cbir_nav.sources.pictures import Skipped
-from cbir_nav.sources.sensor_messages import fix_of, stamp_of
+from cbir_nav.sources.pictures.finding import Skipped
+from cbir_nav.sources.positions.gps import GpsLog, read_gps
+from cbir_nav.sources.sensors.assembler import FrameAssembler, as_optical, mount_of
+from cbir_nav.sources.sensors.sensor_messages import fix_of, stamp_of
+from cbir_nav.sources.sensors.topic_names import camera_info_topic, is_rectified
 from cbir_nav.sources.settings import InputSettings
-from cbir_nav.sources.topic_names import camera_info_topic, is_rectified
 
 # A picture waits this long for what was published with it, but recorded just after it.
 _WAIT_S, _MAX_WAITING = 0.025, 3

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.bags.bag import TF_MESSAGE, Bag
+from cbir_nav.sources.sensors.topic_names import camera_info_topic, split_topic
 from cbir_nav.sources.settings import InputSettings
-from cbir_nav.sources.topic_names import camera_info_topic, split_topic
 
 _IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 # image_proc's views of one camera, the one to prefer first.

@@ -5,8 +5,8 @@ from typing import Any
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.sources.history import PoseHistory
-from cbir_nav.sources.sensor_messages import pose_of, stamp_of
+from cbir_nav.sources.sensors.history import PoseHistory
+from cbir_nav.sources.sensors.sensor_messages import pose_of, stamp_of
 
 MAX_FRAMES = 2000
 

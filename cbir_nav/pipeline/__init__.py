@@ -1,0 +1,1 @@
+"""All that lies between the sensors and the outputs, once, with no ROS: see `Pipeline`."""

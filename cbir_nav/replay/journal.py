@@ -1,0 +1,173 @@
+"""What is kept of a replay: a row of numbers a frame, counts, and a few pictures."""
+
+import array
+import math
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
+from cbir_nav.localization.result import Fix, NoFix
+from cbir_nav.replay.samples import Sample, take_sample
+from cbir_nav.replay.stages import STAGE_NAMES
+from cbir_nav.replay.timeline import Moment
+from cbir_nav.replay.truth import Errors, Truth, fitted_to
+from cbir_nav.sources.inputs import Skipped
+from cbir_nav.store.map import Map
+
+STATUSES = ("fix", "tracked", "coarse", "lost")
+
+_ROW = np.dtype(
+    [(name, float) for name in ("time_s", "status", "sigma_m", "nearest_m", *STAGE_NAMES)]
+    + [(name, float, 3) for name in ("visual", "gps", "truth")]
+)
+_NOWHERE = (math.nan,) * 3
+_KEPT_SAMPLES = 12
+_MOST_REMARKS = 30
+
+
+class Remarks:
+    """Counts of what went wrong. Texts that differ only in their numbers count as one."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._firsts: dict[str, tuple[str, str]] = {}
+
+    def add(self, text: str, frame_name: str) -> None:
+        kind = re.sub(r"\d[\d.]*", "", text)
+        if kind not in self._counts and len(self._counts) >= _MOST_REMARKS:
+            kind = text = "other causes"
+        self._counts[kind] += 1
+        self._firsts.setdefault(kind, (text, frame_name))
+
+    def rows(self) -> list[tuple[str, int, str]]:
+        """The text, its count and the first frame that had it, commonest first."""
+        return [(self._firsts[k][0], n, self._firsts[k][1]) for k, n in self._counts.most_common()]
+
+
+class Journal:
+    """Read `rows` and what derives from them only after the last `add`."""
+
+    def __init__(self, truth: Truth | None, opened: Map | None) -> None:
+        self.has_truth = truth is not None
+        self.on_earth = opened is None or opened.frame is not None
+        """False for a map that was built with no GPS, where the frames' fixes are ignored."""
+        self.samples: list[Sample] = []
+        self.faults, self.no_pose = Remarks(), Remarks()
+        self.objects: Counter[str] = Counter()
+        """How many of each label were tracked."""
+        self.hazards: Counter[str] = Counter()
+        """In how many frames each kind was seen."""
+        self.lens_remark = ""
+        """The last that the localizer made about the lens."""
+        self.lens_remarks = 0
+        """How many frames had one."""
+        self.frames = self.skipped = self.uncalibrated = self.unmounted = 0
+        self._truth, self._frame = truth, opened.frame if opened else None
+        self._numbers = array.array("d")
+        self._sample_stride = 1
+        self._ids: set[int] = set()
+
+    def add(self, moment: Moment | Skipped) -> None:
+        if isinstance(moment, Skipped):
+            self.skipped += 1
+            self.faults.add(f"Skipped: {moment.reason}", moment.name)
+            return
+        self._add_row(moment)
+        self._add_remarks(moment)
+        self._count_things(moment)
+        if self.frames % self._sample_stride == 0:
+            self.samples.append(take_sample(moment))
+        if len(self.samples) > _KEPT_SAMPLES:  # They stay evenly spread, however long it runs.
+            self.samples, self._sample_stride = self.samples[::2], 2 * self._sample_stride
+        self.frames += 1
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.frombuffer(self._numbers, _ROW)
+
+    @property
+    def placed(self) -> int:
+        return int(np.isfinite(self.rows["sigma_m"]).sum())
+
+    @cached_property
+    def tracks(self) -> dict[str, np.ndarray]:
+        """x and y (n, 2) of `visual`, `gps` and `truth`, in the map's frame if there is a map."""
+        tracks = {name: self.rows[name][:, :2].copy() for name in ("truth", "gps", "visual")}
+        frame = self._frame
+        for name in ("truth", "gps") if self._truth and self._truth.on_earth else ("gps",):
+            points = self.rows[name]
+            if (known := np.isfinite(points[:, 0])).any():
+                frame = frame or LocalFrame(GeoPoint(*points[known][0]))
+                tracks[name][known] = frame.to_local(points[known])[:, :2]
+        if self.truth_is_fitted:
+            tracks["truth"] = fitted_to(tracks["visual"], tracks["truth"])
+        return tracks
+
+    @property
+    def truth_is_fitted(self) -> bool:
+        """Nothing but a fit relates a truth on the Earth to a map that is not on it."""
+        return bool(self._truth and self._truth.on_earth and not self.on_earth)
+
+    @property
+    def unfitted(self) -> str:
+        """Where an error is measured when nothing is fitted away."""
+        return "on the Earth" if not self._truth or self._truth.on_earth else "in the map's frame"
+
+    def errors(self, name: str) -> Errors:
+        """Of the `visual` or the `gps` track."""
+        errors = Errors.between(self.tracks[name], self.tracks["truth"])
+        unknown = np.full(len(self.rows), np.nan)
+        return Errors(unknown, unknown, errors.fitted) if self.truth_is_fitted else errors
+
+    def _add_row(self, moment: Moment) -> None:
+        frame, location = moment.frame, moment.location
+        fix = location if isinstance(location, Fix) else None
+        true = self._truth.at(frame.name, moment.true_stamp) if self._truth else None
+        self._numbers.extend(
+            [
+                moment.time_s,
+                STATUSES.index(location.status) if location else math.nan,
+                fix.sigma_m if fix else math.nan,
+                _nearest_ahead_m(moment),
+                *(moment.costs_ms.get(name, math.nan) for name in STAGE_NAMES),
+                *(fix.map_from_camera.translation if fix else _NOWHERE),
+                *(frame.gps.point if frame.gps and self.on_earth else _NOWHERE),
+                *(_NOWHERE if true is None else true),
+            ]
+        )
+
+    def _add_remarks(self, moment: Moment) -> None:
+        frame = moment.frame
+        self.uncalibrated += frame.camera is None
+        self.lens_remark = moment.lens_remark or self.lens_remark
+        self.lens_remarks += bool(moment.lens_remark)
+        self.unmounted += frame.mount is None
+        if isinstance(moment.location, NoFix):
+            self.no_pose.add(moment.location.reason, frame.name)
+        if moment.scene and moment.scene.fault:
+            self.faults.add(f"No ground is free: {moment.scene.fault}", frame.name)
+        if moment.restarted:
+            self.faults.add("Time went backwards, so every stage started afresh", frame.name)
+        for stage, fault in moment.faults.items():
+            self.faults.add(f"{stage}: {fault}", frame.name)
+
+    def _count_things(self, moment: Moment) -> None:
+        if moment.scene:
+            self.hazards.update(sorted({hazard.kind for hazard in moment.scene.hazards}))
+        if moment.restarted:  # Objects are numbered from 1 again.
+            self._ids.clear()
+        for seen in moment.recognition.objects if moment.recognition else ():
+            if seen.id not in self._ids:
+                self._ids.add(seen.id)
+                self.objects[seen.label.replace("_", " ")] += 1
+
+
+def _nearest_ahead_m(moment: Moment) -> float:
+    """The nearest obstacle in a lane a metre wide."""
+    if moment.scene is None or moment.scene.scan is None:
+        return math.nan
+    x, y = moment.scene.scan.points.T
+    return min(x[(np.abs(y) < 0.5) & (x > 0)].tolist(), default=math.nan)

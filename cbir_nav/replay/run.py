@@ -1,0 +1,87 @@
+"""A replay from beginning to end."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.guidance.settings import SoundSettings
+from cbir_nav.localization.result import Fix
+from cbir_nav.messages.bag import new_bag
+from cbir_nav.progress import track
+from cbir_nav.replay.journal import Journal
+from cbir_nav.replay.narrator import Narrator
+from cbir_nav.replay.report import write_report
+from cbir_nav.replay.settings import ReplaySettings
+from cbir_nav.replay.stages import Stages, Stream
+from cbir_nav.replay.summary import Summary
+from cbir_nav.replay.timeline import Frozen, Moment, moments
+from cbir_nav.replay.topics import TopicRecorder
+from cbir_nav.replay.truth import Truth
+from cbir_nav.sources.inputs import InputSettings, is_recording, read_frames
+from cbir_nav.sources.positions.poses import PoseRow, write_poses
+from cbir_nav.staging import staged
+
+POSES, BAG, REPORT, SOUND = "poses.csv", "topics", "report.html", "guidance.wav"
+RESULTS = POSES, BAG, REPORT, SOUND
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The stages, and how to run them over a recording."""
+
+    stages: Stages
+    settings: ReplaySettings = field(default_factory=ReplaySettings)
+    input_settings: InputSettings = field(default_factory=InputSettings)
+    sound_settings: SoundSettings = field(default_factory=SoundSettings)
+    parallel: bool = True
+
+    def run(self, recording: Path, out: Path, *, truth: Path | None = None) -> Summary:
+        """Write the poses, the bag and the report into `out`: all of them, or none."""
+        self._protect_inputs(recording, out, truth)
+        recorded, settings = is_recording(recording), self.settings
+        opened = self.stages.localizer.map if self.stages.localizer else None
+        true_track = Truth(truth, by_name=not recorded) if truth else None
+        if true_track and not (true_track.on_earth or opened):
+            raise CbirNavError(f"{truth} has x, y, z and no latitudes, so it needs --map")
+        journal = Journal(true_track, opened)
+        narrator = Narrator(self.stages, self.sound_settings, settings.destination)
+        frames = read_frames([recording], self.input_settings, mount=settings.mount)
+        timed = moments(frames, 1 / settings.rate, settings.frozen_after_s, recorded=recorded)
+        with staged(out, RESULTS) as scratch:
+            with (
+                new_bag(scratch / BAG, zstd=True) as bag,
+                narrator.recording(scratch / SOUND),
+                closing(self.stages.run(timed, parallel=self.parallel)) as results,
+            ):
+                topics = TopicRecorder(bag, self.stages, overlays=settings.overlays)
+                write_poses(scratch / POSES, self._record(results, journal, narrator, topics))
+            if not journal.frames:
+                raise CbirNavError(f"there is no picture in {recording}")
+            summary = Summary(
+                recording.resolve().name, journal, opened, narrator.phrases, narrator.no_voice
+            )
+            write_report(scratch / REPORT, summary, scratch / SOUND)
+        return summary
+
+    def _record(
+        self, results: Stream, journal: Journal, narrator: Narrator, topics: TopicRecorder
+    ) -> Iterator[PoseRow]:
+        """Hand each moment to all that keep something of it, and yield the poses as they come."""
+        for moment in track(results, "Replaying"):
+            journal.add(moment)
+            if isinstance(moment, Frozen):
+                topics.add_advice(narrator.wait(moment.time_s))
+            elif isinstance(moment, Moment):
+                topics.add(moment, narrator.follow(moment) if self.settings.guidance else ())
+                if isinstance(fix := moment.location, Fix):
+                    pose = fix.geo or fix.map_from_camera
+                    yield PoseRow(moment.frame.name, moment.true_stamp, pose)
+
+    def _protect_inputs(self, recording: Path, out: Path, truth: Path | None) -> None:
+        given = recording, truth, self.input_settings.gps
+        written = {(out / name).resolve() for name in ("", POSES, BAG)}
+        for path in (Path(path) for path in given if path):
+            if path.resolve() in written or path.resolve().parent == (out / BAG).resolve():
+                raise CbirNavError(f"writing into {out} could replace {path}: give another --out")

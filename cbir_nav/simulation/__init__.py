@@ -1,0 +1,1 @@
+"""The rendered street, walks along it, and the demo. The runtime does not import it."""

@@ -1,0 +1,126 @@
+"""Saving frames as users bring them: a folder of pictures with its side files, or a bag."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
+from cbir_nav.messages import fields
+from cbir_nav.messages.bag import new_bag, to_nanoseconds
+from cbir_nav.messages.fields import Fields, Header, Message, Messages
+from cbir_nav.simulation.street import Step
+from cbir_nav.sources.calibration import write_camera
+from cbir_nav.sources.frame import Frame, GpsFix
+from cbir_nav.sources.inputs import InputSettings
+from cbir_nav.sources.pictures.jpeg import encode_jpeg
+from cbir_nav.sources.positions.poses import PoseRow, write_poses
+from cbir_nav.sources.text.tables import write_table
+
+_JPEG_QUALITY = 92
+_GPS_HEADER = ("image", "time", "latitude", "longitude", "altitude", "accuracy_m")
+_DIAGONAL_KNOWN = 2
+
+
+@dataclass(frozen=True)
+class SavedWalk:
+    """Where `save_walk` put things."""
+
+    folder: Path
+
+    @property
+    def pictures(self) -> Path:
+        return self.folder / "pictures"
+
+    @property
+    def camera(self) -> Path:
+        return self.folder / "camera.yaml"
+
+    @property
+    def gps(self) -> Path:
+        return self.folder / "gps.csv"
+
+    @property
+    def poses(self) -> Path:
+        return self.folder / "poses.csv"
+
+    @property
+    def settings(self) -> InputSettings:
+        return InputSettings(camera=str(self.camera), gps=str(self.gps))
+
+
+def save_walk(folder: Path, steps: list[Step], frames: Iterable[Frame]) -> SavedWalk:
+    """JPEG pictures, and beside them the camera, the GPS and the true poses."""
+    saved, camera = SavedWalk(folder), None
+    saved.pictures.mkdir(parents=True, exist_ok=True)
+    for frame in frames:
+        (saved.pictures / frame.name).write_bytes(_jpeg(frame).tobytes())
+        camera = frame.camera
+    if camera is not None:
+        write_camera(saved.camera, camera)
+    fixes = ([step.name, step.stamp, *step.gps.point, step.gps.sigma_m] for step in steps)
+    write_table(saved.gps, _GPS_HEADER, fixes)
+    save_truth(saved.poses, steps)
+    return saved
+
+
+def save_truth(path: Path, steps: Iterable[Step]) -> None:
+    write_poses(path, (PoseRow(step.name, step.stamp, step.geo) for step in steps))
+
+
+def write_bag(folder: Path, frames: Iterable[Frame], *, compressed: bool = True) -> Path:
+    """A new bag of stamped frames, on the topics that the nodes subscribe to."""
+    with new_bag(folder) as bag:
+        last_fix = None
+        for frame in frames:
+            messages = input_messages(frame, compressed=compressed)
+            if frame.gps == last_fix:
+                messages.pop("fix", None)
+            last_fix = frame.gps
+            for topic, message in messages.items():
+                bag.write(topic, message, to_nanoseconds(frame.stamp or 0.0))
+    return folder
+
+
+def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
+    """What the drivers would have published for a frame; the picture comes last."""
+    header, messages = Header(to_nanoseconds(frame.stamp or 0.0)), {}
+    seen = header.within(header.camera_frame)
+    if frame.camera is not None:
+        messages["camera_info"] = fields.camera_info(seen, frame.camera)
+    if frame.gps is not None:
+        fixed = Header(to_nanoseconds(frame.gps.stamp or frame.stamp or 0.0))
+        messages["fix"] = _fix(fixed.within("gps"), frame.gps)
+    if frame.odom_from_camera is not None:
+        base_from_camera = frame.mount.ground_from_camera if frame.mount else BODY_FROM_OPTICAL
+        messages["odom"] = _odometry(header, frame.odom_from_camera @ base_from_camera.inverse())
+    if compressed:
+        picture = {"header": seen, "format": "jpeg", "data": _jpeg(frame)}
+        messages["image/compressed"] = Message("sensor_msgs/msg/CompressedImage", picture)
+    else:
+        messages["image"] = fields.image(seen, frame.image)
+    return messages
+
+
+def _jpeg(frame: Frame) -> np.ndarray:
+    return np.frombuffer(encode_jpeg(frame.image, _JPEG_QUALITY), np.uint8)
+
+
+def _fix(header: Fields, fix: GpsFix) -> Message:
+    return Message(
+        "sensor_msgs/msg/NavSatFix",
+        {
+            "header": header,
+            "status": {"status": 0, "service": 1},
+            **fix.point._asdict(),
+            "position_covariance": np.diag([1, 1, 4]) * fix.sigma_m**2,
+            "position_covariance_type": _DIAGONAL_KNOWN,
+        },
+    )
+
+
+def _odometry(header: Header, odom_from_base: Pose) -> Message:
+    pose = {"pose": fields.pose(odom_from_base)}
+    odometry = {"header": header.within("odom"), "child_frame_id": "base_link", "pose": pose}
+    return Message("nav_msgs/msg/Odometry", odometry)

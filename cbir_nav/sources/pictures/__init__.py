@@ -1,0 +1,1 @@
+"""Picture files: finding them, their tags and their lenses."""

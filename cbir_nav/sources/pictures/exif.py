@@ -1,0 +1,149 @@
+"""What EXIF and XMP say of a picture's place, time and lens. Zero and 0/0 mean "unknown"."""
+
+import math
+import re
+from dataclasses import replace
+from typing import Any
+
+from PIL.ExifTags import GPS, Base
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
+from cbir_nav.sources.images import Header
+from cbir_nav.sources.text.values import parse_time
+
+_FILM_DIAGONAL_MM = math.hypot(36, 24)
+_MM_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
+_BEST_SIGMA_FROM_DOP_M = 5.0
+
+
+class Exif:
+    """The tags of one picture."""
+
+    def __init__(self, header: Header) -> None:
+        self._size, self._xmp = header.size, header.xmp
+        self._photo, self._gps = header.photo, header.gps
+
+    def fix(self) -> GpsFix | None:
+        """The position, if there is one. Raises if the tags leave it in doubt."""
+        latitude, longitude = (
+            _sexagesimal(self._gps.get(tag)) for tag in (GPS.GPSLatitude, GPS.GPSLongitude)
+        )
+        is_void = _text(self._gps.get(GPS.GPSStatus)) == "V"
+        if is_void or not math.isfinite(latitude + longitude) or latitude == longitude == 0:
+            return None
+        latitude = self._signed(latitude, "latitude", GPS.GPSLatitudeRef, "NS")
+        longitude = self._signed(longitude, "longitude", GPS.GPSLongitudeRef, "EW")
+        if abs(latitude) > 90 or abs(longitude) > 180:
+            raise CbirNavError(f"its EXIF position {latitude:g}, {longitude:g} is out of range")
+        altitude = _number(self._gps.get(GPS.GPSAltitude))
+        # EXIF 3 adds 2 and 3, for above and below; an odd flag is below in every version.
+        if self._gps.get(GPS.GPSAltitudeRef) in (1, b"\x01", 3, b"\x03"):
+            altitude = -abs(altitude)
+        return GpsFix(GeoPoint(latitude, longitude, altitude), self._sigma_m(), self.time()[0])
+
+    def time(self) -> tuple[float | None, bool]:
+        """When it was taken, and whether the zone is known. If not, the clock is read as UTC."""
+        clock = _text(self._photo.get(Base.DateTimeOriginal))
+        fraction = _text(self._photo.get(Base.SubsecTimeOriginal))
+        clock += f".{fraction}" if fraction.isdigit() else ""
+        zone = _text(self._photo.get(Base.OffsetTimeOriginal))
+        if zone and (zoned := _time(clock + zone)) is not None:
+            return zoned, True
+        local, day = _time(clock), _time(f"{_text(self._gps.get(GPS.GPSDateStamp))} 00:00:00")
+        utc = (day or math.nan) + 3600 * _sexagesimal(self._gps.get(GPS.GPSTimeStamp))
+        if local is None:
+            return (utc, True) if math.isfinite(utc) else (None, False)
+        if abs(utc - local) < 15 * 3600:
+            # The fix may be old, so it gives only the zone, which is a multiple of 15 minutes.
+            return local + round((utc - local) / 900) * 900, True
+        return local, False
+
+    def panorama(self) -> Camera | None:
+        """The sphere, or part of it, that Google's photo sphere tags describe."""
+        if self._pano("ProjectionType").lower() != "equirectangular":
+            return None
+        names = ["CroppedAreaImageWidth", "CroppedAreaImageHeight", "FullPanoWidth"]
+        names += ["FullPanoHeight", "CroppedAreaLeft", "CroppedAreaTop"]
+        numbers = [_number(self._pano(f"{name}Pixels")) for name in names]
+        if not (math.isfinite(sum(numbers)) and min(numbers[:4]) >= 1):
+            width, height = self._size
+            return Camera.panorama(width, height) if abs(width - 2 * height) <= 2 else None
+        width, height, full_width, full_height, left, top = map(round, numbers)
+        if abs(width * self._size[1] / (height * self._size[0]) - 1) > 0.01:
+            return None  # It was cropped after the tags were written.
+        whole = Camera.panorama(full_width, full_height)
+        part = replace(whole, width=width, height=height, cx=whole.cx - left, cy=whole.cy - top)
+        return part.resized(*self._size)
+
+    def camera(self) -> Camera | None:
+        """An ideal lens of the stated focal length, if that can be put in pixels."""
+        width, height = self._size
+        equivalent_mm = _number(self._photo.get(Base.FocalLengthIn35mmFilm))
+        if equivalent_mm > 0:
+            # The equivalence is of diagonals. A picture wider than 3:2 is cut from a 4:3 sensor.
+            long, short = max(self._size), min(self._size)
+            diagonal = math.hypot(long, short if long < 1.6 * short else 0.75 * long)
+            focal = equivalent_mm * diagonal / _FILM_DIAGONAL_MM
+        else:
+            focal = self._focal_from_sensor()
+        if not 0.1 < focal / max(self._size) < 100:
+            return None
+        return Camera.pinhole(width, height, focal, calibrated=False)
+
+    def _focal_from_sensor(self) -> float:
+        unit_mm = _MM_PER_UNIT.get(self._photo.get(Base.FocalPlaneResolutionUnit, 2), math.nan)
+        pixels_per_mm = _number(self._photo.get(Base.FocalPlaneXResolution)) / unit_mm
+        sides = (_number(self._photo.get(t)) for t in (Base.ExifImageWidth, Base.ExifImageHeight))
+        taken = max(sides)
+        scale = max(self._size) / taken if taken > 0 else 1.0
+        return _number(self._photo.get(Base.FocalLength)) * pixels_per_mm * scale
+
+    def _signed(self, degrees: float, name: str, tag: int, letters: str) -> float:
+        letter = _text(self._gps.get(tag))[:1].upper()
+        if not letter or letter not in letters:
+            raise CbirNavError(f"its EXIF {name} has no {letters[0]} or {letters[1]} tag")
+        return -abs(degrees) if letter == letters[1] else degrees
+
+    def _sigma_m(self) -> float:
+        if (error_m := _number(self._gps.get(GPS.GPSHPositioningError))) > 0:
+            return error_m
+        # Receivers write a true dilution here, and phone apps write metres.
+        dop = _number(self._gps.get(GPS.GPSDOP))
+        return max(dop, _BEST_SIGMA_FROM_DOP_M) if dop > 0 else DEFAULT_GPS_SIGMA_M
+
+    def _pano(self, name: str) -> str:
+        """XMP allows a property as an attribute or as an element."""
+        found = re.search(rb"GPano:%b\s*(?:=\s*[\"']|>)\s*([\w.-]+)" % name.encode(), self._xmp)
+        return found[1].decode() if found else ""
+
+
+def _number(value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, ZeroDivisionError):
+        return math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def _sexagesimal(value: Any) -> float:
+    """Degrees or hours, from up to three parts. Some cameras write unused seconds as 0/0."""
+    parts = [_number(part) for part in (value if isinstance(value, tuple) else (value,))][:3]
+    if len(parts) == 3 and math.isnan(parts[2]):
+        parts.pop()
+    size = sum(abs(part) / 60**place for place, part in enumerate(parts))
+    return math.copysign(size, parts[0]) if parts else math.nan
+
+
+def _text(value: Any) -> str:
+    text = value.decode("latin-1") if isinstance(value, bytes) else value
+    return text.strip("\0 ") if isinstance(text, str) else ""
+
+
+def _time(text: str) -> float | None:
+    try:
+        return parse_time(text) if ":" in text else None
+    except ValueError:
+        return None

@@ -1,0 +1,1 @@
+"""GPS logs and poses files."""

@@ -1,0 +1,1 @@
+"""Sensor messages, from a bag or a live topic, joined into frames."""

@@ -1,0 +1,1 @@
+"""Making the networks that ship. The runtime does not import it."""

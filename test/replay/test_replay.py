@@ -1,0 +1,254 @@
+import gc
+import shutil
+import subprocess
+import sys
+import tracemalloc
+import wave
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.guidance.settings import SoundSettings
+from cbir_nav.localization.localizer import Localizer
+from cbir_nav.messages.bag import new_bag
+from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.replay.run import Replay
+from cbir_nav.replay.settings import ReplaySettings
+from cbir_nav.replay.stages import Stages
+from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation.recording import input_messages, write_bag
+from cbir_nav.simulation.street import STREET_FRAME
+from cbir_nav.sources.positions.poses import read_poses
+
+WORN = ReplaySettings(camera_height=1.5)
+WITHOUT_ROS = """
+import sys
+sys.modules.update(dict.fromkeys(["rclpy", "sensor_msgs", "std_msgs", "pycolmap", "torch"]))
+from cbir_nav.cli.main import main
+main()
+"""
+
+
+def messages_in(bag):
+    found = defaultdict(list)
+    with AnyReader([bag]) as reader:
+        for connection, _, data in reader.messages():
+            found[connection.topic].append(reader.deserialize(data, connection.msgtype))
+    return found
+
+
+def positions(out):
+    return STREET_FRAME.to_local([row.pose.point for row in read_poses(out / "poses.csv")])
+
+
+def faults(summary):
+    return " ".join(text for text, _, _ in summary.journal.faults.rows())
+
+
+@pytest.fixture(scope="module")
+def replayed(second_bag, street_map, tmp_path_factory):
+    """The command's folder and what it printed, with every stage on a thread of its own."""
+    out = tmp_path_factory.mktemp("replayed")
+    options = ["--map", street_map, "--truth", second_bag.with_name("truth.csv"), "--out", out]
+    command = ["--threads", "2", "replay", second_bag, "--camera-height", "1.5", *options]
+    result = subprocess.run(
+        [sys.executable, "-c", WITHOUT_ROS, *command], capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stderr
+    return out, result.stdout
+
+
+@pytest.fixture
+def localize(street_map, tmp_path):
+    """Replay with the localizer alone, into `tmp_path / "out"`."""
+
+    def run(recording, settings=WORN, **more):
+        with Localizer(street_map) as localizer:
+            return Replay(Stages(localizer), settings).run(recording, tmp_path / "out", **more)
+
+    return run
+
+
+def test_poses_are_true_and_carry_the_frames_stamps(replayed, second_steps):
+    out, printed = replayed
+    truth = [step.street_from_camera.translation for step in second_steps]
+    assert np.abs(positions(out) - truth).max() < 0.1
+    stamps = [row.time for row in read_poses(out / "poses.csv")]
+    assert stamps == pytest.approx([step.stamp for step in second_steps], abs=1e-5, rel=0)
+    row = next(line for line in printed.splitlines() if line.startswith("On the Earth"))
+    vision_m, _, gps_m, _ = map(float, row.split()[3::2])
+    assert vision_m < 0.05 < 1 < gps_m
+
+
+def test_the_bag_holds_the_nodes_topics_at_the_inputs_stamps(replayed, second_steps):
+    found = messages_in(replayed[0] / "topics")
+    each_frame = "pose", "visual_fix", "segmentation/labels", "obstacles/scan", "objects/points"
+    for topic in *each_frame, "guidance/cue", "diagnostics":
+        stamps = [m.header.stamp.sec + m.header.stamp.nanosec / 1e9 for m in found[f"/{topic}"]]
+        assert stamps == pytest.approx([s.stamp for s in second_steps], abs=1e-5, rel=0), topic
+    assert len(found["/datum"]) == len(found["/objects/labels"]) == 1
+    parents = {link.child_frame_id: link.header.frame_id for link in found["/tf"][-1].transforms}
+    for topic in "/obstacles/scan", "/objects/points", "/segmentation/labels":
+        frame = found[topic][-1].header.frame_id
+        while frame in parents:
+            frame = parents[frame]
+        assert frame == "map"
+
+
+def test_one_thread_gives_the_same_bytes(replayed, second_bag, street_map, tmp_path):
+    with Localizer(street_map) as localizer:
+        stages = Stages(localizer, SceneSegmenter(), Recognizer())
+        Replay(stages, WORN, parallel=False).run(second_bag, tmp_path)
+    for name in "poses.csv", "topics/topics.mcap", "guidance.wav":
+        assert (tmp_path / name).read_bytes() == (replayed[0] / name).read_bytes(), name
+
+
+def test_the_report_shows_and_plays_with_no_other_file(replayed, browser, tmp_path):
+    report = tmp_path / "alone.html"
+    shutil.copy(replayed[0] / "report.html", report)
+    page, asked, complaints = browser.new_page(viewport={"width": 400, "height": 800}), [], []
+    page.on("request", lambda request: asked.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(report.as_uri())
+    assert page.locator("#track .legend li").all_inner_texts() == ["Truth", "GPS", "Vision"]
+    assert page.locator("#error .chart, #latency .chart").count() == 2
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert widths == [640] * 6
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+    said = [message.data for message in messages_in(replayed[0] / "topics")["/guidance/speech"]]
+    assert page.locator("#said td:nth-child(2)").all_inner_texts() == said
+    page.locator("#said button").last.click()
+    assert page.locator("audio").evaluate(
+        "audio => new Promise(done => audio.ontimeupdate = () => done(!audio.paused))"
+    )
+    assert [url for url in asked if not url.startswith("data:")] == [report.as_uri()]
+    assert not complaints
+    page.close()
+
+
+def test_a_long_sound_plays_whole_beside_the_report_and_in_part_without(
+    browser, second_frames, tmp_path
+):
+    frames = [replace(frame, stamp=1000 + 25 * k) for k, frame in enumerate(second_frames[:4])]
+    Replay(Stages(), WORN).run(write_bag(tmp_path / "bag", frames), tmp_path / "out")
+    page = browser.new_page()
+    for lasts in "> 75", "== 60":
+        page.goto((tmp_path / "out" / "report.html").as_uri())
+        page.wait_for_function(f"() => document.querySelector('audio').duration {lasts}")
+        (tmp_path / "out" / "guidance.wav").unlink(missing_ok=True)
+
+
+def test_a_cut_off_bag_replays_as_far_as_it_goes(localize, second_bag, tmp_path):
+    whole = (second_bag / "walk.mcap").read_bytes()
+    (tmp_path / "cut").mkdir()
+    (tmp_path / "cut" / "walk.mcap").write_bytes(whole[: len(whole) * 2 // 3])
+    summary = localize(tmp_path / "cut")
+    assert 10 <= summary.journal.placed == len(positions(tmp_path / "out")) < 15
+    assert any("walk.mcap" in note for note in summary.notes)
+
+
+def test_the_second_lap_of_a_looping_bag_equals_the_first(localize, second_frames, tmp_path):
+    with new_bag(tmp_path / "laps") as bag:
+        for k, frame in enumerate(second_frames[:8] * 2):
+            for topic, message in input_messages(frame).items():
+                bag.write(topic, message, 10**8 * (k + 1))
+    summary = localize(tmp_path / "laps")
+    first, second = np.split(positions(tmp_path / "out"), 2)
+    assert np.array_equal(first, second)
+    assert "Time went backwards" in faults(summary)
+
+
+def test_a_frozen_camera_gives_no_more_poses_and_is_announced(localize, second_frames, tmp_path):
+    first = second_frames[0]
+    frames = [replace(first, stamp=first.stamp + k / 10) for k in range(40)]
+    summary = localize(write_bag(tmp_path / "frozen", frames))
+    assert summary.journal.placed <= 11
+    assert "frozen" in faults(summary)
+    assert any(phrase.utterance.urgency.name == "FAULT" for phrase in summary.phrases)
+
+
+def test_a_long_gap_is_announced_and_cut_short_in_the_sound(localize, second_frames, tmp_path):
+    late = [replace(frame, stamp=frame.stamp + 86400, gps=None) for frame in second_frames[3:6]]
+    summary = localize(write_bag(tmp_path / "gap", second_frames[:3] + late))
+    lost = next(p for p in summary.phrases if p.utterance.urgency.name == "FAULT")
+    assert lost.time_s <= 0.2 + 1
+    with wave.open(str(tmp_path / "out" / "guidance.wav")) as sound:
+        assert summary.phrases[-1].heard_s < sound.getnframes() / sound.getframerate() < 40
+
+
+def test_markup_in_a_name_stays_text(localize, second_frames, tmp_path):
+    localize(write_bag(tmp_path / "<img src=x>", second_frames[:1]))
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "Replay of &lt;img src=x&gt;" in page
+    assert "<img src=x" not in page
+
+
+def test_what_could_not_be_done_is_said(second_frames, tmp_path):
+    bag = write_bag(tmp_path / "bag", second_frames[:2])
+    summary = Replay(Stages()).run(bag, tmp_path / "out")
+    assert ["--map" in summary.notes[0], "--camera-height" in summary.notes[1]] == [True, True]
+    assert not (tmp_path / "out" / "guidance.wav").exists()
+    mute = SoundSettings(voice="zz")
+    summary = Replay(Stages(), WORN, sound_settings=mute).run(bag, tmp_path / "out")
+    assert "not in a sound file" in summary.notes[-1]
+
+
+def test_with_no_calibration_the_other_stages_get_the_maps(street_map, second_frames, tmp_path):
+    bag = write_bag(tmp_path / "bag", [replace(f, camera=None) for f in second_frames[:3]])
+    with Localizer(street_map) as localizer:
+        summary = Replay(Stages(localizer, SceneSegmenter()), WORN).run(bag, tmp_path / "out")
+    assert summary.journal.placed == 3
+    assert "no lens is stated, and the map shows a view of 69." in summary.notes[0]
+    found = messages_in(tmp_path / "out" / "topics")
+    assert [info.k[0] for info in found["/solved_camera_info"]] == [pytest.approx(460, rel=0.01)]
+    assert len(found["/obstacles/scan"]) == 3
+
+
+def test_bad_input_is_named_and_leaves_nothing(localize, second_bag, tmp_path):
+    (tmp_path / "noise.mcap").write_bytes(bytes(range(256)))
+    for cause, run in {
+        "noise.mcap": lambda: localize(tmp_path / "noise.mcap"),
+        "absent.csv": lambda: localize(second_bag, truth=tmp_path / "absent.csv"),
+        "'Moon' is not a landmark": lambda: localize(second_bag, replace(WORN, destination="Moon")),
+    }.items():
+        with pytest.raises(CbirNavError, match=cause):
+            run()
+        assert not (tmp_path / "out").exists()
+
+
+def test_an_earlier_result_that_is_now_an_input_is_kept(localize, second_frames, tmp_path):
+    bag, out = write_bag(tmp_path / "bag", second_frames[:1]), tmp_path / "out"
+    localize(bag)
+    with pytest.raises(CbirNavError, match="give another --out"):
+        localize(bag, truth=out / "poses.csv")
+    with pytest.raises(CbirNavError, match="give another --out"):
+        localize(out / "topics")
+
+
+def test_the_command_names_a_damaged_map(cli, second_bag, tmp_path):
+    (tmp_path / "bad.map").write_text("not a map")
+    options = "--map", tmp_path / "bad.map", "--out", tmp_path / "out"
+    assert "bad.map" in cli("replay", second_bag, *options, fails=True).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_frame_leaves_only_a_few_numbers_behind(second_frames, tmp_path):
+    small = [
+        replace(f, image=f.image[::20, ::20].copy(), camera=f.camera.resized(32, 24), gps=None)
+        for f in second_frames
+    ]
+    kept = {}
+    for count in 20, 100, 400:  # The first fills the caches.
+        frames = (replace(small[k % len(small)], stamp=1000 + k / 10) for k in range(count))
+        bag = write_bag(tmp_path / f"bag{count}", frames)
+        tracemalloc.start()
+        summary = Replay(Stages(), WORN).run(bag, tmp_path / "out")
+        gc.collect()
+        kept[count] = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        assert summary.journal.frames == count
+    assert (kept[400] - kept[100]) / 300 < 500
