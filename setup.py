@@ -29,6 +29,7 @@ setup(
         "gpxpy",
         "huggingface_hub",
         "jinja2",
+        "msgspec",
         "numba",
         "numpy>=1.26",
         "onnx",

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.health import Health
 from cbir_nav.segmentation.classes import UNKNOWN
 
 HazardKind = Literal["kerb", "stairs_up", "stairs_down", "drop", "head_height"]
@@ -102,3 +103,5 @@ class Scene:
     """Nearest first."""
     shape_checked: bool = False
     """Whether motion or depth had a say. If not, only appearance says that the ground is flat."""
+    health: Health = field(default_factory=Health)
+    """What is wrong with this frame. Unless it `may_clear`, no ground is free."""

@@ -10,6 +10,7 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.health import Fault, Health
 from cbir_nav.segmentation import quality
 from cbir_nav.segmentation.classes import CARRIAGEWAY, FREE, LETHAL, MOVERS, UNKNOWN, ground_costs
 from cbir_nav.segmentation.depth import depth_relief
@@ -67,7 +68,8 @@ class SceneSegmenter:
         probabilities = self._model.probabilities(frame.bgr)
         fault, blind = quality.inspect(frame.grey)
         size = frame.size if full_labels else probabilities.shape[1::-1]
-        scene = Scene(likeliest(probabilities, size), self.classes, fault)
+        health = Health.of({Fault.BAD_PICTURE: fault and f"no ground is free: {fault}"})
+        scene = Scene(likeliest(probabilities, size), self.classes, fault, health=health)
         if frame.camera is None or frame.mount is None:
             return scene
         fan = self._fan_for(frame.camera, self._tilted(frame.mount, surroundings))
