@@ -58,7 +58,7 @@ def ranges_along(segmenter, steps, frames, *, depth=False):
 
 def verdict(name, measured, true):
     if name in FLATS:
-        alarms = np.count_nonzero(measured < true + 1.5)
+        alarms = int(np.count_nonzero(measured < true + 1.5))
         return f"**marked in {alarms} frame{'s' * (alarms > 1)}**" if alarms else "never marked"
     error = measured[-1] / true[-1] - 1
     if not abs(error) <= 0.1:
