@@ -9,7 +9,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
 from cbir_nav.segmentation.classes import PART_OF
 from cbir_nav.segmentation.labelled import LabelledFolder, choices, sole_class
-from cbir_nav.segmentation.model import Model, likeliest
+from cbir_nav.segmentation.model import SegmentationModel, likeliest
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Confusion:
         return float(hits / rows.sum()) if rows.any() else float("nan")
 
 
-def score(model: Model, folder: LabelledFolder) -> Confusion:
+def score(model: SegmentationModel, folder: LabelledFolder) -> Confusion:
     """Where only one side tells a class apart, such as a door, it counts as what it is part of."""
     stated = [sole_class(line) for line in folder.lines]
     truths = [name and _known_name(name, model.classes, folder) for name in stated]

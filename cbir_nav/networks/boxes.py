@@ -43,7 +43,7 @@ def shares_inside(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return _intersections(a, b) / np.maximum(sizes(a).prod(1)[:, None], 1e-9)
 
 
-def best_apart(clashes: np.ndarray, scores: np.ndarray) -> list[int]:
+def non_maximum_suppression(clashes: np.ndarray, scores: np.ndarray) -> list[int]:
     """Non-maximum suppression: the rows, best first, that clash (n, n) with no better one kept."""
     free, kept = np.ones(len(scores), bool), []
     for row in np.argsort(-scores, kind="stable").tolist():

@@ -8,7 +8,7 @@ import yaml
 from scipy.special import expit, softmax
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.networks.boxes import Boxes, best_apart, clipped, from_centres, overlaps
+from cbir_nav.networks.boxes import Boxes, clipped, from_centres, non_maximum_suppression, overlaps
 from cbir_nav.networks.coco import COCO, COCO_IDS
 from cbir_nav.networks.detr import input_size
 from cbir_nav.networks.graph import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
@@ -58,7 +58,7 @@ class CustomDetector:
             classes[rows],
         )
         twins = (overlaps(corners, corners) > 0.6) & (classes[:, None] == classes)
-        kept = best_apart(twins, scores)
+        kept = non_maximum_suppression(twins, scores)
         return Boxes(corners[kept], scores[kept], [self.labels[index] for index in classes[kept]])
 
     def _style_of(self, shapes: list[tuple[int, ...]]) -> str:

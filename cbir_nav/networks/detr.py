@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cbir_nav.networks.boxes import Boxes, best_apart, clipped, from_centres, overlaps
+from cbir_nav.networks.boxes import Boxes, clipped, from_centres, non_maximum_suppression, overlaps
 from cbir_nav.networks.coco import COCO, COCO_IDS
 from cbir_nav.networks.hub import Pretrained, built_model
 from cbir_nav.networks.runtime import Network
@@ -57,7 +57,7 @@ class Detr:
         kinds = np.where(np.isin(classes, _MOTOR_VEHICLES), -1, classes)
         # In a small picture several queries answer for one object, and their mean is the best box.
         twins = (overlaps(corners, corners) > 0.55) & (kinds[:, None] == kinds)
-        kept = [row for row in best_apart(twins, scores) if scores[row] >= min_score]
+        kept = [row for row in non_maximum_suppression(twins, scores) if scores[row] >= min_score]
         votes = (twins | np.eye(len(twins), dtype=bool))[kept] * (scores**2 + 1e-12)
         corners = votes @ corners / votes.sum(1, keepdims=True)
         return Boxes(corners, scores[kept], [COCO[index] for index in classes[kept]])

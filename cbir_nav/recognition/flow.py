@@ -17,10 +17,10 @@ _LEAST_POINTS = 4
 # Near the middle, since the sides of a person's box are background.
 _GRID = np.array([(x, y) for y in (-0.3, -0.12, 0.06, 0.24) for x in (-0.18, 0, 0.18)])
 _PAIRS = [np.nonzero(axis[:, None] - axis > 0.3) for axis in _GRID.T]
-"""The grips that are far enough apart along x, and along y, to show a change of size."""
+"""The points that are far enough apart along x, and along y, to show a change of size."""
 
 
-class Glimpse:
+class DownscaledFrame:
     """A frame made small and grey. Its methods take and give the pixels of the whole frame."""
 
     def __init__(self, frame: Frame) -> None:
@@ -30,7 +30,9 @@ class Glimpse:
         self.size = frame.size
         self.step = np.divide(frame.size, small)
 
-    def follow(self, after: "Glimpse", points: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    def follow(
+        self, after: "DownscaledFrame", points: np.ndarray, guesses: np.ndarray
+    ) -> np.ndarray:
         """Where points (..., 2) are in a later frame; NaN for those that are NaN or get lost."""
         moved = np.full(points.shape, np.nan)
         usable = ((points >= 0) & (points < self.size) & np.isfinite(guesses)).all(-1)
@@ -53,7 +55,7 @@ class Glimpse:
         return moved
 
 
-def grips(boxes: np.ndarray) -> np.ndarray:
+def flow_points(boxes: np.ndarray) -> np.ndarray:
     """The points (n, 12, 2) by which to follow boxes; NaN where a nearer box hides one."""
     points = centres(boxes)[:, None] + _GRID * sizes(boxes)[:, None]
     # Nearer things stand lower. A box much larger than this one may be what it is part of, or on.
@@ -69,12 +71,12 @@ def inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return (x >= boxes[:, 0]) & (y >= boxes[:, 1]) & (x <= boxes[:, 2]) & (y <= boxes[:, 3])
 
 
-def carried(
+def propagate(
     boxes: np.ndarray, before: np.ndarray, after: np.ndarray, growths: np.ndarray
 ) -> np.ndarray:
-    """Boxes moved as most of their grips were; NaN where too few were followed.
+    """Boxes moved as most of their points were; NaN where too few were followed.
 
-    `growths` gives the factor by which each one grows, or NaN where the grips are to tell.
+    `growths` gives the factor by which each one grows, or NaN where the points are to tell.
     """
     scales = np.ones((len(boxes), 2))
     # Apart, since a car that is being passed grows much faster in width than in height.
@@ -89,11 +91,11 @@ def carried(
     return boxes * np.tile(scales, 2) + np.tile(median(shifts.transpose(0, 2, 1)), 2)
 
 
-def carried_through(boxes: np.ndarray, glimpses: list[Glimpse]) -> np.ndarray:
+def propagate_through(boxes: np.ndarray, frames: list[DownscaledFrame]) -> np.ndarray:
     """Boxes of the first frame as they are in the last. What cannot be followed stays put."""
-    for before, after in itertools.pairwise(glimpses):
-        points = grips(boxes)
-        moved = carried(boxes, points, before.follow(after, points, points), np.ones(len(boxes)))
+    for before, after in itertools.pairwise(frames):
+        points = flow_points(boxes)
+        moved = propagate(boxes, points, before.follow(after, points, points), np.ones(len(boxes)))
         boxes = np.where(np.isnan(moved), boxes, moved)
     return boxes
 

@@ -24,7 +24,7 @@ class _Axis:
         self._place, self._both, self._speed = 1e4, 0.0, speed_sigma**2
 
     def gains(self, dt: float, acceleration: float, sigma_m: float) -> tuple[float, float]:
-        """Step on and take in a measurement: the shares of its surprise for place and speed."""
+        """Step on and take in a measurement: the shares of its innovation for place and speed."""
         noise = acceleration**2 * dt
         place = self._place + dt * (2 * self._both + dt * (self._speed + noise / 3))
         both = self._both + dt * (self._speed + noise / 2)
@@ -38,7 +38,7 @@ class _Axis:
         return math.sqrt(self._speed)
 
 
-class Kinematics:
+class VelocityFilter:
     """Filters one object's places. A range is far noisier than a bearing, so each has its axis."""
 
     def __init__(self, fast: bool) -> None:
@@ -57,7 +57,7 @@ class Kinematics:
             self._velocity = self._relative / step.turn + step.velocity
         seen = complex(*place.position[:2])
         direction = seen / abs(seen)
-        surprise = (seen - self._position) / direction
+        innovation = (seen - self._position) / direction
         # Most of a range's error is the same in every frame, and so does no harm to a speed.
         # The middle of a box that is cut off, though, moves as more of it comes into view.
         jitter_m = (0.3 if sizing == "flow" and not cut_off else 0.8) * place.range_sigma_m + 0.03
@@ -66,11 +66,15 @@ class Kinematics:
         along = self._along.gains(dt, self._acceleration, jitter_m)
         jitter_m = abs(seen) * math.radians(place.bearing_sigma_deg) + 0.02
         across = self._across.gains(dt, self._acceleration, jitter_m)
-        if abs(surprise) > _LEAP * abs(seen) or (cut_off and self._fast):
+        if abs(innovation) > _LEAP * abs(seen) or (cut_off and self._fast):
             # The box has been put right, or shows too little of a long thing: that is no motion.
             along = across = 1.0, 0.0
-        self._position += direction * complex(along[0] * surprise.real, across[0] * surprise.imag)
-        self._velocity += direction * complex(along[1] * surprise.real, across[1] * surprise.imag)
+        self._position += direction * complex(
+            along[0] * innovation.real, across[0] * innovation.imag
+        )
+        self._velocity += direction * complex(
+            along[1] * innovation.real, across[1] * innovation.imag
+        )
         self._relative = self._velocity - step.velocity
         self._age_s += dt
         self._unmeasured_s = 0.0 if step.measured else self._unmeasured_s + dt

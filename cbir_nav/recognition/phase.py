@@ -15,7 +15,7 @@ _CHANGE_WITHIN_S = 1.0
 _STOP_FOR_CHANGE_S = 0.5
 
 
-class Phase:
+class SignalPhase:
     """The run of equal readings that ends at the newest frame."""
 
     def __init__(self) -> None:

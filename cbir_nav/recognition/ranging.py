@@ -22,7 +22,7 @@ _KERB_SIGMA_M = 0.06
 _EDGE_SIGMA = 0.025
 """Of a box's edge, as a share of the box."""
 
-Cue = tuple[float, float]
+RangeCue = tuple[float, float]
 """An inverse range, and its standard deviation."""
 
 
@@ -47,7 +47,7 @@ def place_boxes(
     cuts = cut_edges(boxes, camera.size)
     rows = zip(labels, level[:, [0, 2]].tolist(), slopes.tolist(), cuts.tolist(), strict=True)
     return [
-        _Sight(
+        _BoxAngles(
             size, sides, slope, cut, mount.height_m, max(camera.size) / 600 / camera.focal
         ).place()
         if (size := usual_size(label))
@@ -56,7 +56,7 @@ def place_boxes(
     ]
 
 
-class _Sight:
+class _BoxAngles:
     """One box as angles: the bearings of its sides, and the slopes to its top and bottom."""
 
     def __init__(
@@ -79,40 +79,40 @@ class _Sight:
     def place(self) -> Place | None:
         if min(self._tall, self._half_angle) <= 1e-6:
             return None
-        nearness, sigma = self._within_bounds(_fused([*self._by_foot(), *self._by_size()]))
-        if nearness < max(1 / MAX_RANGE_M, sigma):
+        inverse_range, sigma = self._within_bounds(_fused([*self._by_foot(), *self._by_size()]))
+        if inverse_range < max(1 / MAX_RANGE_M, sigma):
             return None
-        range_m = self._nearest_point(1 / nearness)
+        range_m = self._nearest_point(1 / inverse_range)
         sine = min(math.sin(self._half_angle), 0.9)
         radius_m = min(range_m * sine / (1 - sine), self._size.length_m / 2)
         centre = cmath.rect(range_m + radius_m, self._bearing)
-        base_m = self._camera_height_m + self._bottom / nearness
+        base_m = self._camera_height_m + self._bottom / inverse_range
         # A bird or a window box that is above the horizon is not on the ground. A person is.
         aloft = not self._size.standing or (self._size.height_m < 1 and self._bottom > 0.05)
         base_m = max(base_m, 0.0) if aloft else 0.0
-        height_m = self._tall / nearness
+        height_m = self._tall / inverse_range
         if self._top_cut or self._bottom_cut:
             height_m = max(height_m, self._size.height_m)
         side_cut = self._left_cut or self._right_cut
         return Place(
             (centre.real, centre.imag, base_m),
             range_m,
-            range_m * sigma / nearness,
+            range_m * sigma / inverse_range,
             math.degrees(self._bearing),
             math.degrees(math.hypot(0.005, self._half_angle * (0.5 if side_cut else 0.1))),
             radius_m,
             height_m,
         )
 
-    def _by_foot(self) -> list[Cue]:
+    def _by_foot(self) -> list[RangeCue]:
         if self._bottom_cut or not self._size.standing or self._bottom >= 0:
             return []
-        nearness = -self._bottom / self._camera_height_m
+        inverse_range = -self._bottom / self._camera_height_m
         tilt = _SLOPE_SIGMA * (1 + self._bottom**2)
-        sigma = math.hypot(tilt, self._edge_sigma, _KERB_SIGMA_M * nearness)
-        return [(nearness, sigma / self._camera_height_m)]
+        sigma = math.hypot(tilt, self._edge_sigma, _KERB_SIGMA_M * inverse_range)
+        return [(inverse_range, sigma / self._camera_height_m)]
 
-    def _by_size(self) -> list[Cue]:
+    def _by_size(self) -> list[RangeCue]:
         """The whole height; for a box that is cut off, whatever is left to go by."""
         size = self._size
         if not (self._top_cut or self._bottom_cut):
@@ -121,17 +121,17 @@ class _Sight:
         cues = []
         rise_m, rise_sigma_m = size.height_m - self._camera_height_m, size.spread * size.height_m
         if size.standing and not self._top_cut and rise_m * self._top > 0:
-            nearness = self._top / rise_m
+            inverse_range = self._top / rise_m
             if abs(rise_m) > 2 * rise_sigma_m:
-                sigma = math.hypot(_SLOPE_SIGMA, rise_sigma_m * nearness) / abs(rise_m)
-                cues.append((nearness, sigma))
+                sigma = math.hypot(_SLOPE_SIGMA, rise_sigma_m * inverse_range) / abs(rise_m)
+                cues.append((inverse_range, sigma))
         if not (self._left_cut or self._right_cut):
-            nearness = 2 * math.tan(min(self._half_angle, 1.4)) / _middle(size)
+            inverse_range = 2 * math.tan(min(self._half_angle, 1.4)) / _middle(size)
             spread = math.hypot(math.log(size.length_m / size.width_m) / 2, size.spread, 0.2)
-            cues.append((nearness, nearness * spread))
+            cues.append((inverse_range, inverse_range * spread))
         return cues
 
-    def _within_bounds(self, cue: Cue | None) -> Cue:
+    def _within_bounds(self, cue: RangeCue | None) -> RangeCue:
         """What is cut off is nearer than its visible part makes it seem."""
         if not (self._top_cut or self._bottom_cut):
             return cue or (0.0, 1.0)
@@ -167,14 +167,14 @@ def _middle(size: Size) -> float:
     return math.sqrt(size.width_m * size.length_m)
 
 
-def _fused(cues: list[Cue]) -> Cue | None:
+def _fused(cues: list[RangeCue]) -> RangeCue | None:
     """Weighted by trust. Where cues conflict, as for a child or on a hill, the nearer one wins."""
     if not cues:
         return None
     nearest, nearest_sigma = max(cues)
     weights = []
-    for nearness, sigma in cues:
-        conflict = (nearest - nearness) / math.hypot(sigma, nearest_sigma)
+    for inverse_range, sigma in cues:
+        conflict = (nearest - inverse_range) / math.hypot(sigma, nearest_sigma)
         weights.append(1 / (sigma * max(conflict / 1.5, 1) ** 2) ** 2)
     total = sum(weights)
     return sum(w * cue[0] for w, cue in zip(weights, cues, strict=True)) / total, total**-0.5

@@ -7,7 +7,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cbir_nav.networks.boxes import best_apart, centres, clipped, from_centres, shares_inside, sizes
+from cbir_nav.networks.boxes import (
+    centres,
+    clipped,
+    from_centres,
+    non_maximum_suppression,
+    shares_inside,
+    sizes,
+)
 from cbir_nav.networks.runtime import Network
 from cbir_nav.recognition.labels import SIGNAL_STOP, SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.result import Box, Detection
@@ -45,7 +52,7 @@ class SignReader:
     ) -> list[Detection]:
         """Search a BGR picture, the boxes (n, 4) of `hints`, and `windows` at full resolution."""
         boxes = self.candidates(image, hints, windows)
-        return _apart([item for item in self.read(image, boxes) if item])
+        return _without_duplicates([item for item in self.read(image, boxes) if item])
 
     def candidates(
         self, image: np.ndarray, hints: np.ndarray = _NONE, windows: Sequence[Box] = ()
@@ -56,9 +63,9 @@ class SignReader:
             x1, y1, x2, y2 = clipped(np.array(window), image.shape[1::-1]).astype(int)
             found = self._spotter.propose(image[y1:y2, x1:x2], 6, zoom=1.3)
             proposals.append(found + np.array([x1, y1, x1, y1]))
-        shares, boxes = self._look(image, np.concatenate(proposals))
+        shares, boxes = self._classify(image, np.concatenate(proposals))
         # A proposal is only roughly on its object, so look again from the reader's own box.
-        shares, boxes = self._look(image, boxes[shares[:, 2:].sum(1) > 0.05])
+        shares, boxes = self._classify(image, boxes[shares[:, 2:].sum(1) > 0.05])
         return clipped(boxes[shares[:, 2:].sum(1) > 0.2], image.shape[1::-1])
 
     def read(self, image: np.ndarray, boxes: np.ndarray) -> list[Detection | None]:
@@ -77,7 +84,7 @@ class SignReader:
         coloured = _has_colour(image)
         return [_reading(*row, coloured) for row in zip(scores, corrected, strict=True)]
 
-    def _look(self, image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _classify(self, image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not len(boxes):
             return np.empty((0, len(CLASSES))), boxes
         shares, offsets = self._reader.run(_crops(image, boxes))
@@ -164,7 +171,7 @@ def _reading(scores: np.ndarray, box: np.ndarray, coloured: bool) -> Detection |
     return Detection(label, score, tuple(box.tolist())) if label != SIGNAL_WALK or sure else None
 
 
-def _apart(found: list[Detection]) -> list[Detection]:
+def _without_duplicates(found: list[Detection]) -> list[Detection]:
     """One reading of each thing. Where two differ, anything else goes before `walk`."""
     boxes = np.reshape([item.box for item in found], (-1, 4))
     inside = shares_inside(boxes, boxes) > 0.5
@@ -173,4 +180,4 @@ def _apart(found: list[Detection]) -> list[Detection]:
     lamps = (inside & (labels[:, None] == labels) & (sides > 1.5 * sides[:, None])).any(1)
     ranks = [item.score for item in found] - 0.1 * (lamps & np.isin(labels, SIGNALS))
     ranks -= labels == SIGNAL_WALK
-    return [found[row] for row in best_apart(inside | inside.T, ranks)]
+    return [found[row] for row in non_maximum_suppression(inside | inside.T, ranks)]

@@ -10,7 +10,7 @@ import numpy as np
 from cbir_nav.networks.boxes import centres, clipped, shares_inside
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
-from cbir_nav.recognition.finder import Finder, boxes_of
+from cbir_nav.recognition.detection import CombinedDetector, boxes_of
 from cbir_nav.recognition.labels import SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.landmarks import signal_windows, view_landmarks, with_blockers
 from cbir_nav.recognition.ranging import place_boxes
@@ -34,8 +34,8 @@ class Recognizer:
         self, settings: RecognitionSettings = _DEFAULTS, *, background: bool = False
     ) -> None:
         self.settings = settings
-        self._finder, self._text = Finder(settings), TextReader()
-        self.labels = self._finder.labels
+        self._detector, self._text = CombinedDetector(settings), TextReader()
+        self.labels = self._detector.labels
         self._schedule = Schedule(settings, background=background)
         self._ahead: Clock | None = None
         self.reset()
@@ -55,8 +55,8 @@ class Recognizer:
         windows = signal_windows(landmarks, frame.camera)
         search = self._search(frame, windows, regions) if found is None else lambda: found
         stream = self._follow(frame, search)
-        if self._finder.signs:
-            stream.read_signals(self._finder.signs)
+        if self._detector.signs:
+            stream.read_signals(self._detector.signs)
         objects, signals = stream.report()
         return Recognition(
             tuple(objects),
@@ -91,7 +91,7 @@ class Recognizer:
         """One picture by itself. It cannot show that a figure is flashing: never cross by it."""
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
-        found = self._finder.find(frame.bgr, self.settings.min_score, list(windows.values()))
+        found = self._detector.find(frame.bgr, self.settings.min_score, list(windows.values()))
         places = place_boxes([d.label for d in found], boxes_of(found), frame.camera, frame.mount)
         objects = [
             SeenObject(next(self._ids), item.label, item.score, item.box, place)
@@ -136,7 +136,7 @@ class Recognizer:
 
     def _search(self, frame: Frame, windows: dict[str, Box], regions: np.ndarray | None) -> Search:
         weak, places = _WEAK_SHARE * self.settings.min_score, list(windows.values())
-        return lambda: self._finder.find(frame.bgr, weak, places, regions)
+        return lambda: self._detector.find(frame.bgr, weak, places, regions)
 
     def _follow(self, frame: Frame, search: Search) -> Stream:
         """Carry the tracks to this frame, take in the detector's work and give it more."""
@@ -144,16 +144,16 @@ class Recognizer:
         if stream is None or not stream.clock.continues_with(frame):
             # Wait for the first frame's objects: none would read as "nothing is there".
             stream = Stream(frame, self.settings, self._ids)
-            stream.take_in(schedule.start_again(search))
+            stream.correct(schedule.start_again(search))
             self._stream = stream
             return stream
         stream.advance(frame)
         if (found := schedule.collect()) is not None:
-            stream.take_in(found)
+            stream.correct(found)
         if schedule.is_due(stream.clock):
             stream.mark()
             if (found := schedule.start(search)) is not None:
-                stream.take_in(found)
+                stream.correct(found)
         return stream
 
     def _named(

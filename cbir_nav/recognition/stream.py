@@ -8,14 +8,14 @@ from cbir_nav.geometry.pose import BODY_FROM_OPTICAL
 from cbir_nav.networks.boxes import centres, clipped, overlaps
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
+from cbir_nav.recognition.detection import boxes_of
 from cbir_nav.recognition.ego_motion import EgoMotion, Step
-from cbir_nav.recognition.finder import boxes_of
 from cbir_nav.recognition.labels import SIGNALS
 from cbir_nav.recognition.ranging import cut_edges, place_boxes
 from cbir_nav.recognition.result import Detection, Place, SeenObject, Signal
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.signs import SignReader
-from cbir_nav.recognition.tracker import Track, Tracker, looks_of
+from cbir_nav.recognition.tracker import ObjectTrack, Tracker, colour_histograms
 from cbir_nav.sources.frame import Frame
 
 _MAX_HOPS = 4
@@ -26,7 +26,7 @@ class Stream:
 
     def __init__(self, frame: Frame, settings: RecognitionSettings, ids: Iterator[int]) -> None:
         self.clock, self.detected_s = Clock(frame), 0.0
-        self._frame, self._glimpse = frame, flow.Glimpse(frame)
+        self._frame, self._small = frame, flow.DownscaledFrame(frame)
         self._settings, self._ego = settings, EgoMotion()
         self._tracker = Tracker(frame.size, ids, settings.min_score)
         self._step: Step | None = None
@@ -34,34 +34,32 @@ class Stream:
 
     def advance(self, frame: Frame) -> None:
         """Carry every box to the next frame, and find how the camera has moved."""
-        before, glimpse = self._frame, flow.Glimpse(frame)
+        before, small = self._frame, flow.DownscaledFrame(frame)
         dt = self.clock.advance(frame)
         boxes, background = self._tracker.boxes, self._ego.points(frame)
         background[flow.inside(background, boxes).any(1)] = np.nan
-        moved = self._glimpse.follow(
-            glimpse, background, self._ego.expected(before, background, dt)
-        )
+        moved = self._small.follow(small, background, self._ego.expected(before, background, dt))
         pan = np.nan_to_num(flow.median((moved - background).T))
-        grips = flow.grips(clipped(boxes, frame.size))
-        held = self._glimpse.follow(glimpse, grips, grips + pan + self._tracker.drifts(dt)[:, None])
-        self._tracker.move(flow.carried(boxes, grips, held, self._tracker.growths(dt)), pan, dt)
+        points = flow.flow_points(clipped(boxes, frame.size))
+        held = self._small.follow(small, points, points + pan + self._tracker.drifts(dt)[:, None])
+        self._tracker.move(flow.propagate(boxes, points, held, self._tracker.growths(dt)), pan, dt)
         self._step = self._ego.step(before, frame, background, moved, dt) if self.clock.dt else None
-        self._frame, self._glimpse = frame, glimpse
-        self._since_mark.append(glimpse)
+        self._frame, self._small = frame, small
+        self._since_mark.append(small)
         if len(self._since_mark) > _MAX_HOPS + 1:
             del self._since_mark[1:-1:2]
 
     def mark(self) -> None:
         """Note that the detector has been given the present frame."""
         self.clock.mark()
-        self._marked, self._since_mark = self._frame, [self._glimpse]
+        self._marked, self._since_mark = self._frame, [self._small]
 
-    def take_in(self, found: Sequence[Detection]) -> None:
+    def correct(self, found: Sequence[Detection]) -> None:
         """Correct the tracks by what the detector found in the marked frame."""
         self.detected_s = self.clock.marked_s
         boxes = boxes_of(found)
-        now = flow.carried_through(boxes, self._since_mark)
-        self._tracker.correct(found, now, looks_of(self._marked.bgr, boxes))
+        now = flow.propagate_through(boxes, self._since_mark)
+        self._tracker.correct(found, now, colour_histograms(self._marked.bgr, boxes))
 
     def read_signals(self, reader: SignReader) -> None:
         """A signal is read anew in every frame, so that its state never outlives its light."""
@@ -101,7 +99,7 @@ class Stream:
         return sorted(objects, key=lambda item: -item.score), signals
 
     def _motion(
-        self, track: Track, place: Place | None, cut_off: bool
+        self, track: ObjectTrack, place: Place | None, cut_off: bool
     ) -> tuple[tuple[float, float] | None, float | None]:
         """The velocity and the time to collision."""
         if place is None or self._step is None or self.clock.dt is None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cbir_nav.networks.boxes import centres, clipped, overlaps, shares_inside, sizes
-from cbir_nav.recognition.kinematics import Kinematics, Sizing
+from cbir_nav.recognition.kinematics import Sizing, VelocityFilter
 from cbir_nav.recognition.labels import SIGNALS, VEHICLES
-from cbir_nav.recognition.phase import Phase
+from cbir_nav.recognition.phase import SignalPhase
 from cbir_nav.recognition.ranging import cut_edges
 from cbir_nav.recognition.result import Detection
 
@@ -22,13 +22,13 @@ _KINDS = dict.fromkeys(("car", "truck", "bus"), "car") | dict.fromkeys(SIGNALS, 
 
 
 @dataclass(eq=False)
-class Track:
+class ObjectTrack:
     """One object. Its box may reach outside the picture."""
 
     id: int
     box: np.ndarray
-    look: np.ndarray
-    kinematics: Kinematics
+    histogram: np.ndarray
+    kinematics: VelocityFilter
     votes: dict[str, float] = field(default_factory=dict)
     score: float = 0.0
     drift: np.ndarray = field(default_factory=lambda: np.zeros(2))
@@ -39,7 +39,7 @@ class Track:
     """Whether the detector last saw all of it, and plainly."""
     misses: int = 0
     unseen_s: float = 0.0
-    phase: Phase = field(default_factory=Phase)
+    phase: SignalPhase = field(default_factory=SignalPhase)
 
     @property
     def label(self) -> str:
@@ -61,7 +61,7 @@ class Tracker:
     """The tracks of one stream of pictures of one size."""
 
     def __init__(self, size: tuple[int, int], ids: Iterator[int], min_score: float) -> None:
-        self.tracks: list[Track] = []
+        self.tracks: list[ObjectTrack] = []
         self._size, self._ids, self._min_score = size, ids, min_score
 
     @property
@@ -78,10 +78,10 @@ class Tracker:
             [np.nan if self._rigid(t) else t.kinematics.growth(dt) for t in self.tracks]
         )
 
-    def sizing(self, track: Track) -> Sizing:
+    def sizing(self, track: ObjectTrack) -> Sizing:
         return "flow" if self._rigid(track) else "predicted" if track.unseen_s else "detector"
 
-    def _rigid(self, track: Track) -> bool:
+    def _rigid(self, track: ObjectTrack) -> bool:
         return track.label != "person" and track.box[3] - track.box[1] > 0.1 * min(self._size)
 
     def move(self, followed: np.ndarray, background: np.ndarray, dt: float) -> None:
@@ -101,11 +101,13 @@ class Tracker:
             track.unseen_s += dt
         self.tracks = [t for t in itertools.compress(self.tracks, in_view) if not t.has_left]
 
-    def correct(self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray) -> None:
+    def correct(
+        self, found: Sequence[Detection], boxes: np.ndarray, histograms: np.ndarray
+    ) -> None:
         """Take in what the detector found, with its boxes as they are by now."""
         from scipy.optimize import linear_sum_assignment  # Slow to load: the detector goes first.
 
-        costs = self._costs(found, boxes, looks)
+        costs = self._costs(found, boxes, histograms)
         matched = {
             column: self.tracks[row]
             for row, column in zip(*linear_sum_assignment(costs), strict=True)
@@ -121,9 +123,9 @@ class Tracker:
             box, track = boxes[index], matched.get(index)
             if track is None:
                 # A weak detection keeps a track alive, but does not start one.
-                if item.score < self._min_score or _is_twin(item, box, matched.values()):
+                if item.score < self._min_score or _is_duplicate(item, box, matched.values()):
                     continue
-                track = self._start(item, box, looks[index])
+                track = self._start(item, box, histograms[index])
             elif item.label == "person" and not alone[index] and track.shown:
                 box = (box + track.box) / 2  # Where people overlap, the detector's boxes are poor.
             track.box, track.cut, track.score = box, cuts[index], item.score
@@ -132,22 +134,24 @@ class Tracker:
             track.votes[item.label] = track.votes.get(item.label, 0) + item.score
             track.misses, track.unseen_s = 0, 0.0
             if alone[index]:
-                track.look = 0.7 * track.look + 0.3 * looks[index]
+                track.histogram = 0.7 * track.histogram + 0.3 * histograms[index]
         self.tracks = [t for t in self.tracks if t.shown or t.unseen_s < _REMEMBERED_S]
 
-    def _start(self, item: Detection, box: np.ndarray, look: np.ndarray) -> Track:
-        self.tracks.append(Track(next(self._ids), box, look, Kinematics(item.label in VEHICLES)))
+    def _start(self, item: Detection, box: np.ndarray, histogram: np.ndarray) -> ObjectTrack:
+        self.tracks.append(
+            ObjectTrack(next(self._ids), box, histogram, VelocityFilter(item.label in VEHICLES))
+        )
         return self.tracks[-1]
 
     def _costs(
-        self, found: Sequence[Detection], boxes: np.ndarray, looks: np.ndarray
+        self, found: Sequence[Detection], boxes: np.ndarray, histograms: np.ndarray
     ) -> np.ndarray:
         """Of giving each detection (columns) to each track (rows)."""
         if not (self.tracks and found):
             return np.zeros((len(self.tracks), len(found)))
         known = clipped(self.boxes, self._size)
         near = overlaps(_widened(known), _widened(boxes))
-        unlike = 1 - np.sqrt([track.look for track in self.tracks]) @ np.sqrt(looks).T
+        unlike = 1 - np.sqrt([track.histogram for track in self.tracks]) @ np.sqrt(histograms).T
         doubts = np.add.outer(
             [0.1 * min(track.misses, 3) for track in self.tracks],
             [0.3 * (1 - item.score) for item in found],
@@ -161,13 +165,13 @@ class Tracker:
         return np.where(same & ((near > 0.2) | dressed_alike), costs, _NO_MATCH)
 
 
-def _is_twin(item: Detection, box: np.ndarray, tracks: Iterable[Track]) -> bool:
+def _is_duplicate(item: Detection, box: np.ndarray, tracks: Iterable[ObjectTrack]) -> bool:
     """Whether it is a second box round something known. If not, it will show when they part."""
     same = np.reshape([track.box for track in tracks if track.label == item.label], (-1, 4))
     return bool((overlaps(box[None], same) > 0.3).any())
 
 
-def looks_of(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def colour_histograms(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """What tells crossing people apart: the shares of each colour in the top and in the bottom.
 
     A colour counts for less the more of it there is beside the box, where only background is.
@@ -178,14 +182,14 @@ def looks_of(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     y = (middle[:, 1] + size[:, 1] * down).astype(int).clip(0, image.shape[0] - 1)
     colours = (image[y[:, :, None], x[:, None]] // (256 // _LEVELS + 1)) @ _LEVELS ** np.arange(3)
     colours += _LEVELS**3 * (down > 0)[:, None]
-    looks = np.zeros((len(boxes), 2 * _LEVELS**3))
-    for look, cells in zip(looks, colours, strict=True):
+    histograms = np.zeros((len(boxes), 2 * _LEVELS**3))
+    for histogram, cells in zip(histograms, colours, strict=True):
         own, beside = (
-            np.bincount(cells[:, part].ravel(), minlength=len(look))
+            np.bincount(cells[:, part].ravel(), minlength=len(histogram))
             for part in (np.abs(across) < 0.35, np.abs(across) > 0.6)
         )
-        look[:] = own * own / (own + 4 * beside + 1)
-    return looks / looks.sum(1, keepdims=True)
+        histogram[:] = own * own / (own + 4 * beside + 1)
+    return histograms / histograms.sum(1, keepdims=True)
 
 
 def _widened(boxes: np.ndarray) -> np.ndarray:

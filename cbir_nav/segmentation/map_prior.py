@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.segmentation.relief import PLAIN, STAIRS_DOWN, STAIRS_UP, Marks
+from cbir_nav.segmentation.steps import PLAIN, STAIRS_DOWN, STAIRS_UP, Marks
 from cbir_nav.store.surroundings import Surroundings
 
 _MAX_SIGMA_M = 0.5

@@ -14,7 +14,7 @@ from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
 from cbir_nav.segmentation.settings import ModelSettings
 
 
-class Model(Protocol):
+class SegmentationModel(Protocol):
     @property
     def classes(self) -> Sequence[str]: ...
 
@@ -22,7 +22,7 @@ class Model(Protocol):
         """(rows, columns, classes) float32 over the whole picture, at any size."""
 
 
-def open_model(settings: ModelSettings) -> Model:
+def open_model(settings: ModelSettings) -> SegmentationModel:
     """The built-in network, or the network or texture model that the settings name."""
     path = Path(settings.model).expanduser() if settings.model else BUILT_IN
     mapping = Path(settings.model_classes).expanduser() if settings.model_classes else None

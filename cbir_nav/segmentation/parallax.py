@@ -8,9 +8,9 @@ import cv2
 import numba
 import numpy as np
 
-from cbir_nav.segmentation.fan import Fan
+from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.registration import ViewPair
-from cbir_nav.segmentation.relief import Relief, find_relief
+from cbir_nav.segmentation.steps import Steps, detect_steps
 
 _SHIFTS_PX = np.r_[-25.5:-5:1.5, -5:6, 6.5:13:1.5].astype(np.float32)
 """Positive for what is above the ground. A drop can show far more parallax than a foot does."""
@@ -24,26 +24,28 @@ _MID_GREY, _CONTRAST = 128, 40
 _MAX_OFFSET_M = 0.25
 
 
-def parallax_relief(fan: Fan, pair: ViewPair, moving: np.ndarray, min_step_m: float) -> Relief:
-    """What is `moving` by itself, over the fan, has a parallax that says nothing of its height."""
-    heights, sigmas = _heights(fan, pair, min_step_m)
+def steps_from_parallax(
+    grid: PolarGrid, pair: ViewPair, moving: np.ndarray, min_step_m: float
+) -> Steps:
+    """What is `moving` by itself, over the grid, has a parallax that says nothing of its height."""
+    heights, sigmas = _heights(grid, pair, min_step_m)
     heights[moving] = np.nan
-    heights -= _level_underfoot(fan, heights)
+    heights -= _level_underfoot(grid, heights)
     # Errors are shared across a matching window, so a step must outlast one.
     window = _CELL_PX * _WINDOW_CELLS[1] / pair.view.camera.focal
-    return find_relief(fan, heights, sigmas, min_step_m, window)
+    return detect_steps(grid, heights, sigmas, min_step_m, window)
 
 
-def _heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Heights over the fan, NaN where no texture tells them, and their standard deviations."""
-    camera, height_m = pair.view.camera, fan.mount.height_m
+def _heights(grid: PolarGrid, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Heights over the grid, NaN where no texture tells them, and their standard deviations."""
+    camera, height_m = pair.view.camera, grid.mount.height_m
     epipole = camera.matrix @ pair.earlier_from_camera.inverse().translation
-    pixels = camera.project(fan.in_camera).astype(np.float32)
+    pixels = camera.project(grid.in_camera).astype(np.float32)
     lever = cv2.magnitude(*(np.float32(epipole[2] * pixels[..., k] - epipole[k]) for k in range(2)))
-    depth = fan.in_camera[..., 2]
+    depth = grid.in_camera[..., 2]
     with np.errstate(divide="ignore", invalid="ignore"):
         sigmas = max(_SHIFT_SIGMA_PX, pair.sigma_px) * height_m * depth / lever
-        useful = fan.visible & camera.contains(pixels, 3) & (sigmas < 1.5 * min_step_m)
+        useful = grid.visible & camera.contains(pixels, 3) & (sigmas < 1.5 * min_step_m)
     if useful.sum() < 100:
         return np.full(useful.shape, np.nan), sigmas
     top = min(max(int(pixels[useful, 1].min()) - 4, 0), camera.height - 16)
@@ -58,9 +60,9 @@ def _heights(fan: Fan, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, n
     return heights, sigmas
 
 
-def _level_underfoot(fan: Fan, heights: np.ndarray) -> float:
+def _level_underfoot(grid: PolarGrid, heights: np.ndarray) -> float:
     """The plane that was followed may be the road beside the path; zero is the ground ahead."""
-    ahead = heights[np.abs(fan.bearings) < 0.2]
+    ahead = heights[np.abs(grid.bearings) < 0.2]
     nearest = ahead[np.isfinite(ahead) & (np.cumsum(np.isfinite(ahead), 1) <= 6)]
     level = float(np.median(nearest)) if len(nearest) > 30 else 0.0
     return level if abs(level) < _MAX_OFFSET_M else 0.0
@@ -84,13 +86,13 @@ def _shifts(pair: ViewPair, epipole: np.ndarray, top: int) -> np.ndarray:
     # A cell's pixels shift together, so they are sampled together, as the channels of one.
     now, earlier = np.ascontiguousarray(_cells(now)[::_CELL_PX, ::_CELL_PX]), _cells(earlier)
     columns, lines = np.arange(0, width, _CELL_PX), np.arange(top, top + rows, _CELL_PX)
-    grid = np.dstack(np.meshgrid(columns, lines)).astype(np.float32)
-    outward = (epipole[2] * (grid + 0.5) - epipole[:2]).astype(np.float32)
+    cells_xy = np.dstack(np.meshgrid(columns, lines)).astype(np.float32)
+    outward = (epipole[2] * (cells_xy + 0.5) - epipole[:2]).astype(np.float32)
     outward /= cv2.magnitude(outward[..., 0], outward[..., 1])[..., None] + np.float32(1e-6)
-    grid[..., 1] -= earlier_top
+    cells_xy[..., 1] -= earlier_top
     costs = np.empty((len(_SHIFTS_PX), *now.shape[:2]), np.uint8)
     for cost, shift in zip(costs, _SHIFTS_PX, strict=True):
-        sought = cv2.scaleAdd(outward, float(shift), grid)
+        sought = cv2.scaleAdd(outward, float(shift), cells_xy)
         shifted = cv2.remap(earlier, sought, None, cv2.INTER_LINEAR, borderValue=[_MID_GREY] * 4)
         cv2.blur(cv2.transform(cv2.absdiff(now, shifted), _CELL_MEAN), _WINDOW_CELLS, cost)
     known = cv2.erode(known[top - earlier_top :][:rows], np.ones((9, 9), np.uint8))

@@ -24,17 +24,17 @@ def cell_features(image: np.ndarray) -> np.ndarray:
     """(rows, columns, features) of a BGR or grey picture whose sides are whole cells."""
     luv = to_luv(image)
     # L + 16 is a power of luminance, so exposure adds a constant here, which FPFT ignores.
-    relief = np.log(luv[..., 0] + 16)
-    halved = cv2.resize(relief, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    fine = _texture(relief, CELL_PX)
+    log_lightness = np.log(luv[..., 0] + 16)
+    halved = cv2.resize(log_lightness, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    fine = _texture(log_lightness, CELL_PX)
     coarse = _texture(halved, CELL_PX // 2)[:, :, :3]  # Its other rings repeat the fine ones.
     texture = np.concatenate([fine, coarse], axis=2).reshape(*fine.shape[:2], -1)
     return np.dstack([_pool(texture), *_colour(luv), _speckle(luv[..., 0])])
 
 
-def _texture(relief: np.ndarray, step: int) -> np.ndarray:
+def _texture(log_lightness: np.ndarray, step: int) -> np.ndarray:
     margin = (WINDOW_PX - step) // 2
-    padded = cv2.copyMakeBorder(relief, margin, margin, margin, margin, cv2.BORDER_REFLECT)
+    padded = cv2.copyMakeBorder(log_lightness, margin, margin, margin, margin, cv2.BORDER_REFLECT)
     windows = sliding_window_view(padded, (WINDOW_PX, WINDOW_PX))[::step, ::step]
     return harmonics(np.log(_FPFT.polar_spectrum(windows) + QUIET), HARMONICS)
 

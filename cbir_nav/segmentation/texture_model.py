@@ -27,7 +27,7 @@ MAX_SIDE_PX = 512
 
 MIN_CELLS, MAX_CELLS = 16, 4000
 """A class needs the first, and is trained on a random sample of the second."""
-LOOKS = 4
+SUBCLASSES = 4
 """A class is split into this many (sunlit, shaded, near, far) for Fisher to tell apart."""
 CENTROIDS = 16
 DISCRIMINANTS = 24
@@ -98,9 +98,13 @@ def train_texture_model(
     vectors = np.concatenate(list(samples.values()))
     labels = np.repeat(np.arange(len(samples)), [len(cells) for cells in samples.values()])
     scale = vectors.std(axis=0) + NOISE
-    looks = np.concatenate([_looks(cells / scale) for cells in samples.values()])
+    subclasses = np.concatenate([_subclasses(cells / scale) for cells in samples.values()])
     fisher = train_fisher(
-        vectors, labels * LOOKS + looks, most=DISCRIMINANTS, shrinkage=SHRINKAGE, noise=NOISE
+        vectors,
+        labels * SUBCLASSES + subclasses,
+        most=DISCRIMINANTS,
+        shrinkage=SHRINKAGE,
+        noise=NOISE,
     )
     discriminants, rest = fisher.project(vectors)
     centroids = train_class_centroids(discriminants, labels, CENTROIDS)
@@ -145,8 +149,8 @@ def _check_labels(bgr: np.ndarray, ids: np.ndarray, count: int) -> None:
         raise CbirNavError(f"a label has the id {highest}, but only {count} classes are named")
 
 
-def _looks(cells: np.ndarray) -> np.ndarray:
-    return squared_distances(cells, train_codebook(cells, LOOKS)).argmin(axis=1)
+def _subclasses(cells: np.ndarray) -> np.ndarray:
+    return squared_distances(cells, train_codebook(cells, SUBCLASSES)).argmin(axis=1)
 
 
 def _usual_distance(distances: np.ndarray) -> float:

@@ -18,7 +18,7 @@ from recognition.painted import (
 )
 
 from cbir_nav.networks.boxes import overlaps
-from cbir_nav.recognition.phase import Phase
+from cbir_nav.recognition.phase import SignalPhase
 from cbir_nav.sources.frame import Frame
 
 READ = {
@@ -103,7 +103,7 @@ def test_frames_too_far_apart_to_see_a_flash_never_say_walk(quick, scenery):
 
 @given(st.floats(0.4, 1.0), st.floats(0.3, 0.6), st.floats(8, 60), st.floats(0, 1))
 def test_no_rate_of_flashing_or_of_frames_gives_walk(period_s, lit_share, rate_hz, start):
-    phase = Phase()
+    phase = SignalPhase()
     if period_s * (1 - lit_share) > 1 / rate_hz:
         for number in range(200):
             lit = (start + number / rate_hz / period_s) % 1 < lit_share

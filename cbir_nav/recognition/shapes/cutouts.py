@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cbir_nav.networks.boxes import best_apart, overlaps
+from cbir_nav.networks.boxes import non_maximum_suppression, overlaps
 from cbir_nav.recognition.result import Box, Detection
 from cbir_nav.recognition.shapes.model import UNKNOWN, ShapeModel
 from cbir_nav.sources.images import shrink
@@ -53,7 +53,7 @@ def find_shapes(
     ]
     # One region can be cut out twice: by two channels, or by colour and by segmentation.
     boxes, scores = np.reshape([d.box for d in found], (-1, 4)), np.array([d.score for d in found])
-    return [found[row] for row in best_apart(overlaps(boxes, boxes) > 0.6, scores)]
+    return [found[row] for row in non_maximum_suppression(overlaps(boxes, boxes) > 0.6, scores)]
 
 
 def _by_colour(bgr: np.ndarray) -> list[Cutout]:
@@ -64,7 +64,7 @@ def _by_colour(bgr: np.ndarray) -> list[Cutout]:
         cutouts = [c for limits in ranges for c in _regions(cv2.inRange(lab[channel], *limits))]
         sharpness = np.array([_edge_step(cutout, steps) / sharp for cutout in cutouts])
         boxes = np.reshape([cutout.box for cutout in cutouts], (-1, 4))
-        rows = best_apart(overlaps(boxes, boxes) > 0.8, sharpness)
+        rows = non_maximum_suppression(overlaps(boxes, boxes) > 0.8, sharpness)
         chosen += [(sharpness[row], cutouts[row]) for row in rows if sharpness[row] >= 1]
     return [cutout for _, cutout in sorted(chosen, key=lambda pair: -pair[0])[:MAX_CUTOUTS]]
 

@@ -17,7 +17,7 @@ from cbir_nav.simulation.street.layout import (
     KERB_Y,
     STREET_FRAME,
 )
-from cbir_nav.simulation.street.scene import Street, View
+from cbir_nav.simulation.street.scene import Rendering, Street
 from cbir_nav.simulation.street.things import Box, Paint, Pole, Shadow, Stairs
 from cbir_nav.simulation.street.walk import CAMERA, Step, camera_pose, film, make_walk
 
@@ -33,11 +33,11 @@ __all__ = [
     "Paint",
     "Person",
     "Pole",
+    "Rendering",
     "Shadow",
     "Stairs",
     "Step",
     "Street",
-    "View",
     "camera_pose",
     "film",
     "make_walk",

@@ -36,7 +36,7 @@ _PLANS, _FRONTS, _GROUND, _SHARED = range(4)
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Rendering:
     """A picture and its truth, which is that of each pixel's centre."""
 
     camera: Camera
@@ -79,14 +79,14 @@ class Street:
         self._renderer = Renderer(self._paint)
         self._around = functools.lru_cache(2)(self._build_around)
 
-    def render(self, camera: Camera, street_from_camera: Pose, time_s: float = 0.0) -> View:
+    def render(self, camera: Camera, street_from_camera: Pose, time_s: float = 0.0) -> Rendering:
         """What the camera sees. Time moves only the people."""
         viewpoint = street_from_camera.translation
         people = Mesh.of([person.card(time_s, viewpoint) for person in self._people])
         mesh = Mesh.joined([people, self._solids, self._around(math.floor(viewpoint[0] / LOT_M))])
         image, nearness, labels = self._renderer.draw(mesh, camera, street_from_camera)
         labels[labels == CLEAR] = LABEL["person"]  # Rounding, on the very edge of a figure.
-        return View(camera, image, labels, nearness)
+        return Rendering(camera, image, labels, nearness)
 
     def entrance(self, near_x: float) -> np.ndarray:
         """The middle of the door on the near sidewalk that is nearest to that x."""

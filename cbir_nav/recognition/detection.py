@@ -26,7 +26,7 @@ _LEAST_MOVER = 0.04
 _WORN = ("backpack", "handbag", "skateboard")
 
 
-class Finder:
+class CombinedDetector:
     """The detector, the reader of signs and a user's shapes, with their findings reconciled."""
 
     def __init__(self, settings: RecognitionSettings) -> None:

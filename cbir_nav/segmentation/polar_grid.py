@@ -1,4 +1,4 @@
-"""The ground in view as a fan of bearings and rings, and where the picture shows each sample."""
+"""The ground in view as a grid of bearings and rings, and where the picture shows each sample."""
 
 import math
 from functools import lru_cache
@@ -19,8 +19,8 @@ _ALL_BEARINGS = np.arange(-360, 360) * BEARING_STEP
 _OFF_PICTURE = -1e4
 
 
-class Fan:
-    """Arrays over the fan are (bearings, rings), with bearings from right to left."""
+class PolarGrid:
+    """Arrays over the grid are (bearings, rings), with bearings from right to left."""
 
     def __init__(self, camera: Camera, mount: Mount, max_range_m: float) -> None:
         self.camera, self.mount, self.max_range_m = camera, mount, max_range_m
@@ -34,7 +34,7 @@ class Fan:
         self.in_camera = along[:, None] * self.rings[:, None] + camera_from_ground.translation
         pixels = camera.project(self.in_camera)
         self.visible = camera.contains(pixels)
-        self.blind_m = self.first_range(self.visible)
+        self.nearest_visible_m = self.first_range(self.visible)
         """Along each bearing, how far away the nearest ground in the picture is."""
         self._shares = np.float32(
             np.where(self.visible[..., None], (pixels + 0.5) / camera.size, _OFF_PICTURE)
@@ -51,20 +51,22 @@ class Fan:
         method = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
         return cv2.remap(image, pixels, None, method, borderMode=cv2.BORDER_REPLICATE)
 
-    def places(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def indices(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The fractional bearing and ring indices of ground points (..., 2), as float32."""
-        bearing, ring = _places(points)
+        bearing, ring = _polar_indices(points)
         return bearing - np.float32(self.first_bearing), ring
 
-    def on_grid(self, values: np.ndarray, half: int, cell_m: float, outside: int) -> np.ndarray:
-        """Values over the fan, on a square that reaches `half` cells each way from the camera."""
-        bearing, ring = _cell_places(half, cell_m)
+    def to_cartesian(
+        self, values: np.ndarray, half: int, cell_m: float, outside: int
+    ) -> np.ndarray:
+        """Values over the grid, on a square that reaches `half` cells each way from the camera."""
+        bearing, ring = _cell_indices(half, cell_m)
         bearing = bearing - np.float32(self.first_bearing)
         return cv2.remap(values, ring, bearing, cv2.INTER_NEAREST, borderValue=outside)
 
     def bearing_of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The nearest bearing to each point (n, 2 or 3), and whether the fan covers the point."""
-        index = np.rint(self.places(points)[0]).astype(int)
+        """The nearest bearing to each point (n, 2 or 3), and whether the grid covers the point."""
+        index = np.rint(self.indices(points)[0]).astype(int)
         nearest = np.clip(index, 0, len(self.bearings) - 1)
         return nearest, index == nearest
 
@@ -72,7 +74,7 @@ class Fan:
         """Along each bearing, the range of the nearest of the discs (n, 2 or 3) it crosses."""
         ranges = np.hypot(points[:, 0], points[:, 1])
         reach = np.arctan2(radii_m, ranges) / BEARING_STEP
-        middle = self.places(points)[0]
+        middle = self.indices(points)[0]
         first = np.maximum(np.rint(middle - reach), 0).astype(int)
         counts = np.maximum(np.minimum(np.rint(middle + reach) + 1, len(self.bearings)) - first, 0)
         owners = np.repeat(np.arange(len(points)), counts.astype(int))
@@ -87,7 +89,7 @@ class Fan:
         return np.where(mask[np.arange(len(mask)), first], self.rings[first], np.inf)
 
 
-def _places(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _polar_indices(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fractional indices into all bearings, and into the rings."""
     x, y = (-np.asarray(points[..., axis], np.float32) for axis in range(2))
     if x.size == 0:
@@ -98,9 +100,9 @@ def _places(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lru_cache(2)
-def _cell_places(half: int, cell_m: float) -> tuple[np.ndarray, np.ndarray]:
+def _cell_indices(half: int, cell_m: float) -> tuple[np.ndarray, np.ndarray]:
     centres = (np.arange(-half, half) + 0.5) * cell_m
-    return _places(np.dstack(np.meshgrid(centres, centres)))
+    return _polar_indices(np.dstack(np.meshgrid(centres, centres)))
 
 
 def _ring_index(range_m: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from cbir_nav.segmentation.fan import Fan
+from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.scene import HAZARD_KINDS
 
 PLAIN = -1
@@ -36,13 +36,17 @@ class Marks:
 
     @classmethod
     def along(
-        cls, fan: Fan, ranges: np.ndarray, kinds: np.ndarray | int, z: np.ndarray | float = 0.0
+        cls,
+        grid: PolarGrid,
+        ranges: np.ndarray,
+        kinds: np.ndarray | int,
+        z: np.ndarray | float = 0.0,
     ) -> Marks:
         """One mark for each bearing whose range is finite, wide enough to meet its neighbours."""
         found = np.isfinite(ranges)
-        xy = fan.directions[found] * ranges[found, None]
+        xy = grid.directions[found] * ranges[found, None]
         points = np.column_stack([xy, np.broadcast_to(z, ranges.shape)[found]])
-        half_gap = (fan.bearings[1] - fan.bearings[0]) / 2
+        half_gap = (grid.bearings[1] - grid.bearings[0]) / 2
         return cls(
             points, 0.9 * half_gap * ranges[found], np.broadcast_to(kinds, len(found))[found]
         )
@@ -63,23 +67,27 @@ class Marks:
 
 
 @dataclass(frozen=True, eq=False)
-class Relief:
+class Steps:
     """The first step on each bearing, and the samples before it that are measured to be flat."""
 
     marks: Marks
     flat: np.ndarray
 
 
-def find_relief(
-    fan: Fan, heights: np.ndarray, sigmas: np.ndarray, min_step_m: float, min_angle: float = 0.0
-) -> Relief:
-    """`heights` over the fan are NaN where not measured. A step must last for `min_angle`."""
-    angles = np.arctan2(fan.rings, fan.mount.height_m)
+def detect_steps(
+    grid: PolarGrid,
+    heights: np.ndarray,
+    sigmas: np.ndarray,
+    min_step_m: float,
+    min_angle: float = 0.0,
+) -> Steps:
+    """`heights` over the grid are NaN where not measured. A step must last for `min_angle`."""
+    angles = np.arctan2(grid.rings, grid.mount.height_m)
     shares = np.minimum(np.gradient(angles) / max(min_angle, 1e-9), 1 / _SAMPLES_TO_CONFIRM)
     ranges, kinds, flat = _first_steps(
-        heights, sigmas, fan.rings, shares, fan.mount.height_m, min_step_m
+        heights, sigmas, grid.rings, shares, grid.mount.height_m, min_step_m
     )
-    return Relief(Marks.along(fan, _agreed(ranges), kinds), flat)
+    return Steps(Marks.along(grid, _agreed(ranges), kinds), flat)
 
 
 def _agreed(ranges: np.ndarray) -> np.ndarray:
