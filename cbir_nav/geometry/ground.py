@@ -44,6 +44,11 @@ class Mount:
         roll = Pose.from_rotation_vector((math.radians(self.roll_deg), 0, 0))
         return Pose.from_rotation_vector(pitch, (0, 0, self.height_m)) @ roll @ BODY_FROM_OPTICAL
 
+    @property
+    def up(self) -> np.ndarray:
+        """The ground's upward normal (3,) in the optical frame."""
+        return self.ground_from_camera.rotation[2]
+
     def ground_points(self, camera: Camera, pixels: ArrayLike) -> np.ndarray:
         """Where pixels (..., 2) meet the ground, as x, y (..., 2); NaN above the horizon."""
         rays = camera.rays(pixels) @ self.ground_from_camera.rotation.T
@@ -63,7 +68,7 @@ class MountSettings(Settings):
         None, "Height of the camera above the ground", unit="m", low=0.02, high=20
     )
     camera_pitch_deg: float = setting(
-        0.0, "Tilt of the camera, positive down", unit="degrees", low=-89, high=89
+        0.0, "Tilt of the camera, positive down, to start from: the pictures correct it", unit="degrees", low=-89, high=89
     )
 
     @property

@@ -1,0 +1,141 @@
+"""The camera's own motion and tilt, frame by frame. Each stage holds its own estimator.
+
+The same frames always give the same numbers: nothing here is random or reads a clock.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.motion.continuity import UNSTAMPED_GAP_S, gap_s
+from cbir_nav.motion.corners import Corners, select_corners
+from cbir_nav.motion.cover import CoverDetector
+from cbir_nav.motion.depth_plane import up_from_depth
+from cbir_nav.motion.direction import angle_deg
+from cbir_nav.motion.odometry import GroundStep, VisualOdometry
+from cbir_nav.motion.rectified import RectifiedFrame, rectify, rectify_map
+from cbir_nav.motion.registration import FramePair
+from cbir_nav.motion.tilt import Tilt, TiltEstimator
+from cbir_nav.sources.frame import Frame
+
+_MEASURED_SIGMA_DEG, _STATED_SIGMA_DEG = 1.5, 15.0
+_MIN_PATH_CORNERS = 25
+_DEPTH_EVERY_S = 0.19
+_SAME_PLANE_DEG = 4.0
+
+OnPath = Callable[[np.ndarray], np.ndarray]
+"""Which ground points (n, 2) have no known step between them and the camera."""
+
+
+@dataclass(frozen=True, eq=False)
+class CameraMotion:
+    """What is known of the camera at one frame."""
+
+    tilt: Tilt
+    step: GroundStep
+    elapsed_s: float
+    """Since the last frame; assumed, if the stamps do not tell."""
+    pair: FramePair | None
+    """This frame and an earlier one, when they are far enough apart to show parallax."""
+    camera: Camera
+    """The lens of the rectified picture."""
+    covered: np.ndarray
+    """A coarse boolean map over that picture of what is stuck before the lens."""
+
+
+class MotionEstimator:
+    """Follows frames of which each `can_follow` the last. After a break, make a new one."""
+
+    def __init__(self) -> None:
+        self._odometry, self._tilt, self._cover = VisualOdometry(), TiltEstimator(), CoverDetector()
+        self._last: Frame | None = None
+        self._since_depth_s = math.inf
+
+    def update(
+        self,
+        frame: Frame,
+        moving: np.ndarray,
+        *,
+        ground: np.ndarray | None = None,
+        on_path: OnPath | None = None,
+        map_from_camera: Pose | None = None,
+    ) -> CameraMotion | None:
+        """The motion up to the next frame, or None if that has no camera or no mount.
+
+        Args:
+            frame: its `mount` gives the height, and a prior for the tilt.
+            moving: float32 probabilities of people and vehicles over the picture, at any size.
+            ground: the same for the ground, if the picture has been segmented.
+            on_path: keeps the corners to the ground underfoot, where steps are known.
+            map_from_camera: the frame's pose, if it has one.
+        """
+        camera, stated = frame.camera, frame.mount
+        if camera is None or stated is None:
+            return None
+        elapsed_s, odometry = self._since_last(frame)
+        rectified = rectify(frame.grey, camera, self._tilt.expected(stated))
+        ground = None if ground is None else rectify_map(ground, camera)
+        corners, covered = self._corners(rectified, ground, rectify_map(moving, camera), elapsed_s)
+        corners, on_level = _underfoot(rectified, corners, on_path)
+
+        sigma_deg = _MEASURED_SIGMA_DEG if self._tilt.is_measured else _STATED_SIGMA_DEG
+        tracking = self._odometry.track(rectified, corners, sigma_deg, odometry, elapsed_s)
+        self._tilt.predict(tracking.last_from_camera if tracking.rotation_known else None, elapsed_s)
+        pair = tracking.pair
+        if not self._add_depth(frame.depth, camera, rectified.mount, elapsed_s) and pair and on_level:
+            self._tilt.add_plane(pair.measured_up)
+        tilt = self._tilt.decide(rectified, stated, ground, map_from_camera)
+
+        rectified = replace(rectified, mount=tilt.mount)
+        step = self._odometry.advance(rectified, tracking, odometry, on_level, elapsed_s)
+        if pair and not tilt.known and angle_deg(-pair.fit.down, tilt.mount.up) > _SAME_PLANE_DEG:
+            pair = None  # Its parallax would be laid on the wrong ground.
+        return CameraMotion(tilt, step, elapsed_s, pair, rectified.camera, covered)
+
+    def _since_last(self, frame: Frame) -> tuple[float, Pose | None]:
+        """The seconds since the last frame, and `last_from_camera` by the frames' odometry."""
+        last, self._last = self._last, frame
+        if last is None:
+            return UNSTAMPED_GAP_S, None
+        before, now = last.odom_from_camera, frame.odom_from_camera
+        return gap_s(last, frame) or UNSTAMPED_GAP_S, before and now and before.inverse() @ now
+
+    def _corners(
+        self, frame: RectifiedFrame, ground: np.ndarray | None, moving: np.ndarray, elapsed_s: float
+    ) -> tuple[Corners, np.ndarray]:
+        half, unusable = cv2.pyrDown(frame.grey), moving >= 0.3
+        covered = self._cover.update(frame, half, unusable, elapsed_s)
+        if covered.any():
+            size = unusable.shape[::-1]
+            unusable |= cv2.resize(np.float32(covered), size, interpolation=cv2.INTER_NEAREST) > 0
+        return select_corners(frame, half, ground, unusable), covered
+
+    def _add_depth(
+        self, depth: np.ndarray | None, camera: Camera, expected: Mount, elapsed_s: float
+    ) -> bool:
+        """Whether depth has measured the ground plane just now."""
+        self._since_depth_s += elapsed_s
+        if depth is None or self._since_depth_s < _DEPTH_EVERY_S:
+            return False
+        self._since_depth_s = 0.0
+        if up := up_from_depth(depth, camera, expected):
+            self._tilt.add_plane(up)
+        return up is not None
+
+
+def _underfoot(
+    frame: RectifiedFrame, corners: Corners, on_path: OnPath | None
+) -> tuple[Corners, bool]:
+    """Without the ground's corners that lie past a step, and whether enough were left for that."""
+    if on_path is None:
+        return corners, True
+    before = on_path(frame.mount.ground_points(frame.camera, corners.ground))
+    if before.sum() < min(_MIN_PATH_CORNERS, 0.8 * len(before)):
+        return corners, False
+    return replace(corners, ground=corners.ground[before]), True

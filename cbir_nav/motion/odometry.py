@@ -1,0 +1,157 @@
+"""Visual odometry over the ground: each frame is registered against a key frame.
+
+The camera's height gives the scale, so this needs no other odometry. Where there is some, it says
+where to look, and stands in when the ground shows nothing to follow.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.motion.corners import Corners
+from cbir_nav.motion.rectified import RectifiedFrame
+from cbir_nav.motion.registration import FramePair, find_rotation, register
+
+_BASELINE_M = 0.33  # Shorter, and a thin pole shows too little parallax until it is very near.
+_MAX_BASELINE_PER_HEIGHT = 0.65  # Longer, and the two frames share too little of the ground.
+_MAX_TURN = math.radians(12)
+_COAST_S = 1.0
+_WALKING_M_S = 1.2
+_RESCALING = (0.6, 2.5)
+_SMOOTHING_S = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """How the camera has moved since the last frame, between their optical frames."""
+
+    last_from_camera: Pose
+    rotation_known: bool
+    travel_known: bool
+    """If not, the camera is taken to go on as before, for a second."""
+    pair: FramePair | None = None
+    """This frame and the key frame, once they are far enough apart to show parallax."""
+
+
+@dataclass(frozen=True, eq=False)
+class GroundStep:
+    """The same motion between the two ground frames."""
+
+    last_from_ground: Pose
+    """Planar."""
+    velocity: np.ndarray
+    """x, y in m/s along the new frame's axes, smoothed."""
+    measured: bool
+
+
+class VisualOdometry:
+    """Call `track` and then `advance` for each frame: the tilt is settled between the two."""
+
+    def __init__(self) -> None:
+        self._key: RectifiedFrame | None = None
+        self._key_from_camera = Pose()
+        self._mount = Mount(1.0)
+        self._rates = np.zeros(3)  # x, y and yaw a second, as the plane in view has them.
+        self._velocity: np.ndarray | None = None
+        self._speed_m_s = 0.0
+        self._lost_s = math.inf
+        self._renew = True
+
+    def track(
+        self,
+        frame: RectifiedFrame,
+        corners: Corners,
+        tilt_sigma_deg: float,
+        odometry: Pose | None,
+        elapsed_s: float,
+    ) -> Tracking:
+        """Register a frame, whose mount is a guess. `odometry` is another `last_from_camera`."""
+        key, key_from_last = self._key, self._key_from_camera
+        if key is None:
+            return Tracking(Pose(), False, False)
+        guesses = [key_from_last @ step for step in self._guesses(frame.mount, odometry, elapsed_s)]
+        pair, rotation = register(frame, key, guesses[0], corners, tilt_sigma_deg), None
+        if pair is None:
+            # The head may have turned quickly, or the walker have stopped or started.
+            rotation = find_rotation(frame, key, guesses[0], corners)
+            if rotation is not None:
+                guesses = [Pose(rotation, guess.translation) for guess in guesses]
+            others = guesses[rotation is None :]
+            pairs = (register(frame, key, guess, corners, tilt_sigma_deg) for guess in others)
+            pair = next(filter(None, pairs), None)
+        self._lost_s = 0.0 if pair else self._lost_s + elapsed_s
+        self._key_from_camera = moved = pair.earlier_from_camera if pair else guesses[0]
+        baseline_m = min(_BASELINE_M, _MAX_BASELINE_PER_HEIGHT * frame.mount.height_m)
+        far_enough = math.hypot(*moved.translation) > baseline_m
+        self._renew = pair is None or far_enough or moved.angle > _MAX_TURN
+        travel_known = bool(pair or odometry)
+        return Tracking(
+            key_from_last.inverse() @ moved,
+            travel_known or rotation is not None,
+            travel_known,
+            pair if far_enough else None,
+        )
+
+    def advance(
+        self,
+        frame: RectifiedFrame,
+        tracking: Tracking,
+        odometry: Pose | None,
+        on_level: bool,
+        elapsed_s: float,
+    ) -> GroundStep:
+        """The step over the ground, given the frame with its mount settled.
+
+        `on_level` says that the corners were on the ground underfoot, and not past a step.
+        """
+        self._mount = mount = frame.mount
+        if self._renew or self._key is None:
+            self._key, self._key_from_camera = frame, Pose()
+        else:
+            up = self._key_from_camera.rotation @ mount.up
+            self._key = replace(self._key, mount=Mount.from_up(self._key.mount.height_m, up))
+        step = _planar(tracking.last_from_camera, mount)
+        self._rates = np.append(step.translation[:2], step.yaw) / elapsed_s
+        step = self._to_scale(step, on_level, odometry, elapsed_s)
+        velocity = step.translation / elapsed_s
+        if self._velocity is not None:
+            velocity += max(1 - elapsed_s / _SMOOTHING_S, 0) * (self._velocity - velocity)
+        velocity = velocity @ step.rotation
+        if tracking.travel_known or self._velocity is not None:
+            self._velocity = velocity
+        return GroundStep(step, velocity[:2], tracking.travel_known)
+
+    def _guesses(self, mount: Mount, odometry: Pose | None, elapsed_s: float) -> list[Pose]:
+        """What `last_from_camera` may be, the likeliest first."""
+        if odometry:
+            return [odometry]
+        rates = [self._rates * (self._lost_s < _COAST_S)]
+        # After a sudden stop or start, optical flow would be led too far astray.
+        for speed_m_s in 0.0, _WALKING_M_S:
+            if elapsed_s * abs(speed_m_s - rates[0][0]) > 0.1 * mount.height_m:
+                rates.append(np.array([speed_m_s, 0, 0]))
+        last_from_ground = self._mount.ground_from_camera.inverse()
+        steps = (Pose.planar(*(rate * elapsed_s)) for rate in rates)
+        return [last_from_ground @ step @ mount.ground_from_camera for step in steps]
+
+    def _to_scale(
+        self, step: Pose, on_level: bool, odometry: Pose | None, elapsed_s: float
+    ) -> Pose:
+        """Ground past a step is not at the camera's height below it, so there the speed is held."""
+        length_m = math.hypot(*step.translation) + 1e-9
+        if odometry or on_level:
+            true_m = math.hypot(*odometry.translation) if odometry else length_m
+            self._speed_m_s = true_m / elapsed_s
+        scale = 1 if on_level else np.clip(self._speed_m_s * elapsed_s / length_m, *_RESCALING)
+        return Pose(step.rotation, step.translation * scale)
+
+
+def _planar(last_from_camera: Pose, mount: Mount) -> Pose:
+    """`last_from_ground`. Both are levelled by the new mount: a corrected tilt is no motion."""
+    ground_from_last = mount.ground_from_camera @ last_from_camera.inverse()
+    last_mount = Mount.from_up(mount.height_m, ground_from_last.rotation[2])
+    yaw = (ground_from_last @ last_mount.ground_from_camera.inverse()).yaw
+    return Pose.planar(*ground_from_last.translation[:2], yaw).inverse()
