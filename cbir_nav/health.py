@@ -34,7 +34,7 @@ class Stops(enum.Flag):
 class Fault(enum.Enum):
     """Each kind of trouble: its level, what it stops, and the key of the phrase that tells it.
 
-    Of several that stand, the wearer hears the first: a cause comes before its consequences.
+    A cause comes before its consequences.
     """
 
     level: Level
@@ -102,6 +102,12 @@ class Health:
 
     def __contains__(self, fault: Fault) -> bool:
         return any(problem.fault is fault for problem in self.problems)
+
+    def only(self, fault: Fault) -> Health:
+        return Health(tuple(problem for problem in self.problems if problem.fault is fault))
+
+    def without(self, fault: Fault) -> Health:
+        return Health(tuple(problem for problem in self.problems if problem.fault is not fault))
 
     @property
     def may_tick(self) -> bool:

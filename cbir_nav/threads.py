@@ -18,6 +18,13 @@ _VARIABLES = (
 )
 
 
+def share_cores() -> bool:
+    """Leave each stage half of the cores, as two are busy at a time. False if there is only one."""
+    cores = thread_count()
+    limit_threads(max(cores // 2, 1))
+    return cores > 1
+
+
 def limit_threads(count: int) -> None:
     """Cap the libraries that are loaded, those loaded later, and child processes."""
     os.environ.update(dict.fromkeys(_VARIABLES, str(count)))

@@ -11,7 +11,7 @@ from cbir_nav.sources.settings import InputSettings
 from cbir_nav.store.index import is_index
 from cbir_nav.store.map import is_map
 
-_TOPICS = ("image_topic", "gps_topic", "odom_topic", "imu_topic", "depth_topic")
+_TOPICS = ("image_topic", "gps_topic", "odom_topic", "imu_topic", "depth_topic", "base_frame")
 
 
 def check_inputs(inputs: Sequence[Path], settings: InputSettings) -> None:

@@ -17,7 +17,7 @@ Inputs = Annotated[
 MapFile = Annotated[Path, typer.Argument(metavar="MAP", help="A map file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
-UNUSED_FOR_POSES = ("imu_topic", "depth_topic")
+UNUSED_FOR_POSES = ("imu_topic", "depth_topic", "base_frame")
 UNUSED_FOR_OBJECTS = ("gps", "clock_offset_s", "video_start", "depth_topic")
 UNUSED_FOR_PIXELS = (
     *UNUSED_FOR_OBJECTS,
@@ -26,6 +26,7 @@ UNUSED_FOR_PIXELS = (
     "frame_interval_s",
     "projection",
     "imu_topic",
+    "base_frame",
 )
 """Fields of `InputSettings` that cannot change such results, and so are not offered."""
 

@@ -9,17 +9,20 @@ import typer
 from cbir_nav.cli.guards import check_inputs, check_mount
 from cbir_nav.cli.options import new_app, with_settings_except
 from cbir_nav.errors import CbirNavError
+from cbir_nav.guidance.guide import Guide
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.pipeline.pipeline import Pipeline
+from cbir_nav.pipeline.settings import PipelineSettings
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stage import Recognizer
 from cbir_nav.replay.run import REPORT, Replay
 from cbir_nav.replay.settings import ReplaySettings
-from cbir_nav.replay.stages import Stages, share_cores
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.sources.inputs import InputSettings
+from cbir_nav.threads import share_cores
 
 app = new_app()
 
@@ -33,6 +36,7 @@ def replay(
     out: Annotated[Path, typer.Option(help="Folder for report.html, poses.csv and the bag.")],
     settings: ReplaySettings,
     inputs: InputSettings,
+    wiring: PipelineSettings,
     localization: LocalizationSettings,
     segmentation: SegmentationSettings,
     recognition: RecognitionSettings,
@@ -51,6 +55,8 @@ def replay(
         parallel = share_cores()
         recognizer = Recognizer(recognition) if settings.objects else None
         segmenter = SceneSegmenter(segmentation) if settings.ground else None
-        stages = Stages(localizer, segmenter, recognizer)
-        summary = Replay(stages, settings, inputs, sound, parallel).run(recording, out, truth=truth)
+        guide = Guide(sound) if settings.guidance else None
+        pipeline = Pipeline(localizer, segmenter, recognizer, guide, wiring)
+        replaying = Replay(pipeline, settings, inputs, sound, parallel)
+        summary = replaying.run(recording, out, truth=truth)
     print(*summary.lines(), f"Report: {out / REPORT}", sep="\n")

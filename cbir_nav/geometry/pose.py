@@ -87,6 +87,17 @@ class Pose:
         return Pose.from_rotation_vector(self.rotation_vector * share, self.translation * share)
 
 
+def level(pose: Pose) -> Pose:
+    """A body's pose with its height, roll and pitch left out."""
+    return Pose.planar(pose.translation[0], pose.translation[1], pose.yaw)
+
+
+def footing(camera: Pose) -> Pose:
+    """The level pose at z = 0 under a camera, facing the way that it looks."""
+    east, north, _ = camera.rotation[:, 2]
+    return Pose.planar(camera.translation[0], camera.translation[1], math.atan2(north, east))
+
+
 def skew(vector: np.ndarray) -> np.ndarray:
     """The matrix that takes the cross product with `vector`."""
     x, y, z = vector

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
@@ -24,10 +25,13 @@ class Area:
     paths: Sequence[WalkPath] = ()
     earth_sigma_m: float = 0.0
     """Infinite for a map that was built with no GPS."""
+    origin: GeoPoint | None = None
+    """Of the map's frame. None for such a map."""
 
     @classmethod
     def of(cls, place: Map) -> Area:
-        return cls(place.landmarks(), place.paths(), place.earth_sigma_m)
+        origin = place.frame.origin if place.frame else None
+        return cls(place.landmarks(), place.paths(), place.earth_sigma_m, origin)
 
     @cached_property
     def network(self) -> PathNetwork:

@@ -15,10 +15,12 @@ from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
 from cbir_nav.guidance.sights import landmark_subject
 from cbir_nav.guidance.situation import Situation
+from cbir_nav.health import Health
 
 _ANSWER_WAITS_S = 6.0
 _NAME_LETTERS, _TEXT_LETTERS = 80, 400
 _NAMES_OFFERED = 3
+_WELL = Health()
 
 Wording = Callable[[float], str]
 
@@ -53,6 +55,8 @@ class Guide:
 
     def use_area(self, area: Area) -> None:
         """With a map, a pose is expected. A route that is under way moves to the new map."""
+        if area is self._area:
+            return
         self._area, self.situation.watchdog.pose.expected = area, True
         if journey := self._journey:
             if area.holds(journey.goal):
@@ -60,8 +64,10 @@ class Guide:
             else:  # It was moved or removed, or the map has another origin.
                 self._journey, self._to_look_up = None, journey.goal.name
 
-    def advise(self, now: float) -> Advice:
+    def advise(self, now: float, health: Health = _WELL) -> Advice:
+        """What to say and sound now. `health` adds problems that the stages cannot know of."""
         self.situation.forget_stale(now)
+        health |= self.situation.watchdog.judge(now)
         if self._to_look_up and self._area:
             self.take_me_to(self._to_look_up, now)
         self._follow_journey(now)
@@ -78,7 +84,9 @@ class Guide:
             cue=self._journey.cue if self._journey else None,
             head_turn=self.situation.body.head_turn,
             hushed=self.muted or listening,
-            all_well=self.situation.watchdog.all_well(now),
+            all_well=health.may_tick,
+            checked=self.situation.way_is_checked,
+            health=health,
         )
 
     def where_am_i(self, now: float) -> str:
@@ -95,6 +103,10 @@ class Guide:
         words = " ".join((text or "").split())[:_TEXT_LETTERS]
         key = "cannot_read" if text is None else "text" if words else "no_text"
         return self._reply_with(key, now, text=words)
+
+    def set_destination(self, name: str) -> None:
+        """`take_me_to` at the next `advise`, which knows what has been seen by then."""
+        self._to_look_up = name
 
     def take_me_to(self, name: str, now: float) -> str:
         """Any new request ends the old route, lest the wearer follow it to the wrong place."""

@@ -79,11 +79,6 @@ def off_sidewalk(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
     return Notice("off_sidewalk", text, Urgency.HAZARD)
 
 
-def sees_ground(scene: Scene) -> bool:
-    """Not by the scan, which holds remembered obstacles even while the lens is covered."""
-    return scene.free_scan is not None and not np.isnan(scene.free_scan.ranges).all()
-
-
 def object_in_the_way(place: Place, body: Body) -> bool:
     return bool(in_the_way(body.from_ground(place.position), HALF_WIDTH_M + place.radius_m))
 

@@ -3,9 +3,11 @@
 import enum
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from cbir_nav.health import Health
 
 
 class Urgency(enum.IntEnum):
@@ -65,3 +67,5 @@ class Advice:
     """Whether everything that gives warnings is working, and the way ahead is seen."""
     checked: bool = True
     """False while only its looks say that the ground ahead is flat, so a step may be missed."""
+    health: Health = field(default_factory=Health)
+    """What is wrong. `all_well` is whether this `may_tick`."""

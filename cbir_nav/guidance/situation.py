@@ -5,18 +5,21 @@ from collections.abc import Iterator
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.body import Body
+from cbir_nav.guidance.coverage import coverage_health, way_is_checked
 from cbir_nav.guidance.crossing import Crossing
-from cbir_nav.guidance.hazards import ground_hazards, off_sidewalk, sees_ground
+from cbir_nav.guidance.hazards import ground_hazards, off_sidewalk
 from cbir_nav.guidance.notice import Notice
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.guidance.sights import landmark_notices, object_notices
 from cbir_nav.guidance.watchdog import Watchdog
+from cbir_nav.health import Fault, Health
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.segmentation.scene import Scene
 
 _USABLE_SIGMA_M = 2.0
 _OFF_SIDEWALK_S = 0.5
+_NO_PLACES = Fault.UNCALIBRATED, Fault.NO_MOUNT, Fault.DETECTOR_BEHIND
 
 
 class Situation:
@@ -34,23 +37,28 @@ class Situation:
 
     def see_pose(self, map_from_camera: Pose, sigma_m: float, now: float) -> None:
         if sigma_m <= _USABLE_SIGMA_M:
-            self.watchdog.pose.hear(now)
+            self.watchdog.pose.hear(now, Health(), usable=True)
             self.body.move(map_from_camera, sigma_m, now)
 
     def see_scene(self, scene: Scene, now: float) -> None:
+        health = scene.health | coverage_health(scene, self.body)
+        self.watchdog.ground.hear(now, health, usable=scene.scan is not None)
         if scene.scan is None:
             return
-        if sees_ground(scene) or not self.watchdog.ground.alive(now):
-            self.watchdog.ground_in_sight.hear(now)
-        self.watchdog.ground.hear(now)
         self._scene = scene
         self._off_sidewalk = off_sidewalk(scene, self.body, self._phrases)
         self._off_since = min(self._off_since, now) if self._off_sidewalk else math.inf
 
     def see_objects(self, recognition: Recognition, now: float) -> None:
-        self.watchdog.objects.hear(now)
-        self._recognition = recognition
-        self.crossing.see(recognition.signals, self.body, now)
+        usable = not any(fault in recognition.health for fault in _NO_PLACES)
+        self.watchdog.objects.hear(now, recognition.health, usable=usable)
+        if usable:
+            self._recognition = recognition
+            self.crossing.see(recognition.signals, self.body, now)
+
+    @property
+    def way_is_checked(self) -> bool:
+        return self._scene is not None and way_is_checked(self._scene, self.body)
 
     def forget_stale(self, now: float) -> None:
         if not self.watchdog.pose.alive(now):

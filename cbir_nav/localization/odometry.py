@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cbir_nav.errors import CbirNavError
-from cbir_nav.geometry.pose import Pose, skew
+from cbir_nav.geometry.pose import Pose, footing, level, skew
 from cbir_nav.localization.result import Fix, level_error_m
 from cbir_nav.settings import Settings, setting
-from cbir_nav.sources.sensors.history import JUMP_S, PoseHistory
+from cbir_nav.sources.sensors.odometer import OdometryReading
 
 PLANAR_AXES = [0, 1, 5]
 """Where x, y and yaw are among the six axes of a covariance."""
@@ -21,9 +20,6 @@ _MOUNT_ERROR = np.diag([0.02, 0.02, 0.005]) ** 2  # Of mount and timing: no rese
 _YAW_DRIFT_PER_M = 0.2  # Radians for a relative drift of 1.
 _SLIP_PER_S = np.array([0.01, 0.01, 0.002])  # A robot can be pushed while its wheels stand still.
 _JUMP_RAD = math.radians(15)
-_LONGEST_GAP_S = 1.0
-_FASTEST = np.array([40.0, 10.0])  # Metres and radians a second.
-_JITTER = 0.3
 
 
 @dataclass(frozen=True)
@@ -78,38 +74,26 @@ class Estimate:
         return np.array([x, y, math.remainder(yaw, math.tau)])
 
 
-def level(pose: Pose) -> Pose:
-    """A body's pose with its height, roll and pitch left out."""
-    return Pose.planar(pose.translation[0], pose.translation[1], pose.yaw)
-
-
-def footing(camera: Pose) -> Pose:
-    """The level pose at z = 0 under a camera, facing the way that it looks."""
-    east, north, _ = camera.rotation[:, 2]
-    return Pose.planar(camera.translation[0], camera.translation[1], math.atan2(north, east))
-
-
 @dataclass(frozen=True, eq=False)
 class _Anchor:
     """An estimate, and what odometry read at its time."""
 
     estimate: Estimate
-    stamp: float
-    odom_from_base: Pose
-    odometer: np.ndarray
+    reading: OdometryReading
     votes: int = 0
 
 
 class OdometryFusion:
-    """Give it odometry with `move` and fixes with `observe`. It is not safe across threads."""
+    """Gates fixes against odometry, and carries the pose between them.
+
+    One thread may `observe` while another asks for an `estimate`.
+    """
 
     def __init__(self, settings: FusionSettings | None = None) -> None:
         self.settings = settings or FusionSettings()
         self.reset()
 
     def reset(self) -> None:
-        self._odometry = PoseHistory(1000)
-        self._odometer = np.zeros(2)  # Metres driven and radians turned, whichever way.
         self._anchor: _Anchor | None = None
         self._challenger: _Anchor | None = None
 
@@ -118,84 +102,49 @@ class OdometryFusion:
         """Whether the last fix awaits support. Only a fix made afresh gives any, no tracked one."""
         return self._challenger is not None
 
-    def covers(self, stamp: float) -> bool:
-        """Whether there is odometry for that time."""
-        return self._odometry.at(stamp) is not None
-
-    def move(self, stamp: float, odom_from_base: Pose) -> None:
-        """Add a reading. If odometry has broken off or leapt, forget the pose and raise."""
-        pose, newest = level(odom_from_base), self._odometry.newest()
-        if newest and newest[0] - JUMP_S <= stamp <= newest[0]:
-            return
-        if newest:
-            step, gap_s = _way(newest[1], pose), stamp - newest[0]
-            self._odometer = self._odometer + step
-            if not 0 < gap_s <= _LONGEST_GAP_S or (step > _JITTER + _FASTEST * gap_s).any():
-                self.reset()
-                self._odometry.add(stamp, pose)
-                raise CbirNavError(
-                    f"odometry leapt by {step[0]:.1f} m and {gap_s:.1f} s: finding the pose afresh"
-                )
-        self._odometry.add(stamp, pose)
-
-    def observe(self, stamp: float, seen: Estimate, *, independent: bool = True) -> None:
-        """Weigh a fix against odometry at its stamp. With no odometry then, it is left out."""
-        odom_from_base, newest = self._odometry.at(stamp), self._odometry.newest()
-        if odom_from_base is None or newest is None:
-            return
+    def observe(
+        self, reading: OdometryReading, seen: Estimate, *, independent: bool = True
+    ) -> None:
+        """Weigh a fix against the odometry at its stamp."""
         seen = replace(seen, covariance=seen.covariance + _MOUNT_ERROR)
-        odometer = self._odometer - _way(odom_from_base, newest[1])
-        fix = _Anchor(seen, stamp, odom_from_base, odometer, int(independent))
-        if self._anchor and (merged := self._merged(self._anchor, fix)):
+        fix = _Anchor(seen, reading, int(independent))
+        if merged := self._merged(self._anchor, fix):
             self._anchor, self._challenger = merged, None
             return
-        self._challenger = (self._challenger and self._merged(self._challenger, fix)) or fix
+        self._challenger = self._merged(self._challenger, fix) or fix
         if self._challenger.votes >= self.settings.confirming_fixes:
             self._anchor, self._challenger = self._challenger, None
 
-    def estimate(self, stamp: float) -> Estimate | str:
-        """The base's pose at a time, or the reason that the robot is lost."""
-        odom_from_base = self._odometry.at(stamp)
-        if odom_from_base is None:
-            return "there is no odometry for this time"
-        if self._anchor is None:
+    def estimate(self, reading: OdometryReading) -> Estimate | str:
+        """The base's pose at the time of a reading, or the reason that the robot is lost."""
+        anchor = self._anchor
+        if anchor is None or anchor.reading.run != reading.run:
             return "no fix has been confirmed yet"
-        if (age_s := stamp - self._anchor.stamp) > self.settings.halt_after_s:
+        if (age_s := reading.stamp - anchor.reading.stamp) > self.settings.halt_after_s:
             return f"the last confirmed fix is {age_s:.0f} s old"
-        carried = self._carried(self._anchor, stamp, odom_from_base, self._odometer)
+        carried = self._carried(anchor, reading)
         if carried.sigma_m > self.settings.halt_sigma_m:
             return f"the position may be {carried.sigma_m:.1f} m off"
         return carried
 
-    def correction(self) -> tuple[float, Pose] | str:
-        """The newest odometry's stamp with `map_from_odom`, or why the robot is lost."""
-        newest = self._odometry.newest()
-        if newest is None:
-            return "there is no odometry"
-        stamp, odom_from_base = newest
-        found = self.estimate(stamp)
-        if isinstance(found, str):
-            return found
-        return stamp, found.map_from_base @ odom_from_base.inverse()
-
-    def _carried(
-        self, anchor: _Anchor, stamp: float, odom_from_base: Pose, odometer: np.ndarray
-    ) -> Estimate:
+    def _carried(self, anchor: _Anchor, reading: OdometryReading) -> Estimate:
         """Odometry's errors are mostly systematic, so they grow with the way, not with its root."""
-        start = anchor.estimate
-        end = start.map_from_base @ anchor.odom_from_base.inverse() @ odom_from_base
+        start, then = anchor.estimate, anchor.reading
+        end = start.map_from_base @ then.odom_from_base.inverse() @ reading.odom_from_base
         east, north, _ = end.translation - start.map_from_base.translation
         swing = np.array([-north, east, 1.0])  # What an error of yaw at the start does by the end.
         spread = np.column_stack([np.eye(3)[:, :2], swing])
-        slid_m, turned = self.settings.odometry_drift * np.abs(odometer - anchor.odometer)
+        slid_m, turned = self.settings.odometry_drift * np.abs(reading.travelled - then.travelled)
         veer = (turned + _YAW_DRIFT_PER_M * slid_m) * swing * (0.5, 0.5, 1)
-        slip = np.array([slid_m, slid_m, 0]) + _SLIP_PER_S * abs(stamp - anchor.stamp)
+        slip = np.array([slid_m, slid_m, 0]) + _SLIP_PER_S * abs(reading.stamp - then.stamp)
         drift = np.outer(veer, veer) + np.diag(slip**2)
         return Estimate(end, spread @ start.covariance @ spread.T + drift)
 
-    def _merged(self, anchor: _Anchor, fix: _Anchor) -> _Anchor | None:
-        """The two as one, or None if they disagree."""
-        expected = self._carried(anchor, fix.stamp, fix.odom_from_base, fix.odometer)
+    def _merged(self, anchor: _Anchor | None, fix: _Anchor) -> _Anchor | None:
+        """The two as one, or None if they disagree or odometry does not relate them."""
+        if anchor is None or anchor.reading.run != fix.reading.run:
+            return None
+        expected = self._carried(anchor, fix.reading)
         offset = expected.offset_to(fix.estimate)
         weight = np.linalg.inv(expected.covariance + fix.estimate.covariance)
         far = math.hypot(*offset[:2]) > self.settings.jump_m or abs(offset[2]) > _JUMP_RAD
@@ -207,9 +156,3 @@ class OdometryFusion:
         covariance = gain @ fix.estimate.covariance
         merged = Estimate(Pose.planar(*(expected.state + gain @ offset)), covariance + covariance.T)
         return replace(fix, estimate=merged, votes=anchor.votes + fix.votes)
-
-
-def _way(start: Pose, end: Pose) -> np.ndarray:
-    """The distance and the angle between two level poses."""
-    step = start.inverse() @ end
-    return np.array([math.hypot(*step.translation[:2]), abs(step.yaw)])

@@ -45,11 +45,6 @@ def new_bag(folder: Path, *, zstd: bool = False) -> Iterator[BagWriter]:
         yield BagWriter(writer)
 
 
-def to_nanoseconds(stamp: float) -> int:
-    """To the microsecond, below which a float of Unix seconds holds only noise."""
-    return round(stamp * 1e6) * 1000
-
-
 @functools.cache
 def _types() -> Any:
     return get_typestore(Stores.ROS2_JAZZY)

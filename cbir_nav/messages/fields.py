@@ -71,6 +71,11 @@ def time(nanoseconds: int) -> Fields:
     return {"sec": nanoseconds // NANOSECONDS, "nanosec": nanoseconds % NANOSECONDS}
 
 
+def to_nanoseconds(stamp: float) -> int:
+    """To the microsecond, below which a float of Unix seconds holds only noise."""
+    return round(stamp * 1e6) * 1000
+
+
 def read_time(stamp: Any) -> int:
     return int(stamp.sec) * NANOSECONDS + int(stamp.nanosec)
 

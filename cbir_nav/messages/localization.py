@@ -1,6 +1,5 @@
-"""Poses and what the map holds as messages, and back again for the other nodes."""
+"""Poses and what the map holds as messages."""
 
-import functools
 import json
 import math
 from collections.abc import Sequence
@@ -12,12 +11,12 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.guidance.area import Area
 from cbir_nav.localization.odometry import PLANAR_AXES, Estimate
 from cbir_nav.localization.result import Fix
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import CLOUD, STRING, Fields, Header, Message, Messages, Topic
-from cbir_nav.store.map import Map
-from cbir_nav.store.map_records import WalkPath
+from cbir_nav.messages.reports import AREA, AREA_TOPIC, packed
 from cbir_nav.store.surroundings import Landmark, Surroundings
 
 MAP_FRAME = "map"
@@ -45,11 +44,11 @@ TOPICS = {
         latched=True,
     ),
     "goal_pose": Topic(_GOAL, "Each `goal_fix` in the map frame, as Nav2 takes a goal"),
+    AREA: AREA_TOPIC,
 }
 
 
 def fix_messages(fix: Fix, header: Header, map_frame: str = MAP_FRAME) -> Messages:
-    """`camera_pose` comes first, since other nodes wait for it."""
     messages = {"camera_pose": _pose(header.within(map_frame), fix.map_from_camera, fix.covariance)}
     if fix.geo:
         on_earth = fix.covariance[:3, :3] + _earth_covariance(fix.earth_sigma_m)
@@ -68,28 +67,26 @@ def lens_messages(solved: Camera | None, header: Header) -> Messages:
 
 
 def nearby_messages(around: Surroundings, header: Header, map_frame: str = MAP_FRAME) -> Messages:
-    """The points change slowly: about once a second is enough."""
     return {"map_points": fields.cloud(header.within(map_frame), around.points)}
 
 
-def map_messages(opened: Map, header: Header, map_frame: str = MAP_FRAME) -> Messages:
+def map_messages(area: Area, header: Header, map_frame: str = MAP_FRAME) -> Messages:
     """What holds for as long as the map does."""
-    in_map, landmarks = header.within(map_frame), opened.landmarks()
+    in_map, landmarks = header.within(map_frame), area.landmarks
     names = [
         {"name": mark.name, "kind": mark.kind, "note": mark.note, "aligned": mark.aligned}
         for mark in landmarks
     ]
     paths = [
         {"name": path.name, "points": path.points.round(3).tolist(), "aligned": path.aligned}
-        for path in opened.paths()
+        for path in area.paths
     ]
-    datum = opened.frame and _fix(
-        in_map, opened.frame.origin, _earth_covariance(opened.earth_sigma_m)
-    )
+    datum = area.origin and _fix(in_map, area.origin, _earth_covariance(area.earth_sigma_m))
     return ({"datum": datum} if datum else {}) | {
         "landmarks/names": fields.text(json.dumps(names)),
         "landmarks": _landmarks(in_map, landmarks),
         "paths": fields.text(json.dumps(paths)),
+        AREA: packed(area),
     }
 
 
@@ -98,57 +95,13 @@ def goal_messages(map_from_goal: Pose, header: Header, map_frame: str = MAP_FRAM
     return {"goal_pose": Message(_GOAL, goal)}
 
 
-def read_surroundings(
-    camera_pose: Any, map_points: Any = None, landmarks: Any = None, names: Any = None
-) -> Surroundings:
-    """From the messages of those topics. What has not arrived yet is None."""
-    variance = float(camera_pose.pose.covariance[0] + camera_pose.pose.covariance[7])
-    if not 0 <= variance < math.inf:
-        raise CbirNavError(f"the camera's pose has a variance of {variance}")
-    return Surroundings(
-        fields.read_pose(camera_pose.pose.pose),
-        math.sqrt(variance),
-        read_landmarks(landmarks, names),
-        np.empty((0, 3)) if map_points is None else fields.positions(fields.read_cloud(map_points)),
-    )
-
-
-def read_landmarks(landmarks: Any, names: Any) -> tuple[Landmark, ...]:
-    """None of them until both messages have arrived."""
-    if landmarks is None or names is None:
-        return ()
-    rows, entries = fields.read_cloud(landmarks, "sigma"), _read_names(names.data)
-    if len(rows) != len(entries):
-        raise CbirNavError(f"there are {len(rows)} landmarks, but {len(entries)} names")
-    return tuple(
-        Landmark(name, kind, position, note, sigma_m, aligned)
-        for (name, kind, note, aligned), position, sigma_m in zip(
-            entries, fields.positions(rows), rows["sigma"].tolist(), strict=True
-        )
-    )
-
-
-def read_paths(message: Any) -> tuple[WalkPath, ...]:
-    try:
-        return tuple(
-            WalkPath(
-                str(p["name"]), np.array(p["points"], float).reshape(-1, 3), bool(p["aligned"])
-            )
-            for p in json.loads(message.data)
-        )
-    except (ValueError, KeyError, TypeError) as error:
-        raise CbirNavError(f"not a list of paths: {error!r}") from error
-
-
-@functools.lru_cache(maxsize=1)
-def _read_names(text: str) -> list[tuple[str, str, str, bool]]:
-    try:
-        return [
-            (str(entry["name"]), str(entry["kind"]), str(entry["note"]), bool(entry["aligned"]))
-            for entry in json.loads(text)
-        ]
-    except (ValueError, KeyError, TypeError) as error:
-        raise CbirNavError(f"not a list of landmarks' names: {error!r}") from error
+def read_hint(message: Any, map_frame: str = MAP_FRAME) -> tuple[np.ndarray, float]:
+    """The position (3,) in an `initialpose`, and its error in metres, or 0 if it states none."""
+    if (frame := message.header.frame_id.lstrip("/")) != map_frame:
+        raise CbirNavError(f"ignored, since its frame is {frame!r} and not {map_frame!r}")
+    variance = max(message.pose.covariance[0], message.pose.covariance[7])
+    sigma_m = math.sqrt(variance) if 0 < variance < math.inf else 0.0
+    return fields.read_pose(message.pose.pose).translation, sigma_m
 
 
 def _pose(header: Fields, pose: Pose, covariance: np.ndarray) -> Message:

@@ -1,11 +1,9 @@
-"""A `Scene` as messages, and back again for the guidance node."""
+"""A `Scene` as messages."""
 
 from collections.abc import Callable, Container
-from typing import Any
 
 import numpy as np
 
-from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.clearing import clearing_scan
@@ -44,7 +42,7 @@ TOPICS = {
 def scene_messages(
     frame: Frame, scene: Scene, header: Header, wanted: Container[str] = TOPICS
 ) -> Messages:
-    """The wanted topics, in the order that guidance needs. Without a scan, only labels."""
+    """The wanted topics. Without a scan, only labels."""
     seen, ground = header.within(header.camera_frame), header.within(header.ground_frame)
     makers: dict[str, Callable[[], Message]] = {}
     scan, free_scan, costs = scene.scan, scene.free_scan, scene.costs
@@ -66,27 +64,6 @@ def scene_messages(
         "segmentation/overlay": lambda: fields.image(seen, draw(frame, scene)),
     }
     return {topic: make() for topic, make in makers.items() if topic in wanted}
-
-
-def read_scan(message: Any) -> Scan:
-    limits = message.angle_min, message.angle_increment, message.range_min, message.range_max
-    return Scan(*limits, np.asarray(message.ranges, np.float32))
-
-
-def read_costs(message: Any) -> CostGrid:
-    info = message.info
-    if not (info.resolution > 0 and 0 < len(message.data) == info.height * info.width):
-        raise CbirNavError("the cost grid's cells do not fit its stated size")
-    costs = np.asarray(message.data, np.int8).reshape(info.height, info.width)
-    return CostGrid(info.resolution, (info.origin.position.x, info.origin.position.y), costs)
-
-
-def read_hazards(message: Any) -> tuple[Hazard, ...]:
-    rows = fields.read_cloud(message, "id", "kind")
-    if (rows["kind"] >= len(HAZARD_KINDS)).any():
-        raise CbirNavError(f"a hazard's kind must be under {len(HAZARD_KINDS)}")
-    edges = (rows[rows["id"] == number] for number in np.unique(rows["id"]))
-    return tuple(Hazard(HAZARD_KINDS[edge["kind"][0]], fields.positions(edge)) for edge in edges)
 
 
 def _scan(header: Fields, scan: Scan) -> Message:

@@ -1,1 +1,1 @@
-"""All that lies between the sensors and the outputs, once, with no ROS: see `Pipeline`."""
+"""The one wiring of the stages, with no ROS. A node runs one part of it, and a replay runs all."""

@@ -1,11 +1,17 @@
-"""Noticing a camera that keeps sending one picture under new stamps."""
+"""Noticing a camera that has hung, and keeps sending old pictures under new stamps."""
 
+import collections
+
+import cv2
 import numpy as np
 
-from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.frame import Frame
-
+_GRID = 16, 12
+_SAMPLED_ROWS = 120
+_BUFFERS = 32
+"""A driver that hangs may go round its buffers, and Video4Linux allows this many."""
 _LEAST_REPEATS = 5
+_OVERLAY_SHARE = 0.15
+"""The most of a picture that a burnt-in clock or caption changes."""
 
 
 class FreezeWatch:
@@ -13,26 +19,38 @@ class FreezeWatch:
 
     def __init__(self, frozen_after_s: float = 1.0) -> None:
         self._frozen_after_s = frozen_after_s
-        self._picture: np.ndarray | None = None
-        self._changed_at = 0.0
-        self._repeats = 0
+        self._recent: collections.deque[np.ndarray] = collections.deque(maxlen=_BUFFERS)
+        self._changing = np.zeros(_GRID[0] * _GRID[1], bool)
+        """The cells that have changed since the last picture that was new all over."""
+        self._live_at, self._repeats = 0.0, 0
+        self.frozen = False
+        """Whether nothing but repeats has come for `frozen_after_s`."""
 
-    def check(self, frame: Frame, now: float) -> bool:
-        """Whether this repeats the last picture. Raises once that has gone on for too long."""
+    def is_stale(self, image: np.ndarray, now: float) -> bool:
+        """Whether this picture must not be taken for the present.
+
+        An exact repeat never is. One that changes only in a fixed small part is, until the camera
+        counts as frozen: that part may be someone far off, before a camera that smooths its noise.
+        """
         if not self._frozen_after_s:
             return False
-        if self._picture is None or not _same(frame.image, self._picture):
-            self._picture, self._changed_at, self._repeats = frame.image, now, 0
-            return False
-        self._repeats += 1
-        if self._frozen_after_s <= now - self._changed_at and self._repeats >= _LEAST_REPEATS:
-            raise CbirNavError(
-                "the camera is frozen: it keeps sending one picture "
-                "(for a simulator with no noise, set frozen_after_s to 0)"
-            )
-        return True
+        cells = _cell_means(image)
+        changed = min((cells != old for old in self._recent), key=np.sum, default=cells >= 0)
+        if changed.any():
+            self._recent.append(cells)
+        self._changing |= changed
+        telling = (cells > 0) & (cells < 255)  # Clipped cells are alike in a live picture too.
+        if self._changing.sum() > _OVERLAY_SHARE * telling.sum():
+            self._changing[:], self._live_at, self._repeats = False, now, 0
+        else:
+            self._repeats += 1
+        lasted = now - self._live_at >= self._frozen_after_s
+        self.frozen = lasted and self._repeats >= _LEAST_REPEATS
+        return self.frozen or not changed.any()
 
 
-def _same(a: np.ndarray, b: np.ndarray) -> bool:
-    """A few rows settle it for a live camera, at a fraction of the cost."""
-    return np.array_equal(a[::64], b[::64]) and np.array_equal(a, b)
+def _cell_means(image: np.ndarray) -> np.ndarray:
+    """The mean of some pixels in each cell of a coarse grid, which any noise changes."""
+    step = max(len(image) // _SAMPLED_ROWS, 1)
+    sampled = image[::step, ::step, 1] if image.ndim == 3 else image[::step, ::step]
+    return cv2.resize(sampled.astype(np.float32), _GRID, interpolation=cv2.INTER_AREA).ravel()

@@ -4,11 +4,12 @@ Boxes are x1, y1, x2, y2 in the frame's pixels. Places are in the ground frame o
 `geometry.ground`: x forward, y left, z up. Bearings are counter-clockwise from x: left is positive.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
+from cbir_nav.health import Health
 from cbir_nav.store.surroundings import Landmark
 
 Box = tuple[float, float, float, float]
@@ -100,3 +101,4 @@ class Recognition:
     landmarks: tuple[LandmarkView, ...] = ()
     detector_age_s: float = 0.0
     """Since the last frame that the detector finished: whatever came later may be missing."""
+    health: Health = field(default_factory=Health)

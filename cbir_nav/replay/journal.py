@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
+from cbir_nav.health import Fault
 from cbir_nav.localization.result import Fix, NoFix
+from cbir_nav.pipeline.moment import PARTS, Moment
 from cbir_nav.replay.samples import Sample, take_sample
-from cbir_nav.replay.stages import STAGE_NAMES
-from cbir_nav.replay.timeline import Moment
 from cbir_nav.replay.truth import Errors, Truth, fitted_to
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.store.map import Map
@@ -20,12 +20,13 @@ from cbir_nav.store.map import Map
 STATUSES = ("fix", "tracked", "coarse", "lost")
 
 _ROW = np.dtype(
-    [(name, float) for name in ("time_s", "status", "sigma_m", "nearest_m", *STAGE_NAMES)]
+    [(name, float) for name in ("time_s", "status", "sigma_m", "nearest_m", *PARTS)]
     + [(name, float, 3) for name in ("visual", "gps", "truth")]
 )
 _NOWHERE = (math.nan,) * 3
 _KEPT_SAMPLES = 12
 _MOST_REMARKS = 30
+_TOLD_ELSEWHERE = Fault.NO_POSE, Fault.UNCALIBRATED, Fault.NO_MOUNT, Fault.NO_BASE, Fault.NO_SCENES
 
 
 class Remarks:
@@ -67,10 +68,13 @@ class Journal:
         self.frames = self.skipped = self.uncalibrated = self.unmounted = 0
         self._truth, self._frame = truth, opened.frame if opened else None
         self._numbers = array.array("d")
-        self._sample_stride = 1
+        self._sample_stride, self._sample_is_due = 1, False
+        self._nearest_m = math.nan
         self._ids: set[int] = set()
 
     def add(self, moment: Moment | Skipped) -> None:
+        if isinstance(moment, Moment) and moment.dropped:
+            moment = Skipped(moment.frame.name, moment.dropped)
         if isinstance(moment, Skipped):
             self.skipped += 1
             self.faults.add(f"Skipped: {moment.reason}", moment.name)
@@ -78,7 +82,9 @@ class Journal:
         self._add_row(moment)
         self._add_remarks(moment)
         self._count_things(moment)
-        if self.frames % self._sample_stride == 0:
+        self._sample_is_due |= self.frames % self._sample_stride == 0
+        if self._sample_is_due and not moment.thinned:
+            self._sample_is_due = False
             self.samples.append(take_sample(moment))
         if len(self.samples) > _KEPT_SAMPLES:  # They stay evenly spread, however long it runs.
             self.samples, self._sample_stride = self.samples[::2], 2 * self._sample_stride
@@ -126,13 +132,14 @@ class Journal:
         frame, location = moment.frame, moment.location
         fix = location if isinstance(location, Fix) else None
         true = self._truth.at(frame.name, moment.true_stamp) if self._truth else None
+        self._nearest_m = self._nearest_m if moment.thinned else _nearest_ahead_m(moment)
         self._numbers.extend(
             [
                 moment.time_s,
                 STATUSES.index(location.status) if location else math.nan,
                 fix.sigma_m if fix else math.nan,
-                _nearest_ahead_m(moment),
-                *(moment.costs_ms.get(name, math.nan) for name in STAGE_NAMES),
+                self._nearest_m,
+                *(moment.costs_ms.get(name, math.nan) for name in PARTS),
                 *(fix.map_from_camera.translation if fix else _NOWHERE),
                 *(frame.gps.point if frame.gps and self.on_earth else _NOWHERE),
                 *(_NOWHERE if true is None else true),
@@ -142,17 +149,14 @@ class Journal:
     def _add_remarks(self, moment: Moment) -> None:
         frame = moment.frame
         self.uncalibrated += frame.camera is None
-        self.lens_remark = moment.lens_remark or self.lens_remark
-        self.lens_remarks += bool(moment.lens_remark)
         self.unmounted += frame.mount is None
         if isinstance(moment.location, NoFix):
             self.no_pose.add(moment.location.reason, frame.name)
-        if moment.scene and moment.scene.fault:
-            self.faults.add(f"No ground is free: {moment.scene.fault}", frame.name)
-        if moment.restarted:
-            self.faults.add("Time went backwards, so every stage started afresh", frame.name)
-        for stage, fault in moment.faults.items():
-            self.faults.add(f"{stage}: {fault}", frame.name)
+        for problem in moment.health.problems:
+            if problem.fault is Fault.LENS:
+                self.lens_remark, self.lens_remarks = problem.text, self.lens_remarks + 1
+            elif problem.fault not in _TOLD_ELSEWHERE:
+                self.faults.add(problem.text[0].upper() + problem.text[1:], frame.name)
 
     def _count_things(self, moment: Moment) -> None:
         if moment.scene:

@@ -11,10 +11,10 @@ import jinja2
 import numpy as np
 
 from cbir_nav import __version__
+from cbir_nav.pipeline.moment import PARTS, RECOGNITION
 from cbir_nav.replay import charts
 from cbir_nav.replay.charts import Chart, Series
 from cbir_nav.replay.journal import STATUSES
-from cbir_nav.replay.stages import STAGE_NAMES
 from cbir_nav.replay.summary import ERROR_COLUMNS, Summary, metres
 from cbir_nav.replay.truth import percentile
 
@@ -108,7 +108,7 @@ def _headlines(summary: Summary) -> list[tuple[str, str]]:
             found.append((metres(percentile(values, 50)), title))
     if journal.placed and not np.isfinite(visual.on_earth).any():
         found.append((metres(percentile(journal.rows["sigma_m"], 50)), "median reported sigma"))
-    if np.isfinite(journal.rows["Recognition"]).any():
+    if np.isfinite(journal.rows[RECOGNITION]).any():
         found.append((str(journal.objects.total()), "objects tracked"))
     return found
 
@@ -143,14 +143,17 @@ def _errors(summary: Summary) -> Chart | None:
 
 def _costs(summary: Summary) -> Chart | None:
     rows = summary.journal.rows
-    lines = [Series(n, style, rows[n]) for n, style in zip(STAGE_NAMES, _STAGE_STYLES, strict=True)]
+    lines = [
+        Series(n.title(), style, rows[n]) for n, style in zip(PARTS, _STAGE_STYLES, strict=True)
+    ]
     return charts.over_time(rows["time_s"], "Milliseconds", lines, logarithmic=True)
 
 
 def _cost_rows(summary: Summary) -> list[tuple[str, list[str]]]:
-    columns = {name: summary.journal.rows[name] for name in STAGE_NAMES}
+    rows = summary.journal.rows
+    columns = {name.title(): rows[name][np.isfinite(rows[name])] for name in PARTS}
     return [
         (name, [f"{ms:.1f} ms" for ms in (np.mean(costs), *np.percentile(costs, (50, 95)))])
         for name, costs in columns.items()
-        if np.isfinite(costs).all()
+        if len(costs)
     ]

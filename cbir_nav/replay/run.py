@@ -1,22 +1,23 @@
 """A replay from beginning to end."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.localization.result import Fix
 from cbir_nav.messages.bag import new_bag
+from cbir_nav.pipeline.moment import Moment
+from cbir_nav.pipeline.pipeline import Pipeline, Stream
 from cbir_nav.progress import track
 from cbir_nav.replay.journal import Journal
 from cbir_nav.replay.narrator import Narrator
 from cbir_nav.replay.report import write_report
 from cbir_nav.replay.settings import ReplaySettings
-from cbir_nav.replay.stages import Stages, Stream
 from cbir_nav.replay.summary import Summary
-from cbir_nav.replay.timeline import Frozen, Moment, moments
 from cbir_nav.replay.topics import TopicRecorder
 from cbir_nav.replay.truth import Truth
 from cbir_nav.sources.inputs import InputSettings, is_recording, read_frames
@@ -29,9 +30,9 @@ RESULTS = POSES, BAG, REPORT, SOUND
 
 @dataclass(frozen=True)
 class Replay:
-    """The stages, and how to run them over a recording."""
+    """A pipeline, and how to run it over one recording."""
 
-    stages: Stages
+    pipeline: Pipeline
     settings: ReplaySettings = field(default_factory=ReplaySettings)
     input_settings: InputSettings = field(default_factory=InputSettings)
     sound_settings: SoundSettings = field(default_factory=SoundSettings)
@@ -41,21 +42,28 @@ class Replay:
         """Write the poses, the bag and the report into `out`: all of them, or none."""
         self._protect_inputs(recording, out, truth)
         recorded, settings = is_recording(recording), self.settings
-        opened = self.stages.localizer.map if self.stages.localizer else None
+        pipeline, guide = self.pipeline, self.pipeline.guide
+        opened = pipeline.localizer.map if pipeline.localizer else None
         true_track = Truth(truth, by_name=not recorded) if truth else None
         if true_track and not (true_track.on_earth or opened):
             raise CbirNavError(f"{truth} has x, y, z and no latitudes, so it needs --map")
         journal = Journal(true_track, opened)
-        narrator = Narrator(self.stages, self.sound_settings, settings.destination)
+        narrator = Narrator(self.sound_settings)
+        if name := settings.destination:
+            if not (guide and opened and Area.of(opened).find(name, guide.phrases.landmark)):
+                raise CbirNavError(f"the destination {name!r} is not a landmark of the map")
+            guide.set_destination(name)
         frames = read_frames([recording], self.input_settings, mount=settings.mount)
-        timed = moments(frames, 1 / settings.rate, settings.frozen_after_s, recorded=recorded)
+        moments = pipeline.run(frames, parallel=self.parallel, in_order=not recorded)
         with staged(out, RESULTS) as scratch:
             with (
                 new_bag(scratch / BAG, zstd=True) as bag,
-                narrator.recording(scratch / SOUND),
-                closing(self.stages.run(timed, parallel=self.parallel)) as results,
+                narrator.recording(scratch / SOUND, guide.phrases.language)
+                if guide
+                else nullcontext(),
+                closing(moments) as results,
             ):
-                topics = TopicRecorder(bag, self.stages, overlays=settings.overlays)
+                topics = TopicRecorder(bag, pipeline, overlays=settings.overlays)
                 write_poses(scratch / POSES, self._record(results, journal, narrator, topics))
             if not journal.frames:
                 raise CbirNavError(f"there is no picture in {recording}")
@@ -71,10 +79,10 @@ class Replay:
         """Hand each moment to all that keep something of it, and yield the poses as they come."""
         for moment in track(results, "Replaying"):
             journal.add(moment)
-            if isinstance(moment, Frozen):
-                topics.add_advice(narrator.wait(moment.time_s))
-            elif isinstance(moment, Moment):
-                topics.add(moment, narrator.follow(moment) if self.settings.guidance else ())
+            if isinstance(moment, Moment):
+                topics.add(moment)
+                for advice in moment.advices:
+                    narrator.add(advice)
                 if isinstance(fix := moment.location, Fix):
                     pose = fix.geo or fix.map_from_camera
                     yield PoseRow(moment.frame.name, moment.true_stamp, pose)

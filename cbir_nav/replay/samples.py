@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from cbir_nav.localization.result import Fix
+from cbir_nav.pipeline.moment import Moment
 from cbir_nav.recognition import overlay as object_overlay
-from cbir_nav.replay.timeline import Moment
 from cbir_nav.segmentation import overlay as scene_overlay
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.pictures.resizing import resized

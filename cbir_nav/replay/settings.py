@@ -15,7 +15,3 @@ class ReplaySettings(MountSettings):
     guidance: bool = setting(True, "Work out what a wearable would have said")
     destination: str | None = setting(None, "A landmark of the map for guidance to lead to")
     overlays: bool = setting(False, "Record the overlay pictures too, which makes the bag large")
-    rate: float = setting(10.0, "Frame rate of pictures that have no times", unit="Hz", low=0.01)
-    frozen_after_s: float = setting(
-        1.0, "A picture repeated for this long is a frozen camera; 0 is never", unit="s", low=0
-    )

@@ -46,7 +46,7 @@ class Summary:
         if journal.unmounted:
             notes.append(
                 f"{self._share(journal.unmounted)} had no camera height, so nothing in them is "
-                "placed on the ground and there is no guidance: --camera-height gives one."
+                "placed on the ground: --camera-height gives one."
             )
         if journal.has_truth and not np.isfinite(journal.rows["truth"]).any():
             notes.append("No row of the truth file matches a frame's name or time.")

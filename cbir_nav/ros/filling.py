@@ -38,6 +38,8 @@ def _fill(message: Any, fields: Fields) -> Any:
                 _fill(message_class(element)(), item) if isinstance(item, dict) else item
                 for item in value
             )
+        elif isinstance(default, bytes):
+            setattr(message, name, bytes([value]))
         else:
             # rclpy aborts the process on an int where a float belongs.
             setattr(message, name, type(default)(value))

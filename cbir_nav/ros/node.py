@@ -4,9 +4,7 @@ import os
 import signal
 import sys
 import threading
-import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import rclpy
@@ -17,18 +15,17 @@ from rclpy.publisher import PublisherEventCallbacks
 from rclpy.signals import SignalHandlerOptions
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.health import Fault, Level
+from cbir_nav.messages import diagnostics
 from cbir_nav.messages.fields import STRING, Header, Messages, Topic
+from cbir_nav.pipeline.monitor import Monitor
 from cbir_nav.ros.filling import message_class, to_ros
-from cbir_nav.ros.health import ERROR, WARN, Health
 from cbir_nav.ros.parameters import Group, misspelt, read_settings
 from cbir_nav.ros.subscriptions import Input, Source, quality
 from cbir_nav.threads import tune_memory
 
-DIAGNOSTICS = {"/diagnostics": Topic("diagnostic_msgs/msg/DiagnosticArray", "The node's health")}
-
 _DIAGNOSTICS_PERIOD_S = 0.5
 _DISCOVERY_PERIOD_S = 0.2
-_FAULT_SHOWN_S = 3.0
 _CLOSING_S = 1.0
 
 
@@ -37,15 +34,13 @@ class BaseNode(Node):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.health = Health(self.get_logger())
-        self.closing = threading.Event()
-        self.latched: set[str] = set()
+        self.monitor = Monitor(self._log)
+        self._latched: set[str] = set()
         self._latched_texts: Messages = {}
         self._outputs: dict[str, Any] = {}
         self._inputs: list[Input] = []
-        self._traced: set[str] = set()
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.advertise(DIAGNOSTICS)
+        self.advertise({"/diagnostics": diagnostics.TOPIC})
         self.every(_DISCOVERY_PERIOD_S, self._refresh_inputs)
         self.every(_DIAGNOSTICS_PERIOD_S, self._send_diagnostics)
 
@@ -53,7 +48,7 @@ class BaseNode(Node):
         """Begin any work of the node's own, once it is fully made."""
 
     def close(self) -> None:
-        """End that work. `closing` is already set."""
+        """End that work."""
 
     def read_settings(self, group: type[Group]) -> Group:
         return read_settings(self, group)
@@ -64,7 +59,7 @@ class BaseNode(Node):
 
     def advertise(self, topics: Mapping[str, Topic]) -> None:
         """Create reliable publishers, which serve best-effort subscribers too."""
-        self.latched |= {name for name, topic in topics.items() if topic.latched}
+        self._latched |= {name for name, topic in topics.items() if topic.latched}
         for name, topic in topics.items():
             self._outputs[name] = self.create_publisher(
                 message_class(topic.type),
@@ -79,14 +74,15 @@ class BaseNode(Node):
         self._outputs[name] = self.create_publisher(old.msg_type, name, old.qos_profile)
         self.destroy_publisher(old)
 
-    def subscribed(self) -> set[str]:
-        """The outputs that someone subscribes to."""
-        return {name for name, output in self._outputs.items() if output.get_subscription_count()}
+    def wanted(self) -> set[str]:
+        """The outputs worth making: those with a subscriber, and those kept for a later one."""
+        outputs = self._outputs.items()
+        return self._latched | {name for name, out in outputs if out.get_subscription_count()}
 
     def send(self, messages: Messages) -> None:
         """Publish. Latched text, such as a list of names, goes out again only if it changes."""
         for name, message in messages.items():
-            if name in self.latched and message.type == STRING:
+            if name in self._latched and message.type == STRING:
                 if self._latched_texts.get(name) == message:
                     continue
                 self._latched_texts[name] = message
@@ -117,7 +113,7 @@ class BaseNode(Node):
         polled: bool = False,
     ) -> Input:
         def guarded(message: Any) -> None:
-            with self.surviving(subscription.topic):
+            with self.monitor.surviving(subscription.topic):
                 callback(message)
 
         subscription = Input(self, sources, guarded, depth, polled)
@@ -132,28 +128,17 @@ class BaseNode(Node):
         """A timer that keeps running while simulated time is paused or has not begun."""
 
         def guarded() -> None:
-            with self.surviving(self.get_name()):
+            with self.monitor.surviving(self.get_name()):
                 callback()
 
         self.create_timer(period_s, guarded, clock=self._steady)
 
-    @contextmanager
-    def surviving(self, source: str, level: int = ERROR) -> Iterator[None]:
-        """Report what the block raises, naming its source, and go on."""
-        try:
-            yield
-        except Exception as error:
-            self.health.report(source, f"{source}: {self.explain(error)}", level, _FAULT_SHOWN_S)
-
-    def explain(self, error: Exception) -> str:
-        """One line. An error that is no fault of the user's has its traceback logged, once."""
-        if isinstance(error, CbirNavError):
-            return str(error)
-        place = str(traceback.extract_tb(error.__traceback__)[-1])
-        if place not in self._traced:
-            self._traced.add(place)
-            self.get_logger().error("".join(traceback.format_exception(error)))
-        return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
+    def _log(self, level: Level, text: str) -> None:
+        # Two calls, since rclpy refuses a change of severity at one place in the code.
+        if level == Level.ERROR:
+            self.get_logger().error(text)
+        else:
+            self.get_logger().warning(text)
 
     def _refresh_inputs(self) -> None:
         self.poll_inputs()
@@ -161,8 +146,9 @@ class BaseNode(Node):
             subscription.refresh()
 
     def _send_diagnostics(self) -> None:
-        header = Header(self.now_ns()).within("")
-        self.send({"/diagnostics": self.health.message(self.get_fully_qualified_name(), header)})
+        name, monitor = self.get_fully_qualified_name(), self.monitor
+        status = diagnostics.status(name, monitor.health(), monitor.values.copy())
+        self.send({"/diagnostics": diagnostics.diagnostics([status], Header(self.now_ns()))})
 
 
 def run(make_node: Callable[[], BaseNode]) -> None:
@@ -177,7 +163,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         node = make_node()
     except CbirNavError as error:
         sys.exit(f"Error: {error}")
-    node.health.state("parameters", "; ".join(misspelt(node)), WARN)
+    node.monitor.state("parameters", Fault.BAD_INPUT, "; ".join(misspelt(node)))
     # Not the cheaper EventsExecutor, which is experimental: under load it has stopped all timers.
     executor = SingleThreadedExecutor()
     executor.add_node(node)
@@ -188,7 +174,6 @@ def run(make_node: Callable[[], BaseNode]) -> None:
 
 
 def _shut_down(node: BaseNode) -> None:
-    node.closing.set()
     closer = threading.Thread(target=node.close, daemon=True)
     closer.start()
     closer.join(_CLOSING_S)

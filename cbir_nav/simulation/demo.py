@@ -8,21 +8,23 @@ from typing import TypeVar
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.guidance.guide import Guide
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.pipeline.pipeline import Pipeline
 from cbir_nav.progress import track
 from cbir_nav.recognition.stage import Recognizer
 from cbir_nav.replay.run import RESULTS, Replay
 from cbir_nav.replay.settings import ReplaySettings
-from cbir_nav.replay.stages import Stages, share_cores
 from cbir_nav.replay.summary import Summary
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.recording import save_truth, save_walk, write_bag
 from cbir_nav.simulation.street import CAMERA, Box, Person, Step, Street, film, make_walk
 from cbir_nav.staging import staged
+from cbir_nav.threads import share_cores
 
 T = TypeVar("T")
 
@@ -90,9 +92,10 @@ def _replay(folder: Path) -> Summary:
     parallel = share_cores()
     with Localizer(folder / MAP) as localizer:
         segmenter = _if_at_hand(SceneSegmenter, "segmentation")
-        stages = Stages(localizer, segmenter, _if_at_hand(Recognizer, "recognition"))
+        recognizer = _if_at_hand(Recognizer, "recognition")
+        pipeline = Pipeline(localizer, segmenter, recognizer, Guide())
         settings = ReplaySettings(_HEIGHT_M, _PITCH_DEG, destination=_ENTRANCE)
-        replay = Replay(stages, settings, parallel=parallel)
+        replay = Replay(pipeline, settings, parallel=parallel)
         return replay.run(folder / SECOND_WALK, folder, truth=folder / TRUTH)
 
 

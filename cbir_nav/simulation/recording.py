@@ -8,8 +8,8 @@ import numpy as np
 
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.messages import fields
-from cbir_nav.messages.bag import new_bag, to_nanoseconds
-from cbir_nav.messages.fields import Fields, Header, Message, Messages
+from cbir_nav.messages.bag import new_bag
+from cbir_nav.messages.fields import Fields, Header, Message, Messages, to_nanoseconds
 from cbir_nav.simulation.street import Step
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.frame import Frame, GpsFix

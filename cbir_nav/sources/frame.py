@@ -13,6 +13,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.sources.sensors.odometer import OdometryReading
 
 DEFAULT_GPS_SIGMA_M = 10.0
 
@@ -43,6 +44,10 @@ class Frame:
     """The camera in a smooth, upright, metric frame, where there is odometry."""
     depth: np.ndarray | None = None
     """Metres along z for the same view as `image`, at any size; NaN where unknown."""
+    base_from_camera: Pose | None = None
+    """The camera on a robot, from TF. Without it, the base is the ground under the camera."""
+    odometry: OdometryReading | None = None
+    """Of that base, at this frame's time."""
 
     def __post_init__(self) -> None:
         image = self.image

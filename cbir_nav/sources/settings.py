@@ -46,6 +46,7 @@ class InputSettings(Settings):
     gps_topic: str | None = setting(None, "A bag's NavSatFix topic, if it has several")
     odom_topic: str | None = setting(None, "A bag's Odometry topic, if it has several")
     imu_topic: str | None = setting(None, "A bag's Imu topic, to follow the tilt; /imu if unstated")
+    base_frame: str | None = setting(None, "The robot's frame in a bag's TF; base_link if unstated")
     depth_topic: str | None = setting(
         None, "A bag's depth topic, registered to the camera; /depth if unstated"
     )

@@ -10,6 +10,7 @@ from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.odometry import Estimate, FusionSettings, OdometryFusion
 from cbir_nav.localization.result import Fix
+from cbir_nav.sources.sensors.odometer import Odometer
 
 MAP_FROM_ODOM = Pose.planar(120, -40, 2.9)
 SURE = np.diag([0.03, 0.03, 0.005]) ** 2
@@ -25,19 +26,19 @@ def truth(time_s):
 class Drive:
     def __init__(self, fixes=5, **settings):
         self.fusion, self.time_s = OdometryFusion(FusionSettings(**settings)), 0.0
+        self.odometer = Odometer()
         for _ in range(fixes):
             self.step(Pose())
 
     def step(self, error=None, *, independent=True, late_s=0.0):
         """A tenth of a second, and a fix that is off by `error`, if one is given."""
         self.time_s += 0.1
-        self.fusion.move(self.time_s, MAP_FROM_ODOM.inverse() @ truth(self.time_s))
+        self.odometer.add(self.time_s, MAP_FROM_ODOM.inverse() @ truth(self.time_s))
         if error is not None:
             stamp = self.time_s - late_s
-            self.fusion.observe(
-                stamp, Estimate(error @ truth(stamp), SURE), independent=independent
-            )
-        return self.fusion.estimate(self.time_s)
+            seen = Estimate(error @ truth(stamp), SURE)
+            self.fusion.observe(self.odometer.at(stamp), seen, independent=independent)
+        return self.fusion.estimate(self.odometer.newest)
 
     def miss_m(self, estimate):
         return math.hypot(*Estimate(truth(self.time_s), SURE).offset_to(estimate)[:2])
@@ -45,7 +46,6 @@ class Drive:
 
 def test_the_robot_starts_only_once_three_fixes_agree():
     drive = Drive(fixes=0)
-    assert drive.fusion.correction() == "there is no odometry"
     for error in (ELSEWHERE, Pose(), Pose()):
         assert drive.step(error) == "no fix has been confirmed yet"
     assert drive.miss_m(drive.step(Pose())) < 1e-6
@@ -55,8 +55,7 @@ def test_a_late_fix_is_set_against_the_odometry_of_its_own_time():
     drive = Drive()
     for _ in range(50):
         drive.step(Pose(), late_s=0.35)
-    stamp, map_from_odom = drive.fusion.correction()
-    assert stamp == drive.time_s
+    map_from_odom = drive.step().map_from_base @ drive.odometer.newest.odom_from_base.inverse()
     assert map_from_odom.translation == pytest.approx(MAP_FROM_ODOM.translation, abs=0.005)
     assert map_from_odom.yaw == pytest.approx(MAP_FROM_ODOM.yaw, abs=0.001)
 
@@ -73,7 +72,6 @@ def test_riding_on_odometry_grows_less_sure_and_then_halts(settings, reason):
     assert len(sigmas) >= 19
     assert (np.diff(sigmas) > 0).all()
     assert reason in estimate
-    assert drive.fusion.correction() == estimate
     assert drive.step(Pose()).sigma_m < 0.1
 
 
@@ -104,31 +102,31 @@ def test_many_fixes_are_no_surer_than_one():
 
 @pytest.mark.parametrize(("stamp", "x"), [(0.6, 30.0), (5.0, 0.5), (-20.0, 0.5)])
 def test_odometry_that_leaps_breaks_off_or_loops_voids_the_pose(stamp, x):
-    fusion = Drive().fusion
+    drive = Drive()
     with pytest.raises(CbirNavError, match="odometry leapt"):
-        fusion.move(stamp, Pose.planar(x, 0, 0))
-    assert fusion.correction() == "no fix has been confirmed yet"
+        drive.odometer.add(stamp, Pose.planar(x, 0, 0))
+    assert drive.fusion.estimate(drive.odometer.newest) == "no fix has been confirmed yet"
 
 
 def test_odometry_out_of_order_is_left_out():
     drive = Drive()
-    drive.fusion.move(drive.time_s - 0.1, Pose.planar(99, 0, 0))
+    drive.odometer.add(drive.time_s - 0.1, Pose.planar(99, 0, 0))
     assert drive.miss_m(drive.step()) < 1e-6
 
 
 def test_the_stated_ellipse_holds_the_error_of_drifting_odometry():
     rng, inside = np.random.default_rng(0), []
     for _ in range(30):
-        fusion, odometry = OdometryFusion(), Pose()
+        fusion, odometer, odometry = OdometryFusion(), Odometer(), Pose()
         scale, veer = rng.normal(1, 0.04), rng.normal(0, 0.008)
         bias = rng.multivariate_normal(np.zeros(3), SURE)
         for tick in range(55):
             odometry = odometry @ Pose.planar(0.1 * scale, 0, 0.1 * veer)
-            fusion.move(tick / 10, odometry)
+            odometer.add(tick / 10, odometry)
             if tick < 10:
                 x, y, yaw = bias
-                fusion.observe(tick / 10, Estimate(Pose.planar(tick / 10 + x, y, yaw), SURE))
-        estimate = fusion.estimate(5.4)
+                fusion.observe(odometer.newest, Estimate(Pose.planar(tick / 10 + x, y, yaw), SURE))
+        estimate = fusion.estimate(odometer.newest)
         error = estimate.state[:2] - (5.4, 0)
         inside.append(error @ np.linalg.solve(estimate.covariance[:2, :2], error) < 5.99)
     assert np.mean(inside) >= 0.9

@@ -1,14 +1,19 @@
 import importlib.util
+import json
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from guidance.walker import edge, ground, signal, thing, view
 
+from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.health import Fault, Health
 from cbir_nav.messages import detections, recognition, segmentation
-from cbir_nav.messages.fields import Header
+from cbir_nav.messages.fields import Header, read_cloud
+from cbir_nav.messages.reports import Report, packed, unpacked
 from cbir_nav.recognition.labels import LABELS
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.ros.filling import to_ros
@@ -32,7 +37,7 @@ def filled(messages, topics):
     return {topic: to_ros(message) for topic, message in messages.items()}
 
 
-def test_a_scene_round_trips():
+def test_a_scene_as_messages():
     costs = CostGrid(0.5, (0.0, -1.0), np.array([[0, 100, -1], [0, 0, 0]], np.int8))
     edges = edge("kerb", (3, -1), (3, 1)), edge("drop", (5, -1), (5, 1))
     scene = replace(
@@ -41,12 +46,10 @@ def test_a_scene_round_trips():
     sent = filled(segmentation.scene_messages(FRAME, scene, HEADER), segmentation.TOPICS)
     assert sent.keys() == segmentation.TOPICS.keys()
     assert sent["obstacles/scan"].header.frame_id == HEADER.scan_frame
-    assert segmentation.read_scan(sent["obstacles/scan"]).points == pytest.approx(
-        scene.scan.points, abs=1e-4
-    )
-    assert segmentation.read_costs(sent["ground/costs"]).at(np.array([0.7, -0.8])) == 100
-    hazards = segmentation.read_hazards(sent["obstacles/hazards"])
-    assert [(h.kind, round(h.range_m)) for h in hazards] == [("kerb", 3), ("drop", 5)]
+    assert np.array_equal(sent["obstacles/scan"].ranges, scene.scan.ranges)
+    assert (sent["ground/costs"].info.width, sent["ground/costs"].data[1]) == (3, 100)
+    hazards = read_cloud(sent["obstacles/hazards"])
+    assert {*hazards[["x", "id", "kind"]].tolist()} == {(3, 0, 0), (5, 1, 3)}
 
 
 def test_only_wanted_topics_are_made(monkeypatch):
@@ -57,26 +60,29 @@ def test_only_wanted_topics_are_made(monkeypatch):
     ]
 
 
-def test_a_recognition_round_trips():
+def test_a_recognition_as_messages():
     sent = filled(recognition.recognition_messages(FRAME, SEEN, HEADER), recognition.TOPICS)
     names = [field.name for field in sent["objects/points"].fields]
     assert ", ".join(names) == "x, y, z, vx, vy, radius, score, time_to_collision, id, label"
-    person, bench = recognition.read_objects(sent["objects/points"], LABELS)
-    assert (person.label, person.velocity, person.time_to_collision_s) == ("person", (-1, 0), 2.5)
-    assert (bench.id, bench.velocity, bench.time_to_collision_s) == (2, None, None)
-    assert bench.place.range_m == pytest.approx(SEEN.objects[1].place.range_m)
-    (light,) = recognition.read_signals(sent["objects/signals"])
-    assert (light.state, light.change_seen, round(light.bearing_deg)) == ("walk", True, 12)
-    stamp_ns, (door,) = recognition.read_landmarks(sent["objects/landmarks"])
-    assert (stamp_ns, door.landmark.name, door.blocked_by) == (HEADER.stamp_ns, DOOR.name, (1,))
+    person, bench = read_cloud(sent["objects/points"])
+    assert LABELS[person["label"]] == "person"
+    assert person[["vx", "vy", "time_to_collision"]].tolist() == (-1, 0, 2.5)
+    assert bench[["x", "y", "id"]].tolist() == (5, -2, 2)
+    assert np.isnan(bench[["vx", "time_to_collision"]].tolist()).all()
+    (light,) = read_cloud(sent["objects/signals"])
+    assert (light["state"], light["change_seen"]) == (2, 1)
+    assert math.degrees(math.atan2(light["y"], light["x"])) == pytest.approx(12)
+    body = json.loads(sent["objects/landmarks"].data)
+    (door,) = body["landmarks"]
+    assert (body["stamp_ns"], door["name"], door["blocked_by"]) == (HEADER.stamp_ns, DOOR.name, [1])
     assert [marker.action for marker in sent["objects/markers"].markers] == [3, 0, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
-    ("frame", "age_s"), [(replace(FRAME, mount=None), 0.0), (FRAME, 5.0), (FRAME, None)]
+    ("frame", "behind"), [(replace(FRAME, mount=None), ""), (FRAME, "5 s behind")]
 )
-def test_not_knowing_is_never_sent_as_an_empty_list(frame, age_s):
-    nothing = Recognition(detector_age_s=age_s)
+def test_not_knowing_is_never_sent_as_an_empty_list(frame, behind):
+    nothing = Recognition(health=Health.of({Fault.DETECTOR_BEHIND: behind}))
     assert "objects/points" not in recognition.recognition_messages(frame, nothing, HEADER)
     assert recognition.recognition_messages(FRAME, Recognition(), HEADER)["objects/points"]
 
@@ -101,3 +107,30 @@ def test_a_blind_camera_sends_no_free_scan():
     scene = replace(ground(seen=False), costs=costs, fault="too dark")
     wanted = {"obstacles/scan", "obstacles/free_scan"}
     assert list(segmentation.scene_messages(FRAME, scene, HEADER, wanted)) == ["obstacles/scan"]
+
+
+def test_a_report_carries_whole_results():
+    health = Health.of({Fault.BAD_PICTURE: "too dark"})
+    scene = replace(ground(edge("kerb", (3, -1), (3, 1)), poles=[(2, 0)]), health=health)
+    pose = FRAME.mount.ground_from_camera
+    report = Report("all", 2**62 + 1, "eye", pose, np.float32(0.5), CAMERA, scene, SEEN)
+    back = unpacked(to_ros(packed(report)), Report)
+    assert (back.stamp_ns, back.sigma_m, back.solved_camera) == (2**62 + 1, 0.5, CAMERA)
+    assert np.array_equal(back.map_from_camera.rotation, pose.rotation)
+    assert np.array_equal(back.scene.scan.ranges, scene.scan.ranges)
+    assert (back.scene.health, back.scene.hazards[0].kind) == (health, "kerb")
+    assert (back.recognition.objects, back.recognition.signals) == (SEEN.objects, SEEN.signals)
+    assert back.recognition.landmarks[0].landmark.name == DOOR.name
+
+
+def test_a_damaged_report_is_refused_or_read_but_never_crashes():
+    whole = packed(Report("all", 1, scene=ground(), recognition=SEEN)).fields["data"]
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(300):
+        data = whole.copy()
+        data[rng.integers(len(data), size=2)] = rng.integers(256, size=2)
+        try:
+            unpacked(SimpleNamespace(data=data.tobytes()), Report)
+        except CbirNavError:
+            refused += 1
+    assert refused > 30

@@ -11,14 +11,15 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 
+from cbir_nav import Guide, Pipeline
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.messages.bag import new_bag
+from cbir_nav.pipeline.settings import PipelineSettings
 from cbir_nav.recognition.stage import Recognizer
 from cbir_nav.replay.run import Replay
 from cbir_nav.replay.settings import ReplaySettings
-from cbir_nav.replay.stages import Stages
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.recording import input_messages, write_bag
 from cbir_nav.simulation.street import STREET_FRAME
@@ -68,7 +69,9 @@ def localize(street_map, tmp_path):
 
     def run(recording, settings=WORN, **more):
         with Localizer(street_map) as localizer:
-            return Replay(Stages(localizer), settings).run(recording, tmp_path / "out", **more)
+            return Replay(Pipeline(localizer, guide=Guide()), settings).run(
+                recording, tmp_path / "out", **more
+            )
 
     return run
 
@@ -101,7 +104,7 @@ def test_the_bag_holds_the_nodes_topics_at_the_inputs_stamps(replayed, second_st
 
 def test_one_thread_gives_the_same_bytes(replayed, second_bag, street_map, tmp_path):
     with Localizer(street_map) as localizer:
-        stages = Stages(localizer, SceneSegmenter(), Recognizer())
+        stages = Pipeline(localizer, SceneSegmenter(), Recognizer(), Guide())
         Replay(stages, WORN, parallel=False).run(second_bag, tmp_path)
     for name in "poses.csv", "topics/topics.mcap", "guidance.wav":
         assert (tmp_path / name).read_bytes() == (replayed[0] / name).read_bytes(), name
@@ -134,7 +137,7 @@ def test_a_long_sound_plays_whole_beside_the_report_and_in_part_without(
     browser, second_frames, tmp_path
 ):
     frames = [replace(frame, stamp=1000 + 25 * k) for k, frame in enumerate(second_frames[:4])]
-    Replay(Stages(), WORN).run(write_bag(tmp_path / "bag", frames), tmp_path / "out")
+    Replay(Pipeline(guide=Guide()), WORN).run(write_bag(tmp_path / "bag", frames), tmp_path / "out")
     page = browser.new_page()
     for lasts in "> 75", "== 60":
         page.goto((tmp_path / "out" / "report.html").as_uri())
@@ -189,18 +192,18 @@ def test_markup_in_a_name_stays_text(localize, second_frames, tmp_path):
 
 def test_what_could_not_be_done_is_said(second_frames, tmp_path):
     bag = write_bag(tmp_path / "bag", second_frames[:2])
-    summary = Replay(Stages()).run(bag, tmp_path / "out")
+    summary = Replay(Pipeline()).run(bag, tmp_path / "out")
     assert ["--map" in summary.notes[0], "--camera-height" in summary.notes[1]] == [True, True]
     assert not (tmp_path / "out" / "guidance.wav").exists()
     mute = SoundSettings(voice="zz")
-    summary = Replay(Stages(), WORN, sound_settings=mute).run(bag, tmp_path / "out")
+    summary = Replay(Pipeline(guide=Guide()), WORN, sound_settings=mute).run(bag, tmp_path / "out")
     assert "not in a sound file" in summary.notes[-1]
 
 
 def test_with_no_calibration_the_other_stages_get_the_maps(street_map, second_frames, tmp_path):
     bag = write_bag(tmp_path / "bag", [replace(f, camera=None) for f in second_frames[:3]])
     with Localizer(street_map) as localizer:
-        summary = Replay(Stages(localizer, SceneSegmenter()), WORN).run(bag, tmp_path / "out")
+        summary = Replay(Pipeline(localizer, SceneSegmenter()), WORN).run(bag, tmp_path / "out")
     assert summary.journal.placed == 3
     assert "no lens is stated, and the map shows a view of 69." in summary.notes[0]
     found = messages_in(tmp_path / "out" / "topics")
@@ -244,9 +247,10 @@ def test_a_frame_leaves_only_a_few_numbers_behind(second_frames, tmp_path):
     kept = {}
     for count in 20, 100, 400:  # The first fills the caches.
         frames = (replace(small[k % len(small)], stamp=1000 + k / 10) for k in range(count))
+        pipeline = Pipeline(guide=Guide(), settings=PipelineSettings(frozen_after_s=0))
         bag = write_bag(tmp_path / f"bag{count}", frames)
         tracemalloc.start()
-        summary = Replay(Stages(), WORN).run(bag, tmp_path / "out")
+        summary = Replay(pipeline, WORN).run(bag, tmp_path / "out")
         gc.collect()
         kept[count] = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()

@@ -1,26 +1,14 @@
-"""A guidance node, fed the other nodes' topics from exact truth."""
+"""A guidance node, fed the other nodes' reports from exact truth."""
 
 import time
-from dataclasses import replace
 
-import numpy as np
 from guidance.walker import ground, thing
 from ros.rig import Player
 from std_srvs.srv import Trigger
 
-from cbir_nav.geometry.ground import Mount
-from cbir_nav.messages.fields import NANOSECONDS, Header
-from cbir_nav.messages.recognition import recognition_messages
-from cbir_nav.messages.segmentation import scene_messages
+from cbir_nav.messages.fields import NANOSECONDS
+from cbir_nav.messages.reports import Report, packed
 from cbir_nav.recognition.result import Recognition
-from cbir_nav.segmentation.scene import CostGrid
-from cbir_nav.simulation.street import CAMERA
-from cbir_nav.sources.frame import Frame
-
-FRAME = Frame(np.zeros((480, 640), np.uint8), CAMERA, mount=Mount(1.5))
-UNSEEN = CostGrid(1.0, (0.0, 0.0), np.full((1, 1), -1, np.int8))
-TOPICS = {"obstacles/hazards", "obstacles/free_scan", "obstacles/scan"}
-TOPICS |= {"objects/signals", "objects/points"}
 
 
 class World:
@@ -32,9 +20,12 @@ class World:
         self.hear("Ready", since=0)
 
     def messages(self, _=None):
-        header = Header(time.time_ns() - self.delay_s * NANOSECONDS)
-        of_ground = scene_messages(FRAME, replace(self.scene, costs=UNSEEN), header, TOPICS)
-        return of_ground | recognition_messages(FRAME, self.seen, header, TOPICS)
+        stamp_ns = time.time_ns() - self.delay_s * NANOSECONDS
+        reports = (
+            Report("segmentation", stamp_ns, scene=self.scene),
+            Report("recognition", stamp_ns, recognition=self.seen),
+        )
+        return {f"{report.part}/report": packed(report) for report in reports}
 
     def hear(self, words, since):
         """How long after `since` a phrase with those words came."""

@@ -30,18 +30,18 @@ class LargeCamera(BaseNode):
         )
         self._image = to_ros(fields.image({}, np.zeros((720, 1280, 3), np.uint8)))
         self._unmatched_at = time.monotonic()
-        self.health.values["sent"] = 0
+        self.monitor.values["sent"] = 0
         self.every(1 / settings.rate_hz, self._send)
 
     def _send(self):
         if not self._output.get_subscription_count():
             self._unmatched_at = time.monotonic()
-        sent = self.health.values["sent"]
+        sent = self.monitor.values["sent"]
         if time.monotonic() - self._unmatched_at > 1.5 and sent < self._settings.count:
             self._image.header.stamp = self.get_clock().now().to_msg()
             self._image.data[0] = sent % 256
             self._output.publish(self._image)
-            self.health.values["sent"] += 1
+            self.monitor.values["sent"] += 1
 
 
 def main():

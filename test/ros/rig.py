@@ -4,14 +4,21 @@ import threading
 import time
 from dataclasses import replace
 
+import numpy as np
+
 from cbir_nav.simulation.recording import input_messages
 
 
-def frame_messages(frame, stamp=None, *, compressed=False):
+def frame_messages(frame, stamp=None, *, compressed=False, noise=True):
     """A `Frame` as the drivers' messages, stamped now unless a stamp in seconds is given."""
     stamp = time.time() if stamp is None else stamp
     gps = frame.gps and replace(frame.gps, stamp=stamp)
-    return input_messages(replace(frame, stamp=stamp, gps=gps), compressed=compressed)
+    frame = replace(frame, stamp=stamp, gps=gps)
+    if noise:  # As from a sensor, or a picture that came twice would be a frozen camera.
+        grain = np.random.default_rng(round(stamp * 1000)).integers(0, 3, (61, 1), np.uint8)
+        rows = np.resize(grain, (len(frame.image), *[1] * (frame.image.ndim - 1)))
+        frame = replace(frame, image=np.minimum(frame.image, 253) + rows)
+    return input_messages(frame, compressed=compressed)
 
 
 class Player:
@@ -42,5 +49,5 @@ class Player:
 
 
 def play(network, frames, rate_hz=10, **qos):
-    """Loop over frames, at least two different ones, as a live camera."""
+    """Loop over frames, as a live camera."""
     return Player(network, lambda n: frame_messages(frames[n % len(frames)]), rate_hz, **qos)

@@ -16,8 +16,6 @@ from ros.rig import Player, frame_messages, play
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.messages.fields import NANOSECONDS, Header, Message
-from cbir_nav.ros.pace import Pace
-from cbir_nav.ros.tf import Transforms
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.frame import Frame, GpsFix
 
@@ -121,7 +119,9 @@ def test_a_bad_frame_is_dropped_and_reported(bench, image, words):
 
 def test_an_uncalibrated_camera_gets_no_guessed_lens(bench):
     zeros = {"k": np.zeros(9)}
-    bench.complaint(f"no calibration on {bench.network.namespace}/camera_info", camera_info=zeros)
+    status = bench.complaint("no calibration", camera_info=zeros)
+    assert status["camera_info"] == f"{bench.network.namespace}/camera_info"
+    assert "uncalibrated" in status["faults"].split()
     assert bench.echo(camera_info=zeros)["camera"] is None
 
 
@@ -195,7 +195,7 @@ def test_a_looping_bag_a_late_frame_and_a_frozen_camera(network, tmp_path):
     player = Player(network, lambda n: frame_messages(frames[n % 2], 200 + (n ^ 1) / 10))
     network.wait_for_status("echo_node", "out of order")
     player.stop()
-    player = play(network, frames[:1])
+    player = Player(network, lambda n: frame_messages(frames[n % 2], noise=False))
     network.wait_for_status("echo_node", "frozen")
     count, sent = len(echoes), player.count
     network.wait_for(lambda: player.count > sent + 5)
@@ -235,13 +235,11 @@ def test_a_misspelt_parameter_is_named_but_not_another_nodes(network):
     assert status["message"] == "there is no parameter camera_hieght: did you mean camera_height?"
 
 
-@pytest.mark.skipif(not Transforms.available, reason="tf2_ros is not installed")
-def test_the_mount_comes_from_tf(network):
+def test_the_mount_comes_from_tf(network, tf):
     from cbir_nav.geometry.ground import Mount
 
     _, echoes = start_echo(network)
-    tree = Transforms(network.node)
-    tree.send_static("base_link", "camera", Mount(0.8, 12).ground_from_camera)
+    tf.send_static("base_link", "camera", Mount(0.8, 12).ground_from_camera)
     play(network, FRAMES)
     mount = network.wait_for(lambda: next_echo(network, echoes)["mount"])
     assert mount == pytest.approx({"height_m": 0.8, "pitch_deg": 12, "roll_deg": 0}, abs=1e-6)
@@ -255,11 +253,3 @@ def test_a_1280x720_camera_loses_no_more_than_5_percent(reliable):
         for rate_hz in (30, 10, 3)
     )
     assert any(count >= 19 for count in counts)
-
-
-def test_a_fast_camera_is_thinned_evenly():
-    pace, stamps = Pace(16.5), [*np.arange(300) / 30] * 2
-    taken = np.array([stamp for stamp in stamps if pace.admits(stamp)])
-    assert len(taken) == pytest.approx(330, abs=4)
-    assert np.diff(taken).max() < 0.07
-    assert all(map(Pace(16.5).admits, np.arange(100) / 15 + np.tile([0, 0.01], 50)))

@@ -10,8 +10,11 @@ from ros.network import private_network
 from ros.rig import Player
 from std_srvs.srv import SetBool
 
+from cbir_nav.guidance.area import Area
+from cbir_nav.health import Fault, Health
 from cbir_nav.messages import fields
 from cbir_nav.messages.localization import map_messages
+from cbir_nav.messages.reports import PACKET
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.store.map import Map
 
@@ -45,19 +48,26 @@ def test_silence_from_the_nodes_is_announced_within_a_second(world):
     assert any(world.silence_delay_s() < 1 for _ in range(TRIES))
 
 
-def test_what_comes_late_is_not_spoken(world):
-    world.delay_s = 3
-    world.network.wait_for_status("guidance_node", "s old")
-    world.scene, since = ground(edge("drop", (3, -2), (3, 2))), time.time()
-    world.hear("Camera lost", since - 3)
-    assert not any("Drop" in phrase.data for phrase in world.speech)
-    world.delay_s = 0
+@pytest.mark.parametrize(("delay_s", "words"), [(3, "s old"), (90, "s old"), (-90, "s ahead")])
+def test_what_comes_late_is_not_spoken(world, delay_s, words):
+    world.delay_s, since, count = delay_s, time.time(), len(world.speech)
+    world.hear("Pictures come too late", since)
+    world.scene = ground(edge("drop", (3, -2), (3, 2)))
+    sent = world.player.count
+    world.network.wait_for(lambda: world.player.count > sent + 5)
+    assert world.network.wait_for_status("guidance_node", words)["level"] == 2
+    assert not any("Drop" in phrase.data for phrase in world.speech[count:])
+    world.delay_s, since = 0, time.time()
     world.hear("Drop ahead, 3 metres", since)
+    world.scene = ground()
+    world.hear("Ready", since)
 
 
 def test_a_covered_lens_is_announced_though_an_obstacle_is_remembered(world):
-    world.scene, since = replace(ground(poles=[(5, 2)]), fault="too dark"), time.time()
+    dark = Health.of({Fault.BAD_PICTURE: "too dark"})
+    world.scene, since = replace(ground(poles=[(5, 2)]), health=dark), time.time()
     world.hear("Cannot see the ground", since)
+    assert world.network.wait_for_status("guidance_node", "too dark")["all_well"] == "False"
 
 
 def test_a_signal_arrives(world):
@@ -81,7 +91,7 @@ def test_requests(world):
 
 def test_a_map_with_no_datum_is_taken(world, map_without_gps):
     with Map(map_without_gps) as opened:
-        world.network.send(map_messages(opened, fields.Header(0)), latched=True)
+        world.network.send(map_messages(Area.of(opened), fields.Header(0)), latched=True)
     since = time.time()
     asking = Player(world.network, lambda _: {"destination": fields.text("Moon")}, 0.5)
     world.hear("No place called Moon", since)
@@ -91,8 +101,8 @@ def test_a_map_with_no_datum_is_taken(world, map_without_gps):
 def test_a_bad_message_is_reported_and_survived(world):
     world.network.wait_for(
         lambda: (
-            world.network.send({"objects/points": fields.cloud({}, [(1, 2, 3)])})
-            or "has no field vx" in world.network.status("guidance_node")["message"]
+            world.network.send({"recognition/report": fields.Message(PACKET, {"data": [1, 2, 3]})})
+            or "not from this release" in world.network.status("guidance_node")["message"]
         )
     )
     assert world.node.alive

@@ -18,8 +18,7 @@ from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.messages import localization, recognition, segmentation
-from cbir_nav.ros.settings import CameraNodeSettings
-from cbir_nav.ros.tf import Transforms
+from cbir_nav.pipeline.settings import CameraNodeSettings
 
 ROOT = Path(__file__).parents[2]
 FILES = {path.name: ElementTree.parse(path).getroot() for path in (ROOT / "launch").iterdir()}
@@ -167,12 +166,13 @@ def parameter(network, node, name):
     return parameter_value_to_python(value)
 
 
-def test_a_robot_is_launched_with_its_map_mount_and_topics(network, launch, street_map, tmp_path):
+def test_a_robot_is_launched_with_its_map_mount_and_topics(
+    network, launch, tf, street_map, tmp_path
+):
     path = shutil.copy(street_map, tmp_path / "Sam's street 1.map")
     own = tmp_path / "own.yaml"
     own.write_text("/**/localization_node:\n  ros__parameters:\n    halt_after_s: 2\n")
     mount = {"camera_height": 0.8, "camera_pitch_deg": -5, "camera_x": 0.3, "camera_frame": "eye"}
-    tf = Transforms(network.node)
     process = launch("robot.launch.xml", map=path, params_file=own, image="/front/raw", **mount)
     network.wait_until_ready(*CAMERA_NODES)
     network.wait_for_status("segmentation_node", "no image on /front/raw")

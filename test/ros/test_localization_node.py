@@ -1,6 +1,7 @@
 """The localizer as a process, over DDS. The tests of TF run wherever tf2 is installed."""
 
 import dataclasses
+import json
 import math
 import shutil
 import signal
@@ -12,12 +13,13 @@ import pytest
 from ros.rig import Player, frame_messages
 
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
-from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.pose import Pose, footing
+from cbir_nav.guidance.area import Area
 from cbir_nav.localization.localizer import Localizer
-from cbir_nav.localization.odometry import footing
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Header, Message, read_pose, read_time
-from cbir_nav.messages.localization import TOPICS, read_paths, read_surroundings
+from cbir_nav.messages.localization import TOPICS
+from cbir_nav.messages.reports import AREA, unpacked
 from cbir_nav.simulation.street import STREET_FRAME, film, make_walk
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.map_writer import edit_map
@@ -64,7 +66,7 @@ class Robot:
 
     def _sense(self, _):
         self.stamp_ns = stamp_ns = self.stamp_ns + NANOSECONDS // 10
-        messages = frame_messages(self.frame)
+        messages = frame_messages(self.frame, noise=False)
         for message in messages.values():
             message.fields["header"]["stamp"] = fields.time(stamp_ns)
         if self.odometry is not None:
@@ -117,15 +119,13 @@ def test_it_publishes_the_pose_and_what_the_map_holds(network, site):
 
     network.wait_for(lambda: all(robot.heard[name] for name in TOPICS if name != "goal_pose"))
     last = {name: heard[-1] for name, heard in robot.heard.items() if heard}
-    around = read_surroundings(
-        camera, last["map_points"], last["landmarks"], last["landmarks/names"]
-    )
-    assert is_at(around.map_from_camera, site.near.camera)
-    assert len(around.points) > 100
-    (door,) = around.landmarks
+    assert is_at(camera, site.near.camera)
+    assert len(fields.read_cloud(last["map_points"])) > 100
+    (door,) = unpacked(last[AREA], Area).landmarks
     assert {**vars(door), "position": 0} == {**vars(DOOR), "position": 0}
-    assert door.position == pytest.approx(DOOR.position)
-    assert [(path.name, len(path.points)) for path in read_paths(last["paths"])] == [("home", 2)]
+    assert fields.read_cloud(last["landmarks"]).tolist() == [(*DOOR.position, DOOR.sigma_m)]
+    assert [mark["name"] for mark in json.loads(last["landmarks/names"].data)] == [DOOR.name]
+    assert [(p["name"], len(p["points"])) for p in json.loads(last["paths"].data)] == [("home", 2)]
     datum = last["datum"]
     assert (datum.latitude, datum.longitude, datum.altitude) == site.frame.origin
 
@@ -272,14 +272,6 @@ def test_it_waits_for_a_map_that_is_missing_or_damaged(network, site, tmp_path):
     network.wait_for_status(NAME, "is not a cbir_nav map")
     path.write_bytes(site.path.read_bytes())
     network.wait_until_ready(NAME)
-
-
-@pytest.fixture
-def tf(network):
-    pytest.importorskip("tf2_ros")
-    from cbir_nav.ros.tf import Transforms
-
-    return Transforms(network.node)
 
 
 def test_tf_puts_the_base_in_the_map_until_the_robot_is_lost(network, site, tf):

@@ -6,9 +6,14 @@ from pathlib import Path
 from cbir_nav.guidance.speaker import SpeakerSettings
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.messages import detections, guidance, localization, recognition, segmentation
+from cbir_nav.messages.reports import report_topic
+from cbir_nav.pipeline.settings import (
+    CameraNodeSettings,
+    GroundNodeSettings,
+    LocalizationNodeSettings,
+    LockStepSettings,
+)
 from cbir_nav.recognition.settings import RecognitionSettings
-from cbir_nav.ros.localization_node import LocalizationNodeSettings
-from cbir_nav.ros.settings import CameraNodeSettings, GroundNodeSettings
 from cbir_nav.segmentation.settings import SegmentationSettings
 
 PAGE = Path(__file__).parents[2] / "docs" / "nodes.md"
@@ -46,18 +51,18 @@ def renewed(page):
     tables = {
         "camera": [parameters(CameraNodeSettings)],
         "localization": [
-            topics(localization.TOPICS),
+            topics(localization.TOPICS | report_topic("localization")),
             parameters(LocalizationNodeSettings, LocalizationSettings),
         ],
         "segmentation": [
-            topics(segmentation.TOPICS),
+            topics(segmentation.TOPICS | report_topic("segmentation")),
             parameters(SegmentationSettings, GroundNodeSettings, besides=shared),
         ],
         "recognition": [
-            topics(recognition.TOPICS | detections.TOPICS),
+            topics(recognition.TOPICS | detections.TOPICS | report_topic("recognition")),
             parameters(RecognitionSettings, GroundNodeSettings, besides=shared),
         ],
-        "guidance": [topics(guidance.TOPICS), parameters(SpeakerSettings)],
+        "guidance": [topics(guidance.TOPICS), parameters(SpeakerSettings, LockStepSettings)],
     }
     for name, parts in tables.items():
         block = f"<!-- {name} -->\n\n" + "\n".join(parts) + "\n<!-- end -->"

@@ -11,8 +11,6 @@ from std_srvs.srv import Trigger
 
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Message, read_time
-from cbir_nav.messages.recognition import read_objects
-from cbir_nav.messages.segmentation import read_scan
 from cbir_nav.simulation.street import CAMERA, Person, Street, film
 from cbir_nav.sources.frame import Frame
 
@@ -55,7 +53,7 @@ def test_three_nodes_get_a_drive_at_10_hz(network, drive):
 
     def found():
         names = labels[-1].data.splitlines()
-        return {seen.label for cloud in objects.copy() for seen in read_objects(cloud, names)}
+        return {names[n] for cloud in objects.copy() for n in fields.read_cloud(cloud)["label"]}
 
     player = Player(network, make, 10)
     network.wait_for(lambda: min(map(len, (poses, bases, scans, objects))) >= 12, "results")
@@ -68,7 +66,7 @@ def test_three_nodes_get_a_drive_at_10_hz(network, drive):
     ]
     # The real drive's truth is itself 0.55 m from that of the pass that was mapped.
     assert np.linalg.norm(np.array(errors)[:, :2], axis=1).max() < 1.2
-    assert any(len(read_scan(scan).points) for scan in scans)
+    assert any(np.isfinite(scan.ranges).any() for scan in scans)
     for node in nodes:
         node.interrupt()
 

@@ -9,7 +9,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from cbir_nav.messages.bag import to_nanoseconds
+from cbir_nav.messages.fields import to_nanoseconds
 from cbir_nav.simulation.recording import input_messages
 
 _MCAP, _SQLITE = rosbag2.StoragePlugin.MCAP, rosbag2.StoragePlugin.SQLITE3

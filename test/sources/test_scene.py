@@ -7,7 +7,6 @@ import numpy as np
 from sources.command import is_right, localize, run
 from sources.picture_forms import saved
 
-from cbir_nav.messages.segmentation import read_costs
 from cbir_nav.simulation.recording import write_bag
 from cbir_nav.simulation.street import CAMERA, Box, Street, camera_pose, film, make_walk
 from cbir_nav.sources.bags.bag import Bag
@@ -26,7 +25,7 @@ def costs_of(frames, folder):
     options = "--camera-height", 1.5, "--no-objects", "--no-guidance", "--frozen-after-s", 0
     run("replay", bag, "--out", folder / "out", *options)
     with Bag([folder / "out" / "topics"]) as topics:
-        return [read_costs(message.decode()) for message in topics.messages({"/ground/costs"})]
+        return [message.decode() for message in topics.messages({"/ground/costs"})]
 
 
 def test_a_spoilt_frame_gives_the_right_pose_or_none(
@@ -48,7 +47,7 @@ def test_a_spoilt_frame_gives_the_right_pose_or_none(
 def test_unseen_ground_is_never_free(tmp_path, seen):
     images = [*blind(seen.image).values(), seen.image]
     frames = [replace(seen, image=x, stamp=seen.stamp + n / 10) for n, x in enumerate(images)]
-    free = [bool((grid.costs == 0).any()) for grid in costs_of(frames, tmp_path)]
+    free = [bool((grid.data == 0).any()) for grid in costs_of(frames, tmp_path)]
     assert free == [False, False, False, True]
 
 
@@ -58,10 +57,10 @@ def test_an_obstacle_that_leaves_is_marked_and_then_cleared(tmp_path, street):
     grids = costs_of([*film(blocked, steps[:4]), *film(street, steps[4:])], tmp_path)
 
     def worst(grid):
-        left, near = (
-            round((x - x0) / grid.cell_m) for x, x0 in zip((0, 4), grid.origin[::-1], strict=True)
-        )
-        return grid.costs[left - 2 : left + 3, near - 4 : near + 5].max()
+        info, origin = grid.info, grid.info.origin.position
+        left, near = round(-origin.y / info.resolution), round((4 - origin.x) / info.resolution)
+        costs = grid.data.reshape(info.height, info.width)
+        return costs[left - 2 : left + 3, near - 4 : near + 5].max()
 
     assert worst(grids[3]) == 100
     assert 0 <= worst(grids[-1]) < 100

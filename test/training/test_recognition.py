@@ -4,6 +4,7 @@ import pytest
 from recognition.painted import STOP, WALK, pasted
 
 from cbir_nav.recognition import signs
+from cbir_nav.simulation.street import CAMERA, camera_pose
 from cbir_nav.training.recognition.examples import cut_out, views
 from cbir_nav.training.recognition.photographs import for_training
 
@@ -20,11 +21,12 @@ def test_a_view_comes_with_the_true_place_of_its_thing():
 
 
 def test_training_leaves_out_the_test_pictures_and_writes_models_that_run(
-    tmp_path, scenery, monkeypatch
+    tmp_path, street, monkeypatch
 ):
     pytest.importorskip("torch", reason="training needs the train extra")
     from cbir_nav.training.recognition import fit
 
+    scenery = street.render(CAMERA, camera_pose(2)).image
     (tmp_path / "images").mkdir()
     rows = ["image,label,x1,y1,x2,y2"]
     for number, (label, thing) in enumerate([("signal_walk", WALK), ("traffic_light", STOP)] * 2):

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,19 +14,18 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.bags.bag import Bag, Message
 from cbir_nav.sources.bags.topics import choose_topics
-from cbir_nav.sources.bags.transforms import TransformTree
 from cbir_nav.sources.calibration import SizeMismatchError, read_camera
 from cbir_nav.sources.frame import Frame, GpsFix
 from cbir_nav.sources.pictures.finding import Skipped
 from cbir_nav.sources.positions.gps import GpsLog, read_gps
-from cbir_nav.sources.sensors.assembler import FrameAssembler, as_optical, mount_of
+from cbir_nav.sources.sensors.assembler import FrameAssembler
+from cbir_nav.sources.sensors.rig import Rig
 from cbir_nav.sources.sensors.sensor_messages import fix_of, stamp_of
 from cbir_nav.sources.sensors.topic_names import camera_info_topic, is_rectified
 from cbir_nav.sources.settings import InputSettings
 
 # A picture waits this long for what was published with it, but recorded just after it.
 _WAIT_S, _MAX_WAITING = 0.025, 3
-_GROUND_FRAMES = ("base_footprint", "base_link")
 
 _log = logging.getLogger("cbir_nav")
 
@@ -52,14 +50,13 @@ class _Player:
     def __init__(
         self, bag: Bag, settings: InputSettings, mount: Mount | None, grey: bool, hindsight: bool
     ) -> None:
-        self._bag, self._settings, self._mount, self._grey = bag, settings, mount, grey
+        self._bag, self._settings, self._grey = bag, settings, grey
         self._topics = choose_topics(bag, settings)
         camera = read_camera(Path(settings.camera)) if settings.camera else None
+        rig = Rig(mount, settings.base_frame or "base_link")
         self._assembler = FrameAssembler(
-            camera, rectified=is_rectified(self._topics.image), fov_deg=settings.fov_deg
+            rig, camera, rectified=is_rectified(self._topics.image), fov_deg=settings.fov_deg
         )
-        self._tree = TransformTree()
-        self._odom_frames, self._imu_frame = ("odom", "base_link"), ""
         self._gps = read_gps(Path(settings.gps)) if settings.gps else None
         self._track = GpsLog(self._all_fixes()) if hindsight else None
         self._warned: set[str] = set()
@@ -110,20 +107,20 @@ class _Player:
         elif recorded.topic == topics.fix:
             assembler.add_fix(message, recorded.received)
         elif recorded.topic == topics.odom:
-            self._odom_frames = message.header.frame_id, message.child_frame_id
             assembler.add_odometry(message, recorded.received)
         elif recorded.topic == topics.imu:
-            self._imu_frame = message.header.frame_id
             assembler.add_imu(message, recorded.received)
         elif recorded.topic == topics.depth:
             assembler.add_depth(message, recorded.received)
         else:
-            self._tree.add(message, static=recorded.topic == topics.tf_static)
+            static = recorded.topic == topics.tf_static
+            assembler.add_transforms(message, recorded.received, static=static)
         self._warn_of_problems()
 
     def _frame(self, recorded: Message, name: str) -> Frame | Skipped:
         try:
-            frame = self._assemble(recorded.decode(), recorded.received)
+            message = recorded.decode()
+            frame = self._assembler.frame(message, grey=self._grey, received=recorded.received)
         except CbirNavError as error:
             if (
                 isinstance(error, SizeMismatchError)
@@ -136,23 +133,6 @@ class _Player:
         frame = replace(frame, name=name, gps=self._fix_for(frame, name))
         self._any_frame = True
         return frame
-
-    def _assemble(self, message: Any, received: float) -> Frame:
-        assembler, lookup = self._assembler, self._tree.lookup
-        stamp, camera = stamp_of(message) or received, message.header.frame_id
-        odom, moved = self._odom_frames
-        grounded = (lookup(name, camera, stamp) for name in _GROUND_FRAMES)
-        ground_from_camera = next(filter(None, grounded), None)
-        assembler.mount = self._mount
-        if ground_from_camera and not self._mount:
-            assembler.mount = mount_of(as_optical(ground_from_camera, camera))
-        assembler.base_from_camera = lookup(moved, camera, stamp)
-        assembler.base_from_imu = lookup(moved, self._imu_frame, stamp)
-        frame = assembler.frame(message, grey=self._grey, received=received)
-        if frame.odom_from_camera is None and (in_odom := lookup(odom, camera, stamp)):
-            frame = replace(frame, odom_from_camera=as_optical(in_odom, camera))
-        # Odometry may move a frame that is not on the ground, and then it gives no height.
-        return frame if assembler.mount else replace(frame, mount=None)
 
     def _fix_for(self, frame: Frame, name: str) -> GpsFix | None:
         if self._gps is None or frame.stamp is None:

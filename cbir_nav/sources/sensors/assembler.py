@@ -10,15 +10,16 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.sources.calibration import camera_from_info, fit_camera
 from cbir_nav.sources.frame import Frame, GpsFix
-from cbir_nav.sources.sensors.history import JUMP_S, CameraClock, History, PoseHistory
+from cbir_nav.sources.sensors.history import JUMP_S, CameraClock, History
 from cbir_nav.sources.sensors.image_messages import decode_depth, decode_message
-from cbir_nav.sources.sensors.sensor_messages import fix_of, pose_of, stamp_of
+from cbir_nav.sources.sensors.odometer import OdometryReading
+from cbir_nav.sources.sensors.rig import Rig
+from cbir_nav.sources.sensors.sensor_messages import fix_of, frame_of, stamp_of
 from cbir_nav.sources.sensors.tilt import Tilt
 
-_LOWEST_CAMERA_M = 0.02
 _SAME_MOMENT_S = 0.1
 _COS_MAX_IMU_TILT = math.cos(math.radians(75))
 _SIZES_KEPT = 4
@@ -27,37 +28,28 @@ _SIZES_KEPT = 4
 class FrameAssembler:
     """Keeps what the other sensors said, and hands it out with each picture.
 
-    The lens is the localizer's, else a stated `camera`, else `fov_deg`'s, else CameraInfo's. A
-    stated `mount` wins over `base_from_camera`. The `add_` methods never raise for a bad message:
-    they leave it out and say why in `problems`. They may run in one thread while `frame` runs in
-    another. `received` is the time of arrival, which stands in for a stamp that is zero.
+    The lens is a stated `camera`, else `fov_deg`'s, else CameraInfo's. The `add_` methods never
+    raise for a bad message: they leave it out and say why in `problems`. They may run in one
+    thread while `frame` runs in another. `received` is the time of arrival, which stands in for a
+    stamp that is zero.
     """
 
     def __init__(
         self,
+        rig: Rig,
         camera: Camera | None = None,
-        mount: Mount | None = None,
-        base_from_camera: Pose | None = None,
         *,
         rectified: bool = False,
         fov_deg: float | None = None,
     ) -> None:
-        self.camera, self.mount = camera, mount
-        self.base_from_camera = base_from_camera
-        """From TF. The base is the frame that odometry moves, and lies on the ground."""
-        self.base_from_imu: Pose | None = None
-        """From TF. Without it, the IMU is level whenever the camera is as its mount says."""
+        self.rig, self.camera = rig, camera
         self.problems: dict[str, str] = {}
         """What is wrong with each kind of input, until it sends something good."""
-        self.time_jumps = 0
-        """Rises when time goes back: whatever follows the frames should then start afresh."""
         self._rectified, self._fov_deg = rectified, fov_deg
-        self._solved: tuple[str, Camera | None] = "", None
         self._cameras: dict[tuple[int, int], Camera] = {}
         self._imu_frame = ""
         self._clock = CameraClock()
         self._fixes: History[GpsFix] = History(100)
-        self._odometry = PoseHistory(1000)
         self._depths: History[np.ndarray] = History(8)
         self._tilt = Tilt()
 
@@ -71,11 +63,6 @@ class FrameAssembler:
             others = [item for item in self._cameras.items() if item[0] != camera.size]
             self._cameras = dict([*others[1 - _SIZES_KEPT :], (camera.size, camera)])
 
-    def add_solved_camera_info(self, message: Any) -> None:
-        """The localizer's lens, for pictures of that frame and size. A zero `k` takes it back."""
-        with self._noting("solved_camera_info"):
-            self._solved = message.header.frame_id, camera_from_info(message)
-
     def add_fix(self, message: Any, received: float | None = None) -> None:
         with self._noting("fix"):
             stamp = self._stamp(message, received)
@@ -83,14 +70,18 @@ class FrameAssembler:
 
     def add_odometry(self, message: Any, received: float | None = None) -> None:
         with self._noting("odom"):
-            pose = message.pose.pose
-            odom_from_base = pose_of(pose.position, pose.orientation)
-            self._odometry.add(self._stamp(message, received), odom_from_base)
+            self.rig.add_odometry(message, self._stamp(message, received))
+
+    def add_transforms(
+        self, message: Any, received: float | None = None, *, static: bool = False
+    ) -> None:
+        with self._noting("tf"):
+            self.rig.add_transforms(message, static=static, received=received or 0.0)
 
     def add_imu(self, message: Any, received: float | None = None) -> None:
         with self._noting("imu"):
             self._tilt.add(message, self._stamp(message, received))
-            self._imu_frame = message.header.frame_id
+            self._imu_frame = frame_of(message)
 
     def add_depth(self, message: Any, received: float | None = None) -> None:
         with self._noting("depth"):
@@ -100,18 +91,18 @@ class FrameAssembler:
         """The frame of an Image or CompressedImage. Raises if the picture has to be dropped."""
         image = decode_message(message, grey=grey)
         stamp = self._advance_clock(stamp_of(message), received)
-        moment = stamp or 0.0
-        base_from_camera = self._base_from_camera(message.header.frame_id)
-        odom_from_base = self._odometry.at(moment) if base_from_camera else None
-        odom_from_camera = odom_from_base and base_from_camera and odom_from_base @ base_from_camera
+        rig, moment = self.rig, stamp or 0.0
+        rig.camera_frame = frame_of(message) or "camera"
         return Frame(
             image,
-            self._camera_for((image.shape[1], image.shape[0]), message.header.frame_id),
+            self._camera_for((image.shape[1], image.shape[0])),
             stamp,
             gps=self._fix_at(stamp),
-            mount=self._mount_at(moment, base_from_camera, message.header.frame_id),
-            odom_from_camera=odom_from_camera,
+            mount=self._mount_at(moment),
+            odom_from_camera=rig.odom_from_camera(moment),
             depth=self._depths.nearest(moment, _SAME_MOMENT_S),
+            base_from_camera=rig.camera_in(rig.base_frame, moment),
+            odometry=self._odometry_at(moment),
         )
 
     def _advance_clock(self, stamp: float | None, received: float | None) -> float | None:
@@ -124,18 +115,17 @@ class FrameAssembler:
                 raise CbirNavError("the pictures' stamps do not advance; is the camera frozen?")
         stamp = stamp or received
         if stamp is not None and (back_s := self._clock.advance(stamp)):
-            self.time_jumps += 1
             # A sensor that has already started the new lap keeps what it said there.
-            for history in (self._fixes, self._odometry, self._depths, self._tilt.history):
-                newest = history.newest()
-                if newest and newest[0] > stamp + min(back_s / 2, JUMP_S):
+            lap_s = stamp + min(back_s / 2, JUMP_S)
+            for history in (self._fixes, self._depths, self._tilt.history):
+                if (newest := history.newest()) and newest[0] > lap_s:
                     history.clear()
+            if (reading := self.rig.odometer.newest) and reading.stamp > lap_s:
+                self.rig.forget_odometry()
         return stamp
 
-    def _camera_for(self, size: tuple[int, int], frame_id: str) -> Camera | None:
-        (solved_for, solved), cameras = self._solved, self._cameras
-        if solved and solved.size == size and frame_id.lstrip("/") in ("", solved_for):
-            return solved
+    def _camera_for(self, size: tuple[int, int]) -> Camera | None:
+        cameras = self._cameras
         if self._fov_deg and not self.camera:
             return Camera.from_fov(*size, self._fov_deg)
         camera = self.camera or cameras.get(size) or next(reversed(cameras.values()), None)
@@ -150,21 +140,25 @@ class FrameAssembler:
         newest = self._fixes.newest()
         return self._fixes.nearest(moment, JUMP_S) or (newest[1] if newest else None)
 
-    def _base_from_camera(self, frame_id: str) -> Pose | None:
-        """Without TF, a stated mount stands above the base and faces the way that it drives."""
-        if self.base_from_camera is not None:
-            return as_optical(self.base_from_camera, frame_id)
-        return self.mount.ground_from_camera if self.mount else None
+    def _odometry_at(self, stamp: float) -> OdometryReading | None:
+        with self._noting("odometry time"):
+            if (reading := self.rig.odometer.at(stamp)) or not self.rig.odometer.newest:
+                return reading
+            raise CbirNavError(
+                "no odometry has the image's time: has it stopped, or do their clocks differ?"
+            )
+        return None
 
-    def _mount_at(self, stamp: float, base_from_camera: Pose | None, frame_id: str) -> Mount | None:
-        if base_from_camera is None:
-            return None
-        mount = self.mount or mount_of(base_from_camera)
+    def _mount_at(self, stamp: float) -> Mount | None:
+        rig = self.rig
+        mount = rig.mount(stamp)
         up = self._tilt.history.nearest(stamp, 2 * _SAME_MOMENT_S)
         if mount is None or up is None:
             return mount
-        if not (frame_id and frame_id == self._imu_frame and "optical" in frame_id):
-            up = base_from_camera.rotation.T @ (self.base_from_imu or Pose()).rotation @ up
+        if not (rig.camera_frame == self._imu_frame and "optical" in rig.camera_frame):
+            base_from_camera = rig.camera_in(rig.base_frame, stamp) or mount.ground_from_camera
+            base_from_imu = rig.tree.lookup(rig.base_frame, self._imu_frame, stamp) or Pose()
+            up = base_from_camera.rotation.T @ base_from_imu.rotation @ up
         with self._noting("imu axes"):
             if up @ mount.ground_from_camera.rotation[2] < _COS_MAX_IMU_TILT:
                 raise CbirNavError("the IMU says that the camera lies on its side; check its axes")
@@ -184,17 +178,3 @@ class FrameAssembler:
         else:
             if kind in self.problems:
                 self.problems = {key: text for key, text in self.problems.items() if key != kind}
-
-
-def mount_of(base_from_camera: Pose) -> Mount | None:
-    """None if the camera is no higher than the base, which then cannot be on the ground."""
-    height_m = float(base_from_camera.translation[2])
-    is_above = height_m >= _LOWEST_CAMERA_M
-    return Mount.from_up(height_m, base_from_camera.rotation[2]) if is_above else None
-
-
-def as_optical(base_from_frame: Pose, frame_id: str) -> Pose:
-    """Some drivers stamp pictures with the camera's body frame, whose z axis points up."""
-    _, left_up, up_up = base_from_frame.rotation[2]
-    is_body = up_up > 0.5 and abs(left_up) < 0.3 and "optical" not in frame_id
-    return base_from_frame @ BODY_FROM_OPTICAL if is_body else base_from_frame

@@ -56,6 +56,8 @@ class PoseHistory(History[Pose]):
     def at(self, stamp: float) -> Pose | None:
         """Between two readings, or carried a little past the last. None if they are far off."""
         readings = self.around(stamp)
+        if exact := [pose for time, pose in readings if time == stamp]:
+            return exact[-1]
         if len(readings) == 2:
             (start, before), (end, after) = readings
             reach_s = min(_MAX_AHEAD_S, 5 * (end - start))
@@ -65,7 +67,7 @@ class PoseHistory(History[Pose]):
 
 
 class CameraClock:
-    """Tells a picture that is merely late from time starting again."""
+    """The one rule for time that goes back: a late picture is dropped; a jump is a new start."""
 
     def __init__(self) -> None:
         self.newest: float | None = None

@@ -21,6 +21,11 @@ def stamp_of(message: Any) -> float | None:
     return stamp.sec + stamp.nanosec * 1e-9 or None
 
 
+def frame_of(message: Any) -> str:
+    """The header's frame, without the slash that ROS 1 put before it."""
+    return str(message.header.frame_id).lstrip("/")
+
+
 def vector_of(vector: Any) -> np.ndarray:
     return np.array([vector.x, vector.y, vector.z], float)
 

@@ -1,0 +1,47 @@
+"""How much of the wearer's way a scene covers: silence says nothing of what is not seen."""
+
+import numpy as np
+
+from cbir_nav.guidance.body import Body
+from cbir_nav.guidance.hazards import HALF_WIDTH_M
+from cbir_nav.health import Fault, Health
+from cbir_nav.segmentation.scene import Scan, Scene
+
+_REACH_M = 3.0
+"""The way is judged this far ahead: whatever is nearer has passed that line already."""
+_ACROSS = np.column_stack([np.full(17, _REACH_M), np.linspace(-HALF_WIDTH_M, HALF_WIDTH_M, 17)])
+_LEAST_SHARE = 0.85  # The rest could hide no more than a thin post.
+_FOOT_M = 0.8  # The ground at an obstacle's foot is seldom sure.
+
+
+def coverage_health(scene: Scene, body: Body) -> Health:
+    """What keeps a scene from vouching for the way ahead, beyond its own faults."""
+    if scene.scan is None or not scene.health.may_clear or _covers(scene.free_scan, scene, body):
+        return Health()
+    if scene.free_scan is None or np.isnan(scene.free_scan.ranges).all():
+        return Health.of({Fault.NO_GROUND: "no ground is in sight"})
+    return Health.of({Fault.WAY_HIDDEN: "the way ahead is hidden, or outside the picture"})
+
+
+def way_is_checked(scene: Scene, body: Body) -> bool:
+    """Whether motion or depth has found the way ahead flat, and not only its appearance."""
+    return scene.shape_checked
+
+
+def _covers(clear: Scan | None, scene: Scene, body: Body) -> bool:
+    """Whether, across the wearer's width, the ground is clear that far or ends at an obstacle."""
+    if clear is None or scene.scan is None:
+        return False
+    points = body.to_ground(_ACROSS)
+    clear_m, obstacle_m = _ranges_towards(clear, points), _ranges_towards(scene.scan, points)
+    covered = (clear_m >= _REACH_M) | (obstacle_m <= np.fmax(clear_m, _REACH_M) + _FOOT_M)
+    return bool(covered.mean() >= _LEAST_SHARE)
+
+
+def _ranges_towards(scan: Scan, points: np.ndarray) -> np.ndarray:
+    """The scan's range (n,) on the bearing of each point (n, 2); NaN outside it."""
+    beams = np.rint(
+        (np.arctan2(points[:, 1], points[:, 0]) - scan.angle_min) / scan.angle_increment
+    )
+    padded = np.pad(scan.ranges, 1, constant_values=np.nan)
+    return padded[(beams + 1).clip(0, len(padded) - 1).astype(int)]

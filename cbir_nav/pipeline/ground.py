@@ -1,0 +1,106 @@
+"""The two parts that place what they see on the ground: segmentation and recognition."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.health import Fault, Health
+from cbir_nav.messages.fields import Header
+from cbir_nav.messages.reports import Report
+from cbir_nav.pipeline.moment import RECOGNITION, SEGMENTATION, Moment
+from cbir_nav.pipeline.part import Part
+from cbir_nav.sources.frame import Frame
+
+if TYPE_CHECKING:  # A node loads only its own stage.
+    from cbir_nav.recognition.stage import Recognizer
+    from cbir_nav.segmentation.stage import SceneSegmenter
+
+_STALE_DETECTOR_S = 2.0
+_READABLE_FOR_S = 3.0
+_UNCALIBRATED = (
+    "no calibration: publish camera_info, state camera or fov_deg, "
+    "or wait for a localizer to solve for the lens"
+)
+_NO_MOUNT = (
+    "the camera's height is not known: set the parameter camera_height, "
+    "or have TF put the camera above the base"
+)
+
+
+class SegmentationPart(Part):
+    """`full_labels` says whether anyone wants labels at the frame's size, which costs time."""
+
+    name = SEGMENTATION
+
+    def __init__(
+        self, segmenter: SceneSegmenter, full_labels: Callable[[], bool] = lambda: True
+    ) -> None:
+        super().__init__()
+        self.segmenter, self._full_labels = segmenter, full_labels
+
+    def work(self, moment: Moment) -> Health:
+        frame, segmenter = moment.frame, self.segmenter
+        scene = segmenter.segment(frame, moment.surroundings, full_labels=self._full_labels())
+        moment.scene = replace(scene, health=placing_health(frame) | scene.health)
+        moment.regions = scene.labels
+        self.values["shape_checked"] = scene.shape_checked
+        self.values["crosswalk_permitted"] = segmenter.crosswalk_permitted
+        return moment.scene.health
+
+    def reset(self) -> None:
+        self.segmenter.reset()
+        self.segmenter.crosswalk_permitted = False
+
+    def report(self, moment: Moment, header: Header) -> Report:
+        return replace(super().report(moment, header), scene=moment.scene)
+
+
+class RecognitionPart(Part):
+    name = RECOGNITION
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        super().__init__()
+        self.recognizer = recognizer
+        self._newest: tuple[float, Frame] | None = None
+
+    def work(self, moment: Moment) -> Health:
+        frame = moment.frame
+        self._newest = time.monotonic(), frame
+        found, moment.costs_ms[self.name] = moment.search.result() if moment.search else (None, 0.0)
+        seen = self.recognizer.recognise(frame, moment.surroundings, moment.regions, found)
+        age_s = seen.detector_age_s
+        self.values.update(objects=len(seen.objects), detector_age_s=round(age_s, 2))
+        behind = f"the detector is {age_s:.0f} s behind the camera: no objects are published"
+        health = Health.of({Fault.DETECTOR_BEHIND: behind if age_s > _STALE_DETECTOR_S else ""})
+        moment.recognition = replace(seen, health=placing_health(frame) | health | seen.health)
+        return moment.recognition.health
+
+    def read_text(self) -> str:
+        """The text in the newest picture, a line for each piece. Any thread may call this."""
+        newest = self._newest
+        if newest is None or time.monotonic() - newest[0] > _READABLE_FOR_S:
+            raise CbirNavError("there is no recent picture to read")
+        return "\n".join(found.text or "" for found in self.recognizer.read_text(newest[1]))
+
+    def reset(self) -> None:
+        self.recognizer.reset()
+
+    def report(self, moment: Moment, header: Header) -> Report:
+        return replace(super().report(moment, header), recognition=moment.recognition)
+
+    def close(self) -> None:
+        self.recognizer.close()
+
+
+def placing_health(frame: Frame) -> Health:
+    """Nothing is placed by a guessed lens or a guessed height."""
+    return Health.of(
+        {
+            Fault.UNCALIBRATED: "" if frame.camera else _UNCALIBRATED,
+            Fault.NO_MOUNT: "" if frame.mount else _NO_MOUNT,
+        }
+    )

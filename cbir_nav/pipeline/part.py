@@ -1,0 +1,53 @@
+"""A part of the pipeline: one stage, with all that is decided around it."""
+
+import time
+from typing import Any
+
+from cbir_nav.errors import CbirNavError
+from cbir_nav.health import Fault, Health
+from cbir_nav.messages.fields import Header
+from cbir_nav.messages.reports import Report
+from cbir_nav.pipeline.moment import Moment
+
+
+class Part:
+    """A subclass overrides `work`, `reset` and `report`, and may keep figures in `values`."""
+
+    name: str
+    takes_every_frame = False
+
+    def __init__(self) -> None:
+        self.values: dict[str, Any] = {}
+        """For the diagnostics."""
+
+    def run(self, moment: Moment) -> None:
+        """Add this part's result and health. A frame that it refuses is a fault, and no end."""
+        if moment.restarted:
+            self.reset()
+        if moment.dropped or (moment.thinned and not self.takes_every_frame):
+            return
+        start = time.thread_time()
+        try:
+            health = self.work(moment)
+        except CbirNavError as error:
+            health = Health.of({Fault.FAILED: f"{self.name}: {error}"})
+        moment.health_by_part[self.name] = health
+        moment.costs_ms[self.name] = moment.costs_ms.get(self.name, 0.0) + ms_since(start)
+
+    def work(self, moment: Moment) -> Health:
+        raise NotImplementedError
+
+    def reset(self) -> None:
+        """Forget the frames so far."""
+
+    def report(self, moment: Moment, header: Header) -> Report:
+        """The result, as guidance and the later parts get it."""
+        return Report(self.name, header.stamp_ns, header.camera_frame)
+
+    def close(self) -> None:
+        """Let go of threads and files."""
+
+
+def ms_since(start: float) -> float:
+    """Of this thread's processor time."""
+    return 1000 * (time.thread_time() - start)

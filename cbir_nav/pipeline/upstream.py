@@ -1,0 +1,87 @@
+"""For a part that runs in a process of its own: what the parts before it made of each frame."""
+
+import collections
+import threading
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from cbir_nav.guidance.area import Area
+from cbir_nav.messages.fields import NANOSECONDS, Header
+from cbir_nav.messages.reports import Report
+from cbir_nav.pipeline.moment import Moment
+from cbir_nav.store.surroundings import Surroundings
+
+T = TypeVar("T")
+
+_LASTS_S = 0.25
+_WAIT_S, _LOCK_STEP_WAIT_S = 0.02, 30.0
+_DRIFT_M_PER_S = 2.0
+
+
+class Recent(Generic[T]):
+    """Another process's last few results. One thread may add while another waits."""
+
+    def __init__(self, length: int) -> None:
+        self._results: collections.deque[tuple[int, T]] = collections.deque(maxlen=length)
+        self._arrived = threading.Condition()
+
+    def add(self, stamp_ns: int, result: T) -> None:
+        with self._arrived:
+            if self._results and stamp_ns < self._results[-1][0]:
+                self._results.clear()
+            self._results.append((stamp_ns, result))
+            self._arrived.notify()
+
+    def nearest(self, stamp_ns: int, *, insist: bool) -> tuple[float, T] | None:
+        """The result nearest to a stamp, after its age in seconds.
+
+        That stamp's own is waited for: briefly if it seems due, and long if `insist`.
+        """
+
+        def age_s(result: tuple[int, T]) -> float:
+            return (stamp_ns - result[0]) / NANOSECONDS
+
+        def is_due() -> bool:
+            if insist:
+                return all(map(age_s, self._results))
+            return bool(self._results) and 0 < age_s(self._results[-1]) < _LASTS_S
+
+        with self._arrived:
+            self._arrived.wait_for(lambda: not is_due(), _LOCK_STEP_WAIT_S if insist else _WAIT_S)
+            found = min(self._results, key=lambda result: abs(age_s(result)), default=None)
+        return found and (abs(age_s(found)), found[1])
+
+
+class Upstream:
+    """Fill it from the other nodes' topics; `complete` then adds their results to a moment."""
+
+    def __init__(self, *, lock_step: bool) -> None:
+        self.reports: Recent[Report] = Recent(100)
+        """The localizer's."""
+        self.labels: Recent[np.ndarray] | None = None
+        """Segmentation's, if this part has a use for them."""
+        self.area: Area | None = None
+        self.map_points = np.empty((0, 3))
+        self._lock_step = lock_step
+
+    def complete(self, moment: Moment, header: Header) -> None:
+        found = self.reports.nearest(header.stamp_ns, insist=self._lock_step and bool(self.area))
+        if found and found[1].camera_frame == header.camera_frame:
+            self._locate(moment, *found)
+        labels = self.labels and self.labels.nearest(header.stamp_ns, insist=self._lock_step)
+        if labels and labels[0] < _LASTS_S:
+            moment.regions = labels[1]
+
+    def _locate(self, moment: Moment, age_s: float, report: Report) -> None:
+        """A lens holds however old it is, and a pose only for a moment."""
+        if report.solved_camera and report.solved_camera.size == moment.frame.size:
+            moment.frame = replace(moment.frame, camera=report.solved_camera)
+        if report.map_from_camera and age_s < _LASTS_S:
+            moment.surroundings = Surroundings(
+                report.map_from_camera,
+                report.sigma_m + _DRIFT_M_PER_S * age_s,
+                tuple(self.area.landmarks) if self.area else (),
+                self.map_points,
+            )
