@@ -36,13 +36,16 @@
   <!-- Speech also needs espeak-ng, which has no rosdep key. -->
   <exec_depend>alsa-utils</exec_depend>
 
-  <!-- The rest of setup.py's libraries are missing from Ubuntu or too old there, and come from pip. -->
+  <!-- From pip, into the venv of docs/install.md, since rosdep has no key for Ubuntu's package or
+       that is too old: backports.zstd huggingface_hub lz4 numba onnx onnxruntime
+       opencv-contrib-python-headless pillow pillow-heif pynmeagps rosbags rosbags-image safetensors
+       simplejpeg threadpoolctl typer -->
   <exec_depend>python3-gpxpy</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pyproj</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-sklearn</exec_depend>
   <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

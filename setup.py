@@ -26,10 +26,11 @@ setup(
         (f"{SHARE}/config", files_in("config")),
     ],
     install_requires=[
+        "backports.zstd; python_version < '3.14'",
         "gpxpy",
         "huggingface_hub",
         "jinja2",
-        "msgspec",
+        "lz4",
         "numba",
         "numpy>=1.26",
         "onnx",
@@ -44,7 +45,6 @@ setup(
         "rosbags",
         "rosbags-image",
         "safetensors",
-        "scikit-learn",
         "scipy",
         "simplejpeg>=1.8",
         "threadpoolctl",
@@ -61,6 +61,7 @@ setup(
         # For machines without ROS only: never install these over a real ROS 2.
         "ros": [
             "ros-jazzy-rclpy[fastrtps]",
+            "ros-jazzy-rcl-interfaces",
             "ros-jazzy-std-srvs",
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
@@ -73,6 +74,7 @@ setup(
             "matplotlib",
             "psutil",
             "scikit-image",
+            "scikit-learn",
         ],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },

@@ -2,4 +2,5 @@
 
 from cbir_nav.cli.main import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -2,9 +2,10 @@
 
 import glob
 import os
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
@@ -54,5 +55,33 @@ def remove_orphans(path: Path) -> None:
 
 def cache_folder() -> Path:
     """Where models are kept: `CBIR_NAV_CACHE`, or else `cbir_nav` in the user's cache folder."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("CBIR_NAV_CACHE") or user_cache / "cbir_nav")
+    if stated := os.environ.get("CBIR_NAV_CACHE"):
+        return Path(stated)
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cbir_nav"
+    except RuntimeError:  # An account with no home.
+        return _spare_cache()
+
+
+def writable_cache() -> Path:
+    """`cache_folder`, or where that is read-only, a temporary folder of this user's alone."""
+    folder = cache_folder()
+    with suppress(OSError):
+        if folder != _spare_cache() and can_write(folder):
+            return folder
+        (spare := _spare_cache()).mkdir(0o700, exist_ok=True)
+        # What is kept there is run, so no one else may have made the folder or write in it.
+        status = spare.lstat()
+        if status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700:
+            return spare
+    raise CbirNavError(f"cannot write {folder}: set CBIR_NAV_CACHE to a folder that can be written")
+
+
+def can_write(folder: Path) -> bool:
+    """Whether files can be made in a folder, which may be yet to make."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    return os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()
+
+
+def _spare_cache() -> Path:
+    return Path(os.environ.get("TMPDIR") or "/tmp", f"cbir_nav-{os.getuid()}")

@@ -58,7 +58,8 @@ def _move(scratch: Path, out: Path, names: Collection[str]) -> None:
             raise CbirNavError(f"cannot write {target}: it is a folder")
     for name in stale:
         (out / name).unlink(missing_ok=True)
-    (scratch / LEDGER).write_text("".join(f"{n}\n" for n in sorted((ours | written) - stale)))
+    listed = "".join(f"{name}\n" for name in sorted((ours | written) - stale))
+    (scratch / LEDGER).write_text(listed, "utf-8")
     (scratch / LEDGER).replace(out / LEDGER)
     for file, target in moves.items():
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -2,10 +2,12 @@
 
 import copy
 import importlib
+import io
 import logging
 import os
 import signal
 import sys
+import warnings
 from typing import Annotated, Any
 
 import typer
@@ -84,8 +86,19 @@ def _options(
     """Where a camera is, where it can walk and what is in the way."""
 
 
+def _use_utf8() -> None:
+    """In the C locale, take arguments, file names and output as UTF-8. In any, print any name."""
+    if sys.getfilesystemencoding() == "ascii":  # Which only a fresh interpreter can change.
+        command = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
+        os.execve(sys.executable, command, {**os.environ, "PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main() -> None:
     """Run the command, turning what a user can put right into one line and exit status 1."""
+    _use_utf8()
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # Such as of EXIF that it steps over.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that scratch files are removed.
     tune_memory()

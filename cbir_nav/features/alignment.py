@@ -1,7 +1,8 @@
 """Elastic alignment of two closed outlines, from any starting point and either way round."""
 
-import numba
 import numpy as np
+
+from cbir_nav.jit import compiled
 
 POINTS = 64
 BAND = 7
@@ -10,7 +11,7 @@ STARTS = 3
 SLIDE = 0.25
 """The cost of sliding one place."""
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True)
+_compiled = compiled(fastmath=True)
 
 
 @_compiled

@@ -11,6 +11,8 @@ import cv2
 import numba
 import numpy as np
 
+from cbir_nav.jit import compiled
+
 _STEP = math.sqrt(2)
 _LEVELS = 4
 # The first takes the sensor's own sigma of 0.5 to 1, and each of the others takes it a step on.
@@ -58,7 +60,7 @@ def _scratch(size: int) -> np.ndarray:
     return _kept.memory
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _hessian(image: np.ndarray, gain: float, out: np.ndarray) -> None:
     two, sixteenth, factor = np.float32(2), np.float32(1 / 16), np.float32(gain)
     for y in range(1, image.shape[0] - 1):
@@ -70,7 +72,7 @@ def _hessian(image: np.ndarray, gain: float, out: np.ndarray) -> None:
             result[x + 1] = factor * (xx * yy - sixteenth * xy * xy)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _peaks(responses: np.ndarray, weakest: float, spare: np.ndarray) -> np.ndarray:
     levels, height, width = responses.shape
     blobs, count = spare[: len(spare) // 4 * 4].reshape(-1, 4), 0

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import cv2
-import numba
 import numpy as np
 
 from cbir_nav.features.blobs import find_blobs
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.jit import compiled
 
 DESCRIPTOR_BYTES = {"fast": 32, "sift": 64}
 
@@ -94,7 +94,7 @@ class Detection:
         return _first_near(self.pixels, pixels, radii_px, count, *self._grey.shape)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _first_near(
     keypoints: np.ndarray,
     pixels: np.ndarray,

@@ -6,6 +6,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
+from cbir_nav.jit import compiled
+
 _INDEX_BITS = 20
 _NONE = 1 << 30
 _FARTHEST = 0.28  # As a share of the bits. Unrelated descriptors differ in about 0.45 of them.
@@ -61,7 +63,7 @@ def _ones(typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _nearest_two(query: np.ndarray, train: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`train` has one row a word. A key is distance and index together, so a minimum gives both."""
     count = train.shape[1]
@@ -84,7 +86,7 @@ def _nearest_two(query: np.ndarray, train: np.ndarray) -> tuple[np.ndarray, np.n
     return nearest, distance, second
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _margins(distance: np.ndarray, second: np.ndarray) -> int:
     total = 0
     for i in range(len(distance)):
@@ -101,7 +103,7 @@ def _least(keys: np.ndarray) -> Any:
     return least
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _nearest_near(
     query: np.ndarray,
     train: np.ndarray,

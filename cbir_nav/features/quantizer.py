@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
+from cbir_nav.jit import compiled
+
 MAX_LLOYD_STEPS = 30
 SETTLED = 0.002
 """Lloyd's iteration ends on a step that removes less than this share of the distortion."""
@@ -79,7 +81,7 @@ def _rows(vectors: np.ndarray) -> np.ndarray:
     return np.require(vectors, np.float32, ["C", "W"])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _grow(vectors: np.ndarray, leaves: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     count, width = vectors.shape
     nodes = np.zeros((2 * leaves - 1, width), np.float32)
@@ -107,7 +109,7 @@ def _grow(vectors: np.ndarray, leaves: int) -> tuple[np.ndarray, np.ndarray, np.
     return nodes, split_at, distortions
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _principal_offset(cell: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Where a split starts: two power iterations from the vector farthest from the centre."""
     count, width = cell.shape
@@ -136,7 +138,7 @@ def _principal_offset(cell: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return offset
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _lloyd(vectors: np.ndarray, codebook: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Improve `codebook` in place. Returns each vector's cell and each cell's squared error."""
     count, width = vectors.shape

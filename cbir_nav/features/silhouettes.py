@@ -9,11 +9,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.features.quantizer import squared_distances
-from cbir_nav.sources.images import UnreadablePictureError, read_image, shrink
+from cbir_nav.sources.images import UnreadablePictureError, open_picture, read_image, shrink
 
 MAX_SIDE_PX = 1024
 FIGURE_PX = 160
@@ -46,7 +45,7 @@ class Figure:
 def read_mask(path: Path) -> np.ndarray:
     """The figure in a picture file: what is opaque, if it has a clear ground."""
     mask = to_mask(read_image(path, max_side=MAX_SIDE_PX))
-    with Image.open(path) as image:
+    with Path(path).open("rb") as file, open_picture(file) as image:
         if image.has_transparency_data:
             alpha = shrink(np.asarray(image.convert("RGBA").getchannel("A")), MAX_SIDE_PX)
             # A picture with only its corners rounded off is not a cut-out.

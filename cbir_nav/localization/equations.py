@@ -11,6 +11,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.jit import compiled
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.sightings import Sightings
 
@@ -126,7 +127,7 @@ def _unit(a: Any) -> Any:
     return a[0] / length, a[1] / length, a[2] / length
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _linearize(
     rays: np.ndarray,
     positions: np.ndarray,
@@ -182,7 +183,7 @@ def _odds(leverage: float) -> float:
     return leverage / max(1 - leverage, 0.1)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _bound_leverage(rows: np.ndarray, formal: np.ndarray, most: float) -> None:
     """Scale each pair of rows in place, so that its leverage would be at `most` that."""
     for i in range(0, len(rows), 2):

@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-import numba
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import skew
+from cbir_nav.jit import compiled
 
 ZOOM, CENTRE_X, CENTRE_Y, K1, K2, SKEW, STRETCH, PAN, READOUT = range(CORRECTIONS := 9)
 """Indices into `Intrinsics.corrections`.
@@ -102,7 +102,7 @@ def _corrected(stated: Camera, change: tuple[float, ...]) -> Camera:
     )
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _jacobian(
     rays: np.ndarray, pixels: np.ndarray, lens: np.ndarray, fisheye: bool, rate: np.ndarray
 ) -> np.ndarray:

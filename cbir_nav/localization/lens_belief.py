@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
-import numba
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.jit import compiled
 from cbir_nav.localization.intrinsics import (
     CENTRE_X,
     CENTRE_Y,
@@ -167,7 +167,7 @@ def _prior(calibrated: bool, focal_sigma: float, moving: bool) -> LensBelief:
     return LensBelief(chances, np.zeros((len(chances), CORRECTIONS)), covariances)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _update(
     means: np.ndarray, covariances: np.ndarray, rows: np.ndarray, values: np.ndarray
 ) -> np.ndarray:

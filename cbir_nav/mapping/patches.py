@@ -12,6 +12,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.jit import compiled
 
 _ROWS = _COLUMNS = 13  # Of samples. More tell no more, since few surfaces are that flat.
 _LEVELS = 6
@@ -121,7 +122,7 @@ def _halvings(image: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(levels, axis), np.cumsum([0, *(level.shape[axis] for level in levels)])
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)
+@compiled(error_model="numpy", fastmath=_REORDER)
 def _sample(
     ripmap: np.ndarray,
     columns: np.ndarray,
@@ -178,7 +179,7 @@ def _level(spacing_px: float) -> int:
     return min(int(math.log2(max(spacing_px, 1.0)) + 0.5), _LEVELS - 1)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)
+@compiled(error_model="numpy", fastmath=_REORDER)
 def _correlate(
     ripmap: np.ndarray,
     columns: np.ndarray,

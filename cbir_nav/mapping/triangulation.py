@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from cbir_nav.features.keypoints import density, spread_order
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.jit import compiled
 from cbir_nav.localization.resection import Sightings, refine
 from cbir_nav.mapping.pairs import Pair
 from cbir_nav.mapping.sfm.tracks import link_tracks
@@ -117,7 +117,7 @@ def _step(
     return positions + np.linalg.solve(information, pulls[..., None])[..., 0], information
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _normal_equations(
     origins: np.ndarray,
     directions: np.ndarray,

@@ -108,7 +108,7 @@ def _build(weights: dict[str, np.ndarray], int8: bool) -> "ModelProto":
 
     projection = weights["model.input_projection.weight"][:, :, 0, 0]
     graph = Graph({**weights, "model.input_projection.weight": projection}, int8=int8)
-    ranges = json.loads(RANGES.read_text()) if int8 else None
+    ranges = json.loads(RANGES.read_text("utf-8")) if int8 else None
     x = Resnet(graph, BACKBONE, ranges).features(graph.imagenet_input())
     x = graph.op("Reshape", graph.op("Transpose", x, perm=[0, 2, 3, 1]), [1, -1, 2048])
     positions = graph.input("positions", [1, "cells", _WIDTH])

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path, cache_folder
+from cbir_nav.files import atomic_path, cache_folder, can_write, writable_cache
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -38,7 +39,7 @@ class Pretrained:
         """The named arrays, downloaded unless they are on this machine."""
         from safetensors.numpy import load
 
-        path = self.local_path if self.local_path.is_file() else self._download()
+        path = self.local_path if os.access(self.local_path, os.R_OK) else self._download()
         content = path.read_bytes()
         if hashlib.sha256(content).hexdigest() != self.sha256:
             raise CbirNavError(
@@ -47,10 +48,16 @@ class Pretrained:
         return load(content)
 
     def _download(self) -> Path:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+        held = try_to_load_from_cache(self.repository, _FILE, revision=self.revision)
+        if isinstance(held, str):
+            return Path(held)
+        folder = None if can_write(Path(constants.HF_HUB_CACHE)) else writable_cache() / "hub"
         try:
-            return Path(hf_hub_download(self.repository, _FILE, revision=self.revision))
+            return Path(
+                hf_hub_download(self.repository, _FILE, revision=self.revision, cache_dir=folder)
+            )
         # No connection is an OSError, but one that breaks half-way is the HTTP library's own
         # error, and huggingface_hub has changed that library between releases.
         except Exception as error:
@@ -81,15 +88,19 @@ def built_model(
     The file's name ends in its checksum: a model with a damaged weight would load, and see nothing.
     """
     stem = f"{name}-{source.revision[:8]}"
-    for path in cache_folder().glob(f"{stem}-*.onnx"):
-        if path == _path_for(stem, path.read_bytes()):
-            return path
+    if path := _find(stem, cache_folder()) or _find(stem, writable_cache()):
+        return path
     _log.info("Preparing %s, which happens once", source.repository)
     content = build(source.weights()).SerializeToString()
-    with atomic_path(path := _path_for(stem, content)) as scratch:
+    with atomic_path(path := writable_cache() / _name_for(stem, content)) as scratch:
         scratch.write_bytes(content)
     return path
 
 
-def _path_for(stem: str, content: bytes) -> Path:
-    return cache_folder() / f"{stem}-{zlib.crc32(content):08x}.onnx"
+def _find(stem: str, folder: Path) -> Path | None:
+    held = folder.glob(f"{stem}-*.onnx") if os.access(folder, os.R_OK) else ()
+    return next((path for path in held if path.name == _name_for(stem, path.read_bytes())), None)
+
+
+def _name_for(stem: str, content: bytes) -> str:
+    return f"{stem}-{zlib.crc32(content):08x}.onnx"

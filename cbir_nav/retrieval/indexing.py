@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import cache_folder
+from cbir_nav.files import writable_cache
 from cbir_nav.progress import track
 from cbir_nav.retrieval.collection import Collection, Folder, MapPictures, stamp_of
 from cbir_nav.retrieval.describing import Job, describe, digest_of
@@ -53,7 +53,7 @@ def build_index(
 def index_of_map(path: Path, method: str | None) -> Path:
     """The index that stands in for a map, made in the cache when a method is first asked for."""
     name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:24]
-    out, stamp = cache_folder() / "indexes" / f"{name}.index", stamp_of(path)
+    out, stamp = writable_cache() / "indexes" / f"{name}.index", stamp_of(path)
     try:
         earlier = _header_of(out)
     except CbirNavError:

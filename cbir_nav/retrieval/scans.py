@@ -1,9 +1,10 @@
 """Compiled passes over chosen rows of a table, which NumPy could only make by copying them."""
 
-import numba
 import numpy as np
 
-compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+from cbir_nav import jit
+
+compiled = jit.compiled(fastmath={"reassoc", "contract", "nsz"})
 
 
 @compiled

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-import numba
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.jit import compiled
 from cbir_nav.segmentation.classes import parse_costs
 from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
 from cbir_nav.segmentation.settings import ModelSettings
@@ -50,7 +50,7 @@ def likeliest(probabilities: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return _interpolated_winners(probabilities, winners, rows, columns, starts)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(ahead="(f4[:, :, ::1], u1[:, ::1], f8[::1], f8[::1], u4[::1])")
 def _interpolated_winners(
     probabilities: np.ndarray,
     winners: np.ndarray,
@@ -83,7 +83,3 @@ def _interpolated_winners(
                     if upper + (lower - upper) * down > best:
                         best, out[column] = upper + (lower - upper) * down, label
     return labels
-
-
-# Now, and not in the middle of a walk.
-_interpolated_winners.compile("(f4[:, :, ::1], u1[:, ::1], f8[::1], f8[::1], u4[::1])")

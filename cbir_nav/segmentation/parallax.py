@@ -5,9 +5,9 @@ lower is then displaced along the line to the epipole, by an amount that gives i
 """
 
 import cv2
-import numba
 import numpy as np
 
+from cbir_nav.jit import compiled
 from cbir_nav.segmentation.fan import Fan
 from cbir_nav.segmentation.registration import ViewPair
 from cbir_nav.segmentation.relief import Relief, find_relief
@@ -111,7 +111,7 @@ def _texture(grey: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(np.clip(detail / contrast, -3, 3), alpha=_CONTRAST, beta=_MID_GREY)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(ahead="(u1[:, :, ::1],)")
 def _best_shifts(costs: np.ndarray) -> np.ndarray:
     """The shift that clearly fits best. The ground has the benefit of any doubt."""
     count, rows, columns = costs.shape
@@ -135,6 +135,3 @@ def _best_shifts(costs: np.ndarray) -> np.ndarray:
                 gap = (_SHIFTS_PX[best + 1] - _SHIFTS_PX[best - 1]) / 2
                 shifts[row, column] = _SHIFTS_PX[best] + offset * gap
     return shifts
-
-
-_best_shifts.compile("(u1[:, :, ::1],)")  # Now, and not in the middle of a walk.

@@ -11,10 +11,10 @@ import math
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.jit import compiled
 from cbir_nav.segmentation.view import View
 
 _MIN_INLIERS, _MIN_INLIER_SHARE = 10, 0.35
@@ -126,7 +126,7 @@ def _fit(
     return rotation, travel, down, np.hypot(*misfits.T)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(ahead=f"({'f8[:, ::1], ' * 4}f8[::1], f8[:, ::1], f8[::1], f8[::1], f8, f8)")
 def _add_corners(
     system: np.ndarray,
     misfits: np.ndarray,
@@ -165,7 +165,7 @@ def _add_corners(
                     system[i, j] += weight * row[i] * row[j]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(ahead="(f8[:, ::1], f8[::1], f8[::1], f8[::1], f8[::1], f8)")
 def _add_mount(
     system: np.ndarray,
     level: np.ndarray,
@@ -184,17 +184,11 @@ def _add_mount(
             system[6 + i, 6 + j] += 1e8 * down[i] * down[j]  # The normal keeps its length.
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _dot(a: _Vector, b: _Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _cross(a: _Vector, b: _Vector) -> tuple[float, float, float]:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-# Now, and not in the middle of a walk.
-_ROWS, _ROW = numba.f8[:, ::1], numba.f8[::1]
-_add_corners.compile((*[_ROWS] * 4, _ROW, _ROWS, _ROW, _ROW, numba.f8, numba.f8))
-_add_mount.compile((_ROWS, *[_ROW] * 4, numba.f8))

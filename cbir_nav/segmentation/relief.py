@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from cbir_nav.jit import compiled
 from cbir_nav.segmentation.fan import Fan
 from cbir_nav.segmentation.scene import HAZARD_KINDS
 
@@ -96,7 +96,7 @@ def _agreed(ranges: np.ndarray) -> np.ndarray:
     return np.where(counts >= _MIN_BEARINGS, means, np.inf)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(ahead="(f8[:, ::1], f8[:, ::1], f8[::1], f8[::1], f8, f8)")
 def _first_steps(
     heights: np.ndarray,
     sigmas: np.ndarray,
@@ -146,7 +146,7 @@ def _first_steps(
     return ranges, kinds, flat
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _kind_of_rise(rises: np.ndarray, beyond: np.ndarray) -> int:
     """By the height a tread's length past the foot, and a little further."""
     face = _median_between(rises, beyond, -0.15, 0.1)
@@ -159,7 +159,7 @@ def _kind_of_rise(rises: np.ndarray, beyond: np.ndarray) -> int:
     return STAIRS_UP if 0.1 < near < 0.5 and 0.12 < far - near < 0.6 else PLAIN
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _kind_of_drop(rises: np.ndarray, beyond: np.ndarray) -> int:
     near, far = _median_between(rises, beyond, 0.1, 0.9), _median_between(rises, beyond, 0.9, 2.0)
     if near > -_MAX_KERB_M and not far < -_MAX_KERB_M - 0.05:
@@ -168,7 +168,7 @@ def _kind_of_drop(rises: np.ndarray, beyond: np.ndarray) -> int:
     return STAIRS_DOWN if near > -0.6 and far < near - 0.15 else DROP
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _median_between(values: np.ndarray, places: np.ndarray, low: float, high: float) -> float:
     """By insertion: NumPy's median would take seconds to compile, at a node's first start."""
     chosen, count = np.empty(len(values)), 0
@@ -179,7 +179,3 @@ def _median_between(values: np.ndarray, places: np.ndarray, low: float, high: fl
                 chosen[slot], slot = chosen[slot - 1], slot - 1
             chosen[slot] = values[index]
     return (chosen[(count - 1) // 2] + chosen[count // 2]) / 2 if count else np.nan
-
-
-# Now, and not in the middle of a walk.
-_first_steps.compile("(f8[:, ::1], f8[:, ::1], f8[::1], f8[::1], f8, f8)")

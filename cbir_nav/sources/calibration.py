@@ -73,7 +73,8 @@ def write_camera(path: Path, camera: Camera) -> None:
     if camera.focal_sigma:  # ROS passes over a key that it does not know.
         document["focal_sigma"] = float(camera.focal_sigma)
     with atomic_path(Path(path)) as scratch:
-        scratch.write_text(yaml.safe_dump(document, sort_keys=False, default_flow_style=None))
+        text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
+        scratch.write_text(text, "utf-8")
 
 
 def camera_from_info(message: Any, *, rectified: bool = False) -> Camera | None:

@@ -1,10 +1,10 @@
 """Picture files as upright 8-bit pixels."""
 
+import importlib
 import io
 import math
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,12 +21,8 @@ MAX_PIXELS = 256_000_000
 MAX_PICTURE_BYTES = 1_000_000_000
 _TOO_LARGE = f"more than the limit of {MAX_PIXELS // 1_000_000} megapixels"
 
-# Pillow's own limit is below a 200-megapixel phone's, and it warns of EXIF that it steps over.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", module=r"PIL\.")
-
 # Named, so that no file reaches a reader that starts another program, as PostScript's does.
-_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP", "TIFF", "AVIF", "HEIF")
+_FORMATS = ("Jpeg", "Png", "Ppm", "Bmp", "Gif", "WebP", "Tiff", "Avif")
 _ORIENTATION = ExifTags.Base.Orientation
 _TIFF_SIZE = ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength
 # By EXIF Orientation: whether to mirror left and right, and then how many clockwise right angles.
@@ -72,7 +68,7 @@ def decode_image(
     data: bytes, *, grey: bool = False, max_side: int | None = None, as_stored: bool = False
 ) -> np.ndarray:
     """`read_image` for a file's bytes. `as_stored` ignores EXIF's Orientation, and transparency."""
-    with _opened(io.BytesIO(data)) as image:
+    with open_picture(io.BytesIO(data)) as image:
         mirrored, quarters = (False, 0) if as_stored else _orientation(image)
         is_plain = image.mode in ("L", "RGB") and "transparency" not in image.info
         pixels = None
@@ -92,7 +88,7 @@ def decode_image(
 def read_header(source: bytes | Path) -> Header:
     """Reads no more of a file than it must. Raises if it is no picture, or is too large."""
     file = open_file(source, MAX_PICTURE_BYTES) if isinstance(source, Path) else io.BytesIO(source)
-    with file as stream, _opened(stream) as image:
+    with file as stream, open_picture(stream) as image:
         mirrored, quarters = _orientation(image)
         width, height = image.size
         if image.format == "TIFF":  # Whether `size` is already upright depends on Pillow's version.
@@ -136,32 +132,42 @@ def _halve(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
-def _open_heif(stream: Any, name: Any) -> Any:
-    from pillow_heif import HeifImageFile  # Only now: it loads a video codec.
-
-    return HeifImageFile(stream, name)
-
-
-Image.register_open("HEIF", _open_heif, lambda start: start[4:8] == b"ftyp")
-
-
 @contextmanager
-def _opened(stream: BinaryIO) -> Iterator[Image.Image]:
+def open_picture(stream: BinaryIO) -> Iterator[Image.Image]:
+    """A picture in Pillow, not yet decoded. Every failure is an `UnreadablePictureError`."""
     if not stream.read(1):
         raise UnreadablePictureError("the picture is empty")
     try:
-        image = Image.open(stream, formats=_FORMATS)
+        image = _identify(stream)
         check_size(*image.size)
         yield image
     except CbirNavError:
         raise
-    except Image.UnidentifiedImageError as error:
-        raise UnreadablePictureError("not a picture of a known format") from error
-    except Image.DecompressionBombError as error:
-        raise UnreadablePictureError(f"the picture has {_TOO_LARGE}") from error
+    except Image.DecompressionBombError as error:  # TIFF, WebP and GIF heed Pillow's limit too.
+        raise UnreadablePictureError(f"the picture is over the limit ({error})") from error
     except Exception as error:  # Each decoder has its own kinds of error for bad data.
         detail = " ".join(str(error).split())
         raise UnreadablePictureError(f"the picture is cut off or damaged ({detail})") from error
+
+
+def _identify(stream: BinaryIO) -> Image.Image:
+    """Not `Image.open`: its limit, which is the whole process's, is below a phone's 200 MP."""
+    stream.seek(0)
+    start = stream.read(16)
+    for name in _FORMATS:
+        importlib.import_module(f"PIL.{name}ImagePlugin")
+        read, accepts = Image.OPEN[name.upper()]
+        if accepts is not None and accepts(start) is True:
+            stream.seek(0)
+            with suppress(SyntaxError):  # Pillow's word for "not my format after all".
+                return read(stream, "")
+    if start[4:8] == b"ftyp":
+        from pillow_heif import HeifImageFile  # Only now: it loads a video codec.
+
+        stream.seek(0)
+        with suppress(SyntaxError):
+            return HeifImageFile(stream, "")
+    raise UnreadablePictureError("not a picture of a known format")
 
 
 def _tags(image: Image.Image, directory: int | None = None) -> dict[int, Any]:

@@ -220,7 +220,7 @@ def _start_draft(draft: Path, path: Path) -> None:
 def _sole_run(path: Path) -> Iterator[None]:
     """The system drops the lock of a run that is killed, so none is ever stale."""
     lock = Path(f"{draft_path(path)}-lock")
-    with lock.open("w") as file:
+    with lock.open("wb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not os.path.samestat(lock.stat(), os.fstat(file.fileno())):

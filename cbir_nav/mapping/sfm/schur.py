@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from cbir_nav.jit import compiled
+
 ABSENT, HELD = -2, -1
 """The slot of a picture that takes no part, and of a picture or lens that does not move."""
 
@@ -23,7 +25,7 @@ LOST = 1e3
 
 _POINT_ROUNDS = 3
 _NEARING = 30.0  # No point is matched from that many times as far: it has slid into a camera.
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_compiled = compiled(fastmath=True, error_model="numpy")
 _inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
 
 

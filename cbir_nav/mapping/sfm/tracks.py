@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from cbir_nav.features.keypoints import density
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.jit import compiled
 from cbir_nav.localization.equations import regions
 from cbir_nav.mapping.pairs import Pair
 from cbir_nav.mapping.sfm.schur import LONGEST_TRACK
@@ -78,7 +78,7 @@ def choose_tracks(
     return rows, np.append(np.flatnonzero(np.diff(tracks[rows], prepend=-1)), len(rows))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _thin(
     starts: np.ndarray, order: np.ndarray, cells: np.ndarray, needed: np.ndarray, count: int
 ) -> np.ndarray:
@@ -99,7 +99,7 @@ def _thin(
     return kept
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _join(links: np.ndarray, order: np.ndarray, pictures: np.ndarray) -> np.ndarray:
     """Join tracks, surest link first, but never so that a point is twice in one picture."""
     tracks = np.arange(len(pictures), dtype=np.int32)

@@ -10,8 +10,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from cbir_nav.jit import compiled
 from cbir_nav.simulation.street.layout import CLEAR, FROM_SHEET, LABEL, TILE
 
 _SIDE = TILE + 2
@@ -23,7 +23,7 @@ _TINY, _SLACK, _WHOLE = np.array([1e-12, 2e-5, 1 + 2e-5], np.float32)
 _LANES = 0x00FF00FF00FF
 
 # Without reference counting, which would otherwise cost more than the arithmetic.
-_inner = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
+_inner = compiled(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
 
 
 class Faces(NamedTuple):
@@ -40,7 +40,7 @@ class Faces(NamedTuple):
     texels: np.ndarray
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def cast(
     rays: np.ndarray, tiles: np.ndarray, faces: Faces, up: np.ndarray, rows: int, columns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

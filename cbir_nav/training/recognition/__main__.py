@@ -32,6 +32,7 @@ def ranges(data: Path, out: Path = detr.RANGES) -> None:
     measure_ranges([photograph.path for photograph in photographs], out)
 
 
-logging.getLogger("cbir_nav").addHandler(logging.StreamHandler())
-logging.getLogger("cbir_nav").setLevel(logging.INFO)
-app()
+if __name__ == "__main__":
+    logging.getLogger("cbir_nav").addHandler(logging.StreamHandler())
+    logging.getLogger("cbir_nav").setLevel(logging.INFO)
+    app()
