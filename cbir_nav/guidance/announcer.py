@@ -11,6 +11,7 @@ GAP_S = 2.0
 
 _FORGET_S = 3.0
 _HEARD_SHARE = 0.6
+_SLOWEST_VOICE = 1.4  # Piper takes up to 1.35 times as long over a fault as its letters suggest.
 _MUCH_NEARER = 0.6
 _LETTERS_A_WORD = 5
 
@@ -21,11 +22,24 @@ class Announcer:
         self._said: dict[tuple[Hashable, str, int], float] = {}
         """When each subject that has been spoken of last held that state and stage."""
         self._current: Notice | None = None
-        self._began = self._ends = -math.inf
+        self._began = self._ends = self._faults_end = -math.inf
+        self._faults: list[tuple[Notice, float]] = []
+        """The faults that are being said or wait their turn, each with the time when it ends."""
+        self._must_speak = False
+
+    def forget(self) -> None:
+        """Take nothing as said, since sound was lost: whatever is still true is news again.
+
+        One phrase is then said even while muted, for the tick waits until a phrase is heard.
+        """
+        self._said, self._faults, self._current = {}, [], None
+        self._began = self._ends = self._faults_end = -math.inf
+        self._must_speak = True
 
     def choose(self, notices: Sequence[Notice], least: Urgency, now: float) -> Utterance | None:
         """The most urgent news, if its time has come. What is less urgent than `least` is not."""
         self._said = {key: held for key, held in self._said.items() if now - held < _FORGET_S}
+        least = min(least, Urgency.ROUTE) if self._must_speak else least
         news = []
         for notice in notices:
             self._said |= {key: now for key in _stages(notice) if key in self._said}
@@ -39,7 +53,8 @@ class Announcer:
             if notice.urgency == Urgency.FAULT:
                 # It may not cut a hazard short, and must not be held up by a run of them.
                 self._remember(notice, now)
-                self._ends += self._duration_s(notice)
+                self._ends = max(self._ends, now) + self._duration_s(notice)
+                self._await_fault(notice)
                 return Utterance(notice.subject, capitalized(notice.text), notice.urgency, False)
         return None
 
@@ -62,7 +77,9 @@ class Announcer:
     def _may_begin(self, notice: Notice, notices: Sequence[Notice], now: float) -> bool:
         if notice.urgency < Urgency.FAULT and now - self._began < GAP_S:
             return False
-        if self._current is None or now >= self._ends:
+        if self._current is None or now >= max(self._ends, self._faults_end):
+            return True
+        if notice.urgency == Urgency.HAZARD and now >= self._ends:
             return True
         if notice.urgency == self._current.urgency == Urgency.HAZARD:
             # Against where the other is by now. Were each to cut in, none would be heard.
@@ -75,11 +92,23 @@ class Announcer:
         return notice.urgency > max(self._current.urgency, Urgency.ROUTE)
 
     def _say(self, notice: Notice, now: float) -> Utterance:
+        cut_off = [fault for fault, ends in self._faults if now < ends]
         if self._current and not self._was_heard(now):
-            self._said.pop(_stages(self._current)[-1], None)
+            cut_off.append(self._current)
+        for unheard in cut_off:
+            self._said.pop(_stages(unheard)[-1], None)
         self._remember(notice, now)
         self._current, self._began, self._ends = notice, now, now + self._duration_s(notice)
+        self._faults, self._faults_end, self._must_speak = [], -math.inf, False
+        if notice.urgency == Urgency.FAULT:
+            self._await_fault(notice)
         return Utterance(notice.subject, capitalized(notice.text), notice.urgency)
+
+    def _await_fault(self, fault: Notice) -> None:
+        """It counts as said only if nothing cuts in before `_ends`."""
+        self._faults.append((fault, self._ends))
+        begins = max(self._faults_end, self._ends - self._duration_s(fault))
+        self._faults_end = begins + _SLOWEST_VOICE * self._duration_s(fault)
 
     def _remember(self, notice: Notice, now: float) -> None:
         self._said = {key: held for key, held in self._said.items() if key[0] != notice.subject}

@@ -25,7 +25,7 @@ class Mixer:
         self._advice = Advice(0.0)
         self._speech = np.zeros(0, np.float32)
         self._beep = np.zeros((0, 2), np.float32)
-        self._time = self._advised_at = self._beeped_at = 0.0
+        self._time = self._advised_at = self._beeped_at = self._ticked_at = 0.0
         self._lock = threading.Lock()
 
     def follow(self, advice: Advice) -> None:
@@ -35,11 +35,14 @@ class Mixer:
         with self._lock:
             self._speech = samples if interrupts else np.concatenate([self._speech, samples])
 
-    def render(self, count: int) -> bytes:
-        """The next `count` frames, as 16-bit little-endian left and right."""
+    def render(self, count: int, may_beep: bool = True) -> bytes:
+        """The next `count` frames, as 16-bit little-endian left and right.
+
+        Unless it `may_beep`, no tick or tone begins, whatever the advice.
+        """
         with self._lock:
             speech, self._speech = self._speech[:count], self._speech[count:]
-        if len(speech) == 0 and len(self._beep) == 0:
+        if may_beep and len(speech) == 0 and len(self._beep) == 0:
             self._begin_beep()
         beep, self._beep = self._beep[:count], self._beep[count:]
         block = np.zeros((count, 2), np.float32)
@@ -53,12 +56,26 @@ class Mixer:
         # Both sounds say that all is well, so they stop if the advice does.
         if not advice.all_well or self._time - self._advised_at > _ADVICE_LASTS_S:
             return
-        if advice.cue is not None and self._settings.tone and not advice.hushed:
+        heartbeat_s = self._settings.heartbeat_s
+        if not advice.checked and 0 < heartbeat_s <= self._time - self._ticked_at:
+            # Also in place of one tone, which would otherwise vouch for the ground.
+            if quiet_s >= min(_TONE_PERIOD_S, heartbeat_s):
+                self._tick(_unchecked_tick())
+        elif advice.cue is not None and self._settings.tone and not advice.hushed:
             if quiet_s >= _TONE_PERIOD_S:
                 bearing = math.atan2(advice.cue[1], advice.cue[0])
                 self._beep, self._beeped_at = _pointer(bearing, advice.head_turn), self._time
-        elif 0 < self._settings.heartbeat_s <= quiet_s:
-            self._beep, self._beeped_at = _beep(1500, 0.02, _TICK_LEVEL, 0.0), self._time
+        elif advice.checked and 0 < heartbeat_s <= quiet_s:
+            self._tick(_beep(1500, 0.02, _TICK_LEVEL, 0.0))
+
+    def _tick(self, sound: np.ndarray) -> None:
+        self._beep, self._beeped_at, self._ticked_at = sound, self._time, self._time
+
+
+def _unchecked_tick() -> np.ndarray:
+    """Two knocks, an octave below the plain tick: the ground only looks flat."""
+    knock = _beep(750, 0.03, _TICK_LEVEL, 0.0)
+    return np.concatenate([knock, np.zeros((round(0.1 * RATE), 2), np.float32), knock])
 
 
 def _pointer(bearing: float, head_turn: float) -> np.ndarray:

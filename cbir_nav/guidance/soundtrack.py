@@ -1,27 +1,19 @@
 """What would have been heard, as a WAV file."""
 
 import collections
-import wave
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from cbir_nav.files import atomic_path
 from cbir_nav.guidance.mixer import Mixer
 from cbir_nav.guidance.notice import Advice
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.speech import RATE, Voice
+from cbir_nav.guidance.wav_file import WavWriter
 
 _LONGEST_PAUSE_S = 60
 _TAIL_S = 4
-
-
-def open_wav(file: BinaryIO) -> wave.Wave_write:
-    """For the mixer's blocks. The header is kept true after each one."""
-    sound = wave.open(file, "wb")  # noqa: SIM115
-    sound.setparams((2, 2, RATE, 0, "NONE", "not compressed"))
-    return sound
 
 
 @contextmanager
@@ -33,11 +25,12 @@ def open_soundtrack(
 
     def add(advice: Advice) -> None:
         times.append(round(advice.time * RATE))
-        sound.writeframesraw(mixer.render(min(times[-1] - times[0], _LONGEST_PAUSE_S * RATE)))
+        sound.write(mixer.render(min(times[-1] - times[0], _LONGEST_PAUSE_S * RATE)))
         mixer.follow(advice)
         if advice.utterance is not None:
             mixer.say(voice(advice.utterance.text), advice.utterance.interrupts)
 
-    with atomic_path(path) as scratch, scratch.open("wb") as file, open_wav(file) as sound:
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        sound = WavWriter(file)
         yield add
-        sound.writeframesraw(mixer.render(_TAIL_S * RATE))
+        sound.write(mixer.render(_TAIL_S * RATE))

@@ -1,25 +1,31 @@
-"""Playing guidance as it happens."""
+"""Playing guidance as it happens. The tick and the tone sound only while a warning could too."""
 
 import contextlib
-import queue
-import shlex
-import subprocess
+import struct
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.mixer import Mixer
-from cbir_nav.guidance.notice import Advice, Utterance
+from cbir_nav.guidance.notice import Advice, Urgency, Utterance
+from cbir_nav.guidance.player import Player
+from cbir_nav.guidance.playlist import Phrase, Playlist
 from cbir_nav.guidance.settings import SoundSettings
-from cbir_nav.guidance.soundtrack import open_wav
-from cbir_nav.guidance.speech import RATE, Voice, open_voice
+from cbir_nav.guidance.speech import RATE, Voice, checked_voice, open_voice
+from cbir_nav.guidance.wav_file import WavWriter, is_our_wav
+from cbir_nav.outputs import Outputs
 from cbir_nav.settings import setting
 
+SYNTHESIS_LIMIT_S = 3.0
+RETRY_S = 1.0
+
 _BLOCK = RATE // 50
-_PIPE_BYTES = 4096  # What waits in the pipe would still be heard after a hazard has cut in.
-_RETRY_S = 2.0
+_CLOSING_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -37,93 +43,136 @@ class SpeakerSettings(SoundSettings):
 
 
 class Speaker:
-    """One thread synthesizes and one plays. `report(what, fault)` gets "" once a fault is over."""
+    """One thread synthesizes and one plays. A phrase is heard in time, or not at all.
+
+    `report(what, text)` is called, from any thread, when the trouble with "speech", "player" or
+    "wav" changes; the text is "" once it is over. Trouble with "wav" does not stop the sound.
+    `voice` takes the place of the synthesizer that the settings name.
+    """
 
     def __init__(
-        self, settings: SpeakerSettings, language: str, report: Callable[[str, str], None]
+        self,
+        settings: SpeakerSettings,
+        language: str,
+        report: Callable[[str, str], None],
+        *,
+        voice: Voice | None = None,
     ) -> None:
+        self.phrases_lost = 0
+        """Phrases that went unheard. It rises when sound is back: then `Announcer.forget`."""
         self._settings, self._language, self._report = settings, language, report
-        self._mixer = Mixer(settings)
-        self._waiting: queue.SimpleQueue[tuple[Utterance, int] | None] = queue.SimpleQueue()
-        self._interruptions = 0
-        self._has_voice = True
+        self._voice = None if voice is None else checked_voice(voice)
+        self._mixer, self._playlist = Mixer(settings), Playlist()
+        self._player = None if settings.player == "none" else Player(settings.player)
+        self._troubles = dict.fromkeys(("speech", "player"), "")
+        self._trial: str | None = "1"
+        """A text that the voice must manage in time before it is trusted, or trusted again."""
+        self._lock = threading.Condition()
         self._closing = threading.Event()
-        self._player: subprocess.Popen[bytes] | None = None
-        self._player_started_at = -_RETRY_S
         self._streamer = threading.Thread(target=self._stream, daemon=True)
         self._streamer.start()
         threading.Thread(target=self._synthesize, daemon=True).start()
 
     def follow(self, advice: Advice) -> None:
-        # A tick with no voice behind it would promise warnings that cannot come.
-        self._mixer.follow(advice if self._has_voice else Advice(advice.time))
-        if advice.utterance is not None:
-            self._interruptions += advice.utterance.interrupts
-            self._waiting.put((advice.utterance, self._interruptions))
+        """Take the newest advice. It never waits for the voice or the player."""
+        with self._lock:
+            self._drop_if_late()
+            self._mixer.follow(advice)
+            if advice.utterance is not None:
+                self._playlist.add(advice.utterance, time.monotonic())
+                self._lock.notify()
 
     def close(self) -> None:
         self._closing.set()
-        self._waiting.put(None)
-        if self._player is not None:
-            self._player.kill()
-        self._streamer.join()
+        self._streamer.join(_CLOSING_S)
 
     def _synthesize(self) -> None:
-        voice: Voice | None = None
-        while (waiting := self._waiting.get()) is not None:
-            utterance, number = waiting
-            try:
-                voice = voice or open_voice(self._settings, self._language)
-                if number == self._interruptions:  # Else it was cut off before it began.
-                    self._mixer.say(voice(utterance.text), utterance.interrupts)
-                self._has_voice = True
-                self._report("speech", "")
-            except Exception as error:
-                self._has_voice = False
-                self._report("speech", f"cannot speak: {error}")
+        wait_s = 0.0
+        while not self._closing.is_set():
+            with self._lock:
+                phrase = self._lock.wait_for(lambda: self._playlist.to_synthesize, wait_s)
+                if phrase is None and self._trial is not None:  # It is in no list: never played.
+                    phrase = Phrase(Utterance("", self._trial, Urgency.SIGHT), time.monotonic())
+            wait_s = RETRY_S
+            if phrase is not None:
+                self._prepare(phrase)
+
+    def _prepare(self, phrase: Phrase) -> None:
+        text = phrase.utterance.text
+        try:
+            if self._voice is None:
+                self._voice = open_voice(self._settings, self._language, SYNTHESIS_LIMIT_S)
+            timed = Phrase(phrase.utterance, due=time.monotonic())
+            samples = self._voice(text)
+            if timed.is_late(time.monotonic()):
+                raise CbirNavError("the voice is too slow")
+        except Exception as error:  # A user's own voice may raise anything.
+            with self._lock:
+                self._playlist.give_up(phrase)
+                self._distrust_voice(text, f"cannot speak: {error}")
+        else:
+            with self._lock:
+                phrase.samples, self._trial = samples, None
+                self._state("speech", "")
 
     def _stream(self) -> None:
         with contextlib.ExitStack() as stack:
-            outlets: list[Callable[[bytes], None]] = []
-            if self._settings.player != "none":
-                outlets.append(self._play)
-            if self._settings.wav is not None:
-                try:
-                    file = stack.enter_context(Path(self._settings.wav).expanduser().open("wb"))
-                    outlets.append(stack.enter_context(open_wav(file)).writeframes)
-                except OSError as error:
-                    self._report("wav", f"cannot write {self._settings.wav}: {error.strerror}")
+            wav = self._open_wav(stack)
+            if self._player is not None:
+                stack.callback(self._player.close)
             due = time.monotonic()
-            while outlets and not self._closing.wait(max(due - time.monotonic(), 0)):
-                block = self._mixer.render(_BLOCK)
-                for outlet in tuple(outlets):
-                    try:
-                        outlet(block)
-                    except Exception as error:  # A full disk must not end the sound.
-                        outlets.remove(outlet)
-                        self._report("wav", f"cannot write {self._settings.wav}: {error}")
+            while not self._closing.wait(max(due - time.monotonic(), 0)):
+                block = self._next_block()
+                if self._player is not None:
+                    self._play(self._player, block)
+                try:
+                    if wav is not None:
+                        wav.write(block)
+                except (OSError, struct.error) as error:  # A full disk must not end the sound.
+                    wav = None
+                    self._report("wav", f"cannot write {self._settings.wav}: {error}")
                 due = max(due + _BLOCK / RATE, time.monotonic() - 1)
 
-    def _play(self, block: bytes) -> None:
-        """A player that ends, as when earphones are unplugged, is started again."""
-        running_s = time.monotonic() - self._player_started_at
+    def _next_block(self) -> bytes:
+        with self._lock:
+            self._drop_if_late()
+            audible = self._player is None or self._player.is_ready
+            speech = self._playlist.take(_BLOCK, time.monotonic()) if audible else np.zeros(0)
+            working = audible and self._trial is None
+            if working:
+                self.phrases_lost = self._playlist.lost
+            self._mixer.say(speech, interrupts=True)
+            return self._mixer.render(_BLOCK, may_beep=working and self._playlist.is_clear)
+
+    def _play(self, player: Player, block: bytes) -> None:
+        was_ready = player.is_ready
+        player.write(block)
+        with self._lock:
+            if was_ready and not player.is_ready:
+                self._playlist.drop()
+            self._state("player", player.trouble)
+
+    def _drop_if_late(self) -> None:
+        late = self._playlist.drop_if_late(time.monotonic())
+        if late is not None and late.samples is None:
+            self._distrust_voice(late.utterance.text, "cannot speak: the voice does not answer")
+
+    def _distrust_voice(self, text: str, trouble: str) -> None:
+        self._trial = text
+        self._state("speech", trouble)
+
+    def _state(self, what: str, trouble: str) -> None:
+        if self._troubles[what] != trouble:
+            self._troubles[what] = trouble
+            self._report(what, trouble)
+
+    def _open_wav(self, stack: contextlib.ExitStack) -> WavWriter | None:
+        if self._settings.wav is None:
+            return None
         try:
-            if self._player is None and running_s >= _RETRY_S:
-                self._player_started_at = time.monotonic()
-                self._player = subprocess.Popen(
-                    shlex.split(self._settings.player),
-                    stdin=subprocess.PIPE,
-                    bufsize=0,
-                    pipesize=_PIPE_BYTES,
-                )
-            elif self._player is not None and self._player.stdin is not None:
-                self._player.stdin.write(block)
-                if running_s > _RETRY_S:
-                    self._report("player", "")
-        except (OSError, ValueError, IndexError) as error:
-            if self._player is not None:
-                self._player.kill()
-                self._player.wait()
-            self._player = None
-            if not self._closing.is_set():
-                self._report("player", f"no sound: {self._settings.player!r} failed: {error}")
+            path = Path(self._settings.wav).expanduser()
+            Outputs("recording of guidance", is_ours=is_our_wav).check(path)
+            return WavWriter(stack.enter_context(path.open("wb", buffering=0)))
+        except (CbirNavError, OSError, RuntimeError) as error:
+            self._report("wav", f"cannot write {self._settings.wav}: {error}")
+            return None

@@ -93,3 +93,24 @@ def test_the_player_gets_the_sound_and_its_failure_is_reported(tmp_path):
     speaker.close()
     assert faults["player"].startswith("no sound")
     assert np.fromfile(tmp_path / "played", "<i2").any()
+
+
+def beeps(sound):
+    """The start in seconds and the pitch of each separate sound."""
+    loud = np.flatnonzero(sound.any(1))
+    for run in np.split(loud, np.flatnonzero(np.diff(loud) > RATE // 50) + 1):
+        spectrum = np.abs(np.fft.rfft(sound[run[0] : run[-1], 0], RATE))
+        yield run[0] / RATE, spectrum.argmax()
+
+
+@pytest.mark.parametrize("cue", [None, np.array([1.0, 0])])
+def test_unchecked_ground_has_a_low_double_tick_even_beside_the_tone(tmp_path, cue):
+    def ticks(checked):
+        sound = sound_of(tmp_path, steady(12, cue=cue, all_well=True, checked=checked))
+        return np.reshape([beep for beep in beeps(sound) if abs(beep[1] - 880) > 20], (-1, 2)).T
+
+    assert ticks(True)[1] == pytest.approx([1500] * 2 * (cue is None), abs=20)
+    starts, pitches = ticks(False)
+    assert pitches == pytest.approx([750] * 4, abs=20)
+    assert starts[1::2] - starts[::2] == pytest.approx([0.13] * 2, abs=0.01)
+    assert not sound_of(tmp_path, steady(12, cue=cue, checked=False)).any()
