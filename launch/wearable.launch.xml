@@ -32,8 +32,6 @@
        description="Parameters for which there is no argument"/>
   <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
   <arg name="use_odometry" default="false" description="Whether the rig has odometry"/>
-  <arg name="tilt_from_pose" default="true"
-       description="Follow a nodding camera by its pose in the map; false if there is an IMU"/>
   <arg name="image_transport" default="$(if $(equals $(var role) server) compressed auto)"
        description="Images to take: auto, raw or compressed"/>
   <arg name="segmentation" default="true" description="Whether segmentation_node runs"/>
@@ -42,7 +40,6 @@
   <group>
     <!-- ROS would offer the overlays and the wearer's position to anyone on the same network. -->
     <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST" if="$(equals $(var role) all)"/>
-    <set_parameter name="tilt_from_pose" value="$(var tilt_from_pose)"/>
 
     <include file="$(find-pkg-share cbir_nav)/launch/perception.launch.xml"
              unless="$(equals $(var role) wearer)"/>

@@ -68,7 +68,11 @@ class MountSettings(Settings):
         None, "Height of the camera above the ground", unit="m", low=0.02, high=20
     )
     camera_pitch_deg: float = setting(
-        0.0, "Tilt of the camera, positive down, to start from: the pictures correct it", unit="degrees", low=-89, high=89
+        0.0,
+        "Tilt of the camera, positive down; the pictures correct it",
+        unit="degrees",
+        low=-89,
+        high=89,
     )
 
     @property

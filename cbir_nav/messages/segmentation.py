@@ -24,7 +24,7 @@ TOPICS = {
     "obstacles/free_scan": Topic(
         _SCAN,
         "For clearing: how far the ground is seen to be clear. It stops "
-        "while the camera is covered or dark, so that Nav2 halts",
+        "while the camera is covered or dark or its tilt is unknown, so that Nav2 halts",
     ),
     "obstacles/points": Topic(CLOUD, "A column of points at each obstacle"),
     "obstacles/hazards": Topic(
@@ -56,7 +56,7 @@ def scene_messages(
             "obstacles/points": lambda: fields.cloud(ground, scene.points),
             "ground/costs": lambda: _grid(ground, costs),
         }
-        if scene.fault:
+        if scene.fault or not scene.health.may_clear:
             del makers["obstacles/free_scan"]
     makers |= {
         "segmentation/classes": lambda: fields.text("\n".join(scene.classes)),

@@ -23,7 +23,7 @@ class CoverDetector:
 
     def __init__(self) -> None:
         self._references: deque[_Detail] = deque(maxlen=_MOVES)
-        self._covered = np.zeros((1, 1), bool)
+        self._covered: np.ndarray = np.zeros((1, 1), bool)
         self._still_s = 0.0
 
     def update(

@@ -13,7 +13,6 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.motion.continuity import UNSTAMPED_GAP_S, gap_s
 from cbir_nav.motion.corners import Corners, select_corners
 from cbir_nav.motion.cover import CoverDetector
 from cbir_nav.motion.depth_plane import up_from_depth
@@ -24,6 +23,9 @@ from cbir_nav.motion.registration import FramePair
 from cbir_nav.motion.tilt import Tilt, TiltEstimator
 from cbir_nav.sources.frame import Frame
 
+_MAX_GAP_S = 3.0
+_UNSTAMPED_GAP_S = 0.1  # Assumed between frames whose stamps are missing or equal.
+_SAME_LENS = 0.05  # Of the focal length. The localizer refines a lens by less as it goes.
 _MEASURED_SIGMA_DEG, _STATED_SIGMA_DEG = 1.5, 15.0
 _MIN_PATH_CORNERS = 25
 _DEPTH_EVERY_S = 0.19
@@ -37,6 +39,8 @@ OnPath = Callable[[np.ndarray], np.ndarray]
 class CameraMotion:
     """What is known of the camera at one frame."""
 
+    is_first: bool
+    """Of an unbroken run of frames: nothing that earlier frames showed can be carried over."""
     tilt: Tilt
     step: GroundStep
     elapsed_s: float
@@ -48,11 +52,22 @@ class CameraMotion:
     covered: np.ndarray
     """A coarse boolean map over that picture of what is stuck before the lens."""
 
+    def is_covered(self, points: np.ndarray) -> np.ndarray:
+        """Which points (..., 3) of the optical frame lie behind that."""
+        shares = (np.nan_to_num(self.camera.project(points)) + 0.5) / self.camera.size
+        size = np.array(self.covered.shape[::-1])
+        column, row = np.moveaxis((shares * size).clip(0, size - 1).astype(int), -1, 0)
+        return self.covered[row, column]
+
 
 class MotionEstimator:
-    """Follows frames of which each `can_follow` the last. After a break, make a new one."""
+    """Follows one stream. A jump in time, or another lens or size, starts it afresh."""
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget earlier frames."""
         self._odometry, self._tilt, self._cover = VisualOdometry(), TiltEstimator(), CoverDetector()
         self._last: Frame | None = None
         self._since_depth_s = math.inf
@@ -78,6 +93,9 @@ class MotionEstimator:
         camera, stated = frame.camera, frame.mount
         if camera is None or stated is None:
             return None
+        is_first = self._last is None or not _can_follow(self._last, frame)
+        if is_first:
+            self.reset()
         elapsed_s, odometry = self._since_last(frame)
         rectified = rectify(frame.grey, camera, self._tilt.expected(stated))
         ground = None if ground is None else rectify_map(ground, camera)
@@ -86,9 +104,15 @@ class MotionEstimator:
 
         sigma_deg = _MEASURED_SIGMA_DEG if self._tilt.is_measured else _STATED_SIGMA_DEG
         tracking = self._odometry.track(rectified, corners, sigma_deg, odometry, elapsed_s)
-        self._tilt.predict(tracking.last_from_camera if tracking.rotation_known else None, elapsed_s)
+        self._tilt.predict(
+            tracking.last_from_camera if tracking.rotation_known else None, elapsed_s
+        )
         pair = tracking.pair
-        if not self._add_depth(frame.depth, camera, rectified.mount, elapsed_s) and pair and on_level:
+        if (
+            not self._add_depth(frame.depth, camera, rectified.mount, elapsed_s)
+            and pair
+            and on_level
+        ):
             self._tilt.add_plane(pair.measured_up)
         tilt = self._tilt.decide(rectified, stated, ground, map_from_camera)
 
@@ -96,15 +120,15 @@ class MotionEstimator:
         step = self._odometry.advance(rectified, tracking, odometry, on_level, elapsed_s)
         if pair and not tilt.known and angle_deg(-pair.fit.down, tilt.mount.up) > _SAME_PLANE_DEG:
             pair = None  # Its parallax would be laid on the wrong ground.
-        return CameraMotion(tilt, step, elapsed_s, pair, rectified.camera, covered)
+        return CameraMotion(is_first, tilt, step, elapsed_s, pair, rectified.camera, covered)
 
     def _since_last(self, frame: Frame) -> tuple[float, Pose | None]:
         """The seconds since the last frame, and `last_from_camera` by the frames' odometry."""
         last, self._last = self._last, frame
         if last is None:
-            return UNSTAMPED_GAP_S, None
+            return _UNSTAMPED_GAP_S, None
         before, now = last.odom_from_camera, frame.odom_from_camera
-        return gap_s(last, frame) or UNSTAMPED_GAP_S, before and now and before.inverse() @ now
+        return _gap_s(last, frame) or _UNSTAMPED_GAP_S, before and now and before.inverse() @ now
 
     def _corners(
         self, frame: RectifiedFrame, ground: np.ndarray | None, moving: np.ndarray, elapsed_s: float
@@ -127,6 +151,18 @@ class MotionEstimator:
         if up := up_from_depth(depth, camera, expected):
             self._tilt.add_plane(up)
         return up is not None
+
+
+def _gap_s(last: Frame, frame: Frame) -> float:
+    """Seconds from one frame to the next, or 0 if either has no stamp."""
+    return 0.0 if last.stamp is None or frame.stamp is None else frame.stamp - last.stamp
+
+
+def _can_follow(last: Frame, frame: Frame) -> bool:
+    old, new = last.camera, frame.camera
+    if old is None or new is None or (old.size, old.lens) != (new.size, new.lens):
+        return False
+    return abs(new.focal / old.focal - 1) < _SAME_LENS and 0 <= _gap_s(last, frame) <= _MAX_GAP_S
 
 
 def _underfoot(

@@ -6,6 +6,7 @@ where to look, and stands in when the ground shows nothing to follow.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -45,6 +46,11 @@ class GroundStep:
     velocity: np.ndarray
     """x, y in m/s along the new frame's axes, smoothed."""
     measured: bool
+    """If not, the camera is taken to go on as before, for a second."""
+
+    @cached_property
+    def ground_from_last(self) -> Pose:
+        return self.last_from_ground.inverse()
 
 
 class VisualOdometry:
@@ -154,4 +160,5 @@ def _planar(last_from_camera: Pose, mount: Mount) -> Pose:
     ground_from_last = mount.ground_from_camera @ last_from_camera.inverse()
     last_mount = Mount.from_up(mount.height_m, ground_from_last.rotation[2])
     yaw = (ground_from_last @ last_mount.ground_from_camera.inverse()).yaw
-    return Pose.planar(*ground_from_last.translation[:2], yaw).inverse()
+    x, y, _ = ground_from_last.translation
+    return Pose.planar(x, y, yaw).inverse()

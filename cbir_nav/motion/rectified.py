@@ -28,10 +28,12 @@ class RectifiedFrame:
     def remoteness(self, pixels: np.ndarray) -> np.ndarray:
         """Metres (n,) to the ground under pixels (n, 2); infinite above the horizon.
 
-        Sideways counts double, since what is beside the path may be a road or a wall.
+        Sideways counts double, since what is beside the path may be a road or a wall. All that
+        is within the camera's height of its foot is equally near.
         """
         x, y = self.mount.ground_points(self.camera, pixels).T
-        return np.nan_to_num(np.hypot(x, 2 * y), nan=np.inf, posinf=np.inf)
+        metres = np.maximum(np.hypot(x, 2 * y), self.mount.height_m)
+        return np.nan_to_num(metres, nan=np.inf, posinf=np.inf)
 
 
 def rectify(grey: np.ndarray, camera: Camera, mount: Mount) -> RectifiedFrame:

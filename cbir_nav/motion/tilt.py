@@ -4,7 +4,7 @@ Three kinds of evidence are weighed, the best first:
 
 - The *ground plane*, from motion or depth, is what ranges depend on, and is good to a degree.
 - *Gravity*, from a picture's edges or a pose in the map, is off the ground's normal on a hill.
-- The *horizon* only shows that the ground ends about where it should.
+- The *horizon* can only refute a tilt, by the ground that lies above it.
 """
 
 import math
@@ -16,7 +16,7 @@ from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.health import Fault, Health
 from cbir_nav.motion.direction import Direction
-from cbir_nav.motion.horizon import Horizon, check_horizon
+from cbir_nav.motion.horizon import ground_above_horizon
 from cbir_nav.motion.rectified import RectifiedFrame
 from cbir_nav.motion.up_filter import UpFilter, sigmas_deg
 from cbir_nav.motion.vanishing import up_from_edges
@@ -25,13 +25,17 @@ from cbir_nav.motion.vanishing import up_from_edges
 _PLANE_TOLERANCE_DEG = np.array([1.0, 2.5])  # Paths have a camber.
 _GRAVITY_TOLERANCE_DEG = np.array([6.0, 7.0])  # A hill of 1 in 10.
 _REPORTED_DEG = np.array([3.0, 5.0])
-_RELEASE = 0.5  # Of a tolerance: once it is exceeded, the error must shrink to this to be within it.
+_RELEASE = (
+    0.5  # Of a tolerance: once it is exceeded, the error must shrink to this to be within it.
+)
 
 _PLANE_SIGMA_DEG, _POSE_SIGMA_DEG = 0.5, 2.0
 _PLANE_DRIFT, _GRAVITY_DRIFT = 0.6, 0.5  # Degrees for the root of a metre travelled.
 _STEEPEST_DEG = 12.0
-_HORIZON_MARGIN_DEG = 20.0
+_UNCONFIRMED_MARGIN_DEG = 20.0
 _EDGES_EVERY_S, _EDGES_IN_DOUBT_S = 2.0, 0.19
+_CONFIRM_S = 0.55  # One picture's edges can mislead, so what they say must last this long.
+_CONFIRM_READINGS = 4
 _DISPUTE_S = 1.5  # A robot that a doubt has stopped gets no more planes, so the doubt must lapse.
 
 
@@ -58,7 +62,9 @@ class TiltEstimator:
         self._plane, self._gravity = UpFilter(_PLANE_DRIFT), UpFilter(_GRAVITY_DRIFT)
         self._cross_checked = False
         self._since_edges_s = math.inf
-        self._offset_deg = np.zeros(2)  # Of the last pitch and roll used, from those stated.
+        # Offsets of pitch and roll from those stated: the last one known, and the last one used.
+        self._offset_deg = self._guess_deg = np.zeros(2)
+        self._proposed_deg, self._proposed_s = np.zeros(2), 0.0  # By gravity, and for how long.
         self._corrected = False
 
     @property
@@ -68,11 +74,12 @@ class TiltEstimator:
 
     def expected(self, stated: Mount) -> Mount:
         """The next frame's mount, if the stated one is as wrong as it last was."""
-        return _turned(stated, self._offset_deg)
+        return _turned(stated, self._guess_deg)
 
     def predict(self, last_from_camera: Pose | None, elapsed_s: float) -> None:
         """Go on to the next frame. If its rotation is unknown, the head may now point anywhere."""
         self._since_edges_s += elapsed_s if last_from_camera else math.inf
+        self._proposed_s += elapsed_s
         for estimate in self._plane, self._gravity:
             if last_from_camera:
                 estimate.predict(last_from_camera, elapsed_s)
@@ -103,13 +110,10 @@ class TiltEstimator:
             return self._by_gravity(self._gravity.up, frame, stated, ground)
         if self._plane.up is not None:
             return self._unknown(stated, "the ground's motion gives", self._plane.up)
-        mount = self.expected(stated)
-        horizon = None if ground is None else check_horizon(ground, frame.camera, mount)
-        if horizon is Horizon.FITS:
-            return self._known(stated, self._offset_deg, _HORIZON_MARGIN_DEG)
-        if horizon is Horizon.CONFLICTS:
+        mount = _turned(stated, self._offset_deg)
+        if ground is not None and ground_above_horizon(ground, frame.camera, mount):
             return self._unknown(stated, "there is ground above its horizon")
-        return self._unknown(stated, "nothing in the pictures confirms it yet")
+        return self._known(stated, self._offset_deg, _UNCONFIRMED_MARGIN_DEG)
 
     def _measure_gravity(self, frame: RectifiedFrame, map_from_camera: Pose | None) -> None:
         """Edges take several milliseconds, so they are read only as often as there is need."""
@@ -136,7 +140,7 @@ class TiltEstimator:
     def _by_plane(self, plane: Direction, stated: Mount) -> Tilt:
         """The stated tilt gives way gradually, so that ranges do not jump as a head nods."""
         error = _error(plane, stated)
-        tolerance = np.maximum(_PLANE_TOLERANCE_DEG, 2.5 * np.array(sigmas_deg(plane)))
+        tolerance = np.maximum(_PLANE_TOLERANCE_DEG, 1.5 * np.array(sigmas_deg(plane)))
         return self._known(stated, error * np.clip(np.abs(error) / tolerance - 1, 0, 1))
 
     def _by_gravity(
@@ -144,31 +148,51 @@ class TiltEstimator:
     ) -> Tilt:
         error = _error(gravity, stated)
         tolerance = _GRAVITY_TOLERANCE_DEG * np.where(self._offset_deg, _RELEASE, 1)
-        offset = np.where(np.abs(error) > np.maximum(tolerance, 2 * np.array(sigmas_deg(gravity))), error, 0)
+        tolerance = np.maximum(tolerance, 2 * np.array(sigmas_deg(gravity)))
+        offset = np.where(np.abs(error) > tolerance, error, 0)
         if offset.any() and not self._cross_checked:
             return self._unknown(stated, "the picture's edges give", gravity)
+        if self._is_new(offset):
+            self._guess_deg = offset  # Obstacles are still marked, and best by this.
+            health = self._conflict(stated, "gravity gives", gravity)
+            return Tilt(_turned(stated, offset), health)
         # A model that calls everything ground says nothing against the edges.
-        if ground is not None and ground.min() < 0.5:
-            horizon = check_horizon(ground, frame.camera, _turned(stated, offset))
-            if horizon is Horizon.CONFLICTS:
-                return self._unknown(stated, "there is ground above its horizon")
+        if (
+            ground is not None
+            and ground.min() < 0.5
+            and ground_above_horizon(ground, frame.camera, _turned(stated, offset))
+        ):
+            return self._unknown(stated, "there is ground above its horizon")
         # Until the plane is measured, clear only what is clear by every account of the pitch.
         accounts = [0.0, error[0], *([_error(self._plane.up, stated)[0]] if self._plane.up else [])]
         return self._known(stated, offset, max(max(accounts) - offset[0], 0))
 
+    def _is_new(self, offset_deg: np.ndarray) -> bool:
+        """Whether gravity has only just begun to ask for this correction (2,)."""
+        if not offset_deg.any() or _within(offset_deg - self._offset_deg, _REPORTED_DEG):
+            return False
+        if not _within(offset_deg - self._proposed_deg, _GRAVITY_TOLERANCE_DEG):
+            self._proposed_deg, self._proposed_s = offset_deg, 0.0
+        return self._proposed_s < _CONFIRM_S and self._gravity.count < _CONFIRM_READINGS
+
     def _known(self, stated: Mount, offset_deg: np.ndarray, margin_deg: float = 0.0) -> Tilt:
         self._offset_deg, mount = offset_deg, _turned(stated, offset_deg)
+        self._proposed_deg = self._guess_deg = offset_deg
         limits = _REPORTED_DEG * (_RELEASE if self._corrected else 1)
         self._corrected = not _within(offset_deg, limits)
         text = f"the camera's tilt is measured as {_text(mount)}, not the stated {_text(stated)}"
         return Tilt(mount, Health.of({Fault.TILT_CORRECTED: text * self._corrected}), margin_deg)
 
     def _unknown(self, stated: Mount, reason: str, rival: Direction | None = None) -> Tilt:
-        mount = self.expected(stated)
+        self._guess_deg = self._offset_deg
+        return Tilt(self.expected(stated), self._conflict(stated, reason, rival))
+
+    def _conflict(self, stated: Mount, reason: str, rival: Direction | None) -> Health:
+        mount = _turned(stated, self._offset_deg)
         if rival is not None:
             reason += f" {_text(Mount.from_up(1, rival.vector))}"
-        text = f"the camera's tilt is unknown: it is taken as {_text(mount)}, but {reason}"
-        return Tilt(mount, Health.of({Fault.TILT_UNKNOWN: text}))
+        text = f"the camera's tilt is unknown: it was taken as {_text(mount)}, but {reason}"
+        return Health.of({Fault.TILT_UNKNOWN: text})
 
 
 def _error(up: Direction, stated: Mount) -> np.ndarray:

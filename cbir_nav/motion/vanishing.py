@@ -100,7 +100,8 @@ def _vanishing_points(segments: _Segments) -> tuple[list[Direction], np.ndarray]
 
     Every pair of the longest edges proposes one, so nothing is left to chance.
     """
-    points, supports = [], []
+    points: list[Direction] = []
+    supports = []
     weights = np.minimum(segments.lengths, 0.25)
     chances = 2 * _INLIER_SIGMAS * segments.sigmas / math.pi
     while len(points) < _MAX_POINTS and np.count_nonzero(weights) >= _MIN_SEGMENTS:

@@ -56,5 +56,11 @@ class Outputs:
 
 
 def mount_used(moment: Moment) -> Mount | None:
-    """The mount that placed the moment's results on the ground."""
-    return (moment.scene and moment.scene.mount) or moment.frame.mount
+    """The mount that links the camera to the ground frame in TF.
+
+    Where TF holds the camera's tilt, only that tilt, right or wrong, makes the ground frame level.
+    """
+    result = moment.scene or moment.recognition
+    if result is None or moment.frame.base_from_camera:
+        return moment.frame.mount
+    return result.mount or moment.frame.mount

@@ -16,6 +16,7 @@ _LEAST_POINTS = 4
 
 # Near the middle, since the sides of a person's box are background.
 _GRID = np.array([(x, y) for y in (-0.3, -0.12, 0.06, 0.24) for x in (-0.18, 0, 0.18)])
+_BACKGROUND = np.mgrid[0.08:0.92:9j, 0.1:0.9:7j].reshape(2, -1).T  # As shares of the picture.
 _PAIRS = [np.nonzero(axis[:, None] - axis > 0.3) for axis in _GRID.T]
 """The points that are far enough apart along x, and along y, to show a change of size."""
 
@@ -53,6 +54,12 @@ class DownscaledFrame:
             good = (kept.reshape(-1, 1) == 1) & (error.reshape(-1, 1) < 25)
             moved[usable] = np.where(good, (found.reshape(-1, 2) + 0.5) * self.step, np.nan)
         return moved
+
+    def pan(self, after: "DownscaledFrame", boxes: np.ndarray) -> np.ndarray:
+        """The median flow (2,), in pixels, of what is outside the boxes (n, 4)."""
+        points = _BACKGROUND * self.size
+        points[inside(points, boxes).any(1)] = np.nan
+        return np.nan_to_num(median((self.follow(after, points, points) - points).T))
 
 
 def flow_points(boxes: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """An object's velocity over the ground and its time to collision. A complex number is x + iy."""
 
+import cmath
 import math
 from typing import Literal
 
-from cbir_nav.recognition.ego_motion import Step
+from cbir_nav.motion.odometry import GroundStep
 from cbir_nav.recognition.result import Place
 
 Sizing = Literal["detector", "flow", "predicted"]
@@ -48,13 +49,17 @@ class VelocityFilter:
         self._position = self._velocity = self._relative = 0j
         self._age_s = self._unmeasured_s = 0.0
 
-    def update(self, place: Place, step: Step, dt: float, cut_off: bool, sizing: Sizing) -> None:
+    def update(
+        self, place: Place, step: GroundStep, dt: float, cut_off: bool, sizing: Sizing
+    ) -> None:
         """Take in this frame's place, after the camera has made `step`."""
-        self._position = (self._position + self._velocity * dt - step.shift) / step.turn
-        self._velocity /= step.turn
+        shift, own = complex(*step.last_from_ground.translation[:2]), complex(*step.velocity)
+        turn = cmath.rect(1, step.last_from_ground.yaw)
+        self._position = (self._position + self._velocity * dt - shift) / turn
+        self._velocity /= turn
         if step.measured and self._unmeasured_s:
             # Only the relative motion was known, and the camera's share of it was a guess.
-            self._velocity = self._relative / step.turn + step.velocity
+            self._velocity = self._relative / turn + own
         seen = complex(*place.position[:2])
         direction = seen / abs(seen)
         innovation = (seen - self._position) / direction
@@ -75,7 +80,7 @@ class VelocityFilter:
         self._velocity += direction * complex(
             along[1] * innovation.real, across[1] * innovation.imag
         )
-        self._relative = self._velocity - step.velocity
+        self._relative = self._velocity - own
         self._age_s += dt
         self._unmeasured_s = 0.0 if step.measured else self._unmeasured_s + dt
 

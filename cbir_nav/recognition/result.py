@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from cbir_nav.geometry.ground import Mount
 from cbir_nav.health import Health
 from cbir_nav.store.surroundings import Landmark
 
@@ -102,3 +103,5 @@ class Recognition:
     detector_age_s: float = 0.0
     """Since the last frame that the detector finished: whatever came later may be missing."""
     health: Health = field(default_factory=Health)
+    mount: Mount | None = None
+    """The mount that placed the objects: the stated height, with the tilt as it was measured."""

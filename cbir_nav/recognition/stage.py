@@ -7,17 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from cbir_nav.health import Health
+from cbir_nav.jit import compile_ahead
+from cbir_nav.motion.estimator import MotionEstimator
 from cbir_nav.networks.boxes import centres, clipped, shares_inside
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.detection import CombinedDetector, boxes_of
-from cbir_nav.recognition.labels import SIGNAL_WALK, SIGNALS, SIGNS
+from cbir_nav.recognition.labels import MOVERS, SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.landmarks import signal_windows, view_landmarks, with_blockers
 from cbir_nav.recognition.ranging import place_boxes
 from cbir_nav.recognition.result import Box, Detection, Recognition, SeenObject, Signal
 from cbir_nav.recognition.schedule import Schedule, Search
 from cbir_nav.recognition.settings import RecognitionSettings
-from cbir_nav.recognition.stream import Stream, bearing_deg
+from cbir_nav.recognition.stream import Stream, bearing_deg, box_mask, with_tilt
 from cbir_nav.recognition.text import TextReader
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
@@ -39,6 +42,7 @@ class Recognizer:
         self._schedule = Schedule(settings, background=background)
         self._ahead: Clock | None = None
         self.reset()
+        compile_ahead()
 
     def recognise(
         self,
@@ -57,12 +61,16 @@ class Recognizer:
         stream = self._follow(frame, search)
         if self._detector.signs:
             stream.read_signals(self._detector.signs)
+        motion = stream.follow_camera(surroundings.map_from_camera if surroundings else None)
+        frame = with_tilt(frame, motion)
         objects, signals = stream.report()
         return Recognition(
             tuple(objects),
             self._named(signals, windows, frame),
             tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
             stream.clock.time_s - stream.detected_s,
+            motion.tilt.health if motion else Health(),
+            frame.mount,
         )
 
     def search_ahead(
@@ -92,6 +100,12 @@ class Recognizer:
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
         found = self._detector.find(frame.bgr, self.settings.min_score, list(windows.values()))
+        motion = MotionEstimator().update(
+            frame,
+            box_mask(boxes_of([item for item in found if item.label in MOVERS]), frame.size),
+            map_from_camera=surroundings.map_from_camera if surroundings else None,
+        )
+        frame = with_tilt(frame, motion)
         places = place_boxes([d.label for d in found], boxes_of(found), frame.camera, frame.mount)
         objects = [
             SeenObject(next(self._ids), item.label, item.score, item.box, place)
@@ -101,6 +115,8 @@ class Recognizer:
             tuple(objects),
             self._named([_signal(o, frame) for o in objects if o.label in SIGNALS], windows, frame),
             tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
+            health=motion.tilt.health if motion else Health(),
+            mount=frame.mount,
         )
         return self.with_text(frame, recognition) if text else recognition
 

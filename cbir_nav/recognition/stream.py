@@ -1,16 +1,17 @@
 """The fast part, done for every frame: carrying boxes, placing them and timing signals."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from cbir_nav.geometry.pose import BODY_FROM_OPTICAL
+from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
+from cbir_nav.motion.estimator import CameraMotion, MotionEstimator
 from cbir_nav.networks.boxes import centres, clipped, overlaps
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.detection import boxes_of
-from cbir_nav.recognition.ego_motion import EgoMotion, Step
-from cbir_nav.recognition.labels import SIGNALS
+from cbir_nav.recognition.labels import MOVERS, SIGNALS
 from cbir_nav.recognition.ranging import cut_edges, place_boxes
 from cbir_nav.recognition.result import Detection, Place, SeenObject, Signal
 from cbir_nav.recognition.settings import RecognitionSettings
@@ -19,6 +20,7 @@ from cbir_nav.recognition.tracker import ObjectTrack, Tracker, colour_histograms
 from cbir_nav.sources.frame import Frame
 
 _MAX_HOPS = 4
+_MASK_CELLS = 64
 
 
 class Stream:
@@ -27,23 +29,19 @@ class Stream:
     def __init__(self, frame: Frame, settings: RecognitionSettings, ids: Iterator[int]) -> None:
         self.clock, self.detected_s = Clock(frame), 0.0
         self._frame, self._small = frame, flow.DownscaledFrame(frame)
-        self._settings, self._ego = settings, EgoMotion()
+        self._settings, self._estimator = settings, MotionEstimator()
         self._tracker = Tracker(frame.size, ids, settings.min_score)
-        self._step: Step | None = None
+        self._camera_motion: CameraMotion | None = None
         self.mark()
 
     def advance(self, frame: Frame) -> None:
-        """Carry every box to the next frame, and find how the camera has moved."""
-        before, small = self._frame, flow.DownscaledFrame(frame)
-        dt = self.clock.advance(frame)
-        boxes, background = self._tracker.boxes, self._ego.points(frame)
-        background[flow.inside(background, boxes).any(1)] = np.nan
-        moved = self._small.follow(small, background, self._ego.expected(before, background, dt))
-        pan = np.nan_to_num(flow.median((moved - background).T))
+        """Carry every box to the next frame."""
+        small, dt = flow.DownscaledFrame(frame), self.clock.advance(frame)
+        boxes = self._tracker.boxes
+        pan = self._small.pan(small, boxes)
         points = flow.flow_points(clipped(boxes, frame.size))
         held = self._small.follow(small, points, points + pan + self._tracker.drifts(dt)[:, None])
         self._tracker.move(flow.propagate(boxes, points, held, self._tracker.growths(dt)), pan, dt)
-        self._step = self._ego.step(before, frame, background, moved, dt) if self.clock.dt else None
         self._frame, self._small = frame, small
         self._since_mark.append(small)
         if len(self._since_mark) > _MAX_HOPS + 1:
@@ -60,6 +58,16 @@ class Stream:
         boxes = boxes_of(found)
         now = flow.propagate_through(boxes, self._since_mark)
         self._tracker.correct(found, now, colour_histograms(self._marked.bgr, boxes))
+
+    def follow_camera(self, map_from_camera: Pose | None) -> CameraMotion | None:
+        """Measure the camera's own motion and tilt at the present frame, by what is not moving."""
+        frame = self._frame
+        movers = self._tracker.boxes[[track.label in MOVERS for track in self._tracker.tracks]]
+        motion = self._estimator.update(
+            frame, box_mask(movers, frame.size), map_from_camera=map_from_camera
+        )
+        self._camera_motion = motion
+        return motion
 
     def read_signals(self, reader: SignReader) -> None:
         """A signal is read anew in every frame, so that its state never outlives its light."""
@@ -79,7 +87,7 @@ class Stream:
 
     def report(self) -> tuple[list[SeenObject], list[Signal]]:
         """The objects and the signals of the present frame."""
-        frame, tracks = self._frame, self._tracker.tracks
+        frame, tracks = with_tilt(self._frame, self._camera_motion), self._tracker.tracks
         boxes = clipped(self._tracker.boxes, frame.size)
         places = place_boxes([track.label for track in tracks], boxes, frame.camera, frame.mount)
         cuts = map(any, cut_edges(boxes, frame.size).tolist())
@@ -102,13 +110,28 @@ class Stream:
         self, track: ObjectTrack, place: Place | None, cut_off: bool
     ) -> tuple[tuple[float, float] | None, float | None]:
         """The velocity and the time to collision."""
-        if place is None or self._step is None or self.clock.dt is None:
+        motion = self._camera_motion
+        if place is None or motion is None or motion.is_first or self.clock.dt is None:
             return None, None
         kinematics = track.kinematics
-        kinematics.update(place, self._step, self.clock.dt, cut_off, self._tracker.sizing(track))
+        kinematics.update(place, motion.step, self.clock.dt, cut_off, self._tracker.sizing(track))
         return kinematics.velocity, kinematics.time_to_collision(
             place, self._settings.body_radius_m
         )
+
+
+def box_mask(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """A coarse float32 map over a picture of this width and height, which is 1 in boxes (n, 4)."""
+    mask = np.zeros((_MASK_CELLS, _MASK_CELLS), np.float32)
+    cells = clipped(boxes, size) * _MASK_CELLS / np.tile(size, 2)
+    for x1, y1, x2, y2 in cells.astype(int):
+        mask[y1 : y2 + 1, x1 : x2 + 1] = 1
+    return mask
+
+
+def with_tilt(frame: Frame, motion: CameraMotion | None) -> Frame:
+    """The frame with its mount as measured."""
+    return frame if motion is None else replace(frame, mount=motion.tilt.mount)
 
 
 def bearing_deg(frame: Frame, box: Sequence[float]) -> float | None:

@@ -1,4 +1,4 @@
-"""From likely about the ground, and marks on it, to scans, points, costs and hazards."""
+"""From the probabilities of ground, and marks on it, to scans, points, costs and hazards."""
 
 import math
 from dataclasses import dataclass, replace
@@ -36,9 +36,13 @@ def find_free_space(
     grid: PolarGrid,
     likely: GroundProbabilities,
     marks: Marks,
+    tilt_margin_deg: float,
     settings: SegmentationSettings,
 ) -> Scene:
-    """The scene with everything that is given in the ground frame."""
+    """The scene with everything that is given in the ground frame.
+
+    Ground is free only if it would also be for a camera that points `tilt_margin_deg` lower.
+    """
     sure = settings.min_confidence
     standing_m = _standing_things(grid, likely)
     kerb_m, kerb_bars = _kerbs(grid, likely, standing_m, sure)
@@ -47,19 +51,22 @@ def find_free_space(
     obstacle_m = np.minimum(blocked_m, np.where(kerb_bars, kerb_m, np.inf))
     obstacle_m[obstacle_m >= grid.max_range_m] = np.inf
 
-    clear = likely.seen & (likely.ground >= sure)
+    clear = likely.seen & (likely.ground >= sure) & scene.health.may_clear
     doubt_m = grid.first_range(~clear & np.logical_or.accumulate(grid.visible, 1))
     free_m = np.minimum(np.minimum(doubt_m, obstacle_m), grid.rings[-1]) - settings.cell_m / 2
     free_m[free_m <= grid.nearest_visible_m] = np.nan
     ranges = np.where(
         np.isinf(obstacle_m) & (np.isfinite(doubt_m) | np.isnan(free_m)), np.nan, obstacle_m
     )
+    free_m = _if_lower(free_m, grid, tilt_margin_deg)
     if not grid.is_circle:
         ranges[:_CLEARING_MARGIN] = ranges[-_CLEARING_MARGIN:] = np.nan
 
     scan = _scan(grid, np.maximum(ranges, _RANGE_MIN_M))
     costs = np.full(clear.shape, UNKNOWN, np.int8)
     free = clear & (likely.passable >= sure) & (grid.rings < blocked_m[:, None])
+    if tilt_margin_deg:
+        free &= grid.rings < free_m[:, None]
     costs[free] = likely.costs[free]
     costs[likely.seen & (likely.barred >= 0.5)] = LETHAL
     feet = Marks.along(grid, obstacle_m, PLAIN) + marks
@@ -73,6 +80,16 @@ def find_free_space(
         costs=_grid(grid, costs, feet.points[:, :2], settings.cell_m),
         hazards=_hazards(grid, marks + kerbs, standing_m),
     )
+
+
+def _if_lower(ranges_m: np.ndarray, grid: PolarGrid, margin_deg: float) -> np.ndarray:
+    """The ranges (bearings,) of the same pixels, if the camera points that much lower."""
+    if not margin_deg:
+        return ranges_m
+    height_m, lower = grid.mount.height_m, math.radians(margin_deg)
+    # To first order, which is exact straight ahead. What is behind the camera would only recede.
+    depressions = np.arctan2(height_m, ranges_m) + lower * grid.directions[:, 0].clip(0)
+    return np.maximum(height_m / np.tan(depressions), _RANGE_MIN_M)
 
 
 def _standing_things(grid: PolarGrid, likely: GroundProbabilities) -> np.ndarray:

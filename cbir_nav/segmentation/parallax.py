@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from cbir_nav.jit import compiled
+from cbir_nav.motion.registration import FramePair
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.registration import ViewPair
 from cbir_nav.segmentation.steps import Steps, detect_steps
 
 _SHIFTS_PX = np.r_[-25.5:-5:1.5, -5:6, 6.5:13:1.5].astype(np.float32)
@@ -25,20 +25,20 @@ _MAX_OFFSET_M = 0.25
 
 
 def steps_from_parallax(
-    grid: PolarGrid, pair: ViewPair, moving: np.ndarray, min_step_m: float
+    grid: PolarGrid, pair: FramePair, unusable: np.ndarray, min_step_m: float
 ) -> Steps:
-    """What is `moving` by itself, over the grid, has a parallax that says nothing of its height."""
+    """`unusable` (bearings, rings) is true on what is hidden, or moves by itself."""
     heights, sigmas = _heights(grid, pair, min_step_m)
-    heights[moving] = np.nan
+    heights[unusable] = np.nan
     heights -= _level_underfoot(grid, heights)
     # Errors are shared across a matching window, so a step must outlast one.
-    window = _CELL_PX * _WINDOW_CELLS[1] / pair.view.camera.focal
+    window = _CELL_PX * _WINDOW_CELLS[1] / pair.frame.camera.focal
     return detect_steps(grid, heights, sigmas, min_step_m, window)
 
 
-def _heights(grid: PolarGrid, pair: ViewPair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
+def _heights(grid: PolarGrid, pair: FramePair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
     """Heights over the grid, NaN where no texture tells them, and their standard deviations."""
-    camera, height_m = pair.view.camera, grid.mount.height_m
+    camera, height_m = pair.frame.camera, grid.mount.height_m
     epipole = camera.matrix @ pair.earlier_from_camera.inverse().translation
     pixels = camera.project(grid.in_camera).astype(np.float32)
     lever = cv2.magnitude(*(np.float32(epipole[2] * pixels[..., k] - epipole[k]) for k in range(2)))
@@ -68,20 +68,20 @@ def _level_underfoot(grid: PolarGrid, heights: np.ndarray) -> float:
     return level if abs(level) < _MAX_OFFSET_M else 0.0
 
 
-def _shifts(pair: ViewPair, epipole: np.ndarray, top: int) -> np.ndarray:
+def _shifts(pair: FramePair, epipole: np.ndarray, top: int) -> np.ndarray:
     """The parallax of each cell of the view, from the row `top` down."""
-    width, height = pair.view.camera.size
+    width, height = pair.frame.camera.size
     width, rows = width // _CELL_PX * _CELL_PX, (height - top) // _CELL_PX * _CELL_PX
     earlier_top = max(top - 28, 0)  # A drop was higher in the picture, and is sought there.
     size = width, height + 14 - earlier_top
     homography = np.array([[1, 0, 0], [0, 1, -earlier_top], [0, 0, 1]]) @ np.linalg.inv(
-        pair.earlier_from_view
+        pair.earlier_from_frame
     )
     earlier = cv2.warpPerspective(
         pair.earlier.grey, homography, size, borderMode=cv2.BORDER_REPLICATE
     )
     known = cv2.warpPerspective(np.ones_like(pair.earlier.grey), homography, size)
-    now, earlier = _texture(pair.view.grey[top : top + rows, :width]), _texture(earlier)
+    now, earlier = _texture(pair.frame.grey[top : top + rows, :width]), _texture(earlier)
 
     # A cell's pixels shift together, so they are sampled together, as the channels of one.
     now, earlier = np.ascontiguousarray(_cells(now)[::_CELL_PX, ::_CELL_PX]), _cells(earlier)

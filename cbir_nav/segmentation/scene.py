@@ -91,7 +91,7 @@ class Scene:
     fault: str = ""
     """Why the picture cannot be trusted, such as "too dark". Then no ground is free."""
     mount: Mount | None = None
-    """The mount that placed what follows."""
+    """The mount that placed what follows: the stated height, with the tilt as it was measured."""
     scan: Scan | None = None
     """For marking: finite at an obstacle, +inf where ground is seen to the end, else NaN."""
     free_scan: Scan | None = None

@@ -46,7 +46,4 @@ class SegmentationSettings(ModelSettings):
         2.1, "What hangs lower than this is in the way", unit="m", low=0.1, high=10
     )
     use_motion: bool = setting(True, "Find what does not move as the ground plane does")
-    tilt_from_pose: bool = setting(
-        False, "Take pitch and roll from the pose: for a wearable that has neither TF nor an IMU"
-    )
     use_map: bool = setting(True, "Given a pose, let the map's walls and stairs block the ground")

@@ -9,6 +9,7 @@ from recognition.scores import Tally, kitti_objects
 from recognition.walkers import crossing, filmed, stepping_out
 
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.health import Fault
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.overlay import draw
 from cbir_nav.recognition.schedule import Schedule
@@ -51,6 +52,17 @@ def test_the_cameras_own_motion_is_taken_out_of_a_velocity_but_not_a_collision(r
     assert np.hypot(*ahead.velocity) < 0.5
     assert ahead.time_to_collision_s == pytest.approx((4.2 - 0.6) / 1.4, rel=0.35)
     assert aside.time_to_collision_s is None
+
+
+def test_a_wrong_pitch_is_reported_and_then_corrected(recognizer):
+    walk = filmed([Person(7, 0)], make_walk(0, 2, step_m=0.2, pitch_deg=12, seed=4), seed=4)
+    for error_deg in -20, 20:
+        recognizer.reset()
+        seen = [recognizer.recognise(replace(f, mount=Mount(1.5, 12 + error_deg))) for f, _ in walk]
+        assert seen[0].health.faults == [Fault.TILT_UNKNOWN]
+        assert seen[-1].health.faults == [Fault.TILT_CORRECTED]
+        assert seen[-1].mount.pitch_deg == pytest.approx(12, abs=1.5)
+        assert people(seen[-1])[0].place.range_m == pytest.approx(4.85, rel=0.15)
 
 
 def test_someone_who_steps_into_view_is_reported_within_half_a_second(recognizer):

@@ -51,6 +51,14 @@ def without_depth(frames: list[Frame]):
     return [replace(frame, depth=None) for frame in frames]
 
 
+def towards_front(scan, step):
+    """The scan's median range on the bearings to the thing, as a share of its true range."""
+    ground_from_street = step.mount.ground_from_camera @ step.street_from_camera.inverse()
+    x, y, _ = ground_from_street.apply((FRONT_X, 0, 0))
+    ranges = scan.ranges[np.abs(scan.angles - np.arctan2(y, x)) < 0.04]
+    return np.median(np.nan_to_num(ranges)) / np.hypot(x, y)
+
+
 def range_to_front(scene, step):
     """The nearest obstacle in a narrow lane to the thing, as a share of its true range."""
     ground_from_street = step.mount.ground_from_camera @ step.street_from_camera.inverse()

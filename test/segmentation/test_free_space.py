@@ -98,8 +98,11 @@ def test_any_lens_and_mount_clear_only_ground_in_view(camera, height_m, pitch_de
     scene = segmenter.segment(frame)
     assert not np.isinf(scene.free_scan.ranges).any()
     assert not (scene.free_scan.ranges > scene.scan.ranges).any()
-    ends = np.pad(scene.free_scan.points, ((0, 0), (0, 1)))
-    assert camera.contains(mount.pixels(camera, ends), -2).all()
+    # A ray that doubt about the tilt has cut short may end below the picture, but runs into it.
+    rays = (
+        np.pad(scene.free_scan.points, ((0, 0), (0, 1))) * np.geomspace(1, 240, 500)[:, None, None]
+    )
+    assert camera.contains(scene.mount.pixels(camera, rays), -2).any(0).all()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,97 @@
+"""The camera's own motion and tilt, against the rendered street's truth."""
+
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.health import Fault
+from cbir_nav.motion.estimator import MotionEstimator
+from cbir_nav.simulation.street import Street, film, make_walk
+
+CAMERA = Camera.pinhole(400, 300, 288.0)
+NO_MOVERS = np.zeros((8, 8), np.float32)
+
+
+@cache
+def walk():
+    steps = make_walk(2, 4, pitch_deg=15, sway=3, seed=5)
+    return steps, list(film(Street(5), steps, CAMERA, depth=True))
+
+
+def stated(frames, pitch_deg, roll_deg=0):
+    return [replace(f, mount=Mount(1.5, pitch_deg, roll_deg), depth=None) for f in frames]
+
+
+def motions(frames, **given):
+    estimator = MotionEstimator()
+    return [estimator.update(frame, NO_MOVERS, **given) for frame in frames]
+
+
+def without_edges(frame):
+    """A picture of gravel, as it were."""
+    noise = np.random.default_rng(0).integers(0, 256, frame.grey.shape, np.uint8)
+    return replace(frame, image=cv2.GaussianBlur(noise, (3, 3), 0))
+
+
+@pytest.mark.parametrize(("pitch_deg", "roll_deg"), [(15, 0), (-5, 0), (35, 0), (10, 12)])
+def test_travel_and_tilt_are_measured_whatever_is_stated(pitch_deg, roll_deg):
+    steps, frames = walk()
+    run = motions(stated(frames, pitch_deg, roll_deg))
+    travel_m = sum(np.linalg.norm(motion.step.last_from_ground.translation) for motion in run)
+    path = np.diff([step.street_from_camera.translation[:2] for step in steps], axis=0)
+    assert travel_m == pytest.approx(np.linalg.norm(path, axis=1).sum(), rel=0.06)
+    tilt, true = run[-1].tilt, steps[-1].mount
+    assert tilt.mount.pitch_deg == pytest.approx(true.pitch_deg, abs=1.2)
+    assert tilt.mount.roll_deg == pytest.approx(true.roll_deg, abs=2.5)
+    assert tilt.health.faults == ([] if pitch_deg == 15 else [Fault.TILT_CORRECTED])
+
+
+def test_the_same_frames_give_the_same_numbers():
+    frames = stated(walk()[1], 0)
+    for one, other in zip(motions(frames), motions(frames), strict=True):
+        assert one.tilt == other.tilt
+        assert np.array_equal(one.step.velocity, other.step.velocity)
+
+
+def test_a_jump_in_time_or_another_lens_starts_afresh():
+    first, second, *_ = walk()[1]
+    zoomed = replace(second, camera=Camera.pinhole(400, 300, 400.0))
+    followers = second, replace(second, stamp=0.0), replace(second, stamp=first.stamp + 9), zoomed
+    assert [motions([first, f])[1].is_first for f in followers] == [False, True, True, True]
+    assert motions([replace(first, mount=None), replace(first, camera=None)]) == [None, None]
+
+
+def test_a_still_cameras_edges_dispute_a_wrong_tilt_and_then_correct_it():
+    frame = stated(walk()[1], 0)[0]
+    run = motions([replace(frame, stamp=k / 10) for k in range(9)])
+    assert run[0].tilt.health.faults == [Fault.TILT_UNKNOWN]
+    assert run[-1].tilt.health.faults == [Fault.TILT_CORRECTED]
+    assert run[-1].tilt.mount.pitch_deg == pytest.approx(walk()[0][0].mount.pitch_deg, abs=1.5)
+
+
+def test_with_no_evidence_the_stated_tilt_stands_with_a_wide_margin():
+    (motion,) = motions([without_edges(stated(walk()[1], 0)[0])])
+    assert (motion.tilt.mount, motion.tilt.health.faults) == (Mount(1.5, 0), [])
+    assert motion.tilt.margin_deg == 20
+
+
+def test_ground_above_the_horizon_refutes_a_tilt():
+    frame = without_edges(stated(walk()[1], 0)[0])
+    (motion,) = motions([frame], ground=np.ones((30, 40), np.float32))
+    assert not motion.tilt.health.may_clear
+
+
+@pytest.mark.parametrize("witness", ["depth", "pose"])
+def test_depth_or_a_pose_gives_the_tilt_where_there_are_no_edges(witness):
+    step, frame = (part[0] for part in walk())
+    depth = frame.depth if witness == "depth" else None
+    frame = replace(without_edges(frame), mount=Mount(1.5, 0), depth=depth)
+    pose = step.street_from_camera if witness == "pose" else None
+    tilt = motions([replace(frame, stamp=k / 10) for k in range(9)], map_from_camera=pose)[-1].tilt
+    assert tilt.health.faults == [Fault.TILT_CORRECTED]
+    assert tilt.mount.pitch_deg == pytest.approx(step.mount.pitch_deg, abs=1)
