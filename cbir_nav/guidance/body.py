@@ -31,6 +31,8 @@ class Body:
         """The body's direction in the map, in radians."""
         self.head_turn = 0.0
         """How far to the left of that the camera looks."""
+        self.standing = False
+        """Whether the last stride's poses show that the wearer is not walking."""
 
     def move(self, map_from_camera: Pose, sigma_m: float, now: float) -> None:
         if (
@@ -43,7 +45,11 @@ class Body:
         right = map_from_camera.rotation[:, 0]
         looking = math.atan2(right[0], -right[1])
         if self._head_mounted and self._trail:
-            self.head_turn = self._head_turn(looking, self.position[:2], now)
+            then, start = self._trail[0]
+            stride = self.position[:2] - start
+            least_m = max(_WALKING_M_PER_S * max(now - then, _STRIDE_S), 2 * sigma_m)
+            self.standing = math.hypot(*stride) <= least_m
+            self.head_turn = self._head_turn(looking, stride, now)
         self.yaw = wrap(looking - self.head_turn)
         self._trail.append((now, self.position[:2]))
         while len(self._trail) > 1 and now - self._trail[1][0] >= _STRIDE_S:
@@ -51,6 +57,7 @@ class Body:
 
     def lose(self) -> None:
         self.position, self.sigma_m, self.head_turn = None, math.inf, 0.0
+        self.standing = False
         self._trail.clear()
 
     def from_ground(self, points: ArrayLike) -> np.ndarray:
@@ -64,12 +71,9 @@ class Body:
         assert self.position is not None
         return _turned(np.asarray(points)[..., :2] - self.position[:2], -self.yaw)
 
-    def _head_turn(self, looking: float, position: np.ndarray, now: float) -> float:
-        then, start = self._trail[0]
-        east, north = position - start
-        least_m = max(_WALKING_M_PER_S * max(now - then, _STRIDE_S), 2 * self.sigma_m)
-        if math.hypot(east, north) > least_m:
-            turn = wrap(looking - math.atan2(north, east))
+    def _head_turn(self, looking: float, stride: np.ndarray, now: float) -> float:
+        if not self.standing:
+            turn = wrap(looking - math.atan2(stride[1], stride[0]))
             # No neck turns further: the wearer is stepping sideways or back.
             if abs(turn) < _NECK:
                 return turn

@@ -32,7 +32,8 @@ def _covers(clear: Scan | None, scene: Scene, body: Body) -> bool:
     """Whether, across the wearer's width, the ground is clear that far or ends at an obstacle."""
     if clear is None or scene.scan is None:
         return False
-    points = body.to_ground(_ACROSS)
+    # Someone who stands and looks about, as at a crossing, has no way but the one they face.
+    points = _ACROSS if body.standing else body.to_ground(_ACROSS)
     clear_m, obstacle_m = _ranges_towards(clear, points), _ranges_towards(scene.scan, points)
     covered = (clear_m >= _REACH_M) | (obstacle_m <= np.fmax(clear_m, _REACH_M) + _FOOT_M)
     return bool(covered.mean() >= _LEAST_SHARE)

@@ -89,6 +89,10 @@ class Guide:
             health=health,
         )
 
+    def say_afresh(self) -> None:
+        """Sound was lost, so take nothing as heard: whatever is still true is said again."""
+        self._announcer.forget()
+
     def where_am_i(self, now: float) -> str:
         body = self.situation.body
         return self._reply(

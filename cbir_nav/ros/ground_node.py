@@ -41,6 +41,7 @@ class GroundNode(CameraNode[P]):
 
     def _on_area(self, message: Any) -> None:
         self.runner.upstream.area = unpacked(message, Area)
+        self.monitor.values["has_map"] = True
 
     def _on_map_points(self, message: Any) -> None:
         self.runner.upstream.map_points = positions(read_cloud(message))

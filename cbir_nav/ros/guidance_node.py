@@ -34,10 +34,11 @@ class GuidanceNode(BaseNode):
         self._part = part = GuidancePart(guide)
         self._now = (lambda: part.timeline.time_s) if self._lock_step else Stopwatch(self)
         self._speaker = Speaker(self.settings, guide.phrases.language, self._on_sound_fault)
+        self._phrases_lost = 0
         self._reading: tuple[Any, float] | None = None
         self._reader = self.create_client(Trigger, "objects/read_text")
         self.advertise(TOPICS)
-        self.listen(AREA, UInt8MultiArray, lambda m: guide.use_area(unpacked(m, Area)), depth=1)
+        self.listen(AREA, UInt8MultiArray, self._on_area, depth=1)
         for name in PARTS:
             depth = 100 if self._lock_step else 1
             self.listen(f"{name}/report", UInt8MultiArray, self._on_report, depth)
@@ -59,6 +60,10 @@ class GuidanceNode(BaseNode):
     def close(self) -> None:
         self._speaker.close()
 
+    def _on_area(self, message: Any) -> None:
+        self._guide.use_area(unpacked(message, Area))
+        self.monitor.values["has_map"] = True
+
     def _on_report(self, message: Any) -> None:
         report = unpacked(message, Report)
         if self._lock_step:
@@ -73,6 +78,9 @@ class GuidanceNode(BaseNode):
         now = self._now()
         self._collect_reading(now)
         if not self._lock_step:
+            if self._phrases_lost != (lost := self._speaker.phrases_lost):
+                self._phrases_lost = lost
+                self._guide.say_afresh()
             self._tell(
                 self._guide.advise(now, self.monitor.health().only(Fault.NO_SOUND)), self.now_ns()
             )

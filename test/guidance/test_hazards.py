@@ -139,8 +139,9 @@ def test_bearings_are_from_the_way_of_travel_while_the_head_is_turned():
     # The head looks 60 degrees to the left, straight at someone.
     for head_mounted, hour in [(True, 10), (False, 12)]:
         walker = Walker([], head_mounted=head_mounted)
-        walker.walk_to(4, 0, look_deg=60)
-        heard = walker.walk_to(4.3, 0, look_deg=60, objects=[thing(6.2)])
+        unseen = walker.walk_to(8, 0, look_deg=60)
+        assert unseen == ["Cannot see the way ahead"] * head_mounted
+        heard = walker.walk_to(8.3, 0, look_deg=60, objects=[thing(6.2)])
         assert heard == [f"Person, {hour} o'clock, 6 metres"]
 
 
