@@ -16,7 +16,6 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
-  <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
@@ -35,6 +34,8 @@
 
   <!-- Speech also needs espeak-ng, which has no rosdep key. -->
   <exec_depend>alsa-utils</exec_depend>
+
+  <test_depend>tf2_ros_py</test_depend>
 
   <!-- From pip, into the venv of docs/install.md, since rosdep has no key for Ubuntu's package or
        that is too old: backports.zstd huggingface_hub lz4 numba onnx onnxruntime

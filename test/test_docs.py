@@ -17,6 +17,7 @@ from cbir_nav.sources.calibration import write_camera
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = ROOT / "test" / "released_examples.md"
 DEMO = re.findall(r"cbir-nav demo --out (\S+)", (ROOT / "Makefile").read_text())[0]
 # The first is run once for all pages. The others never end, or take an hour, and have own tests.
 NOT_HERE = ("cbir-nav demo", "cbir-nav serve", "cbir-nav train prepare", "cbir-nav train network")
@@ -69,7 +70,9 @@ def folder(tmp_path_factory, street, mapping_steps, second_steps, second_frames,
     return folder
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in (*PAGES, RELEASED) if any(examples(p))], ids=lambda p: p.name
+)
 def test_a_pages_examples_run(page, folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     if page.name == "wearable.md":

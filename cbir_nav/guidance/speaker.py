@@ -47,7 +47,8 @@ class Speaker:
 
     `report(what, text)` is called, from any thread, when the trouble with "speech", "player" or
     "wav" changes; the text is "" once it is over. Trouble with "wav" does not stop the sound.
-    `voice` takes the place of the synthesizer that the settings name.
+    `voice` takes the place of the synthesizer that the settings name. `follow` calls `on_loss`
+    when sound is back after phrases went unheard: give it `Guide.say_afresh`.
     """
 
     def __init__(
@@ -57,9 +58,11 @@ class Speaker:
         report: Callable[[str, str], None],
         *,
         voice: Voice | None = None,
+        on_loss: Callable[[], None] = lambda: None,
     ) -> None:
         self.phrases_lost = 0
-        """Phrases that went unheard. It rises when sound is back: then `Announcer.forget`."""
+        """Phrases that went unheard. It rises when sound is back."""
+        self._on_loss, self._losses_told = on_loss, 0
         self._settings, self._language, self._report = settings, language, report
         self._voice = None if voice is None else checked_voice(voice)
         self._mixer, self._playlist = Mixer(settings), Playlist()
@@ -81,6 +84,9 @@ class Speaker:
             if advice.utterance is not None:
                 self._playlist.add(advice.utterance, time.monotonic())
                 self._lock.notify()
+        if self._losses_told != (lost := self.phrases_lost):
+            self._losses_told = lost
+            self._on_loss()
 
     def close(self) -> None:
         self._closing.set()

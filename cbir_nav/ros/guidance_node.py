@@ -33,8 +33,9 @@ class GuidanceNode(BaseNode):
         self._guide = guide = Guide(self.settings)
         self._part = part = GuidancePart(guide)
         self._now = (lambda: part.timeline.time_s) if self._lock_step else Stopwatch(self)
-        self._speaker = Speaker(self.settings, guide.phrases.language, self._on_sound_fault)
-        self._phrases_lost = 0
+        self._speaker = Speaker(
+            self.settings, guide.phrases.language, self._on_sound_fault, on_loss=guide.say_afresh
+        )
         self._reading: tuple[Any, float] | None = None
         self._reader = self.create_client(Trigger, "objects/read_text")
         self.advertise(TOPICS)
@@ -78,9 +79,6 @@ class GuidanceNode(BaseNode):
         now = self._now()
         self._collect_reading(now)
         if not self._lock_step:
-            if self._phrases_lost != (lost := self._speaker.phrases_lost):
-                self._phrases_lost = lost
-                self._guide.say_afresh()
             self._tell(
                 self._guide.advise(now, self.monitor.health().only(Fault.NO_SOUND)), self.now_ns()
             )

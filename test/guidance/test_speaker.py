@@ -48,17 +48,16 @@ class Wearer:
         command = shlex.join([sys.executable, "-S", "-c", PLAYER, str(folder)])
         settings = SpeakerSettings(player=command, heartbeat_s=0.1)
         self.troubles, self.true, self._folder = {}, [], folder
-        self.speaker = Speaker(settings, "en", self.troubles.__setitem__, voice=voice)
-        self.close, self._announcer, self._lost = self.speaker.close, Announcer(220), 0
+        self._announcer = announcer = Announcer(220)
+        report = self.troubles.__setitem__
+        self.speaker = Speaker(settings, "en", report, voice=voice, on_loss=announcer.forget)
+        self.close = self.speaker.close
 
     def until(self, condition):
         deadline = time.monotonic() + 60
         while not condition():
             now = time.monotonic()
             assert now < deadline, self.troubles
-            if self._lost != (lost := self.speaker.phrases_lost):
-                self._lost = lost
-                self._announcer.forget()
             utterance = self._announcer.choose(self.true, Urgency.SIGHT, now)
             self.speaker.follow(Advice(now, utterance, all_well=True))
             time.sleep(0.01)
