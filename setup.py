@@ -31,6 +31,7 @@ setup(
         "huggingface_hub",
         "jinja2",
         "lz4",
+        "msgspec",
         "numba",
         "numpy>=1.26",
         "onnx",
