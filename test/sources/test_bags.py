@@ -282,7 +282,7 @@ def test_an_imu_gives_the_tilt(has_orientation, bag):
         imu["linear_acceleration"] = dict(zip("xyz", 9.81 * nodding.rotation[2], strict=True))
     write(bag, [("/imu", 100, Message("sensor_msgs/msg/Imu", imu)), *records_of([SMALL])])
     (frame,) = read_frames([bag], mount=Mount(1.5, 10))
-    assert frame.mount.pitch_deg == pytest.approx(17)
+    assert frame.mount.pitch_deg == pytest.approx(7)
 
 
 def test_two_cameras_or_none_list_the_topics_and_the_option(bag, street_map, far_off):

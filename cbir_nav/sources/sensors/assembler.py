@@ -10,7 +10,6 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.geometry.pose import Pose
 from cbir_nav.sources.calibration import camera_from_info, fit_camera
 from cbir_nav.sources.frame import Frame, GpsFix
 from cbir_nav.sources.sensors.history import JUMP_S, CameraClock, History
@@ -155,12 +154,9 @@ class FrameAssembler:
         up = self._tilt.history.nearest(stamp, 2 * _SAME_MOMENT_S)
         if mount is None or up is None:
             return mount
-        if not (rig.camera_frame == self._imu_frame and "optical" in rig.camera_frame):
-            base_from_camera = rig.camera_in(rig.base_frame, stamp) or mount.ground_from_camera
-            base_from_imu = rig.tree.lookup(rig.base_frame, self._imu_frame, stamp) or Pose()
-            up = base_from_camera.rotation.T @ base_from_imu.rotation @ up
+        up = rig.up_in_camera(up, self._imu_frame, mount, stamp)
         with self._noting("imu axes"):
-            if up @ mount.ground_from_camera.rotation[2] < _COS_MAX_IMU_TILT:
+            if up @ mount.up < _COS_MAX_IMU_TILT:
                 raise CbirNavError("the IMU says that the camera lies on its side; check its axes")
             return Mount.from_up(mount.height_m, up)
         return mount

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose, footing
@@ -77,6 +79,27 @@ class Rig:
             return None
         return Mount.from_up(float(found.translation[2]), found.rotation[2])
 
+    def up_in_camera(
+        self, up: np.ndarray, imu_frame: str, mount: Mount, stamp: float
+    ) -> np.ndarray:
+        """An IMU's up direction (3,), turned from its own frame into the optical one.
+
+        An IMU that TF does not place is taken to be inside the camera, unless there is a base for
+        it to be on. Its axes are then body or optical ones, whichever fit `mount` better.
+        """
+        base_from_camera = self.camera_in(self.base_frame, stamp)
+        base_from_imu = self.tree.lookup(self.base_frame, imu_frame, stamp)
+        if base_from_camera and base_from_imu:
+            return base_from_camera.rotation.T @ base_from_imu.rotation @ up
+        if camera_from_imu := self.tree.lookup(self.camera_frame, imu_frame, stamp):
+            up, imu_frame = camera_from_imu.rotation @ up, self.camera_frame
+        elif base_from_imu or (base_from_camera and not _names_a_camera(imu_frame)):
+            base_from_camera = base_from_camera or mount.ground_from_camera
+            return base_from_camera.rotation.T @ (base_from_imu or Pose()).rotation @ up
+        if "optical" in imu_frame:
+            return up
+        return max(up, BODY_FROM_OPTICAL.rotation.T @ up, key=lambda reading: reading @ mount.up)
+
     def odom_from_camera(self, stamp: float) -> Pose | None:
         """Without TF, a stated mount stands above the base and faces the way that it drives."""
         moved = self.poses.at(stamp)
@@ -93,6 +116,10 @@ class Rig:
         moved_from_base = self.tree.lookup(moved_frame, self.base_frame, stamp) or Pose()
         # Visual odometry moves an optical frame, whose x axis is not the way forward.
         self.odometer.add(stamp, footing(as_optical(odom_from_moved @ moved_from_base, "")))
+
+
+def _names_a_camera(frame_id: str) -> bool:
+    return "cam" in frame_id or "optical" in frame_id
 
 
 def as_optical(base_from_frame: Pose, frame_id: str) -> Pose:
