@@ -102,12 +102,13 @@ def photographs(folder, count):
 def cleared_m2(scene, frame, forbidden):
     """The area that the clearing scan or the grid calls free: in all, and where it must not."""
     places = np.mgrid[0:REACH_M:CELL_M, -REACH_M:REACH_M:CELL_M].reshape(2, -1).T + CELL_M / 2
-    pixels = frame.mount.pixels(frame.camera, np.pad(places, ((0, 0), (0, 1))))
+    pixels = scene.mount.pixels(frame.camera, np.pad(places, ((0, 0), (0, 1))))
     near = frame.camera.contains(pixels, 1) & (np.hypot(*places.T) < REACH_M)
     places, (columns, rows) = places[near], np.rint(pixels[near]).astype(int).T
     scan = scene.free_scan
     reach_m = np.interp(np.arctan2(places[:, 1], places[:, 0]), scan.angles, scan.ranges)
-    free = (np.hypot(*places.T) < reach_m) | (scene.costs.at(places) == 0)
+    costs = scene.costs.at(places)
+    free = (np.hypot(*places.T) < reach_m) | ((costs >= 0) & (costs < 100))
     return np.array([free.sum(), (free & forbidden[rows, columns]).sum()]) * CELL_M**2
 
 

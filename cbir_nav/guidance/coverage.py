@@ -11,6 +11,7 @@ _REACH_M = 3.0
 """The way is judged this far ahead: whatever is nearer has passed that line already."""
 _ACROSS = np.column_stack([np.full(17, _REACH_M), np.linspace(-HALF_WIDTH_M, HALF_WIDTH_M, 17)])
 _LEAST_SHARE = 0.85  # The rest could hide no more than a thin post.
+_CHECKED_M = 2.0  # Parallax reaches about 3 m, and the wearer walks on between its measurements.
 _FOOT_M = 0.8  # The ground at an obstacle's foot is seldom sure.
 
 
@@ -25,7 +26,12 @@ def coverage_health(scene: Scene, body: Body) -> Health:
 
 def way_is_checked(scene: Scene, body: Body) -> bool:
     """Whether motion or depth has found the way ahead flat, and not only its appearance."""
-    return scene.shape_checked
+    if scene.checked_scan is None or scene.scan is None:
+        return False
+    points = body.to_ground(_ACROSS)
+    flat_m, obstacle_m = (_ranges_towards(s, points) for s in (scene.checked_scan, scene.scan))
+    checked = (flat_m >= _CHECKED_M) | (obstacle_m <= flat_m + _FOOT_M)
+    return bool(checked.mean() >= _LEAST_SHARE)
 
 
 def _covers(clear: Scan | None, scene: Scene, body: Body) -> bool:

@@ -1,6 +1,8 @@
 """A `Scene` as messages."""
 
 from collections.abc import Callable, Container
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -26,13 +28,22 @@ TOPICS = {
         "For clearing: how far the ground is seen to be clear. It stops "
         "while the camera is covered or dark or its tilt is unknown, so that Nav2 halts",
     ),
+    "obstacles/checked_scan": Topic(
+        _SCAN,
+        "As much of `obstacles/free_scan` as motion or depth has measured to be flat; "
+        "NaN where ground only looks free. It stops when that does",
+    ),
     "obstacles/points": Topic(CLOUD, "A column of points at each obstacle"),
     "obstacles/hazards": Topic(
         CLOUD,
         "The near edges of hazards. Points with one `id` belong together; `kind` counts from 0 "
         f"through {', '.join(HAZARD_KINDS)}",
     ),
-    "ground/costs": Topic(_GRID, "0 is free, 100 lethal and -1 unknown", latched=True),
+    "ground/costs": Topic(
+        _GRID,
+        "0 is free and checked, `unchecked_cost` only looks free, 100 is lethal and -1 unknown",
+        latched=True,
+    ),
     "segmentation/classes": Topic(STRING, "One class name a line", latched=True),
     "segmentation/labels": Topic(IMAGE, "Each pixel's line of `segmentation/classes`, from 0"),
     "segmentation/overlay": Topic(IMAGE, "The picture, with what was found drawn over it"),
@@ -47,23 +58,31 @@ def scene_messages(
     makers: dict[str, Callable[[], Message]] = {}
     scan, free_scan, costs = scene.scan, scene.free_scan, scene.costs
     if scan is not None and free_scan is not None and costs is not None:
+        raised = header.within(header.scan_frame)
+        clearing = cache(partial(clearing_scan, free_scan, costs))
         makers = {
             "obstacles/hazards": lambda: _hazards(ground, scene.hazards),
-            "obstacles/free_scan": lambda: _scan(
-                header.within(header.scan_frame), clearing_scan(free_scan, costs)
+            "obstacles/free_scan": lambda: _scan(raised, clearing()),
+            "obstacles/checked_scan": lambda: _scan(
+                raised, _within(clearing(), scene.checked_scan)
             ),
-            "obstacles/scan": lambda: _scan(header.within(header.scan_frame), scan),
+            "obstacles/scan": lambda: _scan(raised, scan),
             "obstacles/points": lambda: fields.cloud(ground, scene.points),
             "ground/costs": lambda: _grid(ground, costs),
         }
         if scene.fault or not scene.health.may_clear:
-            del makers["obstacles/free_scan"]
+            del makers["obstacles/free_scan"], makers["obstacles/checked_scan"]
     makers |= {
         "segmentation/classes": lambda: fields.text("\n".join(scene.classes)),
         "segmentation/labels": lambda: fields.image(seen, scene.labels),
         "segmentation/overlay": lambda: fields.image(seen, draw(frame, scene)),
     }
     return {topic: make() for topic, make in makers.items() if topic in wanted}
+
+
+def _within(scan: Scan, limit: Scan | None) -> Scan:
+    """No further than another scan on the same bearings, and NaN where that is."""
+    return replace(scan, ranges=np.minimum(scan.ranges, limit.ranges if limit else np.nan))
 
 
 def _scan(header: Fields, scan: Scan) -> Message:

@@ -31,19 +31,26 @@ class GroundProbabilities:
     costs: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class GroundShape:
+    """What geometry, and not appearance, says of the ground."""
+
+    marks: Marks
+    flat_m: np.ndarray
+    """(bearings,): how far the ground in view has been measured to be flat."""
+    tilt_margin_deg: float
+    """Ground is free only if it would also be for a camera that points this much lower."""
+
+
 def find_free_space(
     scene: Scene,
     grid: PolarGrid,
     likely: GroundProbabilities,
-    marks: Marks,
-    tilt_margin_deg: float,
+    shape: GroundShape,
     settings: SegmentationSettings,
 ) -> Scene:
-    """The scene with everything that is given in the ground frame.
-
-    Ground is free only if it would also be for a camera that points `tilt_margin_deg` lower.
-    """
-    sure = settings.min_confidence
+    """The scene with everything that is given in the ground frame."""
+    sure, marks = settings.min_confidence, shape.marks
     standing_m = _standing_things(grid, likely)
     kerb_m, kerb_bars = _kerbs(grid, likely, standing_m, sure)
     marked_m = grid.nearest_of(marks.points, marks.radii_m)
@@ -58,16 +65,18 @@ def find_free_space(
     ranges = np.where(
         np.isinf(obstacle_m) & (np.isfinite(doubt_m) | np.isnan(free_m)), np.nan, obstacle_m
     )
-    free_m = _if_lower(free_m, grid, tilt_margin_deg)
+    free_m = _if_lower(free_m, grid, shape.tilt_margin_deg)
+    flat_m = np.where(shape.flat_m > grid.nearest_visible_m, shape.flat_m, np.nan)
     if not grid.is_circle:
         ranges[:_CLEARING_MARGIN] = ranges[-_CLEARING_MARGIN:] = np.nan
 
     scan = _scan(grid, np.maximum(ranges, _RANGE_MIN_M))
     costs = np.full(clear.shape, UNKNOWN, np.int8)
     free = clear & (likely.passable >= sure) & (grid.rings < blocked_m[:, None])
-    if tilt_margin_deg:
+    if shape.tilt_margin_deg:
         free &= grid.rings < free_m[:, None]
-    costs[free] = likely.costs[free]
+    least = np.int8(settings.unchecked_cost) * (grid.rings >= shape.flat_m[:, None])
+    costs[free] = np.maximum(likely.costs, least)[free]
     costs[likely.seen & (likely.barred >= 0.5)] = LETHAL
     feet = Marks.along(grid, obstacle_m, PLAIN) + marks
     kerbs = Marks.along(grid, np.where(kerb_m < marked_m - _KERB_SIDE_M, kerb_m, np.inf), KERB)
@@ -76,6 +85,7 @@ def find_free_space(
         mount=grid.mount,
         scan=scan,
         free_scan=_scan(grid, free_m),
+        checked_scan=_scan(grid, np.minimum(free_m, flat_m)),
         points=_columns(scan.points),
         costs=_grid(grid, costs, feet.points[:, :2], settings.cell_m),
         hazards=_hazards(grid, marks + kerbs, standing_m),

@@ -1,12 +1,14 @@
 """What earlier frames showed, carried along with the camera's motion."""
 
 import math
-from dataclasses import replace
+from collections import deque
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.motion.odometry import GroundStep
 from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.steps import HEAD_HEIGHT, Marks, Steps
 
@@ -16,6 +18,10 @@ _SAME_THING_M = 0.4
 _FLAT_AROUND_M = 0.25
 _DENIALS = 2
 _MAX_MARKS = 3000
+_FLAT_MEASUREMENTS = 3
+_FLAT_FOR_S = 10.0  # By then something that looks like the ground may have been put on it.
+_MAX_GAP_M = 0.3  # Of ground with too little texture to measure: about a foot's length.
+_BRIDGED_BEARINGS = 5
 
 
 class TemporalFilter:
@@ -31,10 +37,7 @@ class TemporalFilter:
         blend = likely
         if self._last is not None:
             last_grid, last = self._last
-            back = motion.inverse()
-            last_from_now = np.column_stack([back.rotation[:2, :2], back.translation[:2]])
-            bearing, ring = last_grid.indices(cv2.transform(grid.points, last_from_now))
-            moved = cv2.remap(last, ring, bearing, cv2.INTER_NEAREST, borderValue=(1, 1, 1, 1))
+            moved = _carried(last, last_grid, grid, motion, outside=1)
             kept = math.exp(-elapsed_s / _FADE_S)
             blend = np.minimum(likely, cv2.addWeighted(moved, kept, likely, 1 - kept, 0))
         self._last = grid, cv2.copyTo(blend, seen.view(np.uint8), np.ones_like(blend))
@@ -85,3 +88,57 @@ class StepMemory:
     def _keep(self, chosen: np.ndarray | slice) -> None:
         self.marks, self._travelled_m = self.marks[chosen], self._travelled_m[chosen]
         self._denials = self._denials[chosen]
+
+
+@dataclass(frozen=True, eq=False)
+class _FlatGround:
+    grid: PolarGrid
+    flat: np.ndarray
+    """uint8 (bearings, rings): 1 from the camera to as far as the ground was measured flat."""
+    ground_from_then: Pose
+    age_s: float = 0.0
+
+
+class FlatMemory:
+    """The ground that the last few measurements of shape found to be flat."""
+
+    def __init__(self) -> None:
+        self._measurements: deque[_FlatGround] = deque(maxlen=_FLAT_MEASUREMENTS)
+
+    def move(self, step: GroundStep, elapsed_s: float) -> None:
+        """Go on to the next frame. After a step that was only guessed, nothing is known."""
+        kept = [
+            _FlatGround(
+                m.grid, m.flat, step.ground_from_last @ m.ground_from_then, m.age_s + elapsed_s
+            )
+            for m in self._measurements
+            if step.measured and m.age_s < _FLAT_FOR_S
+        ]
+        self._measurements = deque(kept, _FLAT_MEASUREMENTS)
+
+    def add(self, grid: PolarGrid, flat: np.ndarray) -> None:
+        """Take in which samples (bearings, rings) were measured flat, up to the first wide gap."""
+        flat = cv2.dilate(flat.view(np.uint8), np.ones((_BRIDGED_BEARINGS, 1), np.uint8)).view(bool)
+        last_m = np.maximum.accumulate(flat * grid.rings, 1)
+        gaps_m = grid.rings - np.maximum(last_m, grid.nearest_visible_m[:, None])
+        reach_m = (last_m * ~np.logical_or.accumulate(gaps_m > _MAX_GAP_M, 1)).max(1)
+        if reach_m.any():
+            within = grid.rings <= reach_m[:, None]
+            self._measurements.append(_FlatGround(grid, within.view(np.uint8), Pose()))
+
+    def reach_m(self, grid: PolarGrid) -> np.ndarray:
+        """The range (bearings,) of the first ground in view that is unchecked."""
+        unchecked = grid.visible.copy()
+        for m in self._measurements:
+            unchecked &= _carried(m.flat, m.grid, grid, m.ground_from_then, outside=0) == 0
+        return grid.first_range(unchecked)
+
+
+def _carried(
+    values: np.ndarray, old: PolarGrid, new: PolarGrid, new_from_old: Pose, outside: int
+) -> np.ndarray:
+    """Values (bearings, rings, ...) over an earlier grid, as values over a later one."""
+    back = new_from_old.inverse()
+    old_from_new = np.column_stack([back.rotation[:2, :2], back.translation[:2]])
+    bearing, ring = old.indices(cv2.transform(new.points, old_from_new))
+    return cv2.remap(values, ring, bearing, cv2.INTER_NEAREST, borderValue=[outside] * 4)

@@ -1,6 +1,7 @@
 """Whether a picture shows enough to clear ground by. A network is sure of itself on anything."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,8 +18,18 @@ _MIN_TEXTURE = 0.2  # Grey levels. Smooth concrete has 0.3 or more, and a finger
 _SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32)
 
 
-def inspect(grey: np.ndarray) -> tuple[str, np.ndarray]:
-    """The picture's fault, if any, and a coarse float32 map that is 1 where it shows nothing."""
+class Quality(NamedTuple):
+    """The maps are coarse float32 ones over the picture, of 0 and 1."""
+
+    fault: str
+    """What is wrong with the whole picture, if anything."""
+    blind: np.ndarray
+    """Large patches that show nothing."""
+    bands: np.ndarray
+    """Narrow upright ones. Each may be a strap or a plain post, but is not ground."""
+
+
+def inspect(grey: np.ndarray) -> Quality:
     scale = min(math.sqrt(_PIXELS / grey.size), 1)
     blocks = [max(round(side * scale / _BLOCK_PX), 2) for side in grey.shape[::-1]]
     small = resized(grey, (blocks[0] * _BLOCK_PX, blocks[1] * _BLOCK_PX))
@@ -34,11 +45,17 @@ def inspect(grey: np.ndarray) -> tuple[str, np.ndarray]:
     quarter = cv2.resize(np.float32(small), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
     levels, noise = by_block(quarter), grain(small)
     # Averaging sixteen pixels leaves a quarter of a sensor's noise: any more is the scene's own.
-    texture = cv2.blur(grain(quarter) - noise / 4, (3, 3))
-    blind = (levels < _DARK) | (levels > _WHITE) | (texture < _MIN_TEXTURE)
+    texture, clipped = grain(quarter) - noise / 4, (levels < _DARK) | (levels > _WHITE)
+    blind, thin = (clipped | (cv2.blur(texture, size) < _MIN_TEXTURE) for size in ((3, 3), (1, 9)))
     # Only large patches count, and they take their soft edges with them.
     cores = cv2.erode(np.float32(blind), np.ones((5, 5), np.uint8))
-    return _fault(small, levels, noise), cv2.dilate(cores, np.ones((11, 11), np.uint8))
+    tall = np.ones((len(levels) // 2 | 1, 1), np.uint8)
+    bands = cv2.erode(np.float32(thin), tall, borderValue=0)
+    return Quality(
+        _fault(small, levels, noise),
+        cv2.dilate(cores, np.ones((11, 11), np.uint8)),
+        cv2.dilate(bands, np.ones((len(tall) + 4, 5), np.uint8)),
+    )
 
 
 def _fault(small: np.ndarray, levels: np.ndarray, noise: np.ndarray) -> str:

@@ -101,7 +101,12 @@ class Scene:
     costs: CostGrid | None = None
     hazards: tuple[Hazard, ...] = ()
     """Nearest first."""
-    shape_checked: bool = False
-    """Whether motion or depth had a say. If not, only appearance says that the ground is flat."""
+    checked_scan: Scan | None = None
+    """As much of `free_scan` as motion or depth has measured to be flat. The rest only looks so."""
     health: Health = field(default_factory=Health)
     """What is wrong with this frame. Unless it `may_clear`, no ground is free."""
+
+    @property
+    def shape_checked(self) -> bool:
+        """Whether any free ground has been measured to be flat."""
+        return self.checked_scan is not None and bool(np.isfinite(self.checked_scan.ranges).any())

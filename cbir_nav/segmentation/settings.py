@@ -37,6 +37,12 @@ class SegmentationSettings(ModelSettings):
     min_confidence: float = setting(
         0.7, "Ground that is less likely than this is unknown, not free", low=0.5, high=1
     )
+    unchecked_cost: int = setting(
+        10,
+        "Least cost of free ground whose shape neither motion nor depth has checked",
+        low=0,
+        high=99,
+    )
     max_range_m: float = setting(12.0, "How far scans and costs reach", unit="m", low=1, high=50)
     cell_m: float = setting(0.1, "Side of a cell of the cost grid", unit="m", low=0.02, high=1)
     min_step_m: float = setting(

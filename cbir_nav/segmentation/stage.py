@@ -17,9 +17,9 @@ from cbir_nav.motion.registration import FramePair
 from cbir_nav.segmentation import quality
 from cbir_nav.segmentation.classes import CARRIAGEWAY, FREE, LETHAL, MOVERS, UNKNOWN, ground_costs
 from cbir_nav.segmentation.depth import steps_from_depth
-from cbir_nav.segmentation.free_space import GroundProbabilities, find_free_space
+from cbir_nav.segmentation.free_space import GroundProbabilities, GroundShape, find_free_space
 from cbir_nav.segmentation.map_prior import mapped_marks
-from cbir_nav.segmentation.memory import StepMemory, TemporalFilter
+from cbir_nav.segmentation.memory import FlatMemory, StepMemory, TemporalFilter
 from cbir_nav.segmentation.model import SegmentationModel, likeliest, open_model
 from cbir_nav.segmentation.parallax import steps_from_parallax
 from cbir_nav.segmentation.polar_grid import PolarGrid
@@ -64,41 +64,41 @@ class SceneSegmenter:
         Without `full_labels` they stay at the model's own size, which is quicker.
         """
         probabilities = self._model.probabilities(frame.bgr)
-        fault, blind = quality.inspect(frame.grey)
+        picture = quality.inspect(frame.grey)
+        fault = picture.fault
         size = frame.size if full_labels else probabilities.shape[1::-1]
         health = Health.of({Fault.BAD_PICTURE: fault and f"no ground is free: {fault}"})
         scene = Scene(likeliest(probabilities, size), self.classes, fault, health=health)
         moving = probabilities @ np.float32(np.isin(self.classes, MOVERS))
-        motion = self._follow_camera(frame, probabilities, moving, surroundings)
+        ground = probabilities @ np.float32(self._costs != UNKNOWN)
+        motion = self._follow_camera(frame, ground, moving, surroundings)
         if frame.camera is None or motion is None:
             return scene
         grid = self._grid_for(frame.camera, motion.tilt.mount)
-        seen = grid.visible & ~_hidden(grid, blind, motion) & (not fault)
+        seen = grid.visible & ~_hidden(grid, picture, ground, motion) & (not fault)
         likely = self._ground_probabilities(grid, probabilities, seen, motion)
         marks = self._shape_marks(frame, grid, grid.sample(moving) > 0.3, seen, motion)
         if surroundings is not None and self._settings.use_map:
             marks += mapped_marks(surroundings, grid.mount, grid.max_range_m)
-        scene = replace(
-            scene, shape_checked=self._shape_checked, health=health | motion.tilt.health
-        )
-        return find_free_space(scene, grid, likely, marks, motion.tilt.margin_deg, self._settings)
+        scene = replace(scene, health=health | motion.tilt.health)
+        shape = GroundShape(marks, self._flat.reach_m(grid), motion.tilt.margin_deg)
+        return find_free_space(scene, grid, likely, shape, self._settings)
 
     def _forget_ground(self) -> None:
-        self._filter, self._steps = TemporalFilter(), StepMemory()
+        self._filter, self._steps, self._flat = TemporalFilter(), StepMemory(), FlatMemory()
         self._since_parallax_s = math.inf
-        self._shape_checked = False
 
     def _follow_camera(
         self,
         frame: Frame,
-        probabilities: np.ndarray,
+        ground: np.ndarray,
         moving: np.ndarray,
         surroundings: Surroundings | None,
     ) -> CameraMotion | None:
         motion = self._estimator.update(
             frame,
             moving,
-            ground=probabilities @ np.float32(self._costs != UNKNOWN),
+            ground=ground,
             on_path=partial(self._steps.before, self._grid) if self._grid else None,
             map_from_camera=surroundings.map_from_camera if surroundings else None,
         )
@@ -153,6 +153,7 @@ class SceneSegmenter:
     ) -> Marks:
         """The steps that are remembered, and what depth shows of people and vehicles just now."""
         self._steps.move(motion.step.ground_from_last)
+        self._flat.move(motion.step, motion.elapsed_s)
         self._since_parallax_s += motion.elapsed_s
         passing = Marks.none()
         for steps in self._measured_steps(frame, grid, moving | ~seen, motion.pair):
@@ -166,7 +167,8 @@ class SceneSegmenter:
             )
             passing += steps.marks[passes]
             self._steps.update(grid, replace(steps, marks=steps.marks[~passes]))
-            self._shape_checked = bool(steps.flat.any())
+            if motion.tilt.known:
+                self._flat.add(grid, steps.flat & seen)
         return self._steps.marks + passing
 
     def _measured_steps(
@@ -184,9 +186,15 @@ class SceneSegmenter:
             yield steps_from_parallax(grid, pair, unusable, settings.min_step_m)
 
 
-def _hidden(grid: PolarGrid, blind: np.ndarray, motion: CameraMotion) -> np.ndarray:
+def _hidden(
+    grid: PolarGrid, picture: quality.Quality, ground: np.ndarray, motion: CameraMotion
+) -> np.ndarray:
     """The samples (bearings, rings) behind a featureless patch, or what is stuck to the lens."""
-    hidden = grid.sample(blind) >= 0.5 if blind.any() else np.zeros_like(grid.visible)
+    hidden = np.zeros_like(grid.visible)
+    if picture.blind.any():
+        hidden |= grid.sample(picture.blind) >= 0.5
+    if picture.bands.any():
+        hidden |= (grid.sample(picture.bands) >= 0.5) & (grid.sample(ground) >= 0.5)
     if motion.covered.any():
         hidden |= motion.is_covered(grid.in_camera)
     return hidden

@@ -38,7 +38,7 @@ def test_the_sidewalk_is_free_and_the_road_is_not(model, grey):
     scene = spoilt(model, still_frame().grey if grey else still_frame().image)
     assert (scene.classes, scene.fault) == (CLASSES, "")
     assert ahead(scene.free_scan) > 6
-    assert scene.costs.at([(3, 0), (5, 1), (6, 3)]).tolist() == [0, 0, 100]
+    assert scene.costs.at([(3, 0), (5, 1), (6, 3)]).tolist() == [10, 10, 100]
     assert "kerb" in [hazard.kind for hazard in scene.hazards]
 
 
@@ -71,7 +71,7 @@ def test_a_failing_camera_clears_nothing_and_says_why(model, change, sigma, faul
     assert scene.fault == fault
     assert np.isnan(scene.free_scan.ranges).all()
     assert np.isnan(scene.scan.ranges).all()
-    assert not (scene.costs.costs == 0).any()
+    assert np.isin(scene.costs.costs, (-1, 100)).all()
 
 
 @pytest.mark.parametrize("colour", [(3, 3, 3), (130, 130, 130), (110, 130, 190)])
@@ -80,7 +80,7 @@ def test_ground_behind_a_cover_is_not_free(model, colour):
     image[180:] = colour
     scene = spoilt(model, image)
     assert np.isnan(scene.free_scan.ranges).all()
-    assert scene.costs.at([2, 0]) != 0
+    assert scene.costs.at([2, 0]) in (-1, 100)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 2000), (2000, 3), (17, 31)])

@@ -31,13 +31,13 @@ def test_an_obstacle_ends_the_free_ground_and_hides_the_rest():
     assert 3.7 < ahead(scene.free_scan) < ahead(scene.scan)
     foot = ahead(scene.scan), 0.01
     costs = scene.costs.at([(3, 0), foot, (6, 0), (0.5, 0), (-2, 0)])
-    assert costs.tolist() == [0, 100, -1, -1, -1]
+    assert costs.tolist() == [10, 100, -1, -1, -1]
     assert len(scene.points) == 6 * np.isfinite(scene.scan.ranges).sum()
 
 
 def test_the_road_is_lethal_and_its_edge_a_kerb():
     scene = segmenter_of(lambda x, y: np.where(y < 1, "sidewalk", "road")).segment(still_frame())
-    assert scene.costs.at([(4, 0.5), (4, 1.5)]).tolist() == [0, 100]
+    assert scene.costs.at([(4, 0.5), (4, 1.5)]).tolist() == [10, 100]
     assert scene.hazards[0].kind == "kerb"
     assert scene.hazards[0].points[:, 1] == pytest.approx(1, abs=0.1)
     assert scene.scan.points[:, 1] == pytest.approx(1, abs=0.12)
@@ -48,7 +48,7 @@ def test_a_crosswalk_is_closed_until_it_is_permitted_or_given_a_cost():
     assert segmenter.segment(frame).costs.at([4, 0]) == 100
     segmenter.crosswalk_permitted = True
     scene = [segmenter.segment(frame) for _ in range(6)][-1]
-    assert (scene.costs.at([4, 0]), ahead(scene.scan)) == (0, np.inf)
+    assert (scene.costs.at([4, 0]), ahead(scene.scan)) == (10, np.inf)
     assert scene.hazards[0].kind == "kerb"
     priced = segmenter_of(beyond(3, "crosswalk"), class_costs="crosswalk=40")
     assert priced.segment(frame).costs.at([4, 0]) == 40

@@ -47,7 +47,9 @@ def test_a_spoilt_frame_gives_the_right_pose_or_none(
 def test_unseen_ground_is_never_free(tmp_path, seen):
     images = [*blind(seen.image).values(), seen.image]
     frames = [replace(seen, image=x, stamp=seen.stamp + n / 10) for n, x in enumerate(images)]
-    free = [bool((grid.data == 0).any()) for grid in costs_of(frames, tmp_path)]
+    free = [
+        bool(((grid.data >= 0) & (grid.data < 100)).any()) for grid in costs_of(frames, tmp_path)
+    ]
     assert free == [False, False, False, True]
 
 
