@@ -17,9 +17,12 @@ if TYPE_CHECKING:
     from cbir_nav.localization.result import Fix as Fix
     from cbir_nav.localization.result import NoFix as NoFix
     from cbir_nav.mapping.build import build_map as build_map
+    from cbir_nav.networks.boxes import Boxes as Boxes
     from cbir_nav.pipeline.moment import Moment as Moment
     from cbir_nav.pipeline.pipeline import Pipeline as Pipeline
+    from cbir_nav.recognition.detection import Detector as Detector
     from cbir_nav.recognition.stage import Recognizer as Recognizer
+    from cbir_nav.segmentation.model import SegmentationModel as SegmentationModel
     from cbir_nav.segmentation.stage import SceneSegmenter as SceneSegmenter
     from cbir_nav.sources.frame import Frame as Frame
     from cbir_nav.sources.inputs import read_frames as read_frames
@@ -27,8 +30,10 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
+    "Boxes": "networks.boxes",
     "Camera": "geometry.camera",
     "CbirNavError": "errors",
+    "Detector": "recognition.detection",
     "Fault": "health",
     "Fix": "localization.result",
     "Frame": "sources.frame",
@@ -41,6 +46,7 @@ _MODULES = {
     "Pipeline": "pipeline.pipeline",
     "Recognizer": "recognition.stage",
     "SceneSegmenter": "segmentation.stage",
+    "SegmentationModel": "segmentation.model",
     "build_map": "mapping.build",
     "read_frames": "sources.inputs",
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from cbir_nav.recognition.signs import SignReader
 from cbir_nav.recognition.sizes import usual_size
 
 if TYPE_CHECKING:
-    from cbir_nav.networks.custom import CustomDetector
     from cbir_nav.recognition.shapes.model import ShapeModel
 
 _READ_AGAIN = (*SIGNALS, "stop_sign", "traffic_light")
@@ -26,14 +25,28 @@ _LEAST_MOVER = 0.04
 _WORN = ("backpack", "handbag", "skateboard")
 
 
+class Detector(Protocol):
+    """What `Recognizer` needs of a detector. Any object with these two members will do."""
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """Every name that it can give. COCO's names get their usual sizes, for ranging."""
+
+    def detect(self, bgr: np.ndarray, min_score: float, /) -> Boxes:
+        """What scores at least `min_score` in a (height, width, 3) uint8 picture.
+
+        It may be called from another thread, and in a replay from two at once.
+        """
+
+
 class CombinedDetector:
     """The detector, the reader of signs and a user's shapes, with their findings reconciled."""
 
-    def __init__(self, settings: RecognitionSettings) -> None:
+    def __init__(self, settings: RecognitionSettings, detector: Detector | None = None) -> None:
         self._shapes = _open_shapes(settings.shape_model) if settings.shape_model else None
-        self._detector = _open_detector(settings)
+        self._detector = _open_detector(settings) if detector is None else detector
         self.signs = SignReader() if settings.signs else None
-        every = settings.all_classes or settings.detector is not None
+        every = settings.all_classes or settings.detector is not None or detector is not None
         self._wanted = {name for name in self._detector.labels if every or usual_size(name)}
         taught = self._shapes.classes if self._shapes else ()
         self.labels = tuple(dict.fromkeys((*LABELS, *self._detector.labels, *taught)))
@@ -46,7 +59,8 @@ class CombinedDetector:
         regions: np.ndarray | None = None,
     ) -> list[Detection]:
         """What is in a BGR picture, best first. `windows` are where signals are known to be."""
-        found = _not_worn(_detections(self._detector.detect(image, min_score), self._wanted))
+        boxes = _checked(self._detector.detect(image, min_score), self._detector.labels)
+        found = _not_worn(_detections(boxes, self._wanted))
         if self.signs:
             hints = boxes_of([item for item in found if item.label in _READ_AGAIN])
             found = _with_signs(found, self.signs.find(image, hints, windows))
@@ -61,6 +75,22 @@ class CombinedDetector:
 
 def boxes_of(found: Sequence[Detection]) -> np.ndarray:
     return np.reshape([item.box for item in found], (-1, 4))
+
+
+def _checked(boxes: Boxes, labels: Sequence[str]) -> Boxes:
+    """A detector's answer as arrays. A wrong one must not read as "nothing is there"."""
+    corners, scores = np.asarray(boxes.corners, float), np.asarray(boxes.scores, float)
+    count = len(boxes.labels)
+    if scores.shape != (count,) or (corners.shape != (count, 4) and (count or corners.size)):
+        raise CbirNavError(
+            f"for {count} labels the detector must give corners ({count}, 4) and scores "
+            f"({count},), not {corners.shape} and {scores.shape}"
+        )
+    if not (np.isfinite(corners).all() and np.isfinite(scores).all()):
+        raise CbirNavError("the detector gave a corner or a score that is not a finite number")
+    for name in set(boxes.labels).difference(labels):
+        raise CbirNavError(f"the detector found a {name!r}, which is not among its labels")
+    return Boxes(corners.reshape(-1, 4), scores, boxes.labels)
 
 
 def _detections(boxes: Boxes, wanted: Container[str]) -> list[Detection]:
@@ -95,7 +125,7 @@ def _open_shapes(path: str) -> "ShapeModel":
     return model
 
 
-def _open_detector(settings: RecognitionSettings) -> "Detr | CustomDetector":
+def _open_detector(settings: RecognitionSettings) -> Detector:
     if settings.detector is None:
         if settings.detector_labels:
             raise CbirNavError("detector_labels names the classes of your own detector: give that")

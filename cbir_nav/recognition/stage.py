@@ -13,7 +13,7 @@ from cbir_nav.motion.estimator import MotionEstimator
 from cbir_nav.networks.boxes import centres, clipped, shares_inside
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
-from cbir_nav.recognition.detection import CombinedDetector, boxes_of
+from cbir_nav.recognition.detection import CombinedDetector, Detector, boxes_of
 from cbir_nav.recognition.labels import MOVERS, SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.landmarks import signal_windows, view_landmarks, with_blockers
 from cbir_nav.recognition.ranging import place_boxes
@@ -31,13 +31,20 @@ _WEAK_SHARE = 0.5
 
 
 class Recognizer:
-    """With `background`, the detector runs in a thread. Without, results are repeatable."""
+    """Finds, tracks and places objects. A `detector` of your own takes the place of DETR.
+
+    With `background`, the detector runs in a thread. Without, results are repeatable.
+    """
 
     def __init__(
-        self, settings: RecognitionSettings = _DEFAULTS, *, background: bool = False
+        self,
+        settings: RecognitionSettings = _DEFAULTS,
+        detector: Detector | None = None,
+        *,
+        background: bool = False,
     ) -> None:
         self.settings = settings
-        self._detector, self._text = CombinedDetector(settings), TextReader()
+        self._detector, self._text = CombinedDetector(settings, detector), TextReader()
         self.labels = self._detector.labels
         self._schedule = Schedule(settings, background=background)
         self._ahead: Clock | None = None

@@ -15,11 +15,29 @@ from cbir_nav.segmentation.settings import ModelSettings
 
 
 class SegmentationModel(Protocol):
+    """What `SceneSegmenter` needs of a model. Any object with these two members will do."""
+
     @property
-    def classes(self) -> Sequence[str]: ...
+    def classes(self) -> Sequence[str]:
+        """At most 255 names. `sidewalk`, `road`, `crosswalk` and those given a cost are ground."""
 
     def probabilities(self, bgr: np.ndarray) -> np.ndarray:
-        """(rows, columns, classes) float32 over the whole picture, at any size."""
+        """From 0 to 1, as (rows, columns, classes) over the whole picture, at any size.
+
+        `bgr` is (height, width, 3) uint8.
+        """
+
+
+def probabilities_of(model: SegmentationModel, bgr: np.ndarray) -> np.ndarray:
+    """The model's answer as float32. Raises if it is not what the protocol asks for."""
+    found, count = np.ascontiguousarray(model.probabilities(bgr), np.float32), len(model.classes)
+    if found.ndim != 3 or found.shape[2] != count or not found.size:
+        raise CbirNavError(
+            f"the segmentation model must give (rows, columns, {count}), not {found.shape}"
+        )
+    if not (found.min() >= -0.01 and found.max() <= 1.01):
+        raise CbirNavError("the segmentation model must give probabilities from 0 to 1, not logits")
+    return found
 
 
 def open_model(settings: ModelSettings) -> SegmentationModel:

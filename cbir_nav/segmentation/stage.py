@@ -20,7 +20,7 @@ from cbir_nav.segmentation.depth import steps_from_depth
 from cbir_nav.segmentation.free_space import GroundProbabilities, GroundShape, find_free_space
 from cbir_nav.segmentation.map_prior import mapped_marks
 from cbir_nav.segmentation.memory import FlatMemory, StepMemory, TemporalFilter
-from cbir_nav.segmentation.model import SegmentationModel, likeliest, open_model
+from cbir_nav.segmentation.model import SegmentationModel, likeliest, open_model, probabilities_of
 from cbir_nav.segmentation.parallax import steps_from_parallax
 from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.scene import Scene
@@ -35,7 +35,10 @@ _BESIDE_A_MOVER = 9  # Bearings.
 
 
 class SceneSegmenter:
-    """Appearance proposes ground; motion, depth, the map and memory can only take it away."""
+    """Appearance proposes ground; motion, depth, the map and memory can only take it away.
+
+    A `model` of your own takes the place of the one that the settings name.
+    """
 
     def __init__(
         self, settings: SegmentationSettings = _DEFAULTS, model: SegmentationModel | None = None
@@ -43,7 +46,7 @@ class SceneSegmenter:
         self.crosswalk_permitted = False
         """While true, a crosswalk is passable: free, unless `class_costs` gives it a cost."""
         self._settings = settings
-        self._model = model or open_model(settings)
+        self._model = open_model(settings) if model is None else model
         self.classes = tuple(self._model.classes)
         self._costs = ground_costs(self.classes, settings.class_costs)
         self._grid: PolarGrid | None = None
@@ -63,7 +66,7 @@ class SceneSegmenter:
 
         Without `full_labels` they stay at the model's own size, which is quicker.
         """
-        probabilities = self._model.probabilities(frame.bgr)
+        probabilities = probabilities_of(self._model, frame.bgr)
         picture = quality.inspect(frame.grey)
         fault = picture.fault
         size = frame.size if full_labels else probabilities.shape[1::-1]
