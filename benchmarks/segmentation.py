@@ -13,6 +13,7 @@ from benchmarks.common import DATA, print_table, side_by_side
 from benchmarks.segmentation_faults import faults
 from benchmarks.segmentation_prior import prior
 from benchmarks.segmentation_street import things
+from benchmarks.segmentation_tilt import real_tilts, wrong_pitch
 from cbir_nav.evaluation.segmentation_scores import score
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
@@ -219,6 +220,8 @@ def main():
     accuracy(model)
     beside_dinov2(model)
     things(model)
+    wrong_pitch(model)
+    real_tilts(model)
     stage_speed(model)
     prior(model)
     faults(model, LabelledFolder(DATA / "facades" / "val"))

@@ -16,9 +16,14 @@ _LEAST_POINTS = 4
 
 # Near the middle, since the sides of a person's box are background.
 _GRID = np.array([(x, y) for y in (-0.3, -0.12, 0.06, 0.24) for x in (-0.18, 0, 0.18)])
-_BACKGROUND = np.mgrid[0.08:0.92:9j, 0.1:0.9:7j].reshape(2, -1).T  # As shares of the picture.
 _PAIRS = [np.nonzero(axis[:, None] - axis > 0.3) for axis in _GRID.T]
 """The points that are far enough apart along x, and along y, to show a change of size."""
+
+# As shares of the picture: sparse over all of it, and dense where the ground ahead usually is.
+_BACKGROUND = np.array(
+    [(x, y) for x in np.linspace(0.08, 0.92, 9) for y in np.linspace(0.1, 0.6, 5)]
+    + [(x, y) for x in np.linspace(0.3, 0.7, 9) for y in np.linspace(0.66, 0.92, 5)]
+)
 
 
 class DownscaledFrame:
