@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
+from cbir_nav.outputs import Kind, writing
 from cbir_nav.sources.frame import Frame
 
 SQUARES = 10, 7
@@ -49,8 +49,11 @@ def board_picture() -> np.ndarray:
 def write_board(path: Path) -> None:
     if path.suffix.lower() != ".png":
         raise CbirNavError(f"the board is a PNG picture, so {path} must end in .png")
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(cv2.imencode(".png", board_picture())[1].tobytes())
+    png = cv2.imencode(".png", board_picture())[1].tobytes()
+    with writing(
+        path, Kind("board", lambda old: old.read_bytes() == png, editable=False)
+    ) as scratch:
+        scratch.write_bytes(png)
 
 
 def find_views(frames: Iterable[Frame], *, timed: bool) -> list[BoardView]:

@@ -13,7 +13,8 @@ from cbir_nav.cli.guards import check_inputs
 from cbir_nav.cli.options import UNUSED_FOR_POSES, new_app, with_settings_except
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.sources.calibration import write_camera
+from cbir_nav.outputs import check_output
+from cbir_nav.sources.calibration import CALIBRATION, write_camera
 from cbir_nav.sources.inputs import InputSettings
 
 app = new_app()
@@ -29,7 +30,7 @@ def calibrate(
         list[Path] | None,
         typer.Argument(metavar="INPUT...", help="Pictures, folders, a video or a bag."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="The calibration to write: a new file.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The calibration to write.")] = None,
     map_path: Annotated[
         Path | None, typer.Option("--map", help="The map that INPUT walks in, if there is one.")
     ] = None,
@@ -42,14 +43,13 @@ def calibrate(
     if board:
         if inputs or out or map_path:
             raise CbirNavError("--write-board goes alone: take pictures of the board first")
-        _check_new(board)
         write_board(board)
         print(f"Wrote {board}. Print it, or show it on a flat screen, without stretching it.")
         return
     if not (inputs and out):
         raise CbirNavError("give INPUT and --out, or else --write-board")
     check_inputs(inputs, input_settings)
-    _check_new(out)
+    check_output(out, CALIBRATION, [input_settings.camera])
     camera = _measure(inputs, input_settings, map_path)
     write_camera(out, camera)
     print(
@@ -74,8 +74,3 @@ def _measure(inputs: list[Path], settings: InputSettings, map_path: Path | None)
             f"calibration needs {_WORST_FOCAL_SIGMA:.0%}: give more pictures, from more directions"
         )
     return camera
-
-
-def _check_new(path: Path) -> None:
-    if path.exists():
-        raise CbirNavError(f"{path} exists, and calibrate replaces no file: choose another name")

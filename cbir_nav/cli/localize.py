@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cbir_nav.cli.guards import check_inputs, check_out
+from cbir_nav.cli.guards import check_inputs
 from cbir_nav.cli.options import (
     UNUSED_FOR_POSES,
     Inputs,
@@ -20,8 +20,9 @@ from cbir_nav.geometry.pose import Pose, heading_deg
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.outputs import check_output
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
-from cbir_nav.sources.positions.poses import PoseRow, write_poses
+from cbir_nav.sources.positions.poses import POSES_FILE, PoseRow, write_poses
 
 app = new_app()
 
@@ -47,7 +48,7 @@ def localize(
     """Find where each picture was taken."""
     check_inputs(inputs, input_settings)
     if out:
-        check_out(out, input_settings.gps, input_settings.camera)
+        check_output(out, POSES_FILE, [input_settings.gps])
     rows, last_remark = [], ""
     with Localizer(map_file, settings) as localizer:
         sequence = sequence or all(map(is_recording, inputs))

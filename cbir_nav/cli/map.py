@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cbir_nav.cli import map_places
-from cbir_nav.cli.guards import check_inputs, check_out
+from cbir_nav.cli.guards import check_inputs
 from cbir_nav.cli.options import (
     UNUSED_FOR_POSES,
     Inputs,
@@ -85,7 +85,6 @@ def export(
     """Write a map in a form that other programs read."""
     from cbir_nav.mapping.export import export_map
 
-    check_out(out)
     if not (form := form or _FORMATS.get(out.suffix.lower())):
         raise CbirNavError(f"give --format, or end --out in one of {', '.join(_FORMATS)}")
     export_map(map_file, form, out)

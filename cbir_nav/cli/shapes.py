@@ -8,16 +8,18 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from cbir_nav.cli.guards import check_inputs, check_out
+from cbir_nav.cli.guards import check_inputs
 from cbir_nav.cli.options import UNUSED_FOR_PIXELS, Inputs, Json, new_app, with_settings_except
 from cbir_nav.cli.output import log, print_json, report_skipped
 from cbir_nav.errors import CbirNavError
 from cbir_nav.features.silhouettes import BLANK, MAX_SIDE_PX, read_mask, to_mask
-from cbir_nav.recognition.shapes.model import ShapeModel
+from cbir_nav.outputs import check_output
+from cbir_nav.recognition.shapes.model import KIND, ShapeModel
 from cbir_nav.recognition.shapes.teaching import read_classes, train_shape_model
 from cbir_nav.sources.images import UnreadablePictureError
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
 from cbir_nav.sources.pictures.finding import find_pictures
+from cbir_nav.store.arrays import model_kind
 
 app = new_app()
 
@@ -32,7 +34,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The model file to write.")],
 ) -> None:
     """Learn classes from two or more silhouettes each: dark on light, light on dark or cut out."""
-    check_out(out)
+    check_output(out, model_kind(KIND))
     model = train_shape_model(read_classes(folder))
     model.save(out)
     log.info("Wrote %s, which knows %s", out, ", ".join(model.classes))

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from cbir_nav.cli.options import new_app
-from cbir_nav.errors import CbirNavError, import_extra
+from cbir_nav.errors import import_extra
+from cbir_nav.outputs import check_output
 
 app = new_app()
 
@@ -21,8 +22,10 @@ Out = Annotated[Path, typer.Option(help="The model file to write.")]
 def segmenter(folders: Folders, out: Out) -> None:
     """Teach colours and textures from a few labelled or scribbled pictures, in seconds."""
     from cbir_nav.segmentation.labelled import LabelledFolder, plain_examples
-    from cbir_nav.segmentation.texture_model import train_texture_model
+    from cbir_nav.segmentation.texture_model import KIND, train_texture_model
+    from cbir_nav.store.arrays import model_kind
 
+    check_output(out, model_kind(KIND))
     examples, classes = plain_examples([LabelledFolder(folder) for folder in folders])
     train_texture_model(examples, classes).save(out)
 
@@ -43,11 +46,10 @@ def network(
     import_extra("torch", "train")
     from cbir_nav.segmentation.labelled import LabelledFolder
     from cbir_nav.training.segmentation.examples import Examples
-    from cbir_nav.training.segmentation.export import export
+    from cbir_nav.training.segmentation.export import NETWORK, export
     from cbir_nav.training.segmentation.fit import fit
 
-    if out.is_dir():
-        raise CbirNavError(f"cannot write {out}: it is a folder")
+    check_output(out, NETWORK)
     examples = Examples([LabelledFolder(folder) for folder in folders], share or ())
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     export(fit(examples, steps, checkpoint, minutes), examples.classes, out)

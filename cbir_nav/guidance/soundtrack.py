@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cbir_nav.files import atomic_path
 from cbir_nav.guidance.mixer import Mixer
 from cbir_nav.guidance.notice import Advice
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.speech import RATE, Voice
-from cbir_nav.guidance.wav_file import WavWriter
+from cbir_nav.guidance.wav_file import RECORDING, WavWriter
+from cbir_nav.outputs import writing
 
 _LONGEST_PAUSE_S = 60
 _TAIL_S = 4
@@ -30,7 +30,7 @@ def open_soundtrack(
         if advice.utterance is not None:
             mixer.say(voice(advice.utterance.text), advice.utterance.interrupts)
 
-    with atomic_path(path) as scratch, scratch.open("wb") as file:
+    with writing(path, RECORDING) as scratch, scratch.open("wb") as file:
         sound = WavWriter(file)
         yield add
         sound.write(mixer.render(_TAIL_S * RATE))

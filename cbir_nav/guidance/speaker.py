@@ -17,8 +17,8 @@ from cbir_nav.guidance.player import Player
 from cbir_nav.guidance.playlist import Phrase, Playlist
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.speech import RATE, Voice, checked_voice, open_voice
-from cbir_nav.guidance.wav_file import WavWriter, is_our_wav
-from cbir_nav.outputs import Outputs
+from cbir_nav.guidance.wav_file import RECORDING, WavWriter
+from cbir_nav.outputs import check_output
 from cbir_nav.settings import setting
 
 SYNTHESIS_LIMIT_S = 3.0
@@ -171,7 +171,7 @@ class Speaker:
             return None
         try:
             path = Path(self._settings.wav).expanduser()
-            Outputs("recording of guidance", is_ours=is_our_wav).check(path)
+            check_output(path, RECORDING)
             return WavWriter(stack.enter_context(path.open("wb", buffering=0)))
         except (CbirNavError, OSError, RuntimeError) as error:
             self._report("wav", f"cannot write {self._settings.wav}: {error}")

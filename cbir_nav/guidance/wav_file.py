@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cbir_nav.guidance.speech import RATE
+from cbir_nav.outputs import Kind
 
 # Between the two lengths of the header: 16-bit stereo, and the name of the software.
 _DESCRIPTION = (
@@ -32,6 +33,9 @@ class WavWriter:
         self._length = length
 
 
-def is_our_wav(path: Path) -> bool:
+def _is_our_wav(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(8 + len(_DESCRIPTION))[8:] == _DESCRIPTION
+
+
+RECORDING = Kind("recording of guidance", _is_our_wav, editable=False)

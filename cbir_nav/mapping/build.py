@@ -24,10 +24,11 @@ from cbir_nav.mapping.storing import store
 from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Survey
 from cbir_nav.mapping.workspace import Workspace
+from cbir_nav.outputs import check_output
 from cbir_nav.sources.inputs import InputSettings, Skipped, nothing_usable
 from cbir_nav.sources.pictures.finding import Picture
-from cbir_nav.store.map import Map, is_map
-from cbir_nav.store.map_writer import MapWriter, create_map, edit_map
+from cbir_nav.store.map import Map
+from cbir_nav.store.map_writer import NEW_MAP, MapWriter, create_map, edit_map
 from cbir_nav.workers import Workers
 
 _INPUTS, _SETTINGS = InputSettings(), MapSettings()
@@ -43,7 +44,7 @@ def build_map(
 ) -> BuildSummary:
     """Write a new map at `out`, whole or not at all."""
     inputs, out = as_paths(inputs), Path(out)
-    _refuse_to_destroy(out)
+    check_output(out, NEW_MAP)
     side = SideFiles(settings, input_settings)
     with _workspace(out, settings, poses) as workspace:
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
@@ -56,7 +57,6 @@ def build_map(
         with create_map(out, frame, settings.features) as writer:
             summary = BuildSummary(out, left_out=skipped)
             _Job(inputs, settings, side, workspace, frame, writer, summary).run(pictures)
-            _refuse_to_destroy(out)  # It may have been tagged meanwhile.
     return summary
 
 
@@ -171,16 +171,3 @@ def _workspace(out: Path, settings: MapSettings, poses: Path | None) -> Iterator
         colmap.library()  # If it is missing, say so now.
     with Workers(settings.scheduler) as workers, Workspace(out, workers) as workspace:
         yield workspace
-
-
-def _refuse_to_destroy(out: Path) -> None:
-    """A map can be built again. Another file cannot, nor can the landmarks tagged in a map."""
-    if out.is_file() and out.stat().st_size and not is_map(out):
-        raise CbirNavError(f"{out} exists and is not a map: choose another name, or delete it")
-    if is_map(out):
-        with Map(out) as earlier:
-            if earlier.landmarks() or earlier.paths():
-                raise CbirNavError(
-                    f"{out} holds tagged landmarks or paths, which a new build would lose: "
-                    "use `map add`, choose another name, or delete it"
-                )

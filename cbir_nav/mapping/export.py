@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,24 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.mapping import colmap
 from cbir_nav.mapping.geojson import write_geojson
 from cbir_nav.mapping.occupancy import export_map_server
+from cbir_nav.outputs import Kind, writing, writing_folder
 from cbir_nav.sources.positions.poses import PoseRow, write_poses
-from cbir_nav.store.map import Map, is_map
+from cbir_nav.store.map import Map
+
+_COLMAP_TABLES = "cameras", "images", "points3D", "rigs", "frames"
+_PLY_HEADER = re.compile(
+    rb"ply\n.*\ncomment metres .*\n(.*\n){4}property float sigma_m\nend_header\n"
+)
 
 
 def export_map(map_path: Path, form: str, out: Path) -> None:
     """Write the map at `out` in one of `FORMATS`."""
     if form.lower() not in FORMATS:
         raise CbirNavError(f"the format must be one of {', '.join(FORMATS)}: {form!r}")
-    if is_map(out):
-        raise CbirNavError(f"{out} is a map, which an export would destroy: choose another name")
     with Map(map_path) as opened:
         FORMATS[form.lower()](opened, out)
 
@@ -54,19 +57,20 @@ def _ply(opened: Map, out: Path) -> None:
         "end_header\n",
     ]
     rows = np.column_stack([points.positions, points.sigmas[:, 1]]).astype("<f4")
-    with atomic_path(out) as scratch:
+    with writing(out, Kind("point cloud", _is_our_ply)) as scratch:
         scratch.write_bytes("\n".join(header).encode() + rows.tobytes())
 
 
+def _is_our_ply(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _PLY_HEADER.match(file.read(512)) is not None
+
+
 def _colmap(opened: Map, out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise CbirNavError(f"a COLMAP model needs a new or empty folder, which {out} is not")
-    model = _reconstruction(opened)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-        (whole := Path(scratch, "model")).mkdir()
-        model.write(whole)
-        whole.replace(out)
+    # A model in text counts too: a binary one beside it would hide it from COLMAP.
+    names = [f"{table}.{form}" for table in _COLMAP_TABLES for form in ("bin", "txt")]
+    with writing_folder(out, names, Kind("COLMAP export")) as scratch:
+        _reconstruction(opened).write(scratch)
 
 
 def _reconstruction(opened: Map) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +13,17 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
 from cbir_nav.geometry.pose import heading_deg
 from cbir_nav.mapping.summary import THIN_POINTS
+from cbir_nav.outputs import Kind, writing
 from cbir_nav.sources.text.documents import read_document
 from cbir_nav.store.map import Map
 from cbir_nav.store.surroundings import checked_label
 
 _THIN_COLOUR = "#d62728"
+_EXPORT_START = re.compile(
+    rb'{"type": "FeatureCollection", [^}]*}, "properties": {"layer": "picture"'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +57,20 @@ def write_geojson(opened: Map, out: Path) -> None:
         features.append(feature("landmark", mark.position, **about))
     features += [feature("path", p.points, name=p.name, aligned=p.aligned) for p in opened.paths()]
     collection = {"type": "FeatureCollection", "features": features}
-    with atomic_path(out) as scratch:
+    with writing(out, Kind("GeoJSON export", _is_our_export)) as scratch:
         scratch.write_text(json.dumps(collection, ensure_ascii=False), encoding="utf-8")
+
+
+def _is_our_export(path: Path) -> bool:
+    """It begins with a picture, and no other program has laid it out anew."""
+    with path.open("rb") as file:
+        if not _EXPORT_START.match(start := file.read(512)):
+            return False
+        content = start + file.read()
+    try:
+        return json.dumps(json.loads(content), ensure_ascii=False).encode() == content
+    except ValueError:
+        return False
 
 
 def read_features(path: Path) -> list[Feature]:

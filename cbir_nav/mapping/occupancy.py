@@ -1,6 +1,8 @@
 """The mapped area as a grid for Nav2's map_server: walls, the space before them, and unknown."""
 
 import math
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -9,7 +11,7 @@ import yaml
 from scipy.spatial import KDTree
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
+from cbir_nav.outputs import Kind, check_output, writing
 from cbir_nav.store.map import Map
 
 OCCUPIED, UNKNOWN, FREE = 0, 205, 254
@@ -30,20 +32,44 @@ def export_map_server(opened: Map, out: Path) -> None:
     """Write the YAML file `out`, and beside it the picture that it names, ending in .pgm."""
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise CbirNavError(f"a map_server map is a YAML file: {out} must end in .yaml")
-    grid, origin, cell_m = _occupancy(opened)
     picture = out.with_suffix(".pgm")
+    text_kind = Kind("map_server export", _is_our_description)
+    picture_kind = Kind(text_kind.name, lambda old: _is_our_description(out) and _is_our_grid(old))
+    check_output(out, text_kind)
+    check_output(picture, picture_kind)
+    grid, origin, cell_m = _occupancy(opened)
+    with writing(out, text_kind) as text_path, writing(picture, picture_kind) as picture_path:
+        picture_path.write_bytes(cv2.imencode(".pgm", grid[::-1])[1])
+        text_path.write_text(_description(picture.name, cell_m, origin.tolist()), encoding="utf-8")
+
+
+def _description(picture: str, cell_m: float, origin: list[float]) -> str:
     description = {
-        "image": picture.name,
+        "image": picture,
         "mode": "trinary",
         "resolution": cell_m,
-        "origin": [*origin.tolist(), 0.0],
+        "origin": [*origin, 0.0],
         "negate": 0,
         "occupied_thresh": 0.65,
         "free_thresh": 0.196,  # map_saver's 0.25 would read its own grey as free.
     }
-    with atomic_path(out) as text_path, atomic_path(picture) as picture_path:
-        picture_path.write_bytes(cv2.imencode(".pgm", grid[::-1])[1])
-        text_path.write_text(yaml.safe_dump(description, sort_keys=False), encoding="utf-8")
+    return yaml.safe_dump(description, sort_keys=False)
+
+
+def _is_our_description(path: Path) -> bool:
+    """To the letter: map_saver lays the same keys out otherwise."""
+    with path.open("rb") as file, suppress(yaml.YAMLError, LookupError, TypeError, ValueError):
+        old = yaml.safe_load(text := file.read(1024).decode())
+        picture = path.with_suffix(".pgm").name
+        return text == _description(picture, old["resolution"], old["origin"][:2])
+    return False
+
+
+def _is_our_grid(path: Path) -> bool:
+    """A picture editor leaves a comment in the header, or other greys."""
+    header = re.match(rb"P5\n\d+ \d+\n255\n", content := path.read_bytes())
+    greys = bytes([OCCUPIED, UNKNOWN, FREE])
+    return header is not None and not content[header.end() :].translate(None, greys)
 
 
 def _occupancy(opened: Map) -> tuple[np.ndarray, np.ndarray, float]:

@@ -11,6 +11,7 @@ import jinja2
 import numpy as np
 
 from cbir_nav import __version__
+from cbir_nav.outputs import Kind, writing
 from cbir_nav.pipeline.moment import PARTS, RECOGNITION
 from cbir_nav.replay import charts
 from cbir_nav.replay.charts import Chart, Series
@@ -77,7 +78,8 @@ def write_report(path: Path, summary: Summary, sound: Path) -> None:
         sound=_beginning(sound) if sound.exists() else None,
         script=_SCRIPT,
     )
-    path.write_text(page, encoding="utf-8", errors="backslashreplace")
+    with writing(path, Kind("report")) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
 def _base64(data: bytes) -> str:

@@ -10,6 +10,7 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.localization.result import Fix
 from cbir_nav.messages.bag import new_bag
+from cbir_nav.outputs import RESULTS_KIND, writing_folder
 from cbir_nav.pipeline.moment import Moment
 from cbir_nav.pipeline.pipeline import Pipeline, Stream
 from cbir_nav.progress import track
@@ -22,7 +23,6 @@ from cbir_nav.replay.topics import TopicRecorder
 from cbir_nav.replay.truth import Truth
 from cbir_nav.sources.inputs import InputSettings, is_recording, read_frames
 from cbir_nav.sources.positions.poses import PoseRow, write_poses
-from cbir_nav.staging import staged
 
 POSES, BAG, REPORT, SOUND = "poses.csv", "topics", "report.html", "guidance.wav"
 RESULTS = POSES, BAG, REPORT, SOUND
@@ -40,7 +40,6 @@ class Replay:
 
     def run(self, recording: Path, out: Path, *, truth: Path | None = None) -> Summary:
         """Write the poses, the bag and the report into `out`: all of them, or none."""
-        self._protect_inputs(recording, out, truth)
         recorded, settings = is_recording(recording), self.settings
         pipeline, guide = self.pipeline, self.pipeline.guide
         opened = pipeline.localizer.map if pipeline.localizer else None
@@ -55,7 +54,8 @@ class Replay:
             guide.set_destination(name)
         frames = read_frames([recording], self.input_settings, mount=settings.mount)
         moments = pipeline.run(frames, parallel=self.parallel, in_order=not recorded)
-        with staged(out, RESULTS) as scratch:
+        given = recording, truth, self.input_settings.gps
+        with writing_folder(out, RESULTS, RESULTS_KIND, given) as scratch:
             with (
                 new_bag(scratch / BAG, zstd=True) as bag,
                 narrator.recording(scratch / SOUND, guide.phrases.language)
@@ -86,10 +86,3 @@ class Replay:
                 if isinstance(fix := moment.location, Fix):
                     pose = fix.geo or fix.map_from_camera
                     yield PoseRow(moment.frame.name, moment.true_stamp, pose)
-
-    def _protect_inputs(self, recording: Path, out: Path, truth: Path | None) -> None:
-        given = recording, truth, self.input_settings.gps
-        written = {(out / name).resolve() for name in ("", POSES, BAG)}
-        for path in (Path(path) for path in given if path):
-            if path.resolve() in written or path.resolve().parent == (out / BAG).resolve():
-                raise CbirNavError(f"writing into {out} could replace {path}: give another --out")

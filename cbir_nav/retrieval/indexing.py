@@ -10,15 +10,16 @@ from typing import Any
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import writable_cache
+from cbir_nav.outputs import check_output
 from cbir_nav.progress import track
 from cbir_nav.retrieval.collection import Collection, Folder, MapPictures, stamp_of
 from cbir_nav.retrieval.describing import Job, describe, digest_of
 from cbir_nav.retrieval.methods import make_method
 from cbir_nav.retrieval.settings import DEFAULT_METHOD
 from cbir_nav.sources.pictures.finding import Skipped
-from cbir_nav.store.index import Index, is_index
+from cbir_nav.store.index import Index
 from cbir_nav.store.index_records import Stored
-from cbir_nav.store.index_writer import IndexWriter, edit_index
+from cbir_nav.store.index_writer import INDEX, IndexWriter, edit_index
 from cbir_nav.store.map import Map
 from cbir_nav.workers import Workers
 
@@ -43,6 +44,7 @@ def build_index(
     scheduler: str | None = None,
 ) -> IndexSummary:
     """Make or update the index of a folder. It keeps the methods and annotations that it had."""
+    check_output(out, INDEX)
     earlier, home = _header_of(out), out.resolve().parent
     if annotations is None and "annotations" in earlier:
         annotations = home / earlier["annotations"]
@@ -124,10 +126,8 @@ class Indexer:
 
 
 def _header_of(out: Path) -> dict[str, Any]:
-    if not out.exists():
+    if not (out.exists() and out.stat().st_size):
         return {}
-    if not is_index(out):
-        raise CbirNavError(f"{out} exists and is not an index: name another file")
     with Index(out) as index:
         return index.header
 

@@ -14,6 +14,7 @@ from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.outputs import RESULTS_KIND, writing_folder
 from cbir_nav.pipeline.pipeline import Pipeline
 from cbir_nav.progress import track
 from cbir_nav.recognition.stage import Recognizer
@@ -23,7 +24,6 @@ from cbir_nav.replay.summary import Summary
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.recording import save_truth, save_walk, write_bag
 from cbir_nav.simulation.street import CAMERA, Box, Person, Step, Street, film, make_walk
-from cbir_nav.staging import staged
 from cbir_nav.threads import share_cores
 
 T = TypeVar("T")
@@ -46,7 +46,9 @@ def run_demo(out: Path, *, surveyed: bool) -> Summary:
 
     The map is built from the first walk's GPS alone, or from its true poses if `surveyed`.
     """
-    with staged(out, (FIRST_WALK, MAP, SECOND_WALK, TRUTH, *RESULTS)) as folder:
+    with writing_folder(
+        out, (FIRST_WALK, MAP, SECOND_WALK, TRUTH, *RESULTS), RESULTS_KIND
+    ) as folder:
         _map_the_street(folder, surveyed)
         _walk_again(folder)
         return _replay(folder)

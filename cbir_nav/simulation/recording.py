@@ -10,6 +10,7 @@ from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.bag import new_bag
 from cbir_nav.messages.fields import Fields, Header, Message, Messages, to_nanoseconds
+from cbir_nav.outputs import Kind, writing_folder
 from cbir_nav.simulation.street import Step
 from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.frame import Frame, GpsFix
@@ -52,16 +53,19 @@ class SavedWalk:
 
 def save_walk(folder: Path, steps: list[Step], frames: Iterable[Frame]) -> SavedWalk:
     """JPEG pictures, and beside them the camera, the GPS and the true poses."""
-    saved, camera = SavedWalk(folder), None
-    saved.pictures.mkdir(parents=True, exist_ok=True)
-    for frame in frames:
-        (saved.pictures / frame.name).write_bytes(_jpeg(frame).tobytes())
-        camera = frame.camera
-    if camera is not None:
-        write_camera(saved.camera, camera)
-    fixes = ([step.name, step.stamp, *step.gps.point, step.gps.sigma_m] for step in steps)
-    write_table(saved.gps, _GPS_HEADER, fixes)
-    save_truth(saved.poses, steps)
+    saved = SavedWalk(folder)
+    names = [path.name for path in (saved.pictures, saved.camera, saved.gps, saved.poses)]
+    with writing_folder(folder, names, Kind("rendered walk")) as scratch:
+        new, camera = SavedWalk(scratch), None
+        new.pictures.mkdir()
+        for frame in frames:
+            (new.pictures / frame.name).write_bytes(_jpeg(frame).tobytes())
+            camera = frame.camera
+        if camera is not None:
+            write_camera(new.camera, camera)
+        fixes = ([step.name, step.stamp, *step.gps.point, step.gps.sigma_m] for step in steps)
+        write_table(new.gps, _GPS_HEADER, fixes)
+        save_truth(new.poses, steps)
     return saved
 
 

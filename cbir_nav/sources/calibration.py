@@ -9,10 +9,12 @@ import numpy as np
 import yaml
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
 from cbir_nav.geometry.camera import Camera, Lens
+from cbir_nav.outputs import Kind, writing
 from cbir_nav.sources.images import check_size
 from cbir_nav.sources.text.documents import read_document
+
+CALIBRATION = Kind("calibration")
 
 _LENSES: dict[str, Lens] = {
     "plumb_bob": "pinhole",
@@ -72,7 +74,7 @@ def write_camera(path: Path, camera: Camera) -> None:
     }
     if camera.focal_sigma:  # ROS passes over a key that it does not know.
         document["focal_sigma"] = float(camera.focal_sigma)
-    with atomic_path(Path(path)) as scratch:
+    with writing(Path(path), CALIBRATION) as scratch:
         text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
         scratch.write_text(text, "utf-8")
 

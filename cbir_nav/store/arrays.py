@@ -3,13 +3,14 @@
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
+from cbir_nav.outputs import Kind, writing
 
 MAX_UNPACKED_BYTES = 2 << 30
 
@@ -25,10 +26,24 @@ class _Arrays(dict[str, np.ndarray]):
         raise CbirNavError(f"{self.path} is damaged: it has lost its {name}")
 
 
+def model_kind(kind: str) -> Kind:
+    """The output that `save_arrays` writes for that `kind`, in any version."""
+
+    def is_marked(path: Path) -> bool:
+        with suppress(KeyError, *_DAMAGE), zipfile.ZipFile(path) as file:
+            return str(np.lib.format.read_array(file.open("_kind.npy"))) == kind
+        return False
+
+    return Kind(kind, is_marked, editable=False)
+
+
 def save_arrays(path: Path, kind: str, version: int, arrays: Mapping[str, np.ndarray]) -> None:
     """Write `arrays` atomically, marked with what they are (such as "shape model")."""
     marked = {"_kind": np.array(kind), "_version": np.array(version), **arrays}
-    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as file:
+    with (
+        writing(path, model_kind(kind)) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as file,
+    ):
         for name, array in marked.items():
             with file.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)

@@ -17,7 +17,8 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
-from cbir_nav.store.index import FORMAT, Descriptions, Entry, fetch_record, folded
+from cbir_nav.outputs import Kind, check_output
+from cbir_nav.store.index import FORMAT, Descriptions, Entry, fetch_record, folded, is_index
 from cbir_nav.store.index_records import (
     ROW,
     Stored,
@@ -26,6 +27,8 @@ from cbir_nav.store.index_records import (
     json_record,
     words_checksum,
 )
+
+INDEX = Kind("index", is_index, editable=False)
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -182,6 +185,7 @@ def draft_path(path: Path) -> Path:
 @contextmanager
 def edit_index(path: Path) -> Iterator[IndexWriter]:
     """Open the draft of the index at `path`, which it replaces if the block ends normally."""
+    check_output(path, INDEX)
     draft = draft_path(path)
     try:
         draft.parent.mkdir(parents=True, exist_ok=True)
@@ -199,6 +203,7 @@ def edit_index(path: Path) -> Iterator[IndexWriter]:
                         draft.unlink()
                     raise
                 database.commit()
+            check_output(path, INDEX)
             draft.replace(path.resolve())
     except (OSError, sqlite3.DatabaseError, UnicodeError) as error:
         if isinstance(error, OSError) or str(error) in _CANNOT_WRITE:

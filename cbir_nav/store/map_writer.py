@@ -22,7 +22,8 @@ from cbir_nav.files import atomic_path, remove_orphans
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.store.map import FORMAT, Map
+from cbir_nav.outputs import Kind, writing
+from cbir_nav.store.map import FORMAT, Map, is_map
 from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath
 from cbir_nav.store.sealing import camera_from, pack, seal, unpack
 from cbir_nav.store.surroundings import Landmark, NameInUseError, checked_name, name_key
@@ -161,12 +162,28 @@ class MapWriter:
         }
 
 
+def _is_untagged_map(path: Path) -> bool:
+    """A map can be built again, but the landmarks and paths that were added to it cannot."""
+    if not is_map(path):
+        return False
+    with Map(path) as earlier:
+        if earlier.landmarks() or earlier.paths():
+            raise CbirNavError(
+                f"{path} holds tagged landmarks or paths, which a new build would lose: "
+                "use `map add`, choose another name, or delete it"
+            )
+    return True
+
+
+NEW_MAP = Kind("map", _is_untagged_map, editable=False)
+
+
 @contextmanager
 def create_map(path: Path, frame: LocalFrame | None, features: str) -> Iterator[MapWriter]:
     """Write a new map, which appears at `path` when the block ends. No frame: not on the Earth."""
     header: dict[str, Any] = {"origin": frame and frame.origin, "frame_id": uuid.uuid4().hex}
     header |= {"features": features, "picture_count": 0, "pieces": [], "bounds": [], "lenses": []}
-    with atomic_path(path) as scratch, _writing(scratch, header, path, _SCHEMA) as writer:
+    with writing(path, NEW_MAP) as scratch, _writing(scratch, header, path, _SCHEMA) as writer:
         yield writer
 
 

@@ -116,10 +116,10 @@ def test_a_walk_that_leaves_the_lens_open_is_refused(street_map, mapping_walk, t
     assert not (tmp_path / "new.yaml").exists()
 
 
-def test_no_file_is_replaced(mapping_walk, tmp_path):
+def test_no_file_of_the_users_is_replaced(mapping_walk, tmp_path):
     (mine := tmp_path / "mine.png").write_text("precious")
-    assert "replaces no file" in refusal("calibrate", mapping_walk.pictures, "--out", mine)
-    assert "replaces no file" in refusal("calibrate", "--write-board", mine)
+    assert "would be replaced" in refusal("calibrate", mapping_walk.pictures, "--out", mine)
+    assert "would be replaced" in refusal("calibrate", "--write-board", mine)
     assert mine.read_text() == "precious"
     assert "give INPUT and --out" in refusal("calibrate", mine)
     assert "must end in .png" in refusal("calibrate", "--write-board", tmp_path / "board.pdf")

@@ -47,7 +47,7 @@ def test_a_map_is_tagged_inspected_and_exported(cli, street_map, mapping_steps, 
     header, _, rows = (tmp_path / "points.ply").read_bytes().partition(b"end_header\n")
     assert f"element vertex {len(rows) // 16}\n".encode() in header
     refusal = cli("map", "export", path, "--format", "ply", "--out", path, fails=True)
-    assert "would destroy" in refusal.stderr
+    assert "would be replaced" in refusal.stderr
 
 
 def test_bad_input_is_one_line(cli, mapping_walk, tmp_path):

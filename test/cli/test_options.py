@@ -71,16 +71,19 @@ def test_an_option_that_would_do_nothing_here_is_refused(folder, line, cause):
 @pytest.mark.parametrize(
     "line", ["localize m photos", "map export m --format ply", "shapes train d"]
 )
-def test_out_never_replaces_a_picture_or_a_recording(folder, line, out):
-    assert "would destroy" in refusal(*line.split(), "--out", out)
+def test_out_never_replaces_a_picture_or_a_recording(folder, street_map, line, out):
+    words = [street_map if word == "m" else word for word in line.split()]
+    assert "would be replaced" in refusal(*words, "--out", out)
 
 
 def test_poses_replace_earlier_poses_but_not_the_gps_file(folder, street_map):
     localize = "localize", street_map, "photos", "--out", "gps.csv"
     assert "is an input" in refusal(*localize, "--gps", folder / "gps.csv")
     assert (folder / "gps.csv").read_text() == "precious"
-    run(*localize)
-    assert "latitude" in (folder / "gps.csv").read_text()
+    assert "not an unchanged poses file" in refusal(*localize)
+    for _ in range(2):
+        run(*localize[:-1], "poses.csv")
+    assert "latitude" in (folder / "poses.csv").read_text()
 
 
 def test_an_export_takes_its_format_from_the_suffix(folder, street_map):

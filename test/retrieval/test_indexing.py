@@ -112,7 +112,7 @@ def test_bad_requests_change_nothing(photos, out, tmp_path):
     (tmp_path / "bad/a.jpg").write_text("no picture")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     for arguments, message in [
-        ((photos, photos / "town/0.png"), "exists and is not an index"),
+        ((photos, photos / "town/0.png"), "not an unchanged index"),
         ((photos, out, ["colour"]), "must be one of place, vq"),
         ((tmp_path / "absent", out), "does not exist"),
         ((tmp_path / "bad", tmp_path / "new", ["vq"]), "no picture can be read; a.jpg"),

@@ -10,7 +10,10 @@ import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPose
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.outputs import Kind
 from cbir_nav.sources.text.tables import Row, read_table, write_table
+
+POSES_FILE = Kind("poses file")
 
 _QUATERNION = ("qx", "qy", "qz", "qw")
 _ON_EARTH, _IN_MAP = ("latitude", "longitude", "altitude"), ("x", "y", "z")
@@ -62,7 +65,7 @@ def write_poses(path: Path, rows: Iterable[PoseRow[GeoPose | Pose]]) -> None:
     first = list(itertools.islice(rest, 1))
     position = _IN_MAP if first and isinstance(first[0].pose, Pose) else _ON_EARTH
     header = "image", "time", *position, *_QUATERNION
-    write_table(Path(path), header, map(_cells, itertools.chain(first, rest)))
+    write_table(Path(path), header, map(_cells, itertools.chain(first, rest)), POSES_FILE)
 
 
 def _pose(row: Row) -> GeoPose | Pose | None:

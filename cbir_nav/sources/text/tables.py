@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.files import atomic_path
 from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.outputs import Kind, writing
 from cbir_nav.sources.text.documents import read_text
 from cbir_nav.sources.text.values import parse_degrees, parse_number, parse_time
 
@@ -28,6 +28,7 @@ _METRES = {"ft": 0.3048, "feet": 0.3048, "km": 1000.0, "cm": 0.01, "mm": 0.001}
 _UNITS = {"-", "m", "meters", "metres", "deg", "degrees", "°", "s", "utc", "px", *_METRES}
 _LINES_ABOVE_HEADER = 50
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_TABLE = Kind("table")
 _NOT_TEXT = re.compile(r"[=+\-@'\s].*|.*\s|[\d.,]+(?:[eE][+-]?\d+)?", re.DOTALL)
 
 
@@ -135,14 +136,16 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         raise CbirNavError(f"{path} is not a CSV file: {error}") from error
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_table(
+    path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], kind: Kind = _TABLE
+) -> None:
     """Write a CSV file, whole or not at all. None and NaN are left empty.
 
     Text that a spreadsheet would take for a formula or a number gets an apostrophe in front,
     which `Row.text` takes off again.
     """
     with (
-        atomic_path(path) as scratch,
+        writing(path, kind) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         writer = csv.writer(file)

@@ -7,9 +7,9 @@ import torch
 from onnx import TensorProto
 from torch import nn
 
-from cbir_nav.files import atomic_path
 from cbir_nav.networks.graph import Graph
-from cbir_nav.recognition.signs import CLASSES, CROP
+from cbir_nav.outputs import Kind, writing
+from cbir_nav.recognition.signs import CLASSES, CROP, MODELS
 
 _LEAST_CONTRAST = 25.0
 """A dark crop is brightened, but not until a lamp that is off looks lit."""
@@ -83,5 +83,9 @@ class ReaderNetwork(_Stack):
 
 
 def _save(graph: Graph, path: Path, **outputs: str) -> None:
-    with atomic_path(path) as scratch:
+    # The package's own copy is there to be retrained, and version control keeps the old one.
+    is_shipped = path.resolve().parent == MODELS.resolve()
+    with writing(
+        path, Kind("sign network", lambda _: is_shipped, editable=not is_shipped)
+    ) as scratch:
         scratch.write_bytes(graph.model(**outputs).SerializeToString())

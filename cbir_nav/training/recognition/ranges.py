@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cbir_nav.files import atomic_path
 from cbir_nav.networks import detr
 from cbir_nav.networks.graph import Graph
 from cbir_nav.networks.resnet import Resnet
 from cbir_nav.networks.runtime import Network
+from cbir_nav.outputs import Kind, check_output, writing
 from cbir_nav.progress import track
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.pictures.resizing import resized
@@ -22,6 +22,9 @@ CLIPPED_SHARE = 1e-5
 
 def measure_ranges(pictures: Sequence[Path], out: Path) -> None:
     """Write each result's least and greatest value over these pictures as JSON."""
+    is_shipped = out.resolve() == detr.RANGES.resolve()  # Version control keeps the old one.
+    kind = Kind("table of ranges", lambda _: is_shipped, editable=not is_shipped)
+    check_output(out, kind)
     graph = Graph(detr.SOURCE.weights())
     backbone = Resnet(graph, detr.BACKBONE)
     backbone.features(graph.imagenet_input())
@@ -39,5 +42,5 @@ def measure_ranges(pictures: Sequence[Path], out: Path) -> None:
     lows, highs = np.transpose(extremes)
     spans = np.stack([np.quantile(lows, 0.1, axis=1), np.quantile(highs, 0.9, axis=1)], 1)
     ranges = dict(zip(backbone.results, spans.astype(float).round(4).tolist(), strict=True))
-    with atomic_path(out) as scratch:
+    with writing(out, kind) as scratch:
         scratch.write_text(json.dumps(ranges).replace("], ", "],\n ") + "\n")

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from cbir_nav.files import atomic_path
 from cbir_nav.networks.graph import Graph
+from cbir_nav.outputs import Kind, writing
 from cbir_nav.segmentation.classes import CARRIAGEWAY
 from cbir_nav.segmentation.network import CLASSES_KEY, VERSION, VERSION_KEY
 from cbir_nav.training.segmentation.architecture import Conv, class_scores, features
@@ -16,6 +16,13 @@ from cbir_nav.training.segmentation.architecture import Conv, class_scores, feat
 _LARGE_ARRAY = 1000
 _CAUTION = {"sidewalk": -0.35} | dict.fromkeys(CARRIAGEWAY, 0.35)
 """Added to the logits: to take road for sidewalk is counted twice as bad as the other way round."""
+
+
+def _is_our_network(path: Path) -> bool:
+    return path.stat().st_size < 1 << 30 and CLASSES_KEY.encode() + b"\x12" in path.read_bytes()
+
+
+NETWORK = Kind("segmentation network", _is_our_network, editable=False)
 
 
 class _OnnxLayers:
@@ -50,7 +57,7 @@ def export(weights: Mapping[str, np.ndarray], classes: Sequence[str], path: Path
     model = graph.model(scores=class_scores(layers, fine, len(classes)))
     helper.set_model_props(model, {CLASSES_KEY: json.dumps(classes), VERSION_KEY: str(VERSION)})
     _store_halves(model)
-    with atomic_path(path) as scratch:
+    with writing(path, NETWORK) as scratch:
         scratch.write_bytes(model.SerializeToString())
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cbir_nav.files import atomic_path
+from cbir_nav.outputs import Kind, writing
 from cbir_nav.progress import track
 from cbir_nav.segmentation.classes import CARRIAGEWAY, CLASSES, UNLABELLED
 from cbir_nav.segmentation.labelled import (
@@ -99,11 +99,14 @@ def unlabelled_views(data: Path) -> Iterator[Example]:
 
 def write_examples(examples: Iterable[Example], out: Path) -> None:
     """One labelled folder in `out` for each name that the examples give."""
-    write_classes(out / "classes.txt", LINES)
+    kind = Kind("training example")
+    with writing(out / "classes.txt", kind) as scratch:
+        write_classes(scratch, LINES)
     for example in track(examples, "Writing labelled folders"):
-        with atomic_path(out / example.folder / "images" / f"{example.name}.jpg") as scratch:
+        with writing(out / example.folder / "images" / f"{example.name}.jpg", kind) as scratch:
             scratch.write_bytes(encode_jpeg(example.image, 98))
-        write_labels(out / example.folder / "labels" / f"{example.name}.png", example.labels)
+        with writing(out / example.folder / "labels" / f"{example.name}.png", kind) as scratch:
+            write_labels(scratch, example.labels)
 
 
 def _relabelled(data: Path, name: str, lines: dict[str, str]) -> Iterator[Example]:
