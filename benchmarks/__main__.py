@@ -13,6 +13,7 @@ SECTIONS = {
     "mapping": "Maps from other sources",
     "wrong_lens": "A wrong lens, or none",
     "landmarks": "Tagging landmarks",
+    "anonymization": "Blanking people and vehicles",
     "map_scale": "Large maps",
     "segmentation": "Segmentation",
     "textures": "The paper's segmenter",

@@ -33,11 +33,16 @@ def index(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
     ] = None,
+    anonymize: Annotated[
+        bool, typer.Option(help="Blank people and vehicles in the stored thumbnails.")
+    ] = True,
 ) -> None:
     """Index a folder of pictures for search. Run it again to resume, or after files change."""
     from cbir_nav.retrieval.indexing import build_index
 
-    summary = build_index(folder, out, method or (), annotations=annotations, scheduler=scheduler)
+    summary = build_index(
+        folder, out, method or (), annotations=annotations, scheduler=scheduler, anonymize=anonymize
+    )
     for skipped in summary.skipped:
         report_skipped(skipped)
     print(

@@ -71,6 +71,14 @@ def info(map_file: MapFile, json: Json = False) -> None:
 
 
 @app.command()
+def anonymize(map_file: MapFile) -> None:
+    """Blank people and vehicles in the thumbnails of a map that was built without that."""
+    from cbir_nav.mapping.thumbnails import anonymize_map
+
+    print(f"Blanked people and vehicles in {anonymize_map(map_file)} thumbnails")
+
+
+@app.command()
 def export(
     map_file: MapFile,
     out: Annotated[Path, typer.Option(help="The file to write; for colmap, a folder.")],

@@ -38,3 +38,4 @@ class MapSettings(Settings):
     )
     colmap: str | None = setting(None, "Folder of a COLMAP model that holds the pictures' poses")
     scheduler: str | None = setting(None, "Address of a Dask scheduler to build on")
+    anonymize: bool = setting(True, "Blank people and vehicles in the stored thumbnails")

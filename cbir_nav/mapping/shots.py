@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
@@ -15,12 +14,12 @@ from cbir_nav.localization.recall import looks_of
 from cbir_nav.mapping.edges import find_edges
 from cbir_nav.mapping.masks import lasting
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.mapping.thumbnails import find_movers, make_thumbnail
 from cbir_nav.mapping.workspace import Arrays, to_records
 from cbir_nav.sources.pictures.finding import Picture, Skipped
 
 _KEYPOINTS = 3000
 _LOOK_SIDE = 400
-_THUMBNAIL_PIXELS = 224 * 168
 _BAND = math.radians(32)  # About a panorama's horizon. Below is its carrier; above, mostly sky.
 
 
@@ -53,11 +52,13 @@ def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
     usable = np.arange(len(detection.pixels))
     if camera.lens == "equirectangular":
         usable = usable[np.abs(camera.rays(detection.pixels)[:, 1]) < math.sin(_BAND)]
+    probabilities = find_movers(frame.bgr, camera) if settings.anonymize else None
     if settings.mask_movers:
-        usable = usable[lasting(frame.bgr, camera, detection.pixels[usable])]
+        usable = usable[lasting(frame.bgr, camera, detection.pixels[usable], probabilities)]
     keypoints = detection.describe(usable[: _KEYPOINTS * density(camera)])
     arrays = {"size": np.array(frame.size), "uprights": find_edges(frame.grey)}
-    return {**arrays, **vars(keypoints), "thumbnail": _thumbnail(frame.image)}
+    thumbnail = make_thumbnail(frame.image, camera, probabilities)
+    return {**arrays, **vars(keypoints), "thumbnail": np.frombuffer(thumbnail, np.uint8)}
 
 
 def look(picture: Picture) -> Arrays:
@@ -65,12 +66,3 @@ def look(picture: Picture) -> Arrays:
     assert picture.camera is not None
     frame = picture.load(grey=True, max_side=_LOOK_SIDE * density(picture.camera))
     return {"looks": looks_of(frame.grey, picture.camera.resized(*frame.size))}
-
-
-def _thumbnail(image: np.ndarray) -> np.ndarray:
-    shrink = min(1.0, math.sqrt(_THUMBNAIL_PIXELS / (image.shape[0] * image.shape[1])))
-    size = max(1, round(image.shape[1] * shrink)), max(1, round(image.shape[0] * shrink))
-    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(
-        ".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 45, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    )[1]

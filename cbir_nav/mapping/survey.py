@@ -129,7 +129,8 @@ class Survey:
             sphere = picture.camera if picture.camera.lens == "equirectangular" else None
             file, view = picture.path.stat(), (picture.camera.size, sphere)
             identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, view
-            keys.append(key_of("shot", identity, settings.features, settings.mask_movers))
+            options = settings.features, settings.mask_movers, settings.anonymize
+            keys.append(key_of("shot", identity, *options))
         tasks = {
             key: functools.partial(self._shot_task, picture)
             for key, picture in zip(keys, pictures, strict=True)

@@ -51,7 +51,8 @@ class Remarks:
 class Journal:
     """Read `rows` and what derives from them only after the last `add`."""
 
-    def __init__(self, truth: Truth | None, opened: Map | None) -> None:
+    def __init__(self, truth: Truth | None, opened: Map | None, *, anonymize: bool = True) -> None:
+        self._anonymize = anonymize
         self.has_truth = truth is not None
         self.on_earth = opened is None or opened.frame is not None
         """False for a map that was built with no GPS, where the frames' fixes are ignored."""
@@ -85,7 +86,7 @@ class Journal:
         self._sample_is_due |= self.frames % self._sample_stride == 0
         if self._sample_is_due and not moment.thinned:
             self._sample_is_due = False
-            self.samples.append(take_sample(moment))
+            self.samples.append(take_sample(moment, anonymize=self._anonymize))
         if len(self.samples) > _KEPT_SAMPLES:  # They stay evenly spread, however long it runs.
             self.samples, self._sample_stride = self.samples[::2], 2 * self._sample_stride
         self.frames += 1

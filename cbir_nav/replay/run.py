@@ -46,7 +46,7 @@ class Replay:
         true_track = Truth(truth, by_name=not recorded) if truth else None
         if true_track and not (true_track.on_earth or opened):
             raise CbirNavError(f"{truth} has x, y, z and no latitudes, so it needs --map")
-        journal = Journal(true_track, opened)
+        journal = Journal(true_track, opened, anonymize=settings.anonymize)
         narrator = Narrator(self.sound_settings)
         if name := settings.destination:
             if not (guide and opened and Area.of(opened).find(name, guide.phrases.landmark)):

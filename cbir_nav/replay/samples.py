@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from cbir_nav.anonymization import GREY, anonymized, class_probabilities
 from cbir_nav.localization.result import Fix
 from cbir_nav.pipeline.moment import Moment
 from cbir_nav.recognition import overlay as object_overlay
 from cbir_nav.segmentation import overlay as scene_overlay
+from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.pictures.resizing import resized
 
@@ -27,8 +29,9 @@ class Sample:
     findings: list[str]
 
 
-def take_sample(moment: Moment) -> Sample:
-    image = _illustrate(moment)
+def take_sample(moment: Moment, *, anonymize: bool) -> Sample:
+    """With `anonymize`, people and vehicles are blanked before the overlays are drawn."""
+    image = _illustrate(moment, _blanked(moment) if anonymize else moment.frame)
     if (scale := _SAMPLE_SIDE / max(image.shape)) < 1:
         width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
         image = resized(image, (width, height))
@@ -37,9 +40,20 @@ def take_sample(moment: Moment) -> Sample:
     return Sample(moment.frame.name, moment.time_s, jpeg, is_wide, _findings(moment))
 
 
-def _illustrate(moment: Moment) -> np.ndarray:
-    """The frame under the nodes' overlays, with a dot on each map point that confirms the pose."""
+def _blanked(moment: Moment) -> Frame:
+    """The detector finds some distant people whom the segmentation network misses."""
     frame = moment.frame
+    panorama = frame.camera is not None and frame.camera.lens == "equirectangular"
+    image = anonymized(frame.bgr, class_probabilities(frame.bgr, fine=True), panorama=panorama)
+    for seen in moment.recognition.objects if moment.recognition else ():
+        if seen.label == "person":
+            left, top, right, bottom = (max(round(edge), 0) for edge in seen.box)
+            image[top : top + (bottom - top) // 3, left:right] = GREY
+    return replace(frame, image=image)
+
+
+def _illustrate(moment: Moment, frame: Frame) -> np.ndarray:
+    """The frame under the nodes' overlays, with a dot on each map point that confirms the pose."""
     image = scene_overlay.draw(frame, moment.scene) if moment.scene else frame.bgr.copy()
     if isinstance(moment.location, Fix):
         radius = max(round(max(frame.size) / 400), 1)

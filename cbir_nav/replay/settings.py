@@ -15,3 +15,4 @@ class ReplaySettings(MountSettings):
     guidance: bool = setting(True, "Work out what a wearable would have said")
     destination: str | None = setting(None, "A landmark of the map for guidance to lead to")
     overlays: bool = setting(False, "Record the overlay pictures too, which makes the bag large")
+    anonymize: bool = setting(True, "Blank people and vehicles in the report's pictures")

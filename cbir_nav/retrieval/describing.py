@@ -25,6 +25,7 @@ class Job:
     name: str
     content: bytes
     methods: tuple[str, ...]
+    anonymize: bool
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,19 @@ def describe(job: Job | Skipped) -> Described | Skipped:
         (name, method.version): method.describe(shrink(image, method.max_side))
         for name, method in methods.items()
     }
-    thumbnail = encode_jpeg(shrink(image, THUMBNAIL_SIDE), 75)
+    thumbnail = make_thumbnail(image, anonymize=job.anonymize)
     return Described(job.name, digest_of(job.content), _point(job.content), thumbnail, descriptions)
+
+
+def make_thumbnail(bgr: np.ndarray, *, anonymize: bool) -> bytes:
+    """A small JPEG of a picture (height, width, 3)."""
+    small = shrink(bgr, THUMBNAIL_SIDE)
+    if anonymize:
+        # Not at the top: a search has no use for the network.
+        from cbir_nav.anonymization import anonymized, class_probabilities
+
+        small = anonymized(small, class_probabilities(bgr))
+    return encode_jpeg(small, 75)
 
 
 def digest_of(content: bytes) -> str:

@@ -42,13 +42,19 @@ def build_index(
     *,
     annotations: Path | None = None,
     scheduler: str | None = None,
+    anonymize: bool = True,
 ) -> IndexSummary:
-    """Make or update the index of a folder. It keeps the methods and annotations that it had."""
+    """Make or update the index of a folder. It keeps the methods and annotations that it had.
+
+    With `anonymize`, people and vehicles are blanked in the thumbnails, old and new.
+    """
     check_output(out, INDEX)
     earlier, home = _header_of(out), out.resolve().parent
     if annotations is None and "annotations" in earlier:
         annotations = home / earlier["annotations"]
-    indexer = Indexer([*earlier.get("methods", ()), *methods] or [DEFAULT_METHOD], scheduler)
+    indexer = Indexer(
+        [*earlier.get("methods", ()), *methods] or [DEFAULT_METHOD], scheduler, anonymize
+    )
     return indexer.update(out, Folder(folder, home, annotations))
 
 
@@ -62,7 +68,8 @@ def index_of_map(path: Path, method: str | None) -> Path:
         out.unlink()
         earlier = {}
     indexer = Indexer([*earlier.get("methods", ()), *filter(None, [method])])
-    if (earlier.get("map"), earlier.get("methods")) != (stamp, indexer.versions):
+    made_from = [earlier.get(key) for key in ("map", "methods", "anonymized")]
+    if made_from != [stamp, indexer.versions, True]:
         out.parent.mkdir(0o700, parents=True, exist_ok=True)  # It will hold copies of pictures.
         _forget_lost_maps(out.parent)
         with Map(path) as opened:
@@ -73,9 +80,11 @@ def index_of_map(path: Path, method: str | None) -> Path:
 class Indexer:
     """Keeps indexes of some methods up to date."""
 
-    def __init__(self, methods: Sequence[str], scheduler: str | None = None) -> None:
+    def __init__(
+        self, methods: Sequence[str], scheduler: str | None = None, anonymize: bool = True
+    ) -> None:
         self._methods = {name: make_method(name) for name in methods}
-        self._scheduler = scheduler
+        self._scheduler, self._anonymize = scheduler, anonymize
         self.versions = {name: method.version for name, method in self._methods.items()}
 
     def update(self, out: Path, collection: Collection) -> IndexSummary:
@@ -85,22 +94,25 @@ class Indexer:
             summary.removed = _forget_stale(writer, collection)
             self._describe_new(writer, collection, summary)
             summary.pictures = self._tabulate(writer, collection, summary.skipped)
-            writer.set_header({**collection.header, "methods": self.versions})
+            writer.set_header(
+                {**collection.header, "methods": self.versions, "anonymized": self._anonymize}
+            )
         return summary
 
     def _describe_new(
         self, writer: IndexWriter, collection: Collection, summary: IndexSummary
     ) -> None:
         done, stored = writer.keep_methods(self.versions), writer.pictures()
+        shown = writer.keep_thumbnails(self._anonymize)
         wanted = {
             name: methods
             for name in collection.stamps
-            if (methods := tuple(m for m in done if name not in done[m])) or name not in stored
+            if (methods := tuple(m for m in done if name not in done[m])) or name not in shown
         }
         if not wanted:
             return
         with Workers(self._scheduler) as workers:
-            jobs = _jobs(collection, wanted)
+            jobs = _jobs(collection, wanted, self._anonymize)
             for result in workers.map(describe, jobs, "Describing pictures", len(wanted)):
                 if isinstance(result, Skipped):
                     summary.skipped.append(result)
@@ -156,10 +168,12 @@ def _forget_stale(writer: IndexWriter, collection: Collection) -> int:
     return len(gone)
 
 
-def _jobs(collection: Collection, wanted: Mapping[str, tuple[str, ...]]) -> Iterator[Job | Skipped]:
+def _jobs(
+    collection: Collection, wanted: Mapping[str, tuple[str, ...]], anonymize: bool
+) -> Iterator[Job | Skipped]:
     for name, methods in wanted.items():
         content = _read(collection, name)
-        yield Job(name, content, methods) if isinstance(content, bytes) else content
+        yield Job(name, content, methods, anonymize) if isinstance(content, bytes) else content
 
 
 def _read(collection: Collection, name: str) -> bytes | Skipped:

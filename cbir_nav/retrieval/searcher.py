@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,13 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint, distances_m
-from cbir_nav.retrieval.describing import DECODED_SIDE, digest_of
+from cbir_nav.retrieval.describing import DECODED_SIDE, THUMBNAIL_SIDE, digest_of, make_thumbnail
 from cbir_nav.retrieval.indexing import index_of_map
 from cbir_nav.retrieval.methods import Method, make_method
 from cbir_nav.retrieval.query import Answer, Hit, Query
 from cbir_nav.retrieval.scans import best
 from cbir_nav.retrieval.settings import DEFAULT_METHOD, METHODS, SearchSettings
-from cbir_nav.sources.images import MAX_PICTURE_BYTES, shrink
+from cbir_nav.sources.images import MAX_PICTURE_BYTES, decode_image, shrink
 from cbir_nav.sources.text.documents import read_bytes
 from cbir_nav.store.index import Index
 from cbir_nav.store.map import Map, is_map
@@ -72,8 +73,16 @@ class Searcher:
         return Answer(hits, method.identifies, None if shown is None else self._index.entry(shown))
 
     def thumbnail(self, name: str) -> bytes:
-        """A small JPEG of an indexed picture."""
+        """The small JPEG that the index holds of a picture."""
         return self._index.thumbnail(self._index.row_of(name))
+
+    def preview(self, name: str) -> bytes:
+        """A small JPEG with nothing blanked while the original is at hand; else the thumbnail."""
+        if self._index.header.get("anonymized"):
+            with suppress(CbirNavError):
+                image = decode_image(self.original(name), max_side=THUMBNAIL_SIDE)
+                return make_thumbnail(image, anonymize=False)
+        return self.thumbnail(name)
 
     def original(self, name: str) -> bytes:
         """The very file that was indexed, or if it is gone or changed, the small copy."""

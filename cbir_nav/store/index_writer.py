@@ -24,6 +24,7 @@ from cbir_nav.store.index_records import (
     Stored,
     array_record,
     bytes_record,
+    json_of,
     json_record,
     words_checksum,
 )
@@ -90,6 +91,22 @@ class IndexWriter:
                 self._run("DELETE FROM layouts WHERE method = ?", made[:1])
         query = "SELECT name FROM descriptions JOIN pictures ON picture = id WHERE method = ?"
         return {method: {name for (name,) in self._run(query, (method,))} for method in versions}
+
+    def keep_thumbnails(self, anonymized: bool) -> set[str]:
+        """Drop the thumbnails if they were made the other way. Returns the names that have one."""
+        query, has_header = (
+            "SELECT record FROM header",
+            self._run("SELECT 1 FROM header").fetchone(),
+        )
+        header = fetch_record(self._database, query, (), json_of) if has_header else {}
+        if header.get("anonymized", False) != anonymized:
+            self._run("DELETE FROM thumbnails")
+            self._run("DELETE FROM header")  # The draft remembers it, in case the run is resumed.
+            self._run(
+                "INSERT INTO header VALUES (?, '')", (json_record({"anonymized": anonymized}),)
+            )
+        query = "SELECT name FROM thumbnails JOIN pictures ON picture = id"
+        return {name for (name,) in self._run(query)}
 
     def remove(self, names: Iterable[str]) -> None:
         self._database.executemany("DELETE FROM pictures WHERE name = ?", zip(names))

@@ -59,6 +59,12 @@ class MapWriter:
         if looks:
             run("INSERT INTO looks VALUES (?, ?)", (number, seal(looks)))
 
+    def set_thumbnail(self, picture_id: int, thumbnail: bytes) -> None:
+        """Replace a stored picture's JPEG, leaving no trace of the old one in the file."""
+        self._database.execute("PRAGMA secure_delete = ON")
+        query = "UPDATE thumbnails SET jpeg = ? WHERE id = ?"
+        self._database.execute(query, (seal(thumbnail), picture_id))
+
     def move_picture(self, picture: MapPicture, map_from_camera: Pose, points: MapPoints) -> None:
         """Give a stored picture another pose and points. Known positions then mean other places."""
         self._put(dataclasses.replace(picture, map_from_camera=map_from_camera), points, "REPLACE")

@@ -92,7 +92,7 @@ def _search_routes(searcher: Searcher) -> APIRouter:
 
     @routes.get("/thumbnail")
     async def thumbnail(image: str) -> Response:
-        return Response(searcher.thumbnail(image), media_type="image/jpeg")
+        return Response(searcher.preview(image), media_type="image/jpeg")
 
     @routes.get("/original")
     async def original(image: str) -> Response:
