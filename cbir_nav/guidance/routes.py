@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -15,12 +16,14 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from cbir_nav.guidance.body import wrap
-from cbir_nav.store.map_records import WalkPath
+from cbir_nav.store.map_records import LONGEST_LEG_M, WalkPath
 
 SPACING_M = 0.5
 JOIN_M = 3.0
 """How near a walked path the wearer must be to be led onto it. A road is wider than this."""
 
+_SAMPLED_LEG_M = 50.0
+"""A longer leg is one edge, with nodes only where something meets it."""
 _JUNCTION_M = 0.8
 _SAME_LEVEL_M = 2.0
 _LAST_STRETCH_M = 15.0
@@ -58,52 +61,134 @@ class Route:
 
     def locate(self, position: np.ndarray) -> tuple[float, float, bool]:
         """How far along the route and how far off it a position is; and if it is aligned there."""
-        gaps = np.linalg.norm(self.points - position[:2], axis=1)
-        index = int(np.argmin(gaps))
-        return float(self.along_m[index]), float(gaps[index]), bool(self.aligned[index])
+        ends = np.concatenate([self.points[1:], self.points[-1:]])
+        shares, gaps = _nearest(position[:2], self.points, ends)
+        leg = int(np.argmin(gaps))
+        along_m = self.along_m[leg] + shares[leg] * math.dist(self.points[leg], ends[leg])
+        return float(along_m), float(gaps[leg]), bool(self.aligned[leg + round(shares[leg])])
 
     def at(self, along_m: float) -> np.ndarray:
         return np.array([np.interp(along_m, self.along_m, axis) for axis in self.points.T])
 
 
 class PathNetwork:
-    """Paths, joined where they touch."""
+    """Paths, joined where they touch. Its size follows their vertices, not their lengths."""
 
     def __init__(self, paths: Sequence[WalkPath], earth_sigma_m: float) -> None:
-        pieces = [_resampled(path.points) for path in paths]
-        counts = [len(piece) for piece in pieces]
-        self._points = np.concatenate([np.empty((0, 3)), *pieces])
-        self._aligned = np.repeat([path.aligned for path in paths], counts).astype(bool)
-        self._reach_m = np.where(self._aligned, JOIN_M, JOIN_M + 2 * earth_sigma_m)
-        first, second = (
-            KDTree(self._points[:, :2]).query_pairs(_JUNCTION_M, output_type="ndarray").T
-        )
-        step = self._points[first] - self._points[second]
+        self._earth_sigma_m = earth_sigma_m
+        nodes = _Nodes.along(paths)
+        self._nodes = nodes.cut(nodes.junctions())
+        points, aligned = self._nodes.points, self._nodes.aligned
+        pairs = KDTree(points[:, :2]).query_pairs(_JUNCTION_M, output_type="ndarray")
         # A path from outside has no height to trust, but a walked bridge does not meet the street.
-        meet = (np.abs(step[:, 2]) < _SAME_LEVEL_M) | ~(
-            self._aligned[first] & self._aligned[second]
-        )
-        lengths = np.hypot(step[meet, 0], step[meet, 1]) + 1e-6  # Zero would mean "no edge".
-        size = len(self._points)
-        self._graph = sparse.csr_matrix((lengths, (first[meet], second[meet])), (size, size))
+        level = np.abs(points[pairs[:, 0], 2] - points[pairs[:, 1], 2]) < _SAME_LEVEL_M
+        self._touching = pairs[level | ~aligned[pairs].all(1)]
 
     def route(self, start: np.ndarray, goal: np.ndarray) -> Route | None:
         """None unless paths lead from beside the start to near the goal."""
-        from_start = np.linalg.norm(self._points[:, :2] - start[:2], axis=1)
-        to_goal = np.linalg.norm(self._points[:, :2] - goal[:2], axis=1)
-        beside = np.flatnonzero(from_start <= self._reach_m)
+        nodes = self._nodes.cut(self._nodes.beside(np.array([start[:2], goal[:2]])))
+        from_start = np.linalg.norm(nodes.points[:, :2] - start[:2], axis=1)
+        to_goal = np.linalg.norm(nodes.points[:, :2] - goal[:2], axis=1)
+        reach_m = np.where(nodes.aligned, JOIN_M, JOIN_M + 2 * self._earth_sigma_m)
+        beside = np.flatnonzero(from_start <= reach_m)
         if len(beside) == 0 or to_goal.min() > _LAST_STRETCH_M:
             return None
         lengths, towards_goal = csgraph.dijkstra(
-            self._graph, directed=False, indices=np.argmin(to_goal), return_predecessors=True
+            nodes.graph(self._touching),
+            directed=False,
+            indices=np.argmin(to_goal),
+            return_predecessors=True,
         )
         beside = beside[np.isfinite(lengths[beside])]
         if len(beside) == 0:
             return None
-        nodes = [beside[np.argmin(from_start[beside])]]
-        while towards_goal[nodes[-1]] >= 0:
-            nodes.append(towards_goal[nodes[-1]])
-        return Route(self._points[nodes, :2], self._aligned[nodes])
+        way = [beside[np.argmin(from_start[beside])]]
+        while towards_goal[way[-1]] >= 0:
+            way.append(towards_goal[way[-1]])
+        return Route(nodes.points[way, :2], nodes.aligned[way])
+
+
+@dataclass(frozen=True, eq=False)
+class _Nodes:
+    """Points (n, 3) on paths, whether each is aligned (n,), and long legs as index pairs (m, 2)."""
+
+    points: np.ndarray
+    aligned: np.ndarray
+    legs: np.ndarray
+
+    @classmethod
+    def along(cls, paths: Sequence[WalkPath]) -> _Nodes:
+        """A node every `SPACING_M`, except on long legs."""
+        points, aligned, legs = [np.empty((0, 3))], list[bool](), []
+        for path in paths:
+            lengths = np.linalg.norm(np.diff(path.points, axis=0), axis=1)
+            long = np.flatnonzero(lengths > _SAMPLED_LEG_M)
+            for number, run in enumerate(np.split(path.points, long + 1)):
+                if number and lengths[long[number - 1]] <= LONGEST_LEG_M:
+                    legs.append((len(aligned) - 1, len(aligned)))
+                points.append(_resampled(run))
+                aligned += [path.aligned] * len(points[-1])
+        return cls(np.concatenate(points), np.array(aligned, bool), _pairs(legs))
+
+    def junctions(self) -> list[np.ndarray]:
+        """For each leg, the shares of its length at which a node or another leg meets it."""
+        flat = self.points[:, :2]
+        tree, starts, ends = KDTree(flat), flat[self.legs[:, 0]], flat[self.legs[:, 1]]
+        found = []
+        for start, end in zip(starts, ends, strict=True):
+            near = tree.query_ball_point((start + end) / 2, math.dist(start, end) / 2)
+            shares, gaps = _nearest(flat[near], start, end)
+            found.append(np.r_[shares[gaps < _JUNCTION_M], _crossings(start, end, starts, ends)])
+        return found
+
+    def beside(self, positions: np.ndarray) -> np.ndarray:
+        """For each leg, the shares of its length that are nearest to the positions (k, 2)."""
+        starts, ends = self.points[self.legs.T, None, :2]
+        return _nearest(positions, starts, ends)[0]
+
+    def cut(self, shares: Iterable[np.ndarray]) -> _Nodes:
+        """With more nodes, at those shares of each leg. The present ones keep their indices."""
+        points, aligned, legs = [self.points], self.aligned.tolist(), list[tuple[int, int]]()
+        for (first, last), given in zip(self.legs.tolist(), shares, strict=True):
+            inner = sorted({share for share in given.tolist() if 0 < share < 1})
+            legs += pairwise([first, *range(len(aligned), len(aligned) + len(inner)), last])
+            if inner:
+                start, end = self.points[[first, last]]
+                points.append(start + np.outer(inner, end - start))
+                aligned += [aligned[first]] * len(inner)
+        return _Nodes(np.concatenate(points), np.array(aligned, bool), _pairs(legs))
+
+    def graph(self, touching: np.ndarray) -> sparse.csr_matrix:
+        """Metres along the legs, and between the pairs (k, 2) of nodes that touch."""
+        size = len(self.points)
+        ends = np.sort(np.concatenate([self.legs, touching]))
+        first, second = np.divmod(np.unique(ends @ (size, 1)), size)  # Twice would be summed.
+        steps = self.points[first, :2] - self.points[second, :2]
+        lengths = np.linalg.norm(steps, axis=1) + 1e-6  # Zero would mean "no edge".
+        return sparse.csr_matrix((lengths, (first, second)), (size, size))
+
+
+def _pairs(pairs: list[tuple[int, int]]) -> np.ndarray:
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+def _nearest(
+    points: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The share of a segment at which it is nearest to a point, and the gap. All are (..., 2)."""
+    ways, offsets = ends - starts, points - starts
+    shares = np.clip((offsets * ways).sum(-1) / np.maximum((ways**2).sum(-1), 1e-12), 0, 1)
+    return shares, np.linalg.norm(offsets - shares[..., None] * ways, axis=-1)
+
+
+def _crossings(
+    start: np.ndarray, end: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> np.ndarray:
+    """The shares of one segment at which others, (m, 2) to (m, 2), cross it."""
+    (x, y), (xs, ys), (dx, dy) = end - start, (ends - starts).T, (starts - start).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        own, theirs = np.array([dx * ys - dy * xs, dx * y - dy * x]) / (x * ys - y * xs)
+    return own[(own > 0) & (own < 1) & (theirs >= 0) & (theirs <= 1)]
 
 
 def _along(points: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from cbir_nav.mapping import walked
 from cbir_nav.mapping.geojson import Feature, read_features
 from cbir_nav.sources.positions.gps import read_tracks
 from cbir_nav.store.map import Map
-from cbir_nav.store.map_records import WalkPath
+from cbir_nav.store.map_records import LONGEST_LEG_M, WalkPath
 from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import Landmark, checked_name, name_key
 
@@ -114,6 +114,16 @@ class _Ground:
             raise CbirNavError(
                 f"{self._file}: {feature.name} is {distance_m / 1000:.1f} km from the map; "
                 "are latitude and longitude swapped?"
+            )
+        legs_m = np.linalg.norm(np.diff(level, axis=0), axis=1)
+        for leg in np.flatnonzero(legs_m > LONGEST_LEG_M)[:1]:
+            ends = (
+                f"{n + 1} ({feature.points[n, 0]:g}, {feature.points[n, 1]:g})"
+                for n in (leg, leg + 1)
+            )
+            raise CbirNavError(
+                f"{self._file}: {feature.name} jumps {legs_m[leg] / 1000:,.0f} km between its "
+                f"points {' and '.join(ends)}: remove the stray point, or split the line there"
             )
         heights = self._frame.to_local(feature.points)[:, 2]
         trusted = np.isfinite(feature.points[:, 2])

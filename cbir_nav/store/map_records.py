@@ -14,6 +14,9 @@ from cbir_nav.geometry.pose import Pose
 _SIGMA_STEP, _SIGMA_LEAST_M = 1.06, 1e-4  # One byte then spans 0.1 mm to 280 m.
 _SIGMAS_M = _SIGMA_LEAST_M * _SIGMA_STEP ** np.arange(256)
 
+LONGEST_LEG_M = 5000.0
+"""Two points of a path that are further apart are a stray point or a gap, and no way to walk."""
+
 
 @dataclass(frozen=True, eq=False)
 class MapPicture:

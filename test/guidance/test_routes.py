@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from guidance.walker import Walker, thing
 
 from cbir_nav.guidance.area import Area
+from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark
 
@@ -151,3 +154,36 @@ def test_requests_and_repeat_are_worded_afresh():
     walker.guide.repeat(walker.now)
     assert walker.wait(3, objects=[thing(2.2)]) == ["Person, 12 o'clock, 2 metres"]
     assert walker.guide.read_out("OPEN\n9 to 5", walker.now) == "It reads: OPEN 9 to 5"
+
+
+@pytest.mark.parametrize("far_m", [100, 4000, 5e6])
+def test_the_network_costs_the_same_however_far_a_vertex_lies(far_m):
+    tracemalloc.start()
+    network = PathNetwork([path((0, -far_m), (0, 0), (40, 0)), CORNER[1]], 0)
+    route = network.route(np.zeros(2), CAFE.position)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert route.along_m[-1] == pytest.approx(40, abs=1)
+    assert peak < 200_000
+
+
+def test_no_route_goes_by_way_of_a_stray_vertex():
+    network = PathNetwork([path((0, 0), (9, 0), (5e6, 0), (20, 20), (24, 20))], 0)
+    assert network.route(np.zeros(2), CAFE.position) is None
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_long_legs_give_the_routes_that_many_short_ones_do(seed):
+    rng = np.random.default_rng(seed)
+    # Two ways each way, which cross steeply: short legs would cut an acute corner.
+    east = [np.column_stack([(0, 160, 300), y + rng.uniform(-30, 30, 3)]) for y in (80, 220)]
+    lines = [*east, *(line[:, ::-1] for line in east)]
+    lines.append(lines[0][:2].mean(0) + np.array([(0.3, 0.3), (20, 20)]))
+    fine = [np.concatenate(np.linspace(c[:-1], c[1:], 20, axis=1)) for c in lines]
+    few, many = (PathNetwork([path(*line) for line in each], 0) for each in (lines, fine))
+    start = lines[0][:2].T @ (0.7, 0.3) + 1
+    for line in lines:
+        goal = line[:2].T @ (0.2, 0.8) + 2
+        found, expected = few.route(start, goal), many.route(start, goal)
+        assert found.along_m[-1] == pytest.approx(expected.along_m[-1], abs=4)
+        assert found.locate(found.at(7))[:2] == pytest.approx((7, 0), abs=1e-6)

@@ -103,3 +103,12 @@ def test_a_map_with_no_gps_serves_for_all_but_latitudes(path, mapping_steps, tmp
         ):
             with pytest.raises(CbirNavError, match="built with no GPS"):
                 needs_latitudes()
+
+
+@pytest.mark.parametrize("stray", [(0.0001, 0.0001), at(9, 0)[::-1], at(9, 6000)])
+@pytest.mark.parametrize("index", range(3))
+def test_a_line_with_a_stray_point_is_refused_and_the_point_named(path, tmp_path, stray, index):
+    points = [at(0, 0), at(9, 0)]
+    points.insert(index, stray)
+    with pytest.raises(CbirNavError, match=rf"Way jumps [\d,]+ km .* {index + 1} \({stray[1]:g}, "):
+        imported(path, tmp_path, feature("LineString", points, name="Way"))
