@@ -1,5 +1,5 @@
 # The parameters that are most often changed, at their defaults. Copy this file and pass it as
-# params_file:=... The map, the mount and the topics are launch arguments, which win over it.
+# params_file:=... It may set any parameter; a launch argument wins over it only if it is given.
 # `ros2 param describe NODE NAME` explains each one.
 
 /**/localization_node:

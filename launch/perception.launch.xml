@@ -1,14 +1,19 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The three camera nodes. The other launch files include this one, and take its arguments. -->
+<!-- The three camera nodes. The other launch files include this one, and take its arguments.
+
+     An empty argument is one that was not given. A param cannot be conditional, so such a one goes
+     under the name "unset", which no node reads. The nodes are named so that a given one wins
+     whichever wildcards the parameter file uses. -->
 <launch>
   <arg name="map" default="" description="Map file. With none, only obstacles are found"/>
   <arg name="namespace" default="" description="Namespace of the nodes and their topics"/>
   <arg name="params_file" default="$(find-pkg-share cbir_nav)/config/cbir_nav.yaml"
-       description="Parameters for which there is no argument"/>
-  <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
+       description="Parameters. An argument that is given wins over this file"/>
+  <arg name="use_sim_time" default="" description="Take the time from /clock"/>
 
   <arg name="image" default="image" description="Image topic, without any /compressed"/>
-  <arg name="image_transport" default="auto" description="Which images to take">
+  <arg name="image_transport" default="" description="Which images to take; auto unless stated">
+    <choice value=""/>
     <choice value="auto"/>
     <choice value="raw"/>
     <choice value="compressed"/>
@@ -23,14 +28,14 @@
   <arg name="imu" default="imu" description="Imu topic, if the camera tilts"/>
   <arg name="depth" default="depth" description="Depth topic, if there is one aligned with the image"/>
 
-  <arg name="base_frame" default="base_link" description="The robot's frame in TF"/>
+  <arg name="base_frame" default="" description="The robot's frame in TF; base_link unless stated"/>
   <arg name="camera_height" default=""
        description="Height of the camera above the ground in metres, if TF does not have it"/>
-  <arg name="camera_pitch_deg" default="0.0"
+  <arg name="camera_pitch_deg" default=""
        description="With camera_height: its tilt in degrees, positive down"/>
-  <arg name="use_odometry" default="true"
-       description="Send map to odom; if false, hang the rig itself under the map"/>
-  <arg name="tf_broadcast" default="true" description="False where an EKF sends map to odom"/>
+  <arg name="use_odometry" default=""
+       description="Send map to odom, as a robot does; if false, hang the rig itself under the map"/>
+  <arg name="tf_broadcast" default="" description="False where an EKF sends map to odom"/>
 
   <arg name="localization" default="true" description="Run localization_node, if there is a map"/>
   <arg name="segmentation" default="true" description="Run segmentation_node"/>
@@ -45,43 +50,45 @@
     <set_remap from="odom" to="$(var odom)"/>
     <set_remap from="imu" to="$(var imu)"/>
     <set_remap from="depth" to="$(var depth)"/>
-    <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>
 
-    <node pkg="cbir_nav" exec="localization_node" namespace="$(var namespace)" output="screen"
-          respawn="true" respawn_delay="2"
+    <node pkg="cbir_nav" exec="localization_node" name="localization_node" namespace="$(var namespace)"
+          output="screen" respawn="true" respawn_delay="2"
           if="$(and $(var localization) $(not-equals 'x$(var map)' x))">
       <param from="$(var params_file)"/>
+      <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
       <param name="map" value="$(var map)" type="str"/>
-      <param name="use_odometry" value="$(var use_odometry)"/>
-      <param name="tf_broadcast" value="$(var tf_broadcast)"/>
-      <param name="image_transport" value="$(var image_transport)"/>
-      <param name="camera" value="$(var camera)" type="str"/>
-      <param name="fov_deg" value="$(var fov_deg)"/>
-      <param name="base_frame" value="$(var base_frame)"/>
-      <param name="camera_height" value="$(var camera_height)"/>
-      <param name="camera_pitch_deg" value="$(var camera_pitch_deg)"/>
+      <param name="$(if $(equals 'x$(var use_odometry)' x) unset use_odometry)" value="$(var use_odometry)"/>
+      <param name="$(if $(equals 'x$(var tf_broadcast)' x) unset tf_broadcast)" value="$(var tf_broadcast)"/>
+      <param name="$(if $(equals 'x$(var image_transport)' x) unset image_transport)" value="$(var image_transport)"/>
+      <param name="$(if $(equals 'x$(var camera)' x) unset camera)" value="$(var camera)" type="str"/>
+      <param name="$(if $(equals 'x$(var fov_deg)' x) unset fov_deg)" value="$(var fov_deg)"/>
+      <param name="$(if $(equals 'x$(var base_frame)' x) unset base_frame)" value="$(var base_frame)"/>
+      <param name="$(if $(equals 'x$(var camera_height)' x) unset camera_height)" value="$(var camera_height)"/>
+      <param name="$(if $(equals 'x$(var camera_pitch_deg)' x) unset camera_pitch_deg)" value="$(var camera_pitch_deg)"/>
     </node>
 
-    <node pkg="cbir_nav" exec="segmentation_node" namespace="$(var namespace)" output="screen"
-          respawn="true" respawn_delay="2" if="$(var segmentation)">
+    <node pkg="cbir_nav" exec="segmentation_node" name="segmentation_node" namespace="$(var namespace)"
+          output="screen" respawn="true" respawn_delay="2" if="$(var segmentation)">
       <param from="$(var params_file)"/>
-      <param name="image_transport" value="$(var image_transport)"/>
-      <param name="camera" value="$(var camera)" type="str"/>
-      <param name="fov_deg" value="$(var fov_deg)"/>
-      <param name="base_frame" value="$(var base_frame)"/>
-      <param name="camera_height" value="$(var camera_height)"/>
-      <param name="camera_pitch_deg" value="$(var camera_pitch_deg)"/>
+      <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
+      <param name="$(if $(equals 'x$(var image_transport)' x) unset image_transport)" value="$(var image_transport)"/>
+      <param name="$(if $(equals 'x$(var camera)' x) unset camera)" value="$(var camera)" type="str"/>
+      <param name="$(if $(equals 'x$(var fov_deg)' x) unset fov_deg)" value="$(var fov_deg)"/>
+      <param name="$(if $(equals 'x$(var base_frame)' x) unset base_frame)" value="$(var base_frame)"/>
+      <param name="$(if $(equals 'x$(var camera_height)' x) unset camera_height)" value="$(var camera_height)"/>
+      <param name="$(if $(equals 'x$(var camera_pitch_deg)' x) unset camera_pitch_deg)" value="$(var camera_pitch_deg)"/>
     </node>
 
-    <node pkg="cbir_nav" exec="recognition_node" namespace="$(var namespace)" output="screen"
-          respawn="true" respawn_delay="2" if="$(var recognition)">
+    <node pkg="cbir_nav" exec="recognition_node" name="recognition_node" namespace="$(var namespace)"
+          output="screen" respawn="true" respawn_delay="2" if="$(var recognition)">
       <param from="$(var params_file)"/>
-      <param name="image_transport" value="$(var image_transport)"/>
-      <param name="camera" value="$(var camera)" type="str"/>
-      <param name="fov_deg" value="$(var fov_deg)"/>
-      <param name="base_frame" value="$(var base_frame)"/>
-      <param name="camera_height" value="$(var camera_height)"/>
-      <param name="camera_pitch_deg" value="$(var camera_pitch_deg)"/>
+      <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
+      <param name="$(if $(equals 'x$(var image_transport)' x) unset image_transport)" value="$(var image_transport)"/>
+      <param name="$(if $(equals 'x$(var camera)' x) unset camera)" value="$(var camera)" type="str"/>
+      <param name="$(if $(equals 'x$(var fov_deg)' x) unset fov_deg)" value="$(var fov_deg)"/>
+      <param name="$(if $(equals 'x$(var base_frame)' x) unset base_frame)" value="$(var base_frame)"/>
+      <param name="$(if $(equals 'x$(var camera_height)' x) unset camera_height)" value="$(var camera_height)"/>
+      <param name="$(if $(equals 'x$(var camera_pitch_deg)' x) unset camera_pitch_deg)" value="$(var camera_pitch_deg)"/>
     </node>
   </group>
 </launch>

@@ -10,8 +10,8 @@
        description="RViz's view"/>
   <arg name="namespace" default="" description="Namespace of the nodes and their topics"/>
   <arg name="map" default="" description="Map file. With none, only obstacles are found"/>
-  <arg name="use_odometry" default="false"
-       description="Ride on the bag's odometry as a robot does; if false, show vision alone"/>
+  <arg name="use_odometry" default=""
+       description="Ride on the bag's odometry as a robot does; unless stated, show vision alone"/>
 
   <let name="fixed_frame" value="map"/>
   <let name="fixed_frame" if="$(equals 'x$(var map)' x)"
@@ -23,6 +23,8 @@
              value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share cbir_nav)/config/fastdds_large_images.xml)"/>
     <!-- A bag's velocity commands must not reach a real robot on the same network. -->
     <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST"/>
+    <!-- The parameter file and the argument win over this. -->
+    <set_parameter name="use_odometry" value="false"/>
 
     <include file="$(find-pkg-share cbir_nav)/launch/perception.launch.xml">
       <arg name="use_sim_time" value="true"/>

@@ -7,35 +7,35 @@
     <choice value="wearer"/>
     <choice value="server"/>
   </arg>
-  <arg name="units" default="metres" description="How distances are given">
+  <arg name="units" default="" description="How distances are given; metres unless stated">
+    <choice value=""/>
     <choice value="metres"/>
     <choice value="feet"/>
     <choice value="steps"/>
   </arg>
-  <arg name="verbosity" default="normal" description="How much is said">
+  <arg name="verbosity" default="" description="How much is said; normal unless stated">
+    <choice value=""/>
     <choice value="brief"/>
     <choice value="normal"/>
     <choice value="full"/>
   </arg>
-  <arg name="speech" default="espeak" description="The synthesizer">
+  <arg name="speech" default="" description="The synthesizer; espeak unless stated">
+    <choice value=""/>
     <choice value="espeak"/>
     <choice value="piper"/>
     <choice value="none"/>
   </arg>
   <arg name="voice" default="" description="A voice of espeak, or the .onnx file of one of Piper"/>
   <arg name="phrases" default="" description="A translated copy of the file of phrases"/>
-  <arg name="tone" default="true" description="Point the way with a stereo tone"/>
-  <arg name="head_mounted" default="true" description="Whether the camera turns with the head"/>
+  <arg name="tone" default="" description="Point the way with a stereo tone; true unless stated"/>
+  <arg name="head_mounted" default="" description="Whether the camera turns with the head; true unless stated"/>
 
   <arg name="namespace" default="" description="Namespace of the nodes and their topics"/>
   <arg name="params_file" default="$(find-pkg-share cbir_nav)/config/cbir_nav.yaml"
-       description="Parameters for which there is no argument"/>
-  <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
-  <arg name="use_odometry" default="false" description="Whether the rig has odometry"/>
+       description="Parameters. An argument that is given wins over this file"/>
+  <arg name="use_sim_time" default="" description="Take the time from /clock"/>
   <arg name="tilt_from_pose" default="true"
        description="Follow a nodding camera by its pose in the map; false if there is an IMU"/>
-  <arg name="image_transport" default="$(if $(equals $(var role) server) compressed auto)"
-       description="Images to take: auto, raw or compressed"/>
   <arg name="segmentation" default="true" description="Whether segmentation_node runs"/>
   <arg name="recognition" default="true" description="Whether recognition_node runs"/>
 
@@ -44,22 +44,27 @@
     <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST" if="$(equals $(var role) all)"/>
     <set_parameter name="tilt_from_pose" value="$(var tilt_from_pose)"/>
 
+    <!-- A wearable's own defaults. The parameter file and the arguments win over these. -->
+    <set_parameter name="use_odometry" value="false"/>
+    <set_parameter name="image_transport" value="compressed" if="$(equals $(var role) server)"/>
+    <set_parameter name="watch_ground" value="$(var segmentation)"/>
+    <set_parameter name="watch_objects" value="$(var recognition)"/>
+
     <include file="$(find-pkg-share cbir_nav)/launch/perception.launch.xml"
              unless="$(equals $(var role) wearer)"/>
 
-    <node pkg="cbir_nav" exec="guidance_node" namespace="$(var namespace)" output="screen"
-          respawn="true" unless="$(equals $(var role) server)">
+    <node pkg="cbir_nav" exec="guidance_node" name="guidance_node" namespace="$(var namespace)"
+          output="screen" respawn="true" unless="$(equals $(var role) server)">
+      <!-- See perception.launch.xml for "unset". -->
       <param from="$(var params_file)"/>
-      <param name="use_sim_time" value="$(var use_sim_time)"/>
-      <param name="units" value="$(var units)"/>
-      <param name="verbosity" value="$(var verbosity)"/>
-      <param name="speech" value="$(var speech)"/>
-      <param name="voice" value="$(var voice)" type="str"/>
-      <param name="phrases" value="$(var phrases)" type="str"/>
-      <param name="tone" value="$(var tone)"/>
-      <param name="head_mounted" value="$(var head_mounted)"/>
-      <param name="watch_ground" value="$(var segmentation)"/>
-      <param name="watch_objects" value="$(var recognition)"/>
+      <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
+      <param name="$(if $(equals 'x$(var units)' x) unset units)" value="$(var units)"/>
+      <param name="$(if $(equals 'x$(var verbosity)' x) unset verbosity)" value="$(var verbosity)"/>
+      <param name="$(if $(equals 'x$(var speech)' x) unset speech)" value="$(var speech)"/>
+      <param name="$(if $(equals 'x$(var voice)' x) unset voice)" value="$(var voice)" type="str"/>
+      <param name="$(if $(equals 'x$(var phrases)' x) unset phrases)" value="$(var phrases)" type="str"/>
+      <param name="$(if $(equals 'x$(var tone)' x) unset tone)" value="$(var tone)"/>
+      <param name="$(if $(equals 'x$(var head_mounted)' x) unset head_mounted)" value="$(var head_mounted)"/>
     </node>
   </group>
 </launch>

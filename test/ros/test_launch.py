@@ -49,6 +49,20 @@ def found_in(launch, pattern):
     }
 
 
+def parameter_name(tag):
+    return re.findall(r"\w+", tag.get("name"))[-1]
+
+
+def test_no_argument_reaches_a_node_unless_it_is_given():
+    passed = set()
+    for launch in FILES.values():
+        for tag in launch.findall(".//node[@pkg='cbir_nav']/param[@name]"):
+            passed.add(name := parameter_name(tag))
+            assert tag.get("name") in ("map", f"$(if $(equals 'x$(var {name})' x) unset {name})")
+    arguments = [tag for launch in FILES.values() for tag in launch.findall("arg")]
+    assert {tag.get("default") for tag in arguments if tag.get("name") in passed} == {""}
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_executables_files_and_packages_exist(name):
     scripts = {entry.name: entry for entry in distribution("cbir_nav").entry_points}
@@ -80,7 +94,7 @@ def test_arguments_are_declared_described_and_used(name):
 
 def test_a_wrong_choice_stops_the_launch_and_not_one_node_over_and_over():
     offered = {
-        tag.get("name"): tuple(choice.get("value") for choice in tag)
+        tag.get("name"): tuple(filter(None, (choice.get("value") for choice in tag)))
         for launch in FILES.values()
         for tag in launch.findall("arg[choice]")
     }
@@ -108,10 +122,8 @@ def test_the_nodes_have_every_parameter_and_topic_that_the_files_name(network):
 
     for launch in FILES.values():
         for node in launch.findall(".//node[@pkg='cbir_nav']"):
-            given = {tag.get("name") for tag in node.findall("param[@name]")}
+            given = {parameter_name(tag) for tag in node.findall("param[@name]")}
             assert given <= set(declared[node.get("exec")])
-            # An argument's default would silently win over the file.
-            assert not given & shipped[node.get("exec")].keys()
         for tag in launch.iter("set_parameter"):
             assert any(tag.get("name") in names for names in declared.values())
         assert {tag.get("from") for tag in launch.iter("set_remap")} <= inputs
@@ -196,4 +208,28 @@ def test_a_wearable_is_split_in_two(network, launch, role, node, name, value):
     process = launch("wearable.launch.xml", role=role, **options)
     assert parameter(network, node, name) == value
     assert re.findall(r"\[(\w+)-\d+\]: process started", process.log) == [node]
+    process.interrupt()
+
+
+def test_a_given_argument_wins_over_the_file_and_the_file_over_defaults(network, launch, tmp_path):
+    sections = {
+        "/**": {"units": "steps", "camera_height": 1.2, "image_transport": "raw"},
+        "/**/guidance_node": {"verbosity": "brief", "tone": False, "player": "none"},
+    }
+    (own := tmp_path / "own.yaml").write_text(
+        yaml.safe_dump({key: {"ros__parameters": values} for key, values in sections.items()})
+    )
+    given = {"verbosity": "full", "image_transport": "compressed", "recognition": False}
+    process = launch("wearable.launch.xml", params_file=own, **given)
+    expected = {
+        "guidance_node": {
+            "units": "steps",
+            "verbosity": "full",
+            "tone": False,
+            "head_mounted": True,
+        },
+        "segmentation_node": {"camera_height": 1.2, "image_transport": "compressed"},
+    }
+    for node, values in expected.items():
+        assert {name: parameter(network, node, name) for name in values} == values
     process.interrupt()
