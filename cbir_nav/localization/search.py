@@ -102,7 +102,8 @@ def search(
 def sharpened(view: View, map_: Map, placed: Placed, effort: Effort, vague_m: float) -> Placed:
     """Match many more points where all is far away, little is found or the lens is in doubt."""
     known = placed.resection
-    doubtful = known.corrected or known.lens_sigma_m > _DOUBTFUL_LENS_M
+    # A few points that were found where a guessed lens put them will bear that guess out.
+    doubtful = known.corrected or known.lens_sigma_m > _DOUBTFUL_LENS_M or _is_rough(view)
     if known.fit_sigma_m <= vague_m and not doubtful:
         return placed
     effort = replace(THOROUGH, roll_deg=effort.roll_deg)
@@ -167,13 +168,18 @@ def _poses(view: View, map_: Map, scores: dict[int, int], effort: Effort) -> lis
     held = grown(rough)
     if view.camera.lens == "equirectangular" or (held and not held[0].resection.corrected):
         return held
-    rough_lens = view.belief.error_of(view.lens.corrections)[ZOOM, ZOOM] > ROUGH_FOCAL**2
+    rough_lens = _is_rough(view)
     if effort is QUICK and not (held or rough_lens):
         return []
     zooms = _ZOOMS if rough_lens or (held and effort is not QUICK) else _ZOOMS[:1]
     solver = SelfCalibration(view.belief, map_.pieces[piece].misfit_m)
     freed = grown(solver.resect(sightings, view.lens, rough, zooms))
     return max(freed, held, key=lambda poses: poses[0].support if poses else 0)
+
+
+def _is_rough(view: View) -> bool:
+    """Whether the focal length is little more than a guess."""
+    return bool(view.belief.error_of(view.lens.corrections)[ZOOM, ZOOM] > ROUGH_FOCAL**2)
 
 
 def _fits_better_mirrored(

@@ -62,7 +62,9 @@ class BuildSummary:
         if self.scale_sigma > _VAGUE_SCALE and "height" not in self.placed_by:
             lines.append("For truer lengths, give --camera-height or map a longer walk")
         if self.pieces > 1:
-            lines.append(f"{self.pieces} pieces share no view, and each is placed on its own")
+            lines.append(
+                f"{self.pieces} pieces could not be joined by sight: each is placed on its own"
+            )
         if self.thin:
             lines.append(f"Thin coverage, where more pictures would help: {some_of(self.thin)}")
         reasons: dict[str, list[str]] = {}

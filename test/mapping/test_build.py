@@ -18,7 +18,8 @@ from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
 from cbir_nav.simulation.recording import save_walk, write_bag
 from cbir_nav.simulation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
-from cbir_nav.sources.frame import GpsFix
+from cbir_nav.sources.frame import Frame, GpsFix
+from cbir_nav.sources.images import read_image
 from cbir_nav.sources.inputs import list_pictures
 from cbir_nav.sources.positions.poses import read_poses
 from cbir_nav.sources.settings import InputSettings
@@ -257,7 +258,7 @@ def test_a_build_destroys_no_other_file_and_no_landmark(mapping_walk, street_map
         assert out.read_bytes() == before
 
 
-def test_a_real_phone_walk_becomes_one_upright_map(data, tmp_path):
+def test_a_real_phone_walk_becomes_one_upright_map_for_any_camera(data, tmp_path):
     summary = build_map([data / "lund"], tmp_path / "m")
     assert (len(summary.used), summary.pieces) == (29, 1)
     with Map(tmp_path / "m") as opened:
@@ -267,6 +268,17 @@ def test_a_real_phone_walk_becomes_one_upright_map(data, tmp_path):
     # Walking straight on cannot show the focal length, so EXIF's stands, and stays in doubt.
     assert (lens.focal, lens.calibrated) == (pytest.approx(1035, rel=0.02), False)
     assert lens.focal_sigma > 0.04
+    # A second camera: the same pictures, cropped, with another lens.
+    with Localizer(tmp_path / "m") as localizer:
+        for picture in localizer.map.pictures()[1::4]:
+            image = read_image(data / "lund" / picture.name)
+            top, left = (side // 8 for side in image.shape[:2])
+            cropped = image[top:-top, left:-left]
+            fix = localizer.locate(
+                Frame(cropped, Camera.pinhole(*cropped.shape[1::-1], focal=1035))
+            )
+            offset = fix.map_from_camera.translation - picture.map_from_camera.translation
+            assert np.linalg.norm(offset) < 0.25
 
 
 def test_a_real_drive_round_three_corners_keeps_its_shape(data, tmp_path):
@@ -292,6 +304,18 @@ def test_a_poster_at_two_doors_does_not_join_a_real_walk_to_itself(data, tmp_pat
     summary = build_map(inputs, tmp_path / "m", InputSettings(fov_deg=58), settings)
     assert summary.used == [picture.name for picture in pictures[:16]]
     assert all("shares no view with the rest" in skipped.reason for skipped in summary.left_out)
+
+
+@pytest.mark.parametrize("first", [250, 251])
+def test_a_quick_turn_before_a_repeating_facade_makes_no_leap(data, tmp_path, first):
+    pictures = sorted((data / "walks" / "oxford").iterdir())[first::2]
+    inputs = InputSettings(camera=str(data / "walks" / "oxford.yaml"))
+    build_map(pictures, tmp_path / "m", inputs, MapSettings(looks=False, camera_height=1.7))
+    with Map(tmp_path / "m") as opened:
+        centres = [picture.map_from_camera.translation for picture in opened.pictures()]
+    steps_m = np.linalg.norm(np.diff(centres, axis=0), axis=1)
+    assert len(steps_m) > 15
+    assert 1 < np.percentile(steps_m, 25) < steps_m.max() < 3
 
 
 def test_real_photos_in_no_order_with_lookalike_wings_make_one_right_map(data, tmp_path):

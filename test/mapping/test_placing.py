@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -99,6 +100,44 @@ def test_two_walks_that_a_lookalike_joins_are_split_by_their_fixes():
     placed = scene.place(structure, fixes, walks).placed
     assert sorted(piece.pictures.tolist() for piece in placed) == [[*range(20)], [*range(20, 40)]]
     assert np.abs(structure.bundle.centres - fixes)[:, :2].max() < 2
+
+
+@pytest.mark.parametrize(
+    ("matches", "with_gps", "sizes"), [(50, False, [24]), (50, True, [36]), (999, False, [36])]
+)
+def test_a_weak_link_is_not_believed_to_make_the_walk_leap(matches, with_gps, sizes):
+    """The last twelve pictures join the walk only at a place that it passed 30 m earlier."""
+    branch = [Pose.planar(14, 1, 0.4) @ pose for pose in route((24, 0))]
+    scene = Scene(route((48, 0)) + branch)
+    scene.pairs = [
+        replace(p, matches=p.matches[:matches], costs=p.costs[:matches])
+        if p.first < 24 <= p.second
+        else p
+        for p in scene.pairs
+        if not p.first < 24 <= p.second or p.second == 24
+    ]
+    fixes = scene.truth if with_gps else None
+    placement = scene.place(scene.recover(), fixes, height_m=1.5)
+    assert [len(piece.pictures) for piece in placement.placed] == sizes
+
+
+def test_a_log_that_is_minutes_off_and_fits_in_part_is_refused():
+    """At that time its bearer went straight on, where the pictures show two sharp corners."""
+    scene = Scene(route((60, 90), (40, -90), (60, 0), radius_m=8))
+    track = np.linspace(scene.truth[0], scene.truth[-1], len(scene.truth))
+    structure = scene.recover()
+    stamps = 1e9 + INTERVAL_S * np.arange(len(track))
+    log = GpsLog(GpsFix(STREET_FRAME.to_geo(p), 3, t) for p, t in zip(track, stamps, strict=True))
+    placement = scene.place(structure, track, log=log)
+    assert not placement.placed
+    assert "--clock-offset-s" in placement.refused[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("height_m", [1.0, 1.5, 2.2])
+def test_a_stated_height_is_tested_against_ordinary_fixes(scene, structure, height_m, seed):
+    (placed,) = scene.place(structure, scene.fixes(seed), height_m=height_m).placed
+    assert abs(errors(structure, scene)[1]) < 2.5 * placed.accuracy.scale_sigma
 
 
 def test_a_height_that_good_fixes_contradict_is_dropped():

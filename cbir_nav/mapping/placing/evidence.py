@@ -44,7 +44,7 @@ class Evidence:
     @cached_property
     def stated_fixes(self) -> Fixes:
         """With the camera's clock taken at its word."""
-        return Fixes.of([p.gps for p in self.pictures], self._times, self.walks, self.frame)
+        return Fixes.of([p.gps for p in self.pictures], self.times, self.walks, self.frame)
 
     def fixes(self, bundle: Bundle, model: Model) -> Fixes:
         """The fixes of an upright model's pictures, once each walk's clock has been corrected."""
@@ -57,10 +57,10 @@ class Evidence:
             clock = self.clocks[walk] = self._clock(bundle, own, log)
             sigmas_s[own] = clock.sigma_s
             for i in own.tolist():
-                moment = self._times[i] + clock.seconds
+                moment = self.times[i] + clock.seconds
                 fixes[i] = log.at(moment) if clock.seconds else self.pictures[i].gps
         return with_clock_errors(
-            Fixes.of(fixes, self._times, self.walks, self.frame), bundle.centres, sigmas_s
+            Fixes.of(fixes, self.times, self.walks, self.frame), bundle.centres, sigmas_s
         )
 
     def plausible(self, bundle: Bundle, model: Model) -> Plausible:
@@ -79,7 +79,8 @@ class Evidence:
         return allows
 
     @cached_property
-    def _times(self) -> np.ndarray:
+    def times(self) -> np.ndarray:
+        """Each picture's stamp, in seconds. Those with none are taken as evenly spaced."""
         stamps = (picture.stamp for picture in self.pictures)
         return np.array([_UNSTAMPED_S * i if t is None else t for i, t in enumerate(stamps)])
 
@@ -92,7 +93,7 @@ class Evidence:
     def _clock(self, bundle: Bundle, own: np.ndarray, log: GpsLog) -> ClockOffset:
         if self.frame is None or any(self.pictures[i].stamp is None for i in own):
             return ClockOffset()
-        found, times = ClockOffset(checked=False), self._times[own]
+        found, times = ClockOffset(checked=False), self.times[own]
         near = log.between(times[0] - LARGEST_OFFSET_S, times[-1] + LARGEST_OFFSET_S)
         stamps = np.array([fix.stamp for fix in near])
         track = Fixes.of(near, stamps, np.zeros(len(near)), self.frame, keep_repeats=True)

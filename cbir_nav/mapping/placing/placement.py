@@ -22,6 +22,7 @@ from cbir_nav.mapping.placing.fixes import (
 )
 from cbir_nav.mapping.placing.gravity import GravityPrior
 from cbir_nav.mapping.placing.height import HeightPrior, find_ground
+from cbir_nav.mapping.placing.leaps import link_behind_leap
 from cbir_nav.mapping.sfm.adjustment import DRIFT_ERROR, Adjustment, Prior
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.checkpoint import Checkpoint
@@ -32,9 +33,9 @@ VAGUEST_SCALE = 0.3
 """With a larger error of its lengths than this, a model is not put into a map."""
 
 _LENIENCES = (8.0, 4.0, 2.0)
-_SOME_FAR, _MOST_FAR = 0.1, 0.4  # Shares of the fixes.
+_SOME_FAR, _MOST_FAR_UNCHECKED, _MOST_FAR = 0.1, 0.15, 0.4  # Shares of the fixes.
 _SLIPPED_M = 2.0
-_WRONG_HEIGHT_SIGMAS = 3.0
+_DOUBTFUL_HEIGHT_SIGMAS, _WRONG_HEIGHT_SIGMAS = 2.0, 3.0
 _VAGUEST_FOCAL = 0.16
 
 NOT_POSED = "its pose could not be recovered from its matches"
@@ -103,12 +104,13 @@ class _Attempt:
         if reason := self._start():
             return reason
         adjustment = self._adjust()
-        if cut := fitting.best_cut(self._bundle, self._model, self._fixes):
+        cut = link_behind_leap(self._bundle, self._model, self._evidence)
+        if cut := cut or fitting.best_cut(self._bundle, self._model, self._fixes):
             return [cut]
         if self._far_share() > _SOME_FAR:
             adjustment = self._adjust_otherwise()
         tilted = self._gravity.is_defied(self._bundle)
-        astray = self._far_share(self._trusted) > _MOST_FAR
+        astray = self._far_share(self._trusted) > self._most_far()
         if self._control:
             self._control.check(self._bundle, tilted=tilted, far_from_gps=astray)
         elif tilted and len(self._fixes) and not (self._anchors or astray):
@@ -205,23 +207,43 @@ class _Attempt:
         return self._adjust()
 
     def _without_wrong_height(self, adjustment: Adjustment) -> Adjustment:
-        """A stated height that all else contradicts is dropped."""
-        height = self._height
+        """Test a stated height against the scale that all else gives, and doubt it or drop it.
+
+        Its residual would not do, since fixes yield to it more readily than their errors warrant.
+        """
+        bundle, height = self._bundle, self._height
         if not (height and (len(self._fixes) or self._control or self._anchors)):
             return adjustment
-        if abs(height.offsets[0]) < _WRONG_HEIGHT_SIGMAS * height.sigmas[0]:
+        by_fixes = fitting.start(bundle, self._fixes[self._trusted], self._control, None)
+        strain = abs(height.offsets[0]) + (abs(math.log(by_fixes.scale)) if by_fixes else 0)
+        if strain < _DOUBTFUL_HEIGHT_SIGMAS * height.sigmas[0]:
             return adjustment
-        self._height = None
-        adjusted = self._adjust()
-        self._notes.append(
-            f"--camera-height was not used: the camera is {height.measured_m(self._bundle):.2f} m "
-            "above the ground, by all other evidence"
-        )
-        return adjusted
+        self._height, before = None, Checkpoint(bundle, self._pictures)
+        without = self._adjust()
+        conflict = abs(math.log(height.scale(bundle)))
+        sigma = math.hypot(height.sigmas[0], scale_sigma_of(without, bundle, self._pictures))
+        if conflict > _WRONG_HEIGHT_SIGMAS * sigma:
+            self._notes.append(
+                f"--camera-height was not used: the camera is {height.measured_m(bundle):.2f} m "
+                "above the ground, by all other evidence"
+            )
+            return without
+        if conflict > _DOUBTFUL_HEIGHT_SIGMAS * sigma:
+            height.sigmas[0] = conflict
+        self._height = height
+        before.undo()
+        return self._adjust()
 
     def _far_share(self, which: np.ndarray | slice = slice(None)) -> float:
         misses = self._fixes.misses(self._bundle)[which]
         return float(np.mean(misses > FAR_SIGMAS)) if len(misses) > 2 else 0.0
+
+    def _most_far(self) -> float:
+        """With a clock that is minutes off, one corner of a log can be fitted to another."""
+        evidence = self._evidence
+        clocks = (evidence.clocks[walk] for walk in np.unique(evidence.walks[self._pictures]))
+        unchecked = evidence.log and not any(clock.checked for clock in clocks)
+        return _MOST_FAR_UNCHECKED if unchecked else _MOST_FAR
 
     def _focal_sigma(self) -> float:
         bundle = self._bundle

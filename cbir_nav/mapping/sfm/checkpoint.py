@@ -17,13 +17,16 @@ class Checkpoint:
 
     def undo_if_torn(self) -> bool:
         """Go back if any picture has lost many of its inliers. Says whether it did."""
+        torn = (self._fit - self._fitting(self._noise)).max() >= _TORN_SHARE
+        if torn:
+            self.undo()
+        return bool(torn)
+
+    def undo(self) -> None:
         bundle, pictures = self._bundle, self._pictures
-        if (self._fit - self._fitting(self._noise)).max() < _TORN_SHARE:
-            return False
         bundle.rotations[pictures], bundle.centres[pictures], bundle.lenses[:] = self._state
         bundle.noise = self._noise
         bundle.linearize_lenses(np.unique(bundle.lens_of[pictures]))
-        return True
 
     def _fitting(self, noise: float) -> np.ndarray:
         bundle, own = self._bundle, self._bundle.observations_of(self._pictures)

@@ -64,6 +64,15 @@ class Model:
         """The links at which the scale may change, as it does across a turn on the spot."""
         return [link for link in self.links if not link.carries_scale]
 
+    def path(self, first: int, second: int) -> list[Link]:
+        """The links between two pictures."""
+        by_picture, found = {link.picture: link for link in self.links}, set[Link]()
+        for picture in first, second:
+            while link := by_picture.get(picture):
+                found ^= {link}
+                picture = link.parent
+        return [link for link in self.links if link in found]
+
     def split(self, cuts: list[Link]) -> list[Model]:
         """What is left hanging together without those links."""
         parts = {self.root: Model(self.root)}
@@ -133,7 +142,8 @@ class _Growth:
         self._admit(seed.first)
         self._bundle.set_pose(seed.second, self._at_usual_depth(seed.second, seed.first))
         self._adjust(seed.second, np.array([seed.second]))
-        model.links.append(Link(seed.second, seed.first, _FIRM, seed in self._graph.consecutive))
+        in_order = seed in self._graph.consecutive or self._graph.in_order(seed.first, seed.second)
+        model.links.append(Link(seed.second, seed.first, _FIRM, in_order))
         self._admit(seed.second)
         stalled: dict[int, None] = {}
         while self._promise or stalled:
@@ -189,6 +199,7 @@ class _Growth:
         self._depth = float(np.median(points.ranges))
         bundle.set_pose(picture, best_pose)
         self._settle(picture)
+        ordered = ordered or [p for p in parents if self._graph.in_order(picture, p)]
         return Link(picture, (ordered or parents)[0], best, bool(ordered))
 
     def _register_by_pair(self, picture: int, ordered: list[int], known: np.ndarray) -> Link | None:

@@ -33,6 +33,12 @@ class ViewGraph:
     """By how many radians each pair's best triangle of rotations fails to close."""
     consecutive: set[Pair]
     """The pairs whose second picture was taken just after the first, and so near it."""
+    runs: DisjointSet
+    """Joins the pictures that a chain of well-matched consecutive pairs joins."""
+
+    def in_order(self, first: int, second: int) -> bool:
+        """Whether two pictures are a few steps apart along an unbroken part of a walk."""
+        return abs(first - second) <= _NEAR_HOPS and self.runs.connected(first, second)
 
     @classmethod
     def of(cls, pairs: Collection[Pair], walks: np.ndarray) -> ViewGraph:
@@ -52,7 +58,11 @@ class ViewGraph:
         linked = neighbours(tree, len(walks))
         agree = {pair: _agrees_with_tree(pair, linked) for pair in pairs}
         distant = [pair for pair in pairs if pair.widespread and not agree[pair]]
-        return cls(tree, [pair for pair in pairs if agree[pair]], distant, closures, consecutive)
+        near, runs = [pair for pair in pairs if agree[pair]], DisjointSet(range(len(walks)))
+        for pair in consecutive:
+            if len(pair.matches) >= _SURE_MATCHES:
+                runs.merge(pair.first, pair.second)
+        return cls(tree, near, distant, closures, consecutive, runs)
 
 
 def neighbours(pairs: Collection[Pair], count: int) -> list[dict[int, Pair]]:
