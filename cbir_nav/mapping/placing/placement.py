@@ -33,7 +33,7 @@ VAGUEST_SCALE = 0.3
 """With a larger error of its lengths than this, a model is not put into a map."""
 
 _LENIENCES = (8.0, 4.0, 2.0)
-_SOME_FAR, _MOST_FAR_UNCHECKED, _MOST_FAR = 0.1, 0.15, 0.4  # Shares of the fixes.
+_SOME_FAR, _MOST_FAR_OF_LOG, _MOST_FAR = 0.1, 0.15, 0.4  # Shares of the fixes.
 _SLIPPED_M = 2.0
 _DOUBTFUL_HEIGHT_SIGMAS, _WRONG_HEIGHT_SIGMAS = 2.0, 3.0
 _VAGUEST_FOCAL = 0.16
@@ -110,7 +110,9 @@ class _Attempt:
         if self._far_share() > _SOME_FAR:
             adjustment = self._adjust_otherwise()
         tilted = self._gravity.is_defied(self._bundle)
-        astray = self._far_share(self._trusted) > self._most_far()
+        # With a clock that is minutes off, one corner of a separate log can be fitted to another.
+        most_far = _MOST_FAR_OF_LOG if self._evidence.log else _MOST_FAR
+        astray = self._far_share(self._trusted) > most_far
         if self._control:
             self._control.check(self._bundle, tilted=tilted, far_from_gps=astray)
         elif tilted and len(self._fixes) and not (self._anchors or astray):
@@ -237,13 +239,6 @@ class _Attempt:
     def _far_share(self, which: np.ndarray | slice = slice(None)) -> float:
         misses = self._fixes.misses(self._bundle)[which]
         return float(np.mean(misses > FAR_SIGMAS)) if len(misses) > 2 else 0.0
-
-    def _most_far(self) -> float:
-        """With a clock that is minutes off, one corner of a log can be fitted to another."""
-        evidence = self._evidence
-        clocks = (evidence.clocks[walk] for walk in np.unique(evidence.walks[self._pictures]))
-        unchecked = evidence.log and not any(clock.checked for clock in clocks)
-        return _MOST_FAR_UNCHECKED if unchecked else _MOST_FAR
 
     def _focal_sigma(self) -> float:
         bundle = self._bundle
