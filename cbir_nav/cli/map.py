@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cbir_nav.cli import map_places
-from cbir_nav.cli.guards import check_inputs, check_out
+from cbir_nav.cli.guards import check_inputs
 from cbir_nav.cli.options import (
     UNUSED_FOR_POSES,
     Inputs,
@@ -71,6 +71,14 @@ def info(map_file: MapFile, json: Json = False) -> None:
 
 
 @app.command()
+def anonymize(map_file: MapFile) -> None:
+    """Blank people and vehicles in the thumbnails of a map that was built without that."""
+    from cbir_nav.mapping.thumbnails import anonymize_map
+
+    print(f"Blanked people and vehicles in {anonymize_map(map_file)} thumbnails")
+
+
+@app.command()
 def export(
     map_file: MapFile,
     out: Annotated[Path, typer.Option(help="The file to write; for colmap, a folder.")],
@@ -85,7 +93,6 @@ def export(
     """Write a map in a form that other programs read."""
     from cbir_nav.mapping.export import export_map
 
-    check_out(out)
     if not (form := form or _FORMATS.get(out.suffix.lower())):
         raise CbirNavError(f"give --format, or end --out in one of {', '.join(_FORMATS)}")
     export_map(map_file, form, out)

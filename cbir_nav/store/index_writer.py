@@ -17,15 +17,19 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
-from cbir_nav.store.index import FORMAT, Descriptions, Entry, fetch_record, folded
+from cbir_nav.outputs import Kind, check_output
+from cbir_nav.store.index import FORMAT, Descriptions, Entry, fetch_record, folded, is_index
 from cbir_nav.store.index_records import (
     ROW,
     Stored,
     array_record,
     bytes_record,
+    json_of,
     json_record,
     words_checksum,
 )
+
+INDEX = Kind("index", is_index, editable=False)
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -87,6 +91,22 @@ class IndexWriter:
                 self._run("DELETE FROM layouts WHERE method = ?", made[:1])
         query = "SELECT name FROM descriptions JOIN pictures ON picture = id WHERE method = ?"
         return {method: {name for (name,) in self._run(query, (method,))} for method in versions}
+
+    def keep_thumbnails(self, anonymized: bool) -> set[str]:
+        """Drop the thumbnails if they were made the other way. Returns the names that have one."""
+        query, has_header = (
+            "SELECT record FROM header",
+            self._run("SELECT 1 FROM header").fetchone(),
+        )
+        header = fetch_record(self._database, query, (), json_of) if has_header else {}
+        if header.get("anonymized", False) != anonymized:
+            self._run("DELETE FROM thumbnails")
+            self._run("DELETE FROM header")  # The draft remembers it, in case the run is resumed.
+            self._run(
+                "INSERT INTO header VALUES (?, '')", (json_record({"anonymized": anonymized}),)
+            )
+        query = "SELECT name FROM thumbnails JOIN pictures ON picture = id"
+        return {name for (name,) in self._run(query)}
 
     def remove(self, names: Iterable[str]) -> None:
         self._database.executemany("DELETE FROM pictures WHERE name = ?", zip(names))
@@ -182,6 +202,7 @@ def draft_path(path: Path) -> Path:
 @contextmanager
 def edit_index(path: Path) -> Iterator[IndexWriter]:
     """Open the draft of the index at `path`, which it replaces if the block ends normally."""
+    check_output(path, INDEX)
     draft = draft_path(path)
     try:
         draft.parent.mkdir(parents=True, exist_ok=True)
@@ -199,6 +220,7 @@ def edit_index(path: Path) -> Iterator[IndexWriter]:
                         draft.unlink()
                     raise
                 database.commit()
+            check_output(path, INDEX)
             draft.replace(path.resolve())
     except (OSError, sqlite3.DatabaseError, UnicodeError) as error:
         if isinstance(error, OSError) or str(error) in _CANNOT_WRITE:
