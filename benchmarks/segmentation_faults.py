@@ -1,15 +1,14 @@
 """What is cleared when the camera fails: pictures with known labels, spoilt in many ways."""
 
-import contextlib
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from benchmarks.common import print_table
-from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.motion.estimator import MotionEstimator
 from cbir_nav.pipeline.freeze import FreezeWatch
 from cbir_nav.segmentation.classes import GROUND_COSTS, UNLABELLED
 from cbir_nav.segmentation.labelled import sole_class
@@ -91,12 +90,20 @@ def rendered_views(count, seed):
 
 
 def photographs(folder, count):
-    """They come with no calibration, so each is given a walker's, tilted to put its foot near."""
+    """They come with no calibration, so each is given a walker's lens and the tilt that it shows.
+
+    Its height is then chosen to put the picture's foot as near as a walker's is.
+    """
     ground = [n for n, line in enumerate(folder.lines) if sole_class(line) in GROUND_COSTS]
     for index in np.linspace(0, len(folder) - 1, count).astype(int):
         image, labels = folder.read(index)
         camera = Camera.pinhole(*image.shape[1::-1], 0.9 * image.shape[1])
-        yield Frame(image, camera, mount=Mount(1.5, 8)), ~np.isin(labels, [*ground, UNLABELLED])
+        frame = Frame(image, camera, mount=Mount(1.5))
+        tilt = MotionEstimator().update(frame, np.zeros((1, 1), np.float32)).tilt.mount
+        foot = camera.cx, camera.height - 1
+        walkers_m, own_m = (m.ground_points(camera, foot)[0] for m in (Mount(1.5, 8), tilt))
+        mount = replace(tilt, height_m=1.5 * np.nan_to_num(walkers_m / own_m, nan=1))
+        yield replace(frame, mount=mount), ~np.isin(labels, [*ground, UNLABELLED])
 
 
 def cleared_m2(scene, frame, forbidden):
@@ -125,12 +132,9 @@ def trial(segmenter, views, fault):
 
 def repeats_let_through(frame, count):
     """Nodes and replay ask this watch before they give the stage a frame."""
-    watch, passed = FreezeWatch(), 0
-    watch.check(frame, 0)
-    for index in range(1, count + 1):
-        with contextlib.suppress(CbirNavError):
-            passed += not watch.check(frame, index / 10)
-    return passed
+    watch = FreezeWatch()
+    watch.is_stale(frame.image, 0)
+    return sum(not watch.is_stale(frame.image, index / 10) for index in range(1, count + 1))
 
 
 def faults(model, folder, count=16, seed=30):

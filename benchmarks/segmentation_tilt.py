@@ -23,7 +23,7 @@ RIGS = (1.3, 0, 1), (1.5, 15, 1), (1.7, 30, 1), (0.6, 10, 0)  # Height, pitch an
 ERRORS_DEG = 0, -3, -6, -10, -20, 10, 20
 RECORDINGS = {  # The calibration, the mount and the frames a second.
     "street-drive/second-pass": ("street-drive/camera.yaml", Mount(1.65), 10),
-    "street-drive/elsewhere": ("street-drive/camera.yaml", Mount(1.65), 10),
+    "street-drive/first-pass": ("street-drive/camera.yaml", Mount(1.65), 10),
     "walks/oxford": ("walks/oxford.yaml", Mount(1.7), 2),
     "walks/pole.mp4": ("walks/pole.yaml", Mount(1.4, 12), None),
     "walks/robot": ("walks/robot.yaml", Mount(0.5), 5),

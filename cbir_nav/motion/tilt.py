@@ -64,7 +64,9 @@ class TiltEstimator:
         self._since_edges_s = math.inf
         # Offsets of pitch and roll from those stated: the last one known, and the last one used.
         self._offset_deg = self._guess_deg = np.zeros(2)
+        self._plane_deg = np.zeros(2)  # The last one that the ground plane gave.
         self._proposed_deg, self._proposed_s = np.zeros(2), 0.0  # By gravity, and for how long.
+        self._overruled = np.zeros(2, bool)  # The pitch and the roll, by gravity.
         self._corrected = False
 
     @property
@@ -141,18 +143,23 @@ class TiltEstimator:
         """The stated tilt gives way gradually, so that ranges do not jump as a head nods."""
         error = _error(plane, stated)
         tolerance = np.maximum(_PLANE_TOLERANCE_DEG, 1.5 * np.array(sigmas_deg(plane)))
-        return self._known(stated, error * np.clip(np.abs(error) / tolerance - 1, 0, 1))
+        self._plane_deg = error * np.clip(np.abs(error) / tolerance - 1, 0, 1)
+        self._overruled = np.zeros(2, bool)
+        return self._known(stated, self._plane_deg)
 
     def _by_gravity(
         self, gravity: Direction, frame: RectifiedFrame, stated: Mount, ground: np.ndarray | None
     ) -> Tilt:
         error = _error(gravity, stated)
-        tolerance = _GRAVITY_TOLERANCE_DEG * np.where(self._offset_deg, _RELEASE, 1)
+        tolerance = _GRAVITY_TOLERANCE_DEG * np.where(self._overruled, _RELEASE, 1)
         tolerance = np.maximum(tolerance, 2 * np.array(sigmas_deg(gravity)))
-        offset = np.where(np.abs(error) > tolerance, error, 0)
-        if offset.any() and not self._cross_checked:
+        # The plane may only have left the picture, so what it last gave is a second prior.
+        prior = np.where(np.abs(error - self._plane_deg) < np.abs(error), self._plane_deg, 0)
+        overruled = np.abs(error - prior) > tolerance
+        offset = np.where(overruled, error, prior)
+        if overruled.any() and not self._cross_checked:
             return self._unknown(stated, "the picture's edges give", gravity)
-        if self._is_new(offset):
+        if overruled.any() and self._is_new(offset):
             self._guess_deg = offset  # Obstacles are still marked, and best by this.
             health = self._conflict(stated, "gravity gives", gravity)
             return Tilt(_turned(stated, offset), health)
@@ -163,13 +170,14 @@ class TiltEstimator:
             and ground_above_horizon(ground, frame.camera, _turned(stated, offset))
         ):
             return self._unknown(stated, "there is ground above its horizon")
+        self._overruled = overruled
         # Until the plane is measured, clear only what is clear by every account of the pitch.
         accounts = [0.0, error[0], *([_error(self._plane.up, stated)[0]] if self._plane.up else [])]
         return self._known(stated, offset, max(max(accounts) - offset[0], 0))
 
     def _is_new(self, offset_deg: np.ndarray) -> bool:
         """Whether gravity has only just begun to ask for this correction (2,)."""
-        if not offset_deg.any() or _within(offset_deg - self._offset_deg, _REPORTED_DEG):
+        if _within(offset_deg - self._offset_deg, _REPORTED_DEG):
             return False
         if not _within(offset_deg - self._proposed_deg, _GRAVITY_TOLERANCE_DEG):
             self._proposed_deg, self._proposed_s = offset_deg, 0.0

@@ -80,6 +80,16 @@ def test_with_no_evidence_the_stated_tilt_stands_with_a_wide_margin():
     assert motion.tilt.margin_deg == 20
 
 
+def test_a_small_correction_outlasts_the_sight_of_the_ground():
+    frames, estimator = stated(walk()[1], 11), MotionEstimator()
+    for frame in frames:
+        estimator.update(frame, NO_MOVERS)
+    blank = replace(frames[-1], image=np.zeros_like(frames[-1].image))
+    for frame in blank, frames[-1]:
+        tilt = estimator.update(frame, NO_MOVERS).tilt
+    assert tilt.mount.pitch_deg == pytest.approx(walk()[0][-1].mount.pitch_deg, abs=1.2)
+
+
 def test_ground_above_the_horizon_refutes_a_tilt():
     frame = without_edges(stated(walk()[1], 0)[0])
     (motion,) = motions([frame], ground=np.ones((30, 40), np.float32))
