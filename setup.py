@@ -26,11 +26,13 @@ setup(
         (f"{SHARE}/config", files_in("config")),
     ],
     install_requires=[
+        "av>=14.2",
         "backports.zstd; python_version < '3.14'",
         "gpxpy",
         "huggingface_hub",
         "jinja2",
         "lz4",
+        "mcap",
         "msgspec",
         "numba",
         "numpy>=1.26",

@@ -5,11 +5,18 @@ from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import MountSettings
-from cbir_nav.sources.inputs import is_recording
-from cbir_nav.sources.names import is_video_file
+from cbir_nav.sources.inputs import is_recording, is_video
 from cbir_nav.sources.settings import InputSettings
 
-_TOPICS = ("image_topic", "gps_topic", "odom_topic", "imu_topic", "depth_topic", "base_frame")
+_TOPICS = (
+    "image_topic",
+    "info_topic",
+    "gps_topic",
+    "odom_topic",
+    "imu_topic",
+    "depth_topic",
+    "base_frame",
+)
 
 
 def check_inputs(inputs: Sequence[Path], settings: InputSettings) -> None:
@@ -18,11 +25,11 @@ def check_inputs(inputs: Sequence[Path], settings: InputSettings) -> None:
         if not path.exists():
             raise CbirNavError(f"{path} does not exist")
     for name in "video_start", "frame_interval_s":
-        if getattr(settings, name) and not any(map(is_video_file, inputs)):
+        if getattr(settings, name) and not any(map(is_video, inputs)):
             raise CbirNavError(f"--{name.replace('_', '-')} is for a video, and none is given")
     if settings.camera and settings.fov_deg:
         raise CbirNavError("--fov-deg stands in for a calibration, so cannot go with --camera")
-    if not any(is_recording(path) and not is_video_file(path) for path in inputs):
+    if not any(is_recording(path) and not is_video(path) for path in inputs):
         for name in _TOPICS:
             if getattr(settings, name):
                 raise CbirNavError(f"--{name.replace('_', '-')} is for a bag, and none is given")

@@ -3,7 +3,7 @@
 import collections
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -21,6 +21,7 @@ from cbir_nav.sources.calibration import read_camera
 from cbir_nav.sources.sensors.assembler import FrameAssembler
 from cbir_nav.sources.sensors.rig import Rig
 from cbir_nav.sources.sensors.sensor_messages import frame_of
+from cbir_nav.sources.sensors.video_messages import VideoDecoder
 from cbir_nav.threads import limit_threads, release_memory
 
 P = TypeVar("P", bound=Part)
@@ -63,6 +64,7 @@ class Runner(Generic[P]):
             maxlen=_LOCK_STEP_BACKLOG if settings.lock_step else 1
         )
         self._arrived, self._closing = threading.Event(), threading.Event()
+        self._video = VideoDecoder()
         self._arrived_at = time.monotonic()
         self._busy_since: float | None = None
         self._worker = threading.Thread(target=self._work, daemon=True)
@@ -93,11 +95,17 @@ class Runner(Generic[P]):
         """Images, oldest first. What the other sensors said up to now must have been added."""
         self._arrived_at = time.monotonic()
         self._monitor.values["received"] += len(messages)
-        for message in messages:
+        for message in self._pictures(messages):
             if self._pace.admits((read_time(message.header.stamp) or received_ns) / NANOSECONDS):
                 self._waiting.append((message, received_ns))
         if self._waiting:
             self._arrived.set()
+
+    def _pictures(self, messages: list[Any]) -> Iterator[Any]:
+        """A video's packets are all decoded, also those whose pictures are then dropped."""
+        for message in messages:
+            with self._monitor.surviving(self.topic):
+                yield from self._video.pictures(message)
 
     def watch(self, is_published: Callable[[], bool]) -> None:
         """Note what no frame will: that none comes, or that one never ends. Call it often."""

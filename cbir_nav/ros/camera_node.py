@@ -18,10 +18,11 @@ from cbir_nav.pipeline.settings import CameraNodeSettings
 from cbir_nav.ros.filling import message_class
 from cbir_nav.ros.node import BaseNode
 from cbir_nav.ros.subscriptions import Source, quality
-from cbir_nav.sources.sensors.topic_names import camera_info_topic, is_rectified
+from cbir_nav.sources.sensors.topic_names import TRANSPORTS, camera_info_topic, is_rectified
 
 HAS_TF = find_spec("tf2_msgs") is not None
 """pip's ROS wheels do not have it."""
+_VIDEOS = "ffmpeg_image_transport_msgs/FFMPEGPacket", "foxglove_msgs/CompressedVideo"
 
 
 class CameraNode(BaseNode, Generic[P]):
@@ -94,7 +95,12 @@ class CameraNode(BaseNode, Generic[P]):
         # ROS remaps whole names only, so the suffix goes on after remapping.
         topic = self.resolve_topic_name("image")
         raw = [Source(topic, Image)]
-        compressed = [Source(name, CompressedImage) for name in (f"{topic}/compressed", topic)]
+        kinds = [
+            CompressedImage,
+            *(message_class(k) for k in _VIDEOS if find_spec(k.split("/")[0])),
+        ]
+        names = [*(f"{topic}/{transport}" for transport in TRANSPORTS), topic]
+        compressed = [Source(name, kind) for name in names for kind in kinds]
         by_transport = {"auto": raw + compressed, "raw": raw, "compressed": compressed}
         return by_transport[self.camera_settings.image_transport]
 

@@ -81,8 +81,26 @@ def decode_image(
         if image.format in ("TIFF", "HEIF"):  # These two decode upright.
             mirrored, quarters = False, 0
     pixels = shrink(pixels, max_side)
-    pixels = cv2.flip(pixels, 1) if mirrored else pixels
-    return cv2.rotate(pixels, _TURNS[quarters]) if quarters else pixels
+    return turned(cv2.flip(pixels, 1) if mirrored else pixels, quarters)
+
+
+def turned(image: np.ndarray, quarters: int) -> np.ndarray:
+    """Clockwise, by 0 to 3 right angles."""
+    return cv2.rotate(image, _TURNS[quarters]) if quarters else image
+
+
+class SampleRange:
+    """Many cameras fill only the low 10 or 12 bits of 16. The brightest sample so far tells."""
+
+    def __init__(self) -> None:
+        self._bits = 8
+
+    def to_8_bits(self, pixels: np.ndarray) -> np.ndarray:
+        """Rounded, as cv_bridge does it."""
+        if pixels.dtype == np.uint8:
+            return pixels
+        self._bits = max(self._bits, 2 * math.ceil(int(pixels.max()).bit_length() / 2))
+        return cv2.convertScaleAbs(pixels, alpha=255 / (2**self._bits - 1))
 
 
 def read_header(source: bytes | Path) -> Header:
@@ -187,17 +205,17 @@ def _decode_png(data: bytes, grey: bool) -> np.ndarray:
     if data.rfind(b"IEND") < 0:  # libpng would print a complaint of its own.
         raise ValueError("it has no end")
     flags = cv2.IMREAD_IGNORE_ORIENTATION | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise ValueError("its pixels do not decode")
-    return pixels
+    return SampleRange().to_8_bits(pixels)
 
 
 def _decode_with_pillow(image: Image.Image, grey: bool) -> np.ndarray:
     image.draft("L" if grey else None, None)  # A JPEG then leaves its colour undecoded.
     image.load()
     if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, not scale them.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        image = Image.fromarray(SampleRange().to_8_bits(np.asarray(image).astype(np.uint16)))
     if image.has_transparency_data:  # On white, as a drawing on a clear ground is meant.
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))

@@ -14,16 +14,23 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import shrink
-from cbir_nav.sources.names import PICTURE_SUFFIXES, is_bag_file, is_video_file
+from cbir_nav.sources.names import (
+    PICTURE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    chapter_of,
+    is_bag_file,
+    is_video_file,
+    natural_key,
+)
 from cbir_nav.sources.pictures.catalogue import Catalogue, Entry
-from cbir_nav.sources.pictures.finding import Picture, Skipped
+from cbir_nav.sources.pictures.finding import Picture, Skipped, files_below
 from cbir_nav.sources.settings import InputSettings
-from cbir_nav.sources.video.chapters import earlier_chapters
 
 __all__ = [
     "InputSettings",
     "Skipped",
     "is_recording",
+    "is_video",
     "list_pictures",
     "nothing_usable",
     "read_frames",
@@ -38,6 +45,11 @@ _DEFAULTS = InputSettings()
 def is_recording(path: Path) -> bool:
     """Whether this is a video or a bag, whose frames are a sequence."""
     return _kind(Path(path)) != "pictures"
+
+
+def is_video(path: Path) -> bool:
+    """Whether this is a video, or a folder of videos."""
+    return _kind(Path(path)) == "video"
 
 
 def list_pictures(
@@ -77,7 +89,13 @@ def read_frames(
     """
     inputs, first_skipped, any_frame = as_paths(inputs), None, False
     sources = list(_sources(inputs))
-    chapters = earlier_chapters([p[0] for kind, _, p in sources if kind == "video"], settings)
+    if videos := [paths[0] for kind, _, paths in sources if kind == "video"]:
+        from cbir_nav.sources.video.chapters import leads_s
+        from cbir_nav.sources.video.frames import video_frames
+        from cbir_nav.sources.video.movie import Movie
+
+        movies = {video: Movie(video, settings.frame_interval_s) for video in videos}
+        leads = leads_s(movies, settings)
     for kind, label, paths in sources:
         items: Iterator[Frame | Skipped]
         if kind == "bag":
@@ -85,10 +103,7 @@ def read_frames(
 
             items = bag_frames(paths, label, settings, mount, grey=grey, hindsight=hindsight)
         elif kind == "video":
-            from cbir_nav.sources.video.frames import video_frames
-
-            earlier = chapters[paths[0]]
-            items = video_frames(paths[0], label, settings, mount, grey=grey, earlier=earlier)
+            items = video_frames(movies[paths[0]], label, settings, mount, grey, leads[paths[0]])
         else:
             described = Catalogue(settings).describe(paths)
             items = (_load(item, mount, grey, max_side) for item in described)
@@ -117,7 +132,11 @@ def _kind(path: Path) -> str:
         has_pictures = any(file.suffix.lower() in PICTURE_SUFFIXES for file in files)
         # A recorder that lost power has written no metadata.yaml.
         is_bag = not has_pictures or (path / "metadata.yaml").exists()
-        return "bag" if is_bag and any(map(is_bag_file, files)) else "pictures"
+        if is_bag and any(map(is_bag_file, files)):
+            return "bag"
+        # A phone keeps a short video beside each photo, so pictures come first.
+        is_videos = not any(files_below(path)) and any(files_below(path, VIDEO_SUFFIXES))
+        return "video" if is_videos else "pictures"
     if is_bag_file(path) or path.name == "metadata.yaml":
         return "bag"
     return "video" if is_video_file(path) else "pictures"
@@ -135,12 +154,19 @@ def _sources(inputs: list[Path]) -> Iterator[tuple[str, str, list[Path]]]:
     for path in inputs:
         if not path.exists():
             raise CbirNavError(f"{path} does not exist")
+    inputs = [file for path in inputs for file in _videos_in(path) or [path]]
     labels: Counter[str] = Counter()
     for (kind, whole), paths in itertools.groupby(inputs, source):
         # No dot, so that the name of a frame is its own stem.
         label = whole.resolve().stem.replace(".", "_") if whole else ""
         labels[label] += 1
         yield kind, label if labels[label] == 1 else f"{label}~{labels[label]}", list(paths)
+
+
+def _videos_in(folder: Path) -> list[Path]:
+    """Recording by recording, each with its chapters in order."""
+    videos = files_below(folder, VIDEO_SUFFIXES) if folder.is_dir() and is_video(folder) else ()
+    return sorted(videos, key=lambda v: (natural_key(str(chapter_of(v)[0])), chapter_of(v)[1]))
 
 
 def _load(

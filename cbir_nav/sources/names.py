@@ -10,12 +10,25 @@ PICTURE_SUFFIXES = {
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff",
     ".bmp", ".gif", ".pgm", ".ppm", ".pbm",
 }  # fmt: skip
-_VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts"}
+VIDEO_SUFFIXES = {
+    ".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".ts",
+    ".h264", ".h265", ".hevc", ".3gp", ".flv", ".wmv",
+}  # fmt: skip
 _BAG_NAME = re.compile(r"[^.].*\.(bag(\.active)?|(mcap|db3)(\.zstd)?)", re.IGNORECASE)
+# GX010042 is chapter 1 of recording 42. Older GoPros write GOPR0042, and then GP010042.
+_GOPRO = re.compile(r"G(?:OPR|([PHXS])(\d\d))(\d{4})", re.IGNORECASE)
 
 
 def is_video_file(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEO_SUFFIXES
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def chapter_of(video: Path) -> tuple[Path, int]:
+    """What tells a video's recording from others, and its place in that, from 0."""
+    if not (name := _GOPRO.fullmatch(video.stem)):
+        return video, 0
+    letter, number, recording = name.groups()
+    return video.with_name(recording), int(number) - (letter.upper() != "P") if letter else 0
 
 
 def is_bag_file(path: Path) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from cbir_nav.sources.sensors.assembler import FrameAssembler
 from cbir_nav.sources.sensors.rig import Rig
 from cbir_nav.sources.sensors.sensor_messages import fix_of, stamp_of
 from cbir_nav.sources.sensors.topic_names import camera_info_topic, is_rectified
+from cbir_nav.sources.sensors.video_messages import VideoDecoder
 from cbir_nav.sources.settings import InputSettings
 
 # A picture waits this long for what was published with it, but recorded just after it.
@@ -59,6 +61,7 @@ class _Player:
         )
         self._gps = read_gps(Path(settings.gps)) if settings.gps else None
         self._track = GpsLog(self._all_fixes()) if hindsight else None
+        self._video = VideoDecoder()
         self._warned: set[str] = set()
         self._any_frame = False
 
@@ -71,13 +74,14 @@ class _Player:
             while waiting and (
                 message.received > waiting[0].received + _WAIT_S or len(waiting) > _MAX_WAITING
             ):
-                yield self._frame(waiting.popleft(), next(names))
+                yield from self._frames_of(waiting.popleft(), names)
             if message.topic == self._topics.image:
                 waiting.append(message)
             else:
                 self._add(message)
         for message in waiting:
-            yield self._frame(message, next(names))
+            yield from self._frames_of(message, names)
+        yield from (self._frame(last, None, next(names)) for last in self._video.flush())
 
     def _read_latched(self) -> None:
         """What holds from the start, though the recorder may have come to it late."""
@@ -87,7 +91,7 @@ class _Player:
             self._add(message)
         if not (self._topics.camera_info or self._settings.camera or self._settings.fov_deg):
             topic = camera_info_topic(self._topics.image)
-            self._warn("camera_info", f"no CameraInfo on {topic}; --camera gives a calibration")
+            self._warn("camera_info", f"no CameraInfo on {topic}; give --info-topic or --camera")
 
     def _all_fixes(self) -> Iterator[GpsFix]:
         for message in self._bag.messages({self._topics.fix} - {""}):
@@ -117,10 +121,16 @@ class _Player:
             assembler.add_transforms(message, recorded.received, static=static)
         self._warn_of_problems()
 
-    def _frame(self, recorded: Message, name: str) -> Frame | Skipped:
+    def _frames_of(self, recorded: Message, names: Iterator[str]) -> list[Frame | Skipped]:
         try:
-            message = recorded.decode()
-            frame = self._assembler.frame(message, grey=self._grey, received=recorded.received)
+            pictures = self._video.pictures(recorded.decode())
+        except CbirNavError as error:
+            return [Skipped(next(names), str(error))]
+        return [self._frame(picture, recorded.received, next(names)) for picture in pictures]
+
+    def _frame(self, picture: Any, received: float | None, name: str) -> Frame | Skipped:
+        try:
+            frame = self._assembler.frame(picture, grey=self._grey, received=received)
         except CbirNavError as error:
             if (
                 isinstance(error, SizeMismatchError)

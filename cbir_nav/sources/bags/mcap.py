@@ -1,63 +1,67 @@
-"""MCAP, the storage of ROS 2 from Iron on (https://mcap.dev/spec)."""
+"""MCAP, the storage of ROS 2 from Iron on, through its makers' library."""
 
+import io
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from cbir_nav.sources.bags.records import MAX_HEADER_BYTES, Record, RecordFile, read_range
-from cbir_nav.sources.bags.storage import Channel
+from mcap import records
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
+from mcap.reader import SeekingReader
 
-_FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _MESSAGE_INDEX = range(2, 8)
+from cbir_nav.sources.bags import storage
 
 
-class McapFile(RecordFile):
-    """Its channels hold ROS 2 messages, or ROS 1's if it was converted from such a bag."""
+class McapFile(storage.ChunkedStorage):
+    """The library's own iterators unpack without a limit, and lose a chunk that is cut off."""
 
     magic = b"\x89MCAP0\r\n"
 
     def __init__(self, path: Path) -> None:
-        self._schemas: dict[int, str] = {}
+        self._schemas: dict[int, records.Schema] = {}
         super().__init__(path)
 
-    def _record(self, stream: BinaryIO, limit: int) -> Record:
-        opcode, length = struct.unpack("<BQ", stream.read(9))
-        end = stream.tell() + length
-        if opcode == _MESSAGE:
-            channel, _, time_ns, _ = struct.unpack("<HIQQ", stream.read(22))
-            return Record("message", stream.tell(), end, channel, time_ns)
-        if opcode == _CHUNK:
-            *_, crc = struct.unpack("<QQQI", stream.read(28))
-            compression = _string(stream)
-            data = stream.tell() + 8
-            end = max(end, data)
-            return Record("chunk", data, end, compression=compression, crc=crc * (end <= limit))
-        if opcode == _MESSAGE_INDEX:
-            channel, size = struct.unpack("<HI", stream.read(6))
-            (time_ns,) = struct.unpack("<Q", stream.read(8)) if size else (2**63,)
-            return Record("index", end, end, channel, time_ns, size // 16)
-        if opcode == _SCHEMA:
-            (schema,) = struct.unpack("<H", stream.read(2))
-            self._schemas.setdefault(schema, _string(stream))
-        elif opcode == _CHANNEL:
-            self._add_channel(stream)
-        elif opcode == _FOOTER:
-            self._is_closed, end = True, limit
-        elif opcode == 0:
-            raise ValueError("no record has opcode 0")
-        return Record("other", end, end)
+    def _index(self) -> Iterator[storage.Entry]:
+        self.damage = storage.CUT_OFF  # Unless there is a footer.
+        with self.path.open("rb") as file:
+            summary = SeekingReader(file, record_size_limit=storage.MAX_CHUNK_BYTES).get_summary()
+        self.damage = ""
+        if summary and summary.channels:
+            self._schemas = summary.schemas
+            for channel in summary.channels.values():
+                self._add(channel)
+            for chunk in sorted(summary.chunk_indexes, key=lambda chunk: chunk.chunk_start_offset):
+                for number in chunk.message_index_offsets or summary.channels:
+                    start, time_ns = chunk.chunk_start_offset, chunk.message_start_time
+                    yield start, number, time_ns, chunk.uncompressed_size
 
-    def _add_channel(self, stream: BinaryIO) -> None:
-        channel, schema = struct.unpack("<HH", stream.read(4))
-        topic, encoding = _string(stream), _string(stream)
-        if schema in self._schemas and encoding in ("cdr", "ros1"):
-            self.is_ros1 = encoding == "ros1"
-            kind = self._schemas[schema].replace("/msg/", "/").replace("/", "/msg/")
-            self.channels.setdefault(channel, Channel(topic, kind))
+    def _parse(self, stream: BinaryIO) -> storage.Record | storage.Chunk | None:
+        opcode, length = struct.unpack("<BQ", self._take(stream, 9))
+        data = self._take(stream, length, whole=opcode != Opcode.CHUNK)
+        body = ReadDataStream(io.BytesIO(data))
+        if opcode == Opcode.MESSAGE:
+            message = records.Message.read(body, length)
+            return storage.Record(0, message.channel_id, message.log_time, message.data)
+        if opcode == Opcode.CHUNK:
+            chunk = records.Chunk.read(body)
+            crc = chunk.uncompressed_crc * (len(data) == length)
+            return storage.Chunk(chunk.data, chunk.compression, crc)
+        if opcode == Opcode.SCHEMA:
+            schema = records.Schema.read(body)
+            self._schemas.setdefault(schema.id, schema)
+        elif opcode == Opcode.CHANNEL:
+            self._add(records.Channel.read(body))
+        elif opcode in (Opcode.FOOTER, 0):  # Zeros are a file system's filling.
+            stream.seek(0, io.SEEK_END)
+        return None
 
-
-def _string(stream: BinaryIO) -> str:
-    (length,) = struct.unpack("<I", stream.read(4))
-    text = read_range(stream, stream.tell(), stream.tell() + length, MAX_HEADER_BYTES)
-    if len(text) < length:
-        raise ValueError("the string is cut off")
-    return text.decode()
+    def _add(self, channel: records.Channel) -> None:
+        """ROS 2's messages, or ROS 1's if the file was converted from such a bag."""
+        schema = self._schemas.get(channel.schema_id)
+        if schema and channel.message_encoding in ("cdr", "ros1"):
+            self.is_ros1 = channel.message_encoding == "ros1"
+            kind = schema.name.replace("/msg/", "/").replace("/", "/msg/")
+            text = schema.data.decode(errors="replace") if schema.encoding.endswith("msg") else ""
+            self.channels.setdefault(channel.id, storage.Channel(channel.topic, kind, text))

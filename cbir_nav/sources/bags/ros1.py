@@ -1,58 +1,61 @@
-"""The ROS 1 bag, version 2.0 (http://wiki.ros.org/Bags/Format/2.0)."""
+"""The ROS 1 bag, version 2.0. rosbags' own reader refuses one that was never closed."""
 
+import io
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
-from cbir_nav.sources.bags.records import MAX_HEADER_BYTES, Record, RecordFile, read_range
-from cbir_nav.sources.bags.storage import Channel
+from rosbags.rosbag1.reader import Header, RecordType
 
-_MESSAGE, _BAG_HEADER, _INDEX, _CHUNK, _CHUNK_INFO, _CONNECTION = range(2, 8)
+from cbir_nav.sources.bags.storage import CUT_OFF, Channel, Chunk, ChunkedStorage, Entry, Record
 
 
-class Ros1File(RecordFile):
+class Ros1File(ChunkedStorage):
     """Each record is a header of named fields, and then data."""
 
     magic = b"#ROSBAG V2.0\n"
     is_ros1 = True
 
-    def _record(self, stream: BinaryIO, limit: int) -> Record:
-        length = _uint32(stream.read(4))
-        fields = _fields(stream, stream.tell() + length)
-        length = _uint32(stream.read(4))
-        data, end = stream.tell(), stream.tell() + length
-        (opcode,) = fields["op"]
-        if opcode == _MESSAGE:
-            return Record("message", data, end, _uint32(fields["conn"]), _time_ns(fields["time"]))
-        if opcode == _CHUNK:
-            compression = fields["compression"].decode()
+    def _index(self) -> Iterator[Entry]:
+        self.damage, chunks = CUT_OFF, 0  # Unless the index at the end is whole.
+        with self.path.open("rb") as file:
+            file.seek(len(self.magic))
+            bag = Header.read(file, RecordType.BAGHEADER)
+            file.seek(bag.get_uint64("index_pos"))
+            for _ in range(bag.get_uint32("conn_count")):
+                self._parse(file)
+            while chunks < bag.get_uint32("chunk_count"):
+                chunk, chunks = Header.read(file, RecordType.CHUNK_INFO), chunks + 1
+                for channel, _ in struct.iter_unpack("<II", self._sized(file)):
+                    yield (
+                        chunk.get_uint64("chunk_pos"),
+                        channel,
+                        chunk.get_time("start_time"),
+                        2**21,
+                    )
+        self.damage = "" if chunks else CUT_OFF
+
+    def _parse(self, stream: BinaryIO) -> Record | Chunk | None:
+        header = _header(self._sized(stream))
+        opcode = header.get_uint8("op")
+        data = self._sized(stream, whole=opcode != RecordType.CHUNK)
+        if opcode == RecordType.MSGDATA:
+            return Record(0, header.get_uint32("conn"), header.get_time("time"), data)
+        if opcode == RecordType.CHUNK:
+            compression = header.get_string("compression")
             # The recorder fills in the length when it ends the chunk, if it lives that long.
-            is_open = length == 0 and compression != "none"
-            return Record("chunk", data, limit if is_open else end, compression=compression)
-        if opcode == _INDEX:
-            time_ns = _time_ns(stream.read(8)) if length else 2**63
-            return Record("index", data, end, _uint32(fields["conn"]), time_ns, length // 12)
-        if opcode == _CONNECTION and end <= limit:
-            kind = _fields(stream, end)["type"].decode().replace("/", "/msg/")
-            channel = Channel(fields["topic"].decode(), kind)
-            self.channels.setdefault(_uint32(fields["conn"]), channel)
-        elif opcode == _BAG_HEADER:
-            self._is_closed = 0 < struct.unpack("<Q", fields["index_pos"])[0] <= limit
-        return Record("other", data, end)
+            return Chunk(
+                data or (b"" if compression == "none" else stream.read(10**8)), compression
+            )
+        if opcode == RecordType.CONNECTION:
+            kind, text = map(_header(data).get_string, ("type", "message_definition"))
+            channel = Channel(header.get_string("topic"), kind.replace("/", "/msg/"), text)
+            self.channels.setdefault(header.get_uint32("conn"), channel)
+        return None
+
+    def _sized(self, stream: BinaryIO, *, whole: bool = True) -> bytes:
+        return self._take(stream, int.from_bytes(self._take(stream, 4), "little"), whole=whole)
 
 
-def _fields(stream: BinaryIO, end: int) -> dict[str, bytes]:
-    data, fields, start = read_range(stream, stream.tell(), end, MAX_HEADER_BYTES), {}, 0
-    while start < len(data):
-        stop = start + 4 + _uint32(data[start : start + 4])
-        name, value = data[start + 4 : stop].split(b"=", 1)
-        fields[name.decode()], start = value, stop
-    return fields
-
-
-def _uint32(data: bytes) -> int:
-    return struct.unpack("<I", data)[0]
-
-
-def _time_ns(data: bytes) -> int:
-    seconds, nanoseconds = struct.unpack("<II", data)
-    return seconds * 10**9 + nanoseconds
+def _header(data: bytes) -> Header:
+    return Header.read(io.BytesIO(len(data).to_bytes(4, "little") + data))

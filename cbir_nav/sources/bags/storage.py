@@ -3,29 +3,32 @@
 import bz2
 import io
 import sys
+import zlib
 from abc import ABC, abstractmethod
-from array import array
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import lz4.frame
+
+from cbir_nav.errors import CbirNavError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-MAX_BLOCK_BYTES = 1_000_000_000
-"""The most that one message, or one chunk of them, may take once it is unpacked."""
+MAX_CHUNK_BYTES, MAX_CHUNK_RECORDS = 1_000_000_000, 250_000
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+CUT_OFF = "it is cut off"
 
-_RUN_BYTES = 1 << 20
-_DECOMPRESSORS: dict[str, Any] = {
-    "zstd": zstd.ZstdDecompressor,
-    "lz4": lz4.frame.LZ4FrameDecompressor,
-    "bz2": bz2.BZ2Decompressor,
+_BLOCK_BYTES = 1 << 20
+_OPENERS: dict[str, Callable[[BinaryIO], Any]] = {
+    "zstd": zstd.open,
+    "lz4": lz4.frame.open,
+    "bz2": bz2.open,
 }
 
 
@@ -37,68 +40,143 @@ class Channel(NamedTuple):
     topic: str
     kind: str
     """The message type, as ROS 2 spells it."""
+    definition: str = ""
+
+
+class Record(NamedTuple):
+    """A message. `position` is that of the chunk or row in which it is found."""
+
+    position: int
+    channel: int
+    time_ns: int
+    data: bytes
+
+
+class Chunk(NamedTuple):
+    data: bytes
+    compression: str
+    crc: int = 0
+
+
+@dataclass
+class Block:
+    """About a megabyte of records: their earliest time, first and last position, and channels."""
+
+    time_ns: int
+    first: int
+    last: int
+    size: int = 0
+    channels: set[int] = field(default_factory=set)
+
+
+Entry = tuple[int, int, int, int]
+"""A record's or a chunk's position, a channel in it, its earliest time, and its size."""
 
 
 class Storage(ABC):
-    """Making one surveys the file; that keeps 32 bytes for each megabyte or so."""
+    """Making one reads the file's index or, if that is missing or damaged, the whole file."""
 
+    magic: bytes
     is_ros1 = False
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.damage = path, ""
         self.channels: dict[int, Channel] = {}
-        self.counts: Counter[int] = Counter()
-        self.blocks = array("q")
-        """In fours: the earliest time in nanoseconds, `channel_bits`, and a range for `read`."""
-        self.damage = ""
-        self._run_bytes = _RUN_BYTES
+        self.blocks: list[Block] = []
+        with suppress(Exception):  # Each library has its own errors for a bad index.
+            self.blocks = _blocks(self._index())
+        if not self.blocks:
+            records = self.read(0, sys.maxsize)
+            self.blocks = _blocks((*record[:3], len(record.data)) for record in records)
+
+    @abstractmethod
+    def read(self, first: int, last: int) -> Iterator[Record]:
+        """The messages between two positions. What is damaged is left out, and noted."""
+
+    @abstractmethod
+    def _index(self) -> Iterable[Entry]:
+        """In order of position. It also fills in the channels."""
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
         try:
-            self._survey()
-        except DamageError as error:
-            self.damage = self.damage or str(error)
+            yield
+        except CbirNavError:
+            raise
+        except Exception as error:
+            is_named = isinstance(error, DamageError)
+            self.damage = self.damage or (str(error) if is_named else "a record is malformed")
+
+
+class ChunkedStorage(Storage):
+    """What MCAP and ROS 1 bags share: a run of records, some of which are chunks of records."""
 
     @abstractmethod
-    def read(self, start: int, end: int) -> Iterator[tuple[int, int, bytes]]:
-        """A block's messages as channel, time and data, until it ends or raises `DamageError`."""
+    def _parse(self, stream: BinaryIO) -> Record | Chunk | None:
+        """Read one record, and take note of it if it defines a channel."""
 
-    @abstractmethod
-    def _survey(self) -> None:
-        """Fill in the channels, the counts and the blocks."""
+    def read(self, first: int, last: int) -> Iterator[Record]:
+        with self.path.open("rb") as file, self._noting_damage():
+            file.seek(max(first, len(self.magic)))
+            while (position := file.tell()) <= last and file.peek(1):
+                found = self._parse(file)
+                for record in self._unchunked(found) if isinstance(found, Chunk) else [found]:
+                    if record:
+                        yield record._replace(position=position)
 
-    def _add_block(self, time_ns: int, channels: Iterable[int], start: int, end: int) -> None:
-        self.blocks.extend((min(time_ns, 2**63 - 1), channel_bits(channels), start, end))
-        self._run_bytes = _RUN_BYTES
+    def _unchunked(self, chunk: Chunk) -> Iterator[Record]:
+        with self._noting_damage():
+            data = unpack(chunk.data, chunk.compression)
+            if chunk.crc and zlib.crc32(data) != chunk.crc:
+                raise DamageError("a chunk fails its checksum")
+            stream = io.BytesIO(data)
+            for _ in range(MAX_CHUNK_RECORDS):
+                if stream.tell() == len(data):
+                    return
+                if isinstance(record := self._parse(stream), Record):
+                    yield record
+            raise CbirNavError(
+                f"{self.path} has a chunk of more than the limit of {MAX_CHUNK_RECORDS} messages"
+            )
 
-    def _add_message(self, channel: int, time_ns: int, start: int, end: int, size: int) -> None:
-        """A message that is in no chunk joins the run of those before it."""
-        if self._run_bytes >= _RUN_BYTES:
-            self._add_block(time_ns, (), start, end)
-            self._run_bytes = 0
-        self.blocks[-4] = min(self.blocks[-4], time_ns)
-        self.blocks[-3] |= channel_bits([channel])
-        self.blocks[-1] = end
-        self._run_bytes += size + 64
-        self.counts[channel] += 1
+    def _take(self, stream: BinaryIO, size: int, *, whole: bool = True) -> bytes:
+        """Bytes of a length that the file states. Of a chunk, the first part is worth having."""
+        if size > MAX_CHUNK_BYTES:
+            raise DamageError(f"a record exceeds the limit of {MAX_CHUNK_BYTES / 1e9:g} GB")
+        if len(data := stream.read(size)) < size:
+            self.damage = self.damage or CUT_OFF
+            if whole:
+                raise DamageError(CUT_OFF)
+        return data
 
 
-def channel_bits(channels: Iterable[int]) -> int:
-    """A set of channels in one word. Two may share a bit; then a block is read for nothing."""
-    return sum({1 << channel % 63 for channel in channels})
+def pieces_of(packed: BinaryIO, compression: str) -> Iterator[bytes]:
+    """As much as can be unpacked of data that may be cut off."""
+    try:
+        with _OPENERS[compression](packed) as stream, suppress(EOFError):
+            while piece := stream.read1(_BLOCK_BYTES // 16):
+                yield piece
+    except (zstd.ZstdError, RuntimeError, OSError, KeyError) as error:
+        raise DamageError(f"it does not decompress as {compression[:20]!r}") from error
 
 
 def unpack(data: bytes, compression: str) -> bytes:
-    """As much as can be unpacked of data that may be cut off."""
     if compression in ("", "none"):
         return data
-    if compression not in _DECOMPRESSORS:
-        raise DamageError(f"its compression {compression[:20]!r} is unknown")
-    decompressor, unpacked = _DECOMPRESSORS[compression](), io.BytesIO()
-    try:
-        while not decompressor.eof and (piece := decompressor.decompress(data, 8 * _RUN_BYTES)):
-            data = b""  # The decompressor keeps what it has not used.
-            unpacked.write(piece)
-            if unpacked.tell() > MAX_BLOCK_BYTES:
-                raise DamageError(f"a chunk exceeds the limit of {MAX_BLOCK_BYTES / 1e9:g} GB")
-    except (zstd.ZstdError, RuntimeError, OSError) as error:
-        raise DamageError("a chunk does not decompress") from error
+    unpacked = io.BytesIO()
+    for piece in pieces_of(io.BytesIO(data), compression):
+        if unpacked.write(piece) and unpacked.tell() > MAX_CHUNK_BYTES:
+            raise DamageError(f"a chunk exceeds the limit of {MAX_CHUNK_BYTES / 1e9:g} GB")
     return unpacked.getvalue()
+
+
+def _blocks(entries: Iterable[Entry]) -> list[Block]:
+    blocks: list[Block] = []
+    for position, channel, time_ns, size in entries:
+        if not blocks or (blocks[-1].size > _BLOCK_BYTES and position != blocks[-1].last):
+            blocks.append(Block(time_ns, position, position))
+        block = blocks[-1]
+        block.time_ns, block.last = min(block.time_ns, time_ns), position
+        block.size += size + 64
+        block.channels.add(channel)
+    return sorted(blocks, key=lambda block: block.time_ns)

@@ -2,13 +2,16 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.bags.bag import TF_MESSAGE, Bag
-from cbir_nav.sources.sensors.topic_names import camera_info_topic, split_topic
+from cbir_nav.sources.bags.bag import Bag
+from cbir_nav.sources.bags.types import FFMPEG_PACKET, FOXGLOVE_VIDEO, GPS_FIXES, TF_MESSAGE
+from cbir_nav.sources.sensors.topic_names import TRANSPORTS, camera_info_topic, split_topic
 from cbir_nav.sources.settings import InputSettings
 
-_IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+_IMAGE, _INFO = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
+_PICTURES = _IMAGE, "sensor_msgs/msg/CompressedImage", FFMPEG_PACKET, FOXGLOVE_VIDEO
 # image_proc's views of one camera, the one to prefer first.
 _VIEWS = ("image_raw", "image_color", "image_rect_color", "image", "image_mono", "image_rect")
 _NOT_CAMERAS = ("depth", "disparity", "segmentation/", "objects/overlay")
@@ -32,8 +35,8 @@ class Topics:
 
 def choose_topics(bag: Bag, settings: InputSettings) -> Topics:
     """What the settings name, or else the only candidate. A choice is never made by chance."""
-    cameras = _cameras(_of_kind(bag, _IMAGE, _COMPRESSED))
-    image = _stated(bag, settings.image_topic, _IMAGE, _COMPRESSED)
+    cameras = _cameras(_of_kind(bag, *_PICTURES))
+    image = _stated(bag, settings.image_topic, *_PICTURES)
     if not image and len(cameras) != 1:
         listed = cameras or [f"{name} ({kind})" for name, kind in bag.topics.items()]
         what = f"{len(cameras)} cameras" if cameras else "no camera among its topics"
@@ -42,12 +45,10 @@ def choose_topics(bag: Bag, settings: InputSettings) -> Topics:
             f"{bag.path} has {what}: {', '.join(listed)}; --image-topic picks one{damage}"
         )
     image = image or cameras[0]
-    infos = _of_kind(bag, "sensor_msgs/msg/CameraInfo")
-    is_only_pair = len(infos) == len(_of_kind(bag, _IMAGE, _COMPRESSED)) == 1
     imu, tfs = "sensor_msgs/msg/Imu", _of_kind(bag, TF_MESSAGE)
     return Topics(
         image,
-        _named(infos, camera_info_topic(image)) or (infos[0] if is_only_pair else ""),
+        _stated(bag, settings.info_topic, _INFO) or _camera_info(bag, image),
         "" if settings.gps else _fix(bag, settings),
         _odom(bag, settings),
         _stated(bag, settings.imu_topic, imu) or _named(_of_kind(bag, imu), "imu"),
@@ -60,13 +61,14 @@ def choose_topics(bag: Bag, settings: InputSettings) -> Topics:
 def _cameras(images: list[str]) -> list[str]:
     """One topic a camera."""
 
-    def preference(topic: str) -> tuple[int, bool]:
-        view = split_topic(topic)[1]
-        return _VIEWS.index(view) if view in _VIEWS else 0, topic.endswith("/compressed")
+    def preference(topic: str) -> tuple[bool, int, int]:
+        _, view, transport = split_topic(topic)
+        rank = _VIEWS.index(view) if view in _VIEWS else 0
+        return transport == "zstd", rank, ("", *TRANSPORTS).index(transport)
 
     best: dict[tuple[str, str], str] = {}
     for topic in sorted(images, key=preference):
-        namespace, view = split_topic(topic)
+        namespace, view, _ = split_topic(topic)
         # A depth camera's own name may hold the word, as in /depth_camera/color/image_raw.
         is_colour = namespace.endswith(("/color", "/rgb"))
         if is_colour or not any(word in topic.lower() for word in _NOT_CAMERAS):
@@ -74,10 +76,26 @@ def _cameras(images: list[str]) -> list[str]:
     return sorted(best.values())
 
 
+def _camera_info(bag: Bag, image: str) -> str:
+    """The one beside the image; else the only one that is nearer to it than to any other image."""
+    infos, own = _of_kind(bag, _INFO), split_topic(image)[0]
+    others = {split_topic(topic)[0] for topic in _of_kind(bag, *_PICTURES)} - {own}
+
+    def shared(info: str, namespace: str) -> int:
+        above = [set(PurePosixPath("/", name).parents) for name in (info, f"{namespace}/image")]
+        return len(above[0] & above[1])
+
+    near = [i for i in infos if all(shared(i, own) > shared(i, other) for other in others)]
+    nearest = [i for i in near if shared(i, own) == max(shared(other, own) for other in near)]
+    return _named(infos, camera_info_topic(image)) or (nearest[0] if len(nearest) == 1 else "")
+
+
 def _fix(bag: Bag, settings: InputSettings) -> str:
+    """A driver that sends a GPSFix mostly sends the same as a NavSatFix too."""
     kind = "sensor_msgs/msg/NavSatFix"
     fixes = [topic for topic in _of_kind(bag, kind) if not topic.endswith("visual_fix")]
-    chosen = _stated(bag, settings.gps_topic, kind) or _named(fixes, "fix")
+    fixes = fixes or _of_kind(bag, *GPS_FIXES)
+    chosen = _stated(bag, settings.gps_topic, kind, *GPS_FIXES) or _named(fixes, "fix")
     if not chosen and len(fixes) > 1:
         raise CbirNavError(
             f"{bag.path} has {len(fixes)} GPS topics: {', '.join(fixes)}; --gps-topic picks one"
@@ -115,8 +133,9 @@ def _stated(bag: Bag, name: str | None, *kinds: str) -> str:
     if not name:
         return ""
     topics = _of_kind(bag, *kinds)
-    if found := _named(topics, name) or _named(topics, f"{name}/compressed"):
-        return found
+    for transport in "", *TRANSPORTS:
+        if found := _named(topics, f"{name}/{transport}"):
+            return found
     raise CbirNavError(
         f"{bag.path} has no {kinds[0].rpartition('/')[2]} messages on {name}; "
         f"it has them on {', '.join(topics) or 'no topic'}"

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,13 +71,17 @@ def _pictures_in(given: Path) -> list[tuple[int, Path]]:
         raise CbirNavError(f"{given} does not exist")
     if not given.is_dir():
         return [(1, given)]
-    below = sorted((path.relative_to(given).as_posix() for path in _walk(given)), key=natural_key)
+    below = sorted(
+        (path.relative_to(given).as_posix() for path in files_below(given)), key=natural_key
+    )
     if not below:
         raise CbirNavError(f"{given} holds no pictures")
     return [(name.count("/") + 1, given / name) for name in below]
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path, suffixes: Container[str] = PICTURE_SUFFIXES) -> Iterator[Path]:
+    """At any depth, but for hidden files and those that a file manager leaves."""
+
     def refuse(error: OSError) -> None:
         raise CbirNavError(f"cannot read {error.filename}: {error.strerror}") from error
 
@@ -90,7 +94,7 @@ def _walk(folder: Path) -> Iterator[Path]:
         visited.add(real)
         folders[:] = sorted(filter(_is_meant, folders))
         paths = (Path(parent, name) for name in files if _is_meant(name))
-        yield from (path for path in paths if path.suffix.lower() in PICTURE_SUFFIXES)
+        yield from (path for path in paths if path.suffix.lower() in suffixes)
 
 
 def _is_meant(name: str) -> bool:

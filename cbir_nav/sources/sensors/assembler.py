@@ -12,6 +12,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.sources.calibration import camera_from_info, fit_camera
 from cbir_nav.sources.frame import Frame, GpsFix
+from cbir_nav.sources.images import SampleRange
 from cbir_nav.sources.sensors.history import JUMP_S, CameraClock, History
 from cbir_nav.sources.sensors.image_messages import decode_depth, decode_message
 from cbir_nav.sources.sensors.odometer import OdometryReading
@@ -47,7 +48,7 @@ class FrameAssembler:
         self._rectified, self._fov_deg = rectified, fov_deg
         self._cameras: dict[tuple[int, int], Camera] = {}
         self._imu_frame = ""
-        self._clock = CameraClock()
+        self._clock, self._samples = CameraClock(), SampleRange()
         self._fixes: History[GpsFix] = History(100)
         self._depths: History[np.ndarray] = History(8)
         self._tilt = Tilt()
@@ -87,8 +88,8 @@ class FrameAssembler:
             self._depths.add(self._stamp(message, received), decode_depth(message))
 
     def frame(self, message: Any, *, grey: bool = False, received: float | None = None) -> Frame:
-        """The frame of an Image or CompressedImage. Raises if the picture has to be dropped."""
-        image = decode_message(message, grey=grey)
+        """The frame of an image message or a `VideoPicture`. Raises if it has to be dropped."""
+        image = decode_message(message, grey=grey, samples=self._samples)
         stamp = self._advance_clock(stamp_of(message), received)
         rig, moment = self.rig, stamp or 0.0
         rig.camera_frame = frame_of(message) or "camera"

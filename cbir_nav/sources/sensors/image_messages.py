@@ -8,7 +8,8 @@ import numpy as np
 from rosbags.image.image import ImageFormatError, convert_color, to_cvtype
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.sources.images import check_size, decode_image
+from cbir_nav.sources.images import SampleRange, check_size, decode_image
+from cbir_nav.sources.sensors.video_messages import VideoPicture
 
 # What drivers mean when they name only the layout. cv_bridge leaves these as they are.
 _GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}
@@ -18,8 +19,15 @@ _HALF_HEIGHT_CHROMA = ("nv12", "nv21")
 _METRES_PER_UNIT = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}
 
 
-def decode_message(message: Any, *, grey: bool = False) -> np.ndarray:
-    """8-bit BGR, or 2-D if `grey`. A raw message's pixels may be shared with it, not copied."""
+def decode_message(
+    message: Any, *, grey: bool = False, samples: SampleRange | None = None
+) -> np.ndarray:
+    """8-bit BGR, or 2-D if `grey`. A raw message's pixels may be shared with it, not copied.
+
+    Give all of a camera's messages the same `samples`, so that a dark picture stays dark.
+    """
+    if isinstance(message, VideoPicture):
+        return _converted(message.bgr(), "bgr8", grey)
     if hasattr(message, "format"):
         return _decode_compressed(message, grey)
     encoding = _GENERIC.get(message.encoding, message.encoding)
@@ -27,7 +35,7 @@ def decode_message(message: Any, *, grey: bool = False) -> np.ndarray:
     encoding = encoding.replace("nv24", "bgr8")
     if encoding[0].isdigit():
         raise CbirNavError(f"an image encoded as {encoding} is not a camera's picture")
-    return _converted(pixels, encoding, grey)
+    return (samples or SampleRange()).to_8_bits(_converted(pixels, encoding, grey))
 
 
 def decode_depth(message: Any) -> np.ndarray:
@@ -44,6 +52,11 @@ def _decode_compressed(message: Any, grey: bool) -> np.ndarray:
     """The codec is told by the content. `format` says only what the decoded samples are."""
     if "compressedDepth" in message.format:
         raise CbirNavError("this is a depth image, not a camera's picture")
+    if "zstd" in message.format:
+        raise CbirNavError(
+            "zstd_image_transport's pictures are not read: convert them with "
+            "`ros2 run image_transport republish --ros-args -p in_transport:=zstd`"
+        )
     data = bytes(memoryview(message.data))
     if mosaic := _MOSAIC.fullmatch(message.format.strip()):
         return _converted(decode_image(data, grey=True, as_stored=True), f"{mosaic[1]}8", grey)
@@ -58,8 +71,6 @@ def _converted(pixels: np.ndarray, encoding: str, grey: bool) -> np.ndarray:
         pixels = convert_color(pixels, encoding, ("mono" if grey else "bgr") + depth)
     except cv2.error as error:
         raise CbirNavError(f"a {encoding} image cannot have that width and height") from error
-    # Rounded, as cv_bridge does it; rosbags-image would cut the fraction off.
-    pixels = cv2.convertScaleAbs(pixels, alpha=1 / 257) if depth == "16" else pixels
     return np.require(pixels, requirements=["C", "W"])
 
 

@@ -10,7 +10,7 @@ from cbir_nav.geometry.geodesy import GeoPoint, is_position
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
 
-_GROUND_BASED_CORRECTION = 2
+_RTK_STATUSES = 2, 19  # Ground-based correction, and GPSFix's own.
 # Drivers claim a decimetre for a plain differential fix, which is a metre out.
 _BEST_SIGMA_M, _BEST_RTK_SIGMA_M = 1.0, 0.05
 
@@ -37,17 +37,18 @@ def pose_of(position: Any, orientation: Any) -> Pose:
 
 
 def fix_of(message: Any, stamp: float | None) -> GpsFix:
-    """The fix in a NavSatFix. Raises if it holds none."""
-    status = message.status.status
+    """The fix in a NavSatFix or a GPSFix. Raises if it holds none."""
+    status = message.status.status if hasattr(message, "status") else 0
     if status < 0:
         raise CbirNavError(f"the GPS has no fix (status {status})")
     latitude, longitude = float(message.latitude), float(message.longitude)
     if not is_position(latitude, longitude):
         raise CbirNavError(f"the GPS gives {latitude:g}, {longitude:g}, which is no position")
     altitude = float(message.altitude) if math.isfinite(message.altitude) else math.nan
-    east, north = (float(message.position_covariance[index]) for index in (0, 4))
+    is_known = getattr(message, "position_covariance_type", 0)
+    east, north = (float(message.position_covariance[k]) if is_known else 0 for k in (0, 4))
     sigma_m = DEFAULT_GPS_SIGMA_M
-    if message.position_covariance_type and 0 < east < math.inf and 0 < north < math.inf:
-        best_m = _BEST_RTK_SIGMA_M if status == _GROUND_BASED_CORRECTION else _BEST_SIGMA_M
+    if 0 < east < math.inf and 0 < north < math.inf:
+        best_m = _BEST_RTK_SIGMA_M if status in _RTK_STATUSES else _BEST_SIGMA_M
         sigma_m = max(math.sqrt(max(east, north)), best_m)
     return GpsFix(GeoPoint(latitude, longitude, altitude), sigma_m, stamp)

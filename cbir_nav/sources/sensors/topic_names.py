@@ -1,5 +1,8 @@
 """What the name of an image topic says, to a node and to the reader of a bag."""
 
+TRANSPORTS = ("compressed", "ffmpeg", "foxglove", "h264", "h265", "zstd", "theora")
+"""What image_transport's plugins and some drivers add to a topic's name, best first."""
+
 
 def camera_info_topic(image_topic: str) -> str:
     """The sibling of an image topic, or of the one that it is the compressed form of."""
@@ -11,7 +14,8 @@ def is_rectified(image_topic: str) -> bool:
     return bool({"rect", "rectified"} & set(image_topic.replace("/", "_").split("_")))
 
 
-def split_topic(image_topic: str) -> tuple[str, str]:
-    """The camera's namespace and its view, such as `image_raw`."""
-    namespace, _, view = image_topic.removesuffix("/compressed").rpartition("/")
-    return namespace, view
+def split_topic(image_topic: str) -> tuple[str, str, str]:
+    """The camera's namespace, its view such as `image_raw`, and the transport, if any."""
+    base, _, transport = image_topic.rpartition("/")
+    base, transport = (base, transport) if transport in TRANSPORTS else (image_topic, "")
+    return *base.rpartition("/")[::2], transport
