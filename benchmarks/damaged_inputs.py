@@ -4,7 +4,6 @@ import logging
 import os
 import shutil
 import signal
-import sys
 import tempfile
 import traceback
 from collections import Counter
@@ -16,6 +15,7 @@ import cv2
 import numpy as np
 
 from benchmarks.common import DATA, print_table
+from benchmarks.support import bag_forms, picture_forms
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, GeoPose, distance_m
@@ -32,10 +32,6 @@ from cbir_nav.sources.inputs import Skipped, read_frames
 from cbir_nav.sources.positions.gps import read_gps
 from cbir_nav.sources.positions.poses import PoseRow, read_poses, write_poses
 from cbir_nav.sources.text.tables import write_table
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
-
-from sources import bag_forms, picture_forms
 
 OUTCOMES = ("whole", "part", "refused", "altered", "altered by a cut", "crash", "hang")
 POSE_OUTCOMES = ("no pose", "right pose", "over five sigmas", "over 2 m", "crash", "hang")

@@ -10,19 +10,12 @@ import cv2
 import numpy as np
 
 from benchmarks.common import DATA, print_table
-from benchmarks.ros_stack import (
-    NODES,
-    OUTPUTS,
-    Player,
-    World,
-    frame_messages,
-    frames_delivered,
-    memory_mb,
-    private_network,
-    processor_s,
-    real_drive,
-    use_our_profile,
-)
+from benchmarks.ros_stack import OUTPUTS, memory_mb, processor_s, use_our_profile
+from benchmarks.support.drives import NODES, real_drive
+from benchmarks.support.guided import World
+from benchmarks.support.large_camera import frames_delivered
+from benchmarks.support.network import private_network
+from benchmarks.support.rig import Player, frame_messages
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.messages.fields import NANOSECONDS, read_time

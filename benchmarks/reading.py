@@ -13,6 +13,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.image import message_to_cvimage
 
 from benchmarks.common import DATA, print_table, side_by_side
+from benchmarks.support import bag_forms, message_forms
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.sources.frame import Frame, GpsFix
@@ -20,10 +21,6 @@ from cbir_nav.sources.images import read_image
 from cbir_nav.sources.inputs import read_frames
 from cbir_nav.sources.positions.gps import read_gps
 from cbir_nav.sources.sensors.image_messages import decode_message
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
-
-from sources import bag_forms, message_forms
 
 SIZES = (640, 480), (1280, 720), (1920, 1080), (3840, 2160)
 # VmHWM, for getrusage would report the peak of the process that started this one.

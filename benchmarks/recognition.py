@@ -1,15 +1,15 @@
 """Objects: detection, range, identity and latency. Then signals, signs, text and landmarks."""
 
-import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks import recognition_landmarks, recognition_signs
 from benchmarks.common import DATA, print_table, side_by_side
+from benchmarks.support.scores import Tally, average_precision, kitti_objects
+from benchmarks.support.walkers import crossing, stepping_out
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.detr import Detr
@@ -19,11 +19,6 @@ from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.inputs import InputSettings, read_frames
 from cbir_nav.training.recognition.photographs import labelled
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
-
-from recognition.scores import Tally, average_precision, kitti_objects
-from recognition.walkers import crossing, stepping_out
 
 KITTI_MOUNT = Mount(1.65)
 WIDE = Camera.pinhole(1241, 376, 720.0)

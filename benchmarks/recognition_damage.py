@@ -1,6 +1,5 @@
 """What a damaged detector does, in 2,000 trials: `python -m benchmarks.recognition_damage`."""
 
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -9,12 +8,9 @@ import numpy as np
 import onnx
 
 from benchmarks.common import print_table
+from benchmarks.support.detectors import MAGENTA, save_detector
 from cbir_nav.errors import CbirNavError
 from cbir_nav.networks.custom import CustomDetector
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
-
-from recognition.detectors import MAGENTA, save_detector
 
 WAYS = ("Cut off", "One bit", "One byte", "16 random bytes")
 OUTCOMES = ("Right", "Clear error", "Runs, with another answer", "Traceback")

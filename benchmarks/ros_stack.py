@@ -1,28 +1,10 @@
-"""What the benchmarks of live nodes share. They start and feed nodes with the tests' own tools."""
+"""What the benchmarks of live nodes share."""
 
 import os
-import sys
-from pathlib import Path
 
 import psutil
 
-sys.path.append(str(Path(__file__).parents[1] / "test"))
-
-from ros.drives import NODES, real_drive
-from ros.guided import World
-from ros.large_camera import frames_delivered
-from ros.network import PROFILE, PROFILE_VARIABLE, private_network
-from ros.rig import Player, frame_messages
-
-__all__ = [
-    "NODES",
-    "Player",
-    "World",
-    "frame_messages",
-    "frames_delivered",
-    "private_network",
-    "real_drive",
-]
+from benchmarks.support.network import PROFILE, PROFILE_VARIABLE
 
 OUTPUTS = {
     "localization_node": ("camera_pose", "geometry_msgs/msg/PoseWithCovarianceStamped"),

@@ -13,16 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.common import DATA, print_table
-from benchmarks.ros_stack import (
-    NODES,
-    OUTPUTS,
-    Player,
-    frame_messages,
-    memory_mb,
-    private_network,
-    real_drive,
-    use_our_profile,
-)
+from benchmarks.ros_stack import OUTPUTS, memory_mb, use_our_profile
+from benchmarks.support.drives import NODES, real_drive
+from benchmarks.support.network import private_network
+from benchmarks.support.rig import Player, frame_messages
 
 ALL = (*NODES, "guidance_node")
 RESTARTED = "segmentation_node"

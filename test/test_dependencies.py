@@ -83,3 +83,11 @@ def test_each_ros_package_is_in_package_xml_and_in_the_extra_if_it_has_a_wheel(d
     used = set(filter(ROS.fullmatch, used))
     assert {{"tf2_ros": "tf2_ros_py"}.get(name, name) for name in used} <= ROS_KEYS
     assert {canonical(f"ros-jazzy-{name}") for name in used - WITHOUT_WHEEL} <= declared["ros"]
+
+
+def test_the_benchmarks_import_nothing_from_the_tests():
+    ours = {path.stem for path in (ROOT / "test").iterdir()} | {"test"}
+    for path in (ROOT / "benchmarks").rglob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        assert "sys.path" not in text, path
+        assert not ours & set(re.findall(r"(?m)^\s*(?:from|import) (\w+)", text)), path

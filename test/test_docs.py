@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import pytest
 from sources.command import run
-from sources.picture_forms import gps_tags, photo_tags, saved, write_video
 
+from benchmarks.support.picture_forms import gps_tags, photo_tags, saved, write_video
 from cbir_nav.simulation.street import CAMERA, Person, Street, film
 from cbir_nav.sources.calibration import write_camera
 

@@ -1,7 +1,6 @@
 import re
 
-from guidance.walker import Walker, signal, thing
-
+from benchmarks.support.walker import Walker, signal, thing
 from cbir_nav.guidance.phrases import ENGLISH
 from cbir_nav.sources.text.documents import read_document
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from guidance.walker import Walker, edge, ground, thing, view
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.support.walker import Walker, edge, ground, thing, view
 from cbir_nav.guidance.notice import Urgency
 from cbir_nav.segmentation.scene import CostGrid
 from cbir_nav.store.surroundings import Landmark

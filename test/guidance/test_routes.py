@@ -2,8 +2,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from guidance.walker import Walker, thing
 
+from benchmarks.support.walker import Walker, thing
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.store.map_records import WalkPath

@@ -1,6 +1,6 @@
 import pytest
-from guidance.walker import Walker, edge, ground, thing
 
+from benchmarks.support.walker import Walker, edge, ground, thing
 from cbir_nav.guidance.guide import Guide
 
 ALL = ("pose", "ground", "objects")

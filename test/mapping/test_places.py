@@ -5,10 +5,10 @@ import math
 import shutil
 
 import pytest
-from guidance.walker import Walker
 from mapping.sketched_maps import take_off_the_earth
 from placing import in_street
 
+from benchmarks.support.walker import Walker
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.area import Area
 from cbir_nav.mapping.export import export_map

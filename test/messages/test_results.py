@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from guidance.walker import edge, ground, signal, thing, view
 
+from benchmarks.support.walker import edge, ground, signal, thing, view
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.health import Fault, Health

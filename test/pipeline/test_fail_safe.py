@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from guidance.walker import edge, ground
 
+from benchmarks.support.walker import edge, ground
 from cbir_nav import Fault, Guide, Pipeline, SceneSegmenter
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.settings import GuidanceSettings

@@ -1,6 +1,6 @@
 import pytest
-from recognition.detectors import save_detector
 
+from benchmarks.support.detectors import save_detector
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stage import Recognizer
 from cbir_nav.simulation.street import CAMERA, camera_pose

@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 import pytest
-from recognition.detectors import MAGENTA, STYLES, save_detector
 
+from benchmarks.support.detectors import MAGENTA, STYLES, save_detector
 from cbir_nav.errors import CbirNavError
 from cbir_nav.networks.graph import Graph
 from cbir_nav.recognition.settings import RecognitionSettings

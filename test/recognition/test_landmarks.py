@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 import pytest
-from recognition.detectors import MAGENTA
 from recognition.painted import STOP, pasted
 
+from benchmarks.support.detectors import MAGENTA
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.simulation.street import CAMERA, camera_pose

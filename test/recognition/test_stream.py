@@ -4,10 +4,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from recognition.detectors import MAGENTA
-from recognition.scores import Tally, kitti_objects
-from recognition.walkers import crossing, filmed, stepping_out
 
+from benchmarks.support.detectors import MAGENTA
+from benchmarks.support.scores import Tally, kitti_objects
+from benchmarks.support.walkers import crossing, filmed, stepping_out
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.overlay import draw

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import pytest
 from rcl_interfaces.srv import DescribeParameters
-from ros.large_camera import frames_delivered
-from ros.network import private_network
-from ros.rig import Player, frame_messages, play
 
+from benchmarks.support.large_camera import frames_delivered
+from benchmarks.support.network import private_network
+from benchmarks.support.rig import Player, frame_messages, play
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.messages.fields import NANOSECONDS, Header, Message
@@ -26,7 +26,7 @@ FIX = GpsFix(GeoPoint(55.7, 13.2, 40.0), 3.0)
 
 
 def start_echo(network, **parameters):
-    node = network.start("echo_node", module="ros.echo_node", **parameters)
+    node = network.start("echo_node", module="benchmarks.support.echo_node", **parameters)
     return node, network.record("echo", "std_msgs/msg/String")
 
 

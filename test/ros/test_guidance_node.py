@@ -4,12 +4,12 @@ import time
 from dataclasses import replace
 
 import pytest
-from guidance.walker import edge, ground, signal
-from ros.guided import World
-from ros.network import private_network
-from ros.rig import Player
 from std_srvs.srv import SetBool
 
+from benchmarks.support.guided import World
+from benchmarks.support.network import private_network
+from benchmarks.support.rig import Player
+from benchmarks.support.walker import edge, ground, signal
 from cbir_nav.guidance.area import Area
 from cbir_nav.health import Fault, Health
 from cbir_nav.messages import fields
@@ -17,9 +17,6 @@ from cbir_nav.messages.localization import map_messages
 from cbir_nav.messages.reports import PACKET
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.store.map import Map
-
-TRIES = 8
-"""A deadline must be met once in this many, so that a busy machine fails no test."""
 
 
 @pytest.fixture(scope="module")
@@ -36,16 +33,18 @@ def world(running):
     return running
 
 
-def test_a_hazard_is_published_within_100_ms(world):
-    for number in range(TRIES):
-        if world.hazard_delay_s(number) < 0.1:
-            return
-        time.sleep(2)  # Or the next would wait for this one to be spoken.
-    pytest.fail("no hazard was published in time")
+def test_a_hazard_is_published(world):
+    """How soon is for `benchmarks.nodes` to measure."""
+    count = len(world.speech)
+    world.hazard_delay_s(0)
+    assert "Person, 12 o'clock, 3 metres" in [phrase.data for phrase in world.speech[count:]]
 
 
-def test_silence_from_the_nodes_is_announced_within_a_second(world):
-    assert any(world.silence_delay_s() < 1 for _ in range(TRIES))
+def test_silence_from_the_nodes_is_announced(world):
+    """`test_wearable` counts how soon, in simulated time."""
+    count = len(world.speech)
+    world.silence_delay_s()
+    assert any("Camera lost" in phrase.data for phrase in world.speech[count:])
 
 
 @pytest.mark.parametrize(("delay_s", "words"), [(3, "s old"), (90, "s old"), (-90, "s ahead")])

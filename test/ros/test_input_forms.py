@@ -5,10 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from ros.network import private_network
 from ros.test_camera_node import CAMERA, RED, Bench
-from sources.message_forms import compressed_forms, raw, raw_forms
 
+from benchmarks.support.message_forms import compressed_forms, raw, raw_forms
+from benchmarks.support.network import private_network
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.sources.frame import Frame
 

@@ -12,8 +12,8 @@ import pytest
 import yaml
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
-from ros.network import NodeProcess
 
+from benchmarks.support.network import NodeProcess
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.settings import SoundSettings

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
-from ros.rig import Player, frame_messages
 
+from benchmarks.support.rig import Player, frame_messages
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
 from cbir_nav.geometry.pose import Pose, footing
 from cbir_nav.guidance.area import Area

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message
-from ros.drives import NODES
 from rosbags.highlevel import AnyReader
 
+from benchmarks.support.drives import NODES
 from cbir_nav.messages.fields import read_time
 from cbir_nav.ros.filling import message_class
 from cbir_nav.simulation.recording import write_bag

@@ -5,10 +5,10 @@ import importlib.util
 import cv2
 import numpy as np
 import pytest
-from ros.drives import NODES, Drive, in_map, real_drive
-from ros.rig import Player, frame_messages, play
 from std_srvs.srv import Trigger
 
+from benchmarks.support.drives import NODES, Drive, in_map, real_drive
+from benchmarks.support.rig import Player, frame_messages, play
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Message, read_time
 from cbir_nav.simulation.street import CAMERA, Person, Street, film

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 from guidance.hearing import heard_at, needs_espeak, read_wav
-from ros.drives import NODES, rendered_walk
-from ros.network import private_network
-from ros.rig import frame_messages
 
+from benchmarks.support.drives import NODES, rendered_walk
+from benchmarks.support.network import private_network
+from benchmarks.support.rig import frame_messages
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.speech import RATE, open_voice
 from cbir_nav.messages import fields

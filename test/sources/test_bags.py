@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sources.bag_forms import KINDS, records_of, storage_file, write
 from sources.command import is_right, localize, refusal, run
-from sources.message_forms import compressed_forms, raw, raw_forms
-from sources.picture_forms import card
 
+from benchmarks.support.bag_forms import KINDS, records_of, storage_file, write
+from benchmarks.support.message_forms import compressed_forms, raw, raw_forms
+from benchmarks.support.picture_forms import card
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.geometry.ground import Mount

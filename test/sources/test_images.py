@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sources.message_forms import compressed_forms, raw, raw_forms
-from sources.picture_forms import card, png16, saved
 
+from benchmarks.support.message_forms import compressed_forms, raw, raw_forms
+from benchmarks.support.picture_forms import card, png16, saved
 from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.images import decode_image, read_header, shrink
 from cbir_nav.sources.sensors.image_messages import decode_depth, decode_message

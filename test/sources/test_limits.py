@@ -12,9 +12,9 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from sources.bag_forms import records_of, storage_file, write
-from sources.picture_forms import card, saved
 
+from benchmarks.support.bag_forms import records_of, storage_file, write
+from benchmarks.support.picture_forms import card, saved
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.sources.bags.storage import zstd

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from PIL.TiffImagePlugin import IFDRational
 from sources.command import is_right, localize, refusal, run
-from sources.picture_forms import card, gps_tags, photo_tags, png16, saved
 
+from benchmarks.support.picture_forms import card, gps_tags, photo_tags, png16, saved
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
 from cbir_nav.simulation.street import CAMERA, STREET_FRAME

@@ -5,8 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from sources.command import is_right, localize, run
-from sources.picture_forms import saved
 
+from benchmarks.support.picture_forms import saved
 from cbir_nav.simulation.recording import write_bag
 from cbir_nav.simulation.street import CAMERA, Box, Street, camera_pose, film, make_walk
 from cbir_nav.sources.bags.bag import Bag

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sources.command import localize, refusal, run
-from sources.picture_forms import card, photo_tags, saved
 
+from benchmarks.support.picture_forms import card, photo_tags, saved
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, GeoPose

@@ -5,8 +5,8 @@ import struct
 import cv2
 import pytest
 from sources.command import is_right, localize, refusal
-from sources.picture_forms import card, write_video
 
+from benchmarks.support.picture_forms import card, write_video
 from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.inputs import InputSettings, Skipped, read_frames
 

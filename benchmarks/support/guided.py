@@ -2,10 +2,10 @@
 
 import time
 
-from guidance.walker import ground, thing
-from ros.rig import Player
 from std_srvs.srv import Trigger
 
+from benchmarks.support.rig import Player
+from benchmarks.support.walker import ground, thing
 from cbir_nav.messages.fields import NANOSECONDS
 from cbir_nav.messages.reports import Report, packed
 from cbir_nav.recognition.result import Recognition

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-from ros.network import PROFILE, PROFILE_VARIABLE, private_network
 from sensor_msgs.msg import Image
 
+from benchmarks.support.network import PROFILE, PROFILE_VARIABLE, private_network
 from cbir_nav.messages import fields
 from cbir_nav.ros.filling import to_ros
 from cbir_nav.ros.node import BaseNode, run
@@ -53,7 +53,9 @@ def frames_delivered(count, *, reliable, profile, rate_hz=30):
     environment = {PROFILE_VARIABLE: str(PROFILE) if profile else None}
     settings = {"count": count, "reliable": reliable, "rate_hz": rate_hz}
     with private_network() as network:
-        network.start("echo_node", module="ros.echo_node", environment=environment)
-        network.start("camera", module="ros.large_camera", environment=environment, **settings)
+        network.start("echo_node", module="benchmarks.support.echo_node", environment=environment)
+        network.start(
+            "camera", module="benchmarks.support.large_camera", environment=environment, **settings
+        )
         network.wait_for(lambda: network.status("camera").get("sent") == str(count), "the camera")
         return int(network.wait_for_status("echo_node", "no image")["received"])

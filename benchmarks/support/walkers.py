@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from recognition.scores import TrueObject
 
+from benchmarks.support.scores import TrueObject
 from cbir_nav.networks.boxes import clipped, shares_inside, sizes
 from cbir_nav.simulation.street import CAMERA, Person, Street, film, make_walk
 

@@ -1,0 +1,1 @@
+"""What the benchmarks and the tests share: scenes with exact truth, file writers and a ROS rig."""
