@@ -6,7 +6,7 @@ from cbir_nav.jit import compiled
 
 POINTS = 64
 BAND = 7
-"""A point may slide this many places from where an even pace would put it."""
+"""The warping band: how many places a point may slide from a uniform alignment."""
 STARTS = 3
 SLIDE = 0.25
 """The cost of sliding one place."""
@@ -40,7 +40,7 @@ def align(signals: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 @_compiled
 def _fill_gaps(first: np.ndarray, second: np.ndarray, gaps: np.ndarray) -> None:
-    """How unlike each pair of points is. A row runs round twice, so that no reader has to wrap."""
+    """Fill `gaps` with every pair of points' distance. Rows are doubled to avoid wrapping."""
     for i in range(POINTS):
         row = gaps[i]
         row[:POINTS] = 0
@@ -54,7 +54,7 @@ def _fill_gaps(first: np.ndarray, second: np.ndarray, gaps: np.ndarray) -> None:
 
 @_compiled
 def _rigid_costs(gaps: np.ndarray) -> np.ndarray:
-    """The cost of each start at an even pace: forwards, and backwards as for a mirror image."""
+    """Costs (2, POINTS) of uniform alignment from each start: forwards, and mirrored."""
     costs = np.zeros((2, POINTS), np.float32)
     for i in range(POINTS):
         forwards, backwards = gaps[i, i:], gaps[i, POINTS - i :]

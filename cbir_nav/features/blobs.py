@@ -26,7 +26,7 @@ _kept = threading.local()
 
 
 def find_blobs(grey: np.ndarray) -> np.ndarray:
-    """Rows of x, y, sigma and strength."""
+    """Blobs (n, 4): x, y and sigma in pixels, and strength."""
     memory = _scratch((_LEVELS + 3) * grey.size)
     found, scale, start = [np.empty((0, 4), np.float32)], 1, grey
     while min(start.shape) >= _SMALLEST_OCTAVE:
@@ -54,7 +54,7 @@ def find_blobs(grey: np.ndarray) -> np.ndarray:
 
 
 def _scratch(size: int) -> np.ndarray:
-    """This thread's floats from the last picture. Fresh pages would double the detector's time."""
+    """A buffer that this thread reuses. Fresh pages would double the detector's time."""
     if len(getattr(_kept, "memory", ())) < size:
         _kept.memory = np.empty(size, np.float32)
     return _kept.memory
@@ -101,7 +101,7 @@ def _peaks(responses: np.ndarray, weakest: float, spare: np.ndarray) -> np.ndarr
 
 @numba.njit(inline="always", fastmath=True)
 def _refine(r: np.ndarray, k: int, y: int, x: int, blobs: np.ndarray, row: int) -> int:
-    """Write the blob and give 1, if it also peaks in scale."""
+    """If the peak is also one in scale, write its sub-pixel blob to `row`. Returns 1 or 0."""
     finer, peak, coarser = r[k - 1, y, x], r[k, y, x], r[k + 1, y, x]
     if peak <= coarser or peak <= finer:
         return 0

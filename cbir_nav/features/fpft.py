@@ -56,6 +56,6 @@ def _harmonic_waves(length: int, count: int) -> np.ndarray:
 
 
 def _magnitude(parts: np.ndarray) -> np.ndarray:
-    """Of rows that hold real parts and then imaginary parts."""
+    """The magnitudes of rows that hold real parts and then imaginary parts."""
     squares, half = parts * parts, parts.shape[1] // 2
     return np.sqrt(squares[:, :half] + squares[:, half:])

@@ -27,7 +27,7 @@ _PATCH = 16.0  # In blob diameters. Context this wide tells one window from the 
 
 @dataclass(frozen=True, eq=False)
 class Keypoints:
-    """Ordered so that the first few are strong and spread over the picture."""
+    """Pixels (n, 2), scales (n,) and descriptors (n, bytes), strong and well spread first."""
 
     pixels: np.ndarray
     scales: np.ndarray
@@ -42,7 +42,7 @@ class Keypoints:
 
     @property
     def sigmas(self) -> np.ndarray:
-        """How far each is likely to be from its point's true image, in pixels along an axis."""
+        """Each keypoint's standard error (n,), in pixels along an axis."""
         return 0.25 + 0.12 * self.scales
 
 
@@ -117,7 +117,7 @@ def _first_near(
 
 
 def density(camera: Camera) -> int:
-    """How many ordinary pictures one from this camera is worth."""
+    """The factor on keypoint counts for this camera: 1, or more for a panorama."""
     return 5 if camera.lens == "equirectangular" else 1
 
 
@@ -128,7 +128,7 @@ def working_side(camera: Camera) -> int:
 
 
 def spread_order(pixels: np.ndarray, strengths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Strongest first, but each counts for less the more have been taken from its neighbourhood."""
+    """An order (n,) for keypoints (n, 2): strongest first, penalizing crowded neighbourhoods."""
     side = math.sqrt(shape[0] * shape[1] / _SPREAD_CELLS)
     order = np.argsort(-strengths)
     column, row = (pixels[order] / side).astype(np.int16).T

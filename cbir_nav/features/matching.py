@@ -14,7 +14,7 @@ _FARTHEST = 0.28  # As a share of the bits. Unrelated descriptors differ in abou
 
 
 class Matches(NamedTuple):
-    """Indices into the two sets, and each pair's distance as a share of the next best's."""
+    """Indices (n,) into the two sets, and each match's distance ratio to the second best."""
 
     query: np.ndarray
     train: np.ndarray
@@ -59,13 +59,13 @@ def _words(descriptors: np.ndarray) -> np.ndarray:
 
 @intrinsic
 def _ones(typing_context: Any, word: Any) -> Any:
-    """The processor's own count of set bits, which the compiler can vectorize."""
+    """Population count, as an intrinsic that the compiler can vectorize."""
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @compiled
 def _nearest_two(query: np.ndarray, train: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`train` has one row a word. A key is distance and index together, so a minimum gives both."""
+    """Each query's nearest index, and its two least Hamming distances. `train` is (words, n)."""
     count = train.shape[1]
     nearest, distance, second = np.empty((3, len(query)), np.int64)
     keys = np.empty(count, np.int32)
@@ -111,7 +111,7 @@ def _nearest_near(
     train_at: np.ndarray,
     radii: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`train_at` is sorted by x."""
+    """As `_nearest_two`, among those within `radii` pixels. `train_at` (n, 2) is sorted by x."""
     nearest, distance, second = np.full((3, len(query)), _NONE, np.int64)
     columns, radius = train_at[:, 0].copy(), radii.max() if len(radii) else 0.0
     for i in range(len(query)):

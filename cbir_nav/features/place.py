@@ -1,4 +1,4 @@
-"""What a place looks like to DINOv2, which changes far less with the light than pixels do.
+"""DINOv2's global descriptor of a place, which changes little with the light.
 
 A description has two parts. The embedding ignores left and right, so it finds candidates from
 either side of a path. The grid keeps the layout, which is what is left of a place at night; it is

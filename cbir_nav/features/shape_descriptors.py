@@ -48,7 +48,7 @@ def describe_figure(figure: Figure) -> np.ndarray:
 
 
 def point_signals(outline: np.ndarray) -> np.ndarray:
-    """The outline's signals as `align` compares them, each weighted by how much it tells."""
+    """The outline's weighted signals (d, POINTS), float32, as `align` compares them."""
     heights, chords, radii = outline_signals(outline)
     signals = np.vstack([heights, 0.4 * chords, 0.8 * radii])
     return np.ascontiguousarray(signals[:, :: OUTLINE_POINTS // POINTS], np.float32)

@@ -58,7 +58,7 @@ def _power_spectrum(grey: np.ndarray) -> np.ndarray:
 
 
 def _periodicity(power: np.ndarray) -> np.ndarray:
-    """The share of each band's energy that is in peaks."""
+    """The share of each band's energy that is in harmonic peaks."""
     # A little blur, or the chance peaks of a single window would count.
     steady = cv2.GaussianBlur(power, (0, 0), 0.8)
     around = np.exp(cv2.GaussianBlur(np.log(steady), (0, 0), 3))

@@ -1,4 +1,4 @@
-"""How much of what the map expects at a pose the frame really shows.
+"""Pose verification: the share of the expected map points that the frame shows.
 
 Counting inliers is not enough: another house of the same kind, or a smeared picture, has many.
 """
@@ -45,10 +45,10 @@ class Agreement:
 
     @property
     def confirms(self) -> bool:
-        """Many points, though part is hidden; or fewer, in other light, but all over the frame."""
+        """Whether enough points are inliers, or fewer are but they cover the whole frame."""
         return self.found >= _LEAST_SHARE or self.covered >= _LEAST_COVER
 
     @property
     def widening(self) -> float:
-        """A factor on the pose's error. What hides most points also shifts the rest together."""
+        """The factor on the pose's sigma when few points are found, whose errors correlate."""
         return max(1.0, _USUAL_SHARE / max(self.found, 1e-3)) ** 2

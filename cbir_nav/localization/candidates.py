@@ -36,7 +36,7 @@ class Area:
         return map_.ids_near(self.centre, self.radius_m + VIEW_RANGE_M)
 
     def reaches(self, position: np.ndarray) -> bool:
-        """Whether a camera within the circle could be taken for one at that position."""
+        """Whether a map position (3,) is within viewing range of the circle."""
         return bool(np.linalg.norm((position - self.centre)[:2]) <= self.radius_m + VIEW_RANGE_M)
 
     def distance_from(self, map_: Map) -> float:
@@ -47,7 +47,7 @@ class Area:
 
 
 def gps_area(frame: Frame, map_: Map, max_speed: float) -> Area | None:
-    """Three sigmas round the frame's fix, and as far as the camera may have gone since."""
+    """A circle of three sigmas round the frame's GPS fix, widened by its age times `max_speed`."""
     if frame.gps is None or map_.frame is None:
         return None
     stamps = frame.stamp, frame.gps.stamp
@@ -58,7 +58,7 @@ def gps_area(frame: Frame, map_: Map, max_speed: float) -> Area | None:
 
 
 def expected_points(map_: Map, picture_ids: Sequence[int], seen: MapPoints) -> MapPoints:
-    """What a frame should show of `seen`, all the points of those pictures: the first few's best.
+    """The points of `seen` that a frame should show: the best of the first few pictures.
 
     Each counts for no more points than a map of the usual size holds.
     """
@@ -81,7 +81,7 @@ def likenesses(map_: Map, picture_ids: Sequence[int], probes: Keypoints) -> dict
 
 
 def most_alike(map_: Map, scores: dict[int, int], count: int) -> list[int]:
-    """The pictures of one piece that look most like the frame, best first.
+    """Ids of the `count` pictures in one submap with the best match scores, best first.
 
     If a picture of another spot comes close, it is added, so that a twin gets its hearing.
     """

@@ -24,7 +24,7 @@ def resect(
     *,
     likely: bool = True,
 ) -> Resection | None:
-    """`consensus`, refined. The lens is held fixed."""
+    """Estimate a pose by RANSAC and refine it, with the lens held fixed."""
     start = consensus(sightings, lens, CONSENSUS_PX, trials, fewest, likely=likely)
     return refine(sightings, lens, start, CONSENSUS_PX) if start else None
 
@@ -38,7 +38,7 @@ def consensus(
     *,
     likely: bool = True,
 ) -> Pose | None:
-    """`map_from_camera`, if the `fewest` agree on it. Give the surest sightings first.
+    """RANSAC's `map_from_camera`, or None with under `fewest` inliers. Sort by confidence first.
 
     Say if it is not `likely` that there is one.
     """
@@ -66,7 +66,7 @@ def consensus(
 def _solve(
     problem: tuple[Any, ...], threshold: float, trials: int, likely: bool
 ) -> tuple[Any, ...]:
-    """Where most sightings are right, plain RANSAC has ended before USAC would be set up."""
+    """Run OpenCV's PnP. Plain RANSAC is quicker than USAC when most correspondences are right."""
     if likely:
         options = {"iterationsCount": _FEW_TRIALS, "reprojectionError": threshold}
         found, *rest = cv2.solvePnPRansac(*problem, **options, flags=cv2.SOLVEPNP_AP3P)

@@ -16,7 +16,7 @@ from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.sightings import Sightings
 
 FEWEST = 6
-"""Sightings, below which no pose is solved for."""
+"""The fewest correspondences from which a pose is solved for."""
 
 _INLIER_CHI2 = 12.0
 _FORMAL, _SHARED = 2.0, 2.0  # Both are estimates from a few regions, and so often too small.
@@ -37,7 +37,7 @@ class Equations:
         pixels, points = sightings.pixels, sightings.points
         self.lens_jacobian = lens.jacobian(pixels) if free else np.empty((len(pixels), 0, 3))
         self.change = np.zeros(self.lens_jacobian.shape[1])
-        """To the lens's corrections. The rays follow it linearly."""
+        """The update of the lens's corrections so far. Rays are linearized in it."""
         self._fixed = lens.rays(pixels), points.positions, points.axes, points.sigmas
         self._variances = sightings.sigmas.astype(float) ** 2
 
@@ -56,7 +56,7 @@ class Equations:
         return self.count >= FEWEST
 
     def bound_leverage(self, prior: np.ndarray) -> None:
-        """Weigh down the sightings that would decide some direction nearly alone.
+        """Down-weight the correspondences that would determine some direction almost alone.
 
         On a flat facade, one or two false points off its plane would otherwise set the zoom.
         `prior` is information that keeps the problem regular.
@@ -78,7 +78,7 @@ class Equations:
         return float(chi2.sum()) / max(2 * len(chi2) - len(self.information) - 1, 1)
 
     def covariance(self, formal: np.ndarray, step: np.ndarray) -> np.ndarray:
-        """Add what independent errors leave out: neighbours err together, from map and lens.
+        """Inflate the formal covariance for errors that neighbouring points share.
 
         How far whole regions of the picture pull against each other, after `step`, measures that
         part. `formal` is the inverse of the information.
@@ -91,18 +91,18 @@ class Equations:
 
 
 def inverse(information: np.ndarray) -> np.ndarray | None:
-    """Of a symmetric matrix, or None if it is singular."""
+    """The inverse of a symmetric matrix (k, k), or None if it is singular."""
     regular, covariance = cv2.invert(information, flags=cv2.DECOMP_CHOLESKY)
     return covariance if regular else None
 
 
 def stepped(pose: Pose, step: np.ndarray) -> Pose:
-    """The pose after a step that begins with its six unknowns."""
+    """Apply a step's first six entries to a pose: a shift in metres, then a turn in radians."""
     return Pose(cv2.Rodrigues(step[3:6])[0] @ pose.rotation, pose.translation + step[:3])
 
 
 def regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
-    """Which of about `count` square regions of the picture each pixel lies in."""
+    """For pixels (n, 2), the index (n,) of their cell in a grid of about `count` squares."""
     side = math.sqrt(camera.width * camera.height / count)
     columns, rows = math.ceil(camera.width / side), math.ceil(camera.height / side)
     across = np.clip(pixels[:, 0] * (columns / camera.width), 0, columns - 1).astype(int)
@@ -139,7 +139,7 @@ def _linearize(
     lens_jacobian: np.ndarray,
     change: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each sighting's chi-square, and its two weighted rows: the Jacobian, and last the error.
+    """Chi-squares (n,), and whitened rows (2n, unknowns + 1): the Jacobian, then the residual.
 
     Errors are angles off the line of sight, taken along and across the point's long axis as the
     camera sees it, where they are independent. `noise` is the keypoints' variance.
@@ -179,13 +179,13 @@ def _linearize(
 
 @numba.njit(inline="always")
 def _odds(leverage: float) -> float:
-    """What a sighting knows of a direction, over what all the others know of it."""
+    """Leverage as odds: one correspondence's information over that of all the others."""
     return leverage / max(1 - leverage, 0.1)
 
 
 @compiled(fastmath=True)
 def _bound_leverage(rows: np.ndarray, formal: np.ndarray, most: float) -> None:
-    """Scale each pair of rows in place, so that its leverage would be at `most` that."""
+    """Scale each correspondence's two rows in place, so that its leverage is at most `most`."""
     for i in range(0, len(rows), 2):
         leverage = 0.0
         for a in range(len(formal)):

@@ -27,7 +27,7 @@ _STEPS_PX = np.array([[[0.0, 0.0]], [[0.5, 0.0]], [[0.0, 0.5]]])
 
 @dataclass(frozen=True, eq=False)
 class Intrinsics:
-    """How one frame's pixels relate to lines of sight, at the time of its middle row."""
+    """The projection model of one frame, with poses taken at the time of its middle row."""
 
     stated: Camera
     corrections: np.ndarray = field(default_factory=lambda: np.zeros(CORRECTIONS))
@@ -36,7 +36,7 @@ class Intrinsics:
 
     @cached_property
     def camera(self) -> Camera:
-        """The corrected lens, less its shutter."""
+        """The corrected lens, without the rolling shutter."""
         return _corrected(self.stated, tuple(self.corrections.tolist()))
 
     def changed(self, change: np.ndarray) -> Intrinsics:
@@ -71,7 +71,7 @@ class Intrinsics:
 
     @cached_property
     def _sweep(self) -> np.ndarray | None:
-        """`rays @ _sweep` is what the turn from the first row to the last adds to them, if any."""
+        """The matrix (3, 3) of the rolling shutter's turn from first row to last, or None."""
         if not self.corrections[PAN:].any():
             return None
         return skew(self.corrections[READOUT] * self.turn_rate + (0, self.corrections[PAN], 0)).T

@@ -1,4 +1,4 @@
-"""What is believed of a lens: a mixture of Gaussians over the corrections to the stated one.
+"""The distribution of a lens: a Gaussian mixture over the corrections to the stated one.
 
 A stated lens is usually right, and now and then far off in one or two ways. So each component is
 one hypothesis, such as "zoomed and nothing else". A right lens then costs no accuracy, a wrong
@@ -72,7 +72,7 @@ _DISPLACEMENTS[K1, K2] = 0.6**5
 _NOTICEABLE = 0.007
 
 ROUGH_FOCAL = 0.15
-"""From this error of the focal length, a lens is hardly stated at all."""
+"""From this relative error of the focal length, a lens counts as unknown."""
 
 WIDEST = (
     0.3**2 * _ZOOM
@@ -86,7 +86,7 @@ WIDEST = (
 
 @dataclass(frozen=True, eq=False)
 class LensBelief:
-    """Components (k) with their chances, means (k, 9) and covariances (k, 9, 9)."""
+    """A Gaussian mixture: weights (k,), means (k, 9) and covariances (k, 9, 9)."""
 
     chances: np.ndarray
     means: np.ndarray
@@ -94,7 +94,7 @@ class LensBelief:
 
     @staticmethod
     def prior(camera: Camera, *, moving: bool = False) -> LensBelief:
-        """Before any picture. Only a `moving` camera, in a sequence, can show its readout time."""
+        """The prior. The shutter's readout time is free only for a `moving` camera."""
         return _prior(camera.calibrated, camera.focal_sigma or 0.0, moving)
 
     @cached_property
@@ -104,7 +104,7 @@ class LensBelief:
 
     @property
     def best_covariance(self) -> np.ndarray:
-        """The error (9, 9) of `best`, were its hypothesis certain."""
+        """The covariance (9, 9) of the likeliest component."""
         return self.covariances[self.chances.argmax()]
 
     def error_of(self, corrections: np.ndarray) -> np.ndarray:
@@ -115,11 +115,11 @@ class LensBelief:
         return within.reshape(CORRECTIONS, -1) + (offsets.T * chances) @ offsets
 
     def rejects(self, corrections: np.ndarray) -> bool:
-        """Whether the likeliest lens is another than that one, by enough to show in a picture."""
+        """Whether the likeliest lens differs visibly from the one with those corrections (9,)."""
         return bool(np.abs(_DISPLACEMENTS @ (self.best - corrections)).max() > _NOTICEABLE)
 
     def given(self, measured: np.ndarray, covariance: np.ndarray) -> LensBelief:
-        """After a picture has measured the corrections (9) with that covariance."""
+        """The posterior after a measurement (9,) of the corrections with that covariance (9, 9)."""
         _, variances, axes = cv2.eigen(covariance)
         whitening = axes / np.sqrt(np.abs(variances) + 1e-14)
         means, covariances = self.means.copy(), self.covariances.copy()
@@ -128,7 +128,7 @@ class LensBelief:
         return LensBelief(chances / chances.sum(), means, covariances)
 
     def later(self, prior: LensBelief) -> LensBelief:
-        """For the frames to come: the likeliest hypotheses, and new ones that the lens changes.
+        """The prediction step: keep the likeliest components, and add some for a change of lens.
 
         It may also go back to what `prior` took for likeliest. Or what looked like a lasting shear
         may be a rolling shutter's, and so follow the camera's turns.

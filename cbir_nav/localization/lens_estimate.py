@@ -24,10 +24,10 @@ class LensEstimate:
     """From one picture, or from a sequence so far."""
 
     stated: Camera | None
-    """As the frames have it."""
+    """The lens that the frames state, at their own size."""
     size: tuple[int, int]
     intrinsics: Intrinsics
-    """At the working size."""
+    """The solved lens, at the working size."""
     belief: LensBelief
     map_sigma: float
     """The error of the focal length that the map was built with, which this one inherits."""
@@ -129,7 +129,7 @@ def describe(camera: Camera) -> str:
 
 
 def differences(found: Camera, stated: Camera) -> tuple[float, float, float]:
-    """Between two lenses of one size: the zoom, the shift and the bend.
+    """Compare two lenses of one size. Returns their zoom, shift and bend.
 
     The zoom is the logarithm of the focal lengths' ratio. The principal point's shift is a share
     of the longer side. The bend is the degrees that distortion alone adds at the picture's edge.

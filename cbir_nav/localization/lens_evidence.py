@@ -1,4 +1,4 @@
-"""What one picture's points say of the lens, whatever was believed of it before."""
+"""The measurement of the lens that one picture's points give, independent of any prior."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class LensEvidence:
 
     @classmethod
     def of(cls, equations: Equations, misfit_m: float) -> LensEvidence | None:
-        """From `linearized` equations, in a map whose pictures have that misfit."""
+        """Marginalize the pose out of `linearized` equations. `misfit_m` is the submap's."""
         information = equations.information
         formal, of_pose = inverse(information + 1e-4 * _DAMPING), inverse(information[:6, :6])
         if formal is None or of_pose is None:
@@ -65,7 +65,7 @@ class LensEvidence:
 
 
 def linearized(equations: Equations, pose: Pose, slack_px: Any) -> bool:
-    """Set up equations whose lens is free. False if too few sightings fit."""
+    """Linearize equations with a free lens at the pose. False if there are too few inliers."""
     if not equations.linearize(pose, slack_px):
         return False
     equations.bound_leverage(_DAMPING)
@@ -75,7 +75,7 @@ def linearized(equations: Equations, pose: Pose, slack_px: Any) -> bool:
 def fit_freely(
     sightings: Sightings, lens: Intrinsics, pose: Pose, slacks_px: list[Any]
 ) -> tuple[Equations, Pose] | None:
-    """Gauss-Newton over pose and lens. The slack narrows each time that the lens has settled."""
+    """Gauss-Newton over pose and lens, tightening the inlier threshold through `slacks_px`."""
     if len(sightings) < FEWEST:
         return None
     equations = Equations(sightings, lens, free=True)

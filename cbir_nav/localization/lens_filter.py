@@ -37,9 +37,9 @@ class LensFilter:
         if self.start.focal_error >= ROUGH_FOCAL and self.start.lens == "pinhole":
             self.start = replace(self.start, distortion=self.start.distortion or _RATIONAL_IDEAL)
         self.belief = self._prior = LensBelief.prior(self.start, moving=moving)
-        """For the next frame."""
+        """The prior for the next frame."""
         self.estimate: LensEstimate | None = None
-        """At the last keyframe."""
+        """The estimate at the last keyframe."""
         self.solved: Camera | None = None
         """A lens to use in place of the stated one, if that is missing or wrong."""
         self.remark = ""
@@ -60,7 +60,7 @@ class LensFilter:
         return LensEstimate(self._stated, self._size, *solved, self._map_sigma, self._changes)
 
     def learn(self, resection: Resection) -> None:
-        """Take in a pose whose points were matched by descriptor, if it shows something new."""
+        """Update the lens from a pose that was matched by descriptor, if it is a keyframe."""
         if resection.belief is None or not self._is_keyframe(resection):
             return
         self._keyframe, self.belief = resection.map_from_camera, resection.belief.later(self._prior)
@@ -117,7 +117,7 @@ def _differ(a: Camera, b: Camera, limits: tuple[float, float, float]) -> bool:
 
 
 def focal_sigma_of(map_: Map) -> float:
-    """The error of the focal length that a map was built with, which stretches it by as much."""
+    """The relative error of the focal length that a map was built with."""
     ids = range(1, map_.picture_count + 1, map_.picture_count // _SAMPLED + 1)
     cameras = (map_.picture(picture_id).camera for picture_id in ids)
     sigmas = [c.focal_error for c in cameras if c.focal_sigma or not c.calibrated]

@@ -102,7 +102,7 @@ class Localizer:
         return self._lens.remark if self._lens else ""
 
     def with_lens(self, frame: Frame) -> Frame:
-        """The frame that was just followed, as other stages should have it."""
+        """The frame that was just followed, with the solved lens if the stated one is wrong."""
         return replace(frame, camera=self.solved_camera) if self.solved_camera else frame
 
     def hint(self, xy: ArrayLike, sigma_m: float) -> None:
@@ -151,7 +151,7 @@ class Localizer:
         return self._keep("fix", view, self._matched(view, found, Pose()))
 
     def warm_up(self) -> None:
-        """Load the compiled loops, which would hold up the first frame, by finding a thumbnail."""
+        """Localize a thumbnail, so that the first frame need not wait for compiled code to load."""
         picture, points = self.map.picture(1), self.map.points(1)
         grey = decode_image(self.map.thumbnail(1), grey=True)
         view = View(grey, picture.camera.resized(*grey.shape[::-1]), self.map.features)
@@ -198,7 +198,7 @@ class Localizer:
         return gap_s
 
     def _followed(self, track: Track, view: View, elapsed_s: float) -> Track | None:
-        """Flow, tied to the map's descriptors again whenever it is due."""
+        """Track by optical flow, and match descriptors again when that is due. None if lost."""
         moved = track.followed(view, elapsed_s, self.map.pieces[track.piece].misfit_m)
         if moved is None:
             return None
@@ -211,7 +211,7 @@ class Localizer:
         return None if moved.is_spent or doubt(moved.resection, self.settings) else moved
 
     def _matched(self, view: View, found: Placed, motion: Pose) -> Track:
-        """Begin a track at a pose whose points were matched by descriptor, and learn from those."""
+        """Start tracking from a pose that was matched by descriptor, and update the lens."""
         assert self._lens
         self._lens.learn(found.resection)
         return Track.start(view, found.resection, found.piece, motion)
@@ -219,7 +219,7 @@ class Localizer:
     def _attempts(
         self, view: View, area: Area | None, turn: int | None = None
     ) -> Iterator[Attempt]:
-        """Cheap and likely first: near the fix, then everywhere, then with the camera rolled.
+        """Candidate pictures and efforts, cheapest first: near the fix, everywhere, then rolled.
 
         The frame of a sequence, which has a `turn`, gets the quick one and at most one other.
         """
@@ -238,7 +238,7 @@ class Localizer:
             yield likely, effort
 
     def _narrowed(self, view: View, pictures: Sequence[int], turn: int | None) -> Sequence[int]:
-        """Few pictures, by their look. Failing that: all, which a sequence takes in shares."""
+        """Shortlist pictures by place recognition. Without it, a sequence takes them in batches."""
         if len(pictures) <= _FEW_PICTURES:
             return pictures
         if alike := [i for i in self._recall.candidates(view) if i in pictures]:
@@ -267,7 +267,7 @@ class Localizer:
         return best or refusal or NoFix("the map has no pictures")
 
     def _coarse(self, refusal: NoFix, place: Area | None, area: Area | None) -> NoFix:
-        """With no geometry to confirm it, a look is not believed against GPS or a known twin."""
+        """Add the recognised place to a refusal, unless GPS or a look-alike contradicts it."""
         if place is None or refusal.reason in FINAL or (area and not area.reaches(place.centre)):
             return refusal
         found = replace(refusal, radius_m=place.radius_m, position=tuple(place.centre.tolist()))

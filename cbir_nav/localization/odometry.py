@@ -99,13 +99,13 @@ class OdometryFusion:
 
     @property
     def confirming(self) -> bool:
-        """Whether the last fix awaits support. Only a fix made afresh gives any, no tracked one."""
+        """Whether the last fix still needs confirming. Only fixes matched afresh confirm it."""
         return self._challenger is not None
 
     def observe(
         self, reading: OdometryReading, seen: Estimate, *, independent: bool = True
     ) -> None:
-        """Weigh a fix against the odometry at its stamp."""
+        """Gate a fix against the odometry at its stamp, and fuse it if they agree."""
         seen = replace(seen, covariance=seen.covariance + _MOUNT_ERROR)
         fix = _Anchor(seen, reading, int(independent))
         if merged := self._merged(self._anchor, fix):
@@ -128,7 +128,7 @@ class OdometryFusion:
         return carried
 
     def _carried(self, anchor: _Anchor, reading: OdometryReading) -> Estimate:
-        """Odometry's errors are mostly systematic, so they grow with the way, not with its root."""
+        """Propagate an estimate by odometry, whose sigma grows linearly with distance."""
         start, then = anchor.estimate, anchor.reading
         end = start.map_from_base @ then.odom_from_base.inverse() @ reading.odom_from_base
         east, north, _ = end.translation - start.map_from_base.translation
@@ -141,7 +141,7 @@ class OdometryFusion:
         return Estimate(end, spread @ start.covariance @ spread.T + drift)
 
     def _merged(self, anchor: _Anchor | None, fix: _Anchor) -> _Anchor | None:
-        """The two as one, or None if they disagree or odometry does not relate them."""
+        """Fuse a fix into an anchor. None if they disagree or odometry does not relate them."""
         if anchor is None or anchor.reading.run != fix.reading.run:
             return None
         expected = self._carried(anchor, fix.reading)

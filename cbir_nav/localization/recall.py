@@ -1,4 +1,4 @@
-"""A place by its look: where to search without GPS, and what to say without geometry."""
+"""Place recognition by global descriptors: candidates without GPS, and coarse results."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def _load() -> place.PlaceEmbedder | None:
 
 
 def looks_of(grey: np.ndarray, camera: Camera) -> np.ndarray:
-    """A row of `LOOK_BYTES` for each view in a picture. Of the grid only the signs are kept."""
+    """Global descriptors (views, `DESCRIPTOR_BYTES`) uint8: an embedding, then the grid's signs."""
     if (network := _embedder()) is None:
         return np.empty((0, LOOK_BYTES), np.uint8)
     described = np.array([network.describe(view) for view, _, _ in ordinary_views(grey, camera)])
@@ -53,14 +53,14 @@ def looks_of(grey: np.ndarray, camera: Camera) -> np.ndarray:
 
 
 class Recall:
-    """The pictures of one map, ranked by how much they look like a frame."""
+    """Ranks the pictures of one map by their global descriptors' distance from a frame's."""
 
     def __init__(self, map_: Map) -> None:
         self._map = map_
         self._ranking = functools.lru_cache(1)(self._rank)
 
     def candidates(self, view: View) -> list[int]:
-        """The pictures round the likeliest places; none if the map or the machine cannot tell."""
+        """Ids of pictures round the best-ranked places. Empty with no descriptors or network."""
         spots = [self._position(picture) for picture in self._ranking(view)[0][: _SHORTLIST // 2]]
         return list({near for at in spots for near in self._map.ids_near(at, VIEW_RANGE_M, 4)})
 
@@ -79,7 +79,7 @@ class Recall:
 
     @functools.cached_property
     def _embeddings(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each look's picture and embedding, read only once a frame needs them."""
+        """Picture ids (n,) and int8 embeddings (n, `EMBEDDING_SIZE`), read at first use."""
         owners, rows = [], bytearray()
         for picture_id, looks in self._map.all_looks():
             for start in range(0, len(looks), LOOK_BYTES):
@@ -88,7 +88,7 @@ class Recall:
         return np.array(owners), np.frombuffer(rows, np.int8).reshape(-1, place.EMBEDDING_SIZE)
 
     def _rank(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        """The likeliest pictures and their distances, nearest first."""
+        """The shortlist's picture ids (k,) and descriptor distances (k,), nearest first."""
         owners, embeddings = self._embeddings
         if not len(owners) or (network := _embedder()) is None:
             return np.empty(0, int), np.empty(0)

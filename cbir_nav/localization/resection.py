@@ -18,7 +18,7 @@ from cbir_nav.localization.result import level_error_m
 from cbir_nav.localization.sightings import Sightings
 
 SLACK_SHARES = (0.5, 0.25, 0.1, 0.0, 0.0)
-"""How much of a start's slack counts as noise, round by round."""
+"""The share of the start's pixel error that is added to the noise, in each round."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +32,11 @@ class Resection:
     misfit: float
     """The inliers' chi-square for each degree of freedom: about 1 if all errors are as stated."""
     evidence: LensEvidence | None = None
-    """What this picture says of the lens. None if that was not tested."""
+    """This picture's measurement of the lens. None if the lens was not tested."""
     belief: LensBelief | None = None
-    """What is known of it after this picture."""
+    """The lens's posterior after this picture."""
     lens_covariance: np.ndarray = field(default_factory=lambda: np.zeros((6, 6)))
-    """The part of `covariance` that is due to doubt about the lens."""
+    """The part (6, 6) of `covariance` that comes from the lens's uncertainty."""
     corrected: bool = False
     """Whether this picture shows another lens than the one that was believed before it."""
 
@@ -55,7 +55,7 @@ class Resection:
 
     @property
     def lens_sigma_m(self) -> float:
-        """The rest of it."""
+        """The part of `sigma_m` that comes from the lens's uncertainty."""
         return level_error_m(self.lens_covariance)
 
 

@@ -1,4 +1,4 @@
-"""A cold fix: from a frame and candidate pictures to a confirmed pose, or the reason for none."""
+"""Relocalization: from a frame and candidate pictures to a validated pose, or a refusal."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ AMBIGUOUS = "the picture fits two places in the map"
 MIRRORED = "the picture fits the map better as its mirror image: is the camera flipped?"
 FEATURELESS = "the picture shows too little detail: it is blank, dark or blurred"
 FINAL = (AMBIGUOUS, MIRRORED, FEATURELESS)
-"""Reasons that looking harder would not take away."""
+"""Refusals that a more thorough search cannot change."""
 
 _ROLLS_DEG = (0, 30, -30, 60, -60, 90, -90, 180)
 _FEWEST_UNGUIDED = 10
@@ -43,14 +43,14 @@ _MOST_REMATCHES = 3
 
 @dataclass(frozen=True)
 class Effort:
-    """How hard to look."""
+    """The budget of one search, in keypoints and pictures."""
 
     keypoints: int
     probes: int
-    """How many of them choose the pictures."""
+    """How many keypoints are used to rank the candidate pictures."""
     pictures: int
     guided: int
-    """How many keypoints are matched again, once a pose says where to look."""
+    """How many keypoints are used in guided matching, once there is a pose."""
     roll_deg: float = 0.0
 
 
@@ -60,7 +60,7 @@ THOROUGH = Effort(2000, 300, 6, 2000)
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """A resection in one piece of the map, and how well the frame bears it out."""
+    """A resection in one submap, with its share of the expected points."""
 
     resection: Resection
     piece: int
@@ -78,7 +78,7 @@ class Placed:
 def search(
     view: View, map_: Map, candidates: Sequence[int], effort: Effort, settings: LocalizationSettings
 ) -> Placed | NoFix:
-    """Find the likeliest pose, and give it only if no doubt, twin or mirror stands against it."""
+    """Find the likeliest pose. Refuse it if it is invalid, ambiguous or better when mirrored."""
     if len(view.detection.pixels) < 2 * settings.min_inliers:
         return NoFix(FEATURELESS)
     view.keypoints(effort.keypoints, effort.roll_deg)  # With the probes: each call has a set cost.
@@ -100,7 +100,7 @@ def search(
 
 
 def sharpened(view: View, map_: Map, placed: Placed, effort: Effort, vague_m: float) -> Placed:
-    """Match many more points where all is far away, little is found or the lens is in doubt."""
+    """Repeat guided matching with more keypoints, if the pose or the lens is uncertain."""
     known = placed.resection
     # A few points that were found where a guessed lens put them will bear that guess out.
     doubtful = known.corrected or known.lens_sigma_m > _DOUBTFUL_LENS_M or _is_rough(view)
@@ -121,7 +121,7 @@ def sharpened(view: View, map_: Map, placed: Placed, effort: Effort, vague_m: fl
 
 
 def rolled(view: View, map_: Map, candidates: Sequence[int]) -> Effort | None:
-    """A search for a camera that is not upright, if the frame looks more familiar when turned."""
+    """The effort for a search with the camera rolled, if the frame matches better that way."""
 
     def familiarity(roll_deg: float) -> int:
         return max(likenesses(map_, candidates, view.keypoints(QUICK.probes, roll_deg)).values())
@@ -131,7 +131,7 @@ def rolled(view: View, map_: Map, candidates: Sequence[int]) -> Effort | None:
 
 
 def rematch(view: View, map_: Map, known: Resection, piece: int, effort: Effort) -> Placed | None:
-    """Improve a pose with all the points that are found where it predicts them."""
+    """Guided matching: refine a pose with the points found near their predicted pixels."""
     pose = known.map_from_camera
     pictures = seeing_the_same(map_, pose, piece, effort.pictures)
     points = map_.points_of(pictures)
@@ -185,7 +185,7 @@ def _is_rough(view: View) -> bool:
 def _fits_better_mirrored(
     view: View, map_: Map, scores: dict[int, int], best: Placed, effort: Effort
 ) -> bool:
-    """A selfie camera, or a shop window, shows a symmetric facade as if from its other side."""
+    """Whether the mirrored frame fits better, as from a selfie camera or in a shop window."""
     mirror, effort = view.mirrored(), replace(effort, roll_deg=-effort.roll_deg)
     mirrored = likenesses(map_, list(scores), mirror.keypoints(effort.probes, effort.roll_deg))
     if max(mirrored.values()) < _MIRROR_LIKENESS * max(scores.values()):

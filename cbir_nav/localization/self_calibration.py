@@ -27,7 +27,7 @@ _DOUBT_SIGMAS, _HARMLESS_M = 2.5, 0.03  # A lens passes if its doubt moves the p
 
 @dataclass(frozen=True, eq=False)
 class SelfCalibration:
-    """Solves for poses, given what is believed of the lens and how exact the map is."""
+    """Solves for poses, given the lens's prior and the map's misfit in metres."""
 
     belief: LensBelief
     misfit_m: float = 0.0
@@ -63,7 +63,7 @@ class SelfCalibration:
         return best
 
     def widened(self, found: Resection, factor: float) -> Resection:
-        """The result for a picture whose errors are that many times as large as they seemed."""
+        """The resection with its sigmas multiplied by `factor`."""
         if factor == 1:
             return found
         fit = replace(found, covariance=factor**2 * (found.covariance - found.lens_covariance))
@@ -74,7 +74,7 @@ class SelfCalibration:
         return replace(self._weighed(fit, weaker), corrected=found.corrected)
 
     def _tested(self, held: Resection, sightings: Sightings) -> Resection | None:
-        """A score test, from one linearization. None if it finds another lens, or cannot tell."""
+        """Score-test the held lens. None if the test rejects it or is inconclusive."""
         equations = Equations(sightings, held.lens, free=True)
         fits = linearized(equations, held.map_from_camera, _TEST_SLACK_PX)
         if not (fits and (evidence := LensEvidence.of(equations, self.misfit_m))):
@@ -98,7 +98,7 @@ class SelfCalibration:
         slack_px: Any,
         shares: Sequence[float] = SLACK_SHARES,
     ) -> Resection | None:
-        """Fit pose and lens together, weigh that lens against the belief, and refit the pose."""
+        """Fit pose and lens together, combine that lens with the prior, and refit the pose."""
         free = fit_freely(sightings, lens, start, [share * slack_px for share in shares[:-1]])
         if not (free and (evidence := LensEvidence.of(free[0], self.misfit_m))):
             return None
@@ -113,7 +113,7 @@ class SelfCalibration:
     def _weighed(
         self, fit: Resection, evidence: LensEvidence, belief: LensBelief | None = None
     ) -> Resection:
-        """Add the lens's error to that of a pose which was fitted as if the lens were certain."""
+        """Add the lens's uncertainty to the covariance of a pose that was fitted with it held."""
         belief = belief or self.belief.given(evidence.measured, evidence.covariance)
         spread = _spread(fit, evidence, belief.error_of(fit.lens.corrections))
         return replace(

@@ -7,7 +7,7 @@ from cbir_nav.settings import Settings, setting
 
 @dataclass(frozen=True)
 class LocalizationSettings(Settings):
-    """What it takes for a pose to be given."""
+    """The thresholds that a pose must pass."""
 
     min_inliers: int = setting(25, "Fewest map points that must confirm a pose", low=10)
     max_sigma_m: float = setting(

@@ -12,7 +12,7 @@ from cbir_nav.store.map_records import MapPoints
 
 @dataclass(frozen=True, eq=False)
 class Sightings:
-    """Map points, and the pixels at which the frame seems to show them, give or take `sigmas`."""
+    """2D-3D correspondences: pixels (n, 2), their sigmas (n,) in pixels, and n map points."""
 
     pixels: np.ndarray
     sigmas: np.ndarray

@@ -31,13 +31,13 @@ _REMATCH_SHARE = 0.55
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """The last frame, its pose, and how long its points have gone on flow alone."""
+    """The tracker's state: the last frame, its pose, and its age since the last match."""
 
     grey: np.ndarray
     resection: Resection
     piece: int
     motion: Pose
-    """From the frame before, which predicts the next."""
+    """The camera's motion since the frame before, which predicts the next pose."""
     matched: int
     """How many points there were when they were last matched by descriptor."""
     matched_sigma_m: float
@@ -57,13 +57,13 @@ class Track:
 
     @property
     def needs_rematch(self) -> bool:
-        """Flow drifts and loses points, so it must be tied to the map's descriptors again."""
+        """Whether descriptors must be matched again: flow has run long or lost many points."""
         fewer = len(self.resection.inliers) < _REMATCH_SHARE * self.matched
         return fewer or self.frames >= _REMATCH_FRAMES or self.resection.corrected
 
     @property
     def is_spent(self) -> bool:
-        """Too long on flow alone: the points may have slid onto something else."""
+        """Whether flow has run for so long without a match that its points cannot be trusted."""
         return self.frames >= 2 * _REMATCH_FRAMES
 
     @property
@@ -74,7 +74,7 @@ class Track:
         return roll_deg if abs(roll_deg) > 10 else 0.0
 
     def followed(self, view: View, elapsed_s: float, misfit_m: float) -> Track | None:
-        """This track in the next frame, or None if too few of its points agree there.
+        """Track into the next frame. None if too few points agree on a pose there.
 
         `elapsed_s` is zero where it is not known. `misfit_m` is that of the track's piece.
         """

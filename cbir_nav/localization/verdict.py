@@ -1,4 +1,4 @@
-"""Whether a pose is confirmed well enough for someone to act on it."""
+"""Pose validation: whether a pose is well enough supported for someone to act on it."""
 
 import math
 
@@ -19,7 +19,7 @@ _RIVAL_SIGHTED = 0.3  # The ratio test hides most of a twin's points.
 def doubt(
     resection: Resection, settings: LocalizationSettings, *, of_lens: bool = True
 ) -> str | None:
-    """Why the pose cannot be given, or None if it can. Without `of_lens`, were the lens certain."""
+    """The reason to reject a pose, or None. Without `of_lens`, the lens's error is left out."""
     inliers = resection.inliers
     if len(inliers) < settings.min_inliers:
         return f"only {len(inliers)} map points agree on a pose; {settings.min_inliers} are needed"
@@ -35,7 +35,7 @@ def doubt(
 
 
 def rival(best: Resection, sightings: Sightings) -> Resection | None:
-    """A pose elsewhere that nearly as many of the other sightings agree on."""
+    """A pose in another place with nearly as many inliers, which makes the picture ambiguous."""
     others = sightings[~np.isin(sightings.points.keys, best.inliers.points.keys)]
     fewest = _RIVAL_SIGHTED * len(best.inliers)
     if len(others) < fewest:
@@ -47,6 +47,6 @@ def rival(best: Resection, sightings: Sightings) -> Resection | None:
 
 
 def apart(a: Resection, b: Resection) -> bool:
-    """Whether two poses are different answers, not one answer twice."""
+    """Whether two poses are over a metre apart."""
     between = a.map_from_camera.inverse() @ b.map_from_camera
     return bool(np.linalg.norm(between.translation) > _SAME_PLACE_M)

@@ -1,4 +1,4 @@
-"""One frame as the localizer sees it, and the two ways of matching it to map points."""
+"""The query image, and its matching to map points: unguided, or guided by a pose."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class View:
     ) -> None:
         self.grey = shrink(grey, working_side(camera))
         self.belief = belief or LensBelief.prior(camera)
-        """What is known of the lens before this frame."""
+        """The lens's prior before this frame."""
         self.lens = Intrinsics(camera.resized(*self.grey.shape[::-1]), self.belief.best)
         self._features = features
         self._shrink = np.divide(self.grey.shape[::-1], camera.size)
@@ -45,7 +45,7 @@ class View:
 
     @cached_property
     def smear(self) -> float:
-        """How many times as steep the picture is in its sharpest direction as across that."""
+        """Motion blur: the ratio of the strongest to the weakest gradient direction."""
         here = self.grey[:-1:5, :-1:5].astype(np.float32)
         steps = np.reshape([self.grey[:-1:5, 1::5] - here, self.grey[1::5, :-1:5] - here], (2, -1))
         least, most = np.linalg.eigvalsh(steps @ steps.T) + 1
@@ -60,7 +60,7 @@ class View:
         return other
 
     def to_frame(self, pixels: np.ndarray) -> np.ndarray:
-        """From working pixels to the frame's own."""
+        """Convert pixels (n, 2) from the working size to the frame's own."""
         return (pixels + 0.5) / self._shrink - 0.5
 
     def keypoints(self, count: int, roll_deg: float = 0.0) -> Keypoints:
@@ -69,7 +69,7 @@ class View:
 
 
 def sight_anywhere(keypoints: Keypoints, pictures: list[MapPoints]) -> Sightings:
-    """Match against each picture's points, with no pose to go by. The surest come first."""
+    """Match against each picture's points with no pose prior, most confident first."""
     found = [match(keypoints.descriptors, points.descriptors, 0.85) for points in pictures]
     points = MapPoints.join([seen[m.train] for seen, m in zip(pictures, found, strict=True)])
     query = np.concatenate([m.query for m in found])
@@ -83,7 +83,7 @@ def sight_anywhere(keypoints: Keypoints, pictures: list[MapPoints]) -> Sightings
 def sight_predicted(
     view: View, points: MapPoints, known: Resection, count: int, roll_deg: float
 ) -> tuple[Sightings, np.ndarray]:
-    """Match each point round where a pose puts it, among the best `count` keypoints there.
+    """Guided matching: match each point near its projection, among the best `count` keypoints.
 
     Also gives how far from its prediction each sighting was allowed to be. That is furthest for
     near points, or else a pose that is a little off would find only the far ones that suit it.

@@ -74,7 +74,7 @@ def _colmap(opened: Map, out: Path) -> None:
 
 
 def _reconstruction(opened: Map) -> Any:
-    """The map keeps no keypoints, so each point is observed where it projects."""
+    """A pycolmap model. The map keeps no keypoints, so each observation is a projection."""
     pycolmap = colmap.library()
     model, lenses = pycolmap.Reconstruction(), dict[Camera, int]()
     tracks: dict[int, tuple[np.ndarray, list[Any]]] = {}

@@ -78,7 +78,7 @@ def gather(
 
 
 def number_walks(pictures: Sequence[Picture]) -> np.ndarray:
-    """Each picture's walk. One ends at a pause, and with its folder or recording."""
+    """Each picture's walk number (n,). A walk ends at a pause, or with its folder or recording."""
 
     def goes_on(last: Picture, picture: Picture) -> bool:
         same_source = _source(last) == _source(picture)
@@ -90,13 +90,13 @@ def number_walks(pictures: Sequence[Picture]) -> np.ndarray:
 
 
 def _source(picture: Picture) -> tuple[Path, str]:
-    """A folder. Keyframes all lie in one, and are named for their recording and their number."""
+    """What a picture came from: its folder, and for a keyframe its recording's name."""
     is_keyframe = picture.path.stem not in picture.name
     return picture.path.parent, picture.name.rpartition("-")[0] if is_keyframe else ""
 
 
 def _in_time_order(pictures: list[Picture]) -> list[Picture]:
-    """A camera's counter wraps round, and people rename photos."""
+    """Sort by time: file names are unreliable, as counters wrap and people rename photos."""
     folders = [list(group) for _, group in itertools.groupby(pictures, _source)]
     for folder in folders:
         if all(picture.stamp is not None for picture in folder):
@@ -137,7 +137,7 @@ def _keyframes(frames: Iterable[Frame | Skipped]) -> Iterator[Frame | Skipped]:
 
 
 def _saved(frame: Frame, folder: Path) -> Picture:
-    """Written once, so that a resumed build finds the same file and keeps its keypoints."""
+    """Save a keyframe, unless it is there already, so that a resumed build keeps its keypoints."""
     path = folder / f"{key_of(frame.name, frame.stamp, frame.image[::16, ::16].tobytes())}.jpg"
     camera = frame.camera or Camera.unknown(*frame.size)
     if not path.exists():

@@ -62,7 +62,7 @@ def write_geojson(opened: Map, out: Path) -> None:
 
 
 def _is_our_export(path: Path) -> bool:
-    """It begins with a picture, and no other program has laid it out anew."""
+    """Whether a file begins with a picture's feature and is laid out as `write_geojson` does."""
     with path.open("rb") as file:
         if not _EXPORT_START.match(start := file.read(512)):
             return False

@@ -34,7 +34,7 @@ _WORTH_MOVING_M, _WORTH_RESIZING = 3.0, 0.1
 
 @dataclass(eq=False)
 class Joined:
-    """The piece of the earlier map that anchored pictures become part of, as it now is."""
+    """The submap of the earlier map that the new pictures join, with its updated errors."""
 
     number: int
     piece: MapPiece
@@ -42,7 +42,7 @@ class Joined:
 
 
 def new_pictures(earlier: Map, pictures: list[Picture], skipped: list[Skipped]) -> list[Picture]:
-    """Those that the map lacks, renamed where another walk's picture has the same name."""
+    """The pictures that the map lacks, renamed where another walk's has the same name."""
     stored = earlier.pictures()
     names = {picture.name for picture in stored}
     held = {(picture.path or picture.name, picture.stamp) for picture in stored}
@@ -85,7 +85,7 @@ def anchors_in(earlier: Map, survey: Survey) -> Anchors:
 
 
 def starting_lenses(earlier: Map, survey: Survey, anchors: Anchors) -> list[Camera]:
-    """Each picture's lens as the map shows it: by its anchors if they are many, or from before."""
+    """Each picture's initial lens: as solved in the earlier map, if enough were localized there."""
     lenses = {}
     for stated in set(survey.cameras):
         lenses[stated] = known = earlier.lens_for(stated)
@@ -98,7 +98,7 @@ def starting_lenses(earlier: Map, survey: Survey, anchors: Anchors) -> list[Came
 
 
 def join(posed: Posed, earlier: Map, writer: MapWriter, anchors: Anchors, refit: bool) -> Joined:
-    """Renew the errors of the piece that anchored pictures join, and move it if that is due.
+    """Update the errors of the submap that the new pictures join, and refit it if need be.
 
     A long walk would otherwise inherit the wrong size and heading of a short one.
     """
@@ -135,7 +135,7 @@ def _centres(piece: Placed, posed: Posed) -> np.ndarray:
 
 
 def _is_far_better(piece: Placed, posed: Posed, anchors: Anchors) -> bool:
-    """Whether the new walk knows its size far better than the map, and is harmed by the map's."""
+    """Whether the new walk's scale is far surer than the map's, and differs enough to matter."""
     moved = piece.accuracy
     held = moved.without(piece.correction or Similarity(Pose()), _centres(piece, posed))
     misplaced = held.earth_sigma_m > max(2 * moved.earth_sigma_m, _WORTH_MOVING_M)
@@ -148,7 +148,7 @@ def _of_piece(opened: Map, number: int) -> list[MapPicture]:
 
 
 def _move_piece(earlier: Map, writer: MapWriter, number: int, moved: Similarity) -> None:
-    """With what was tagged or walked in it. What came by latitude and longitude stays."""
+    """Transform a submap with its tagged landmarks and walked paths. Imported ones stay put."""
     pictures = earlier.pictures()
     for picture in _of_piece(earlier, number):
         points = earlier.points(picture.id)

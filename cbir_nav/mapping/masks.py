@@ -14,7 +14,7 @@ _MOST_MASKED = 0.75  # More, and it is the network that has met a scene which it
 def lasting(
     bgr: np.ndarray, camera: Camera, pixels: np.ndarray, known: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each of the pixels (n, 2), whether it belongs in a map.
+    """A mask (n,) of the pixels (n, 2) that are not on a person, a vehicle or the sky.
 
     `known` are the picture's `class_probabilities`, if they are at hand.
     """

@@ -49,7 +49,7 @@ class Neighbourhood:
         return self.origin + range_m * self.ray
 
     def gap(self, range_m: float) -> float:
-        """How far the three nearest map points are from that spot; above 1, too far to vouch."""
+        """The mean distance from that range to the three nearest map points; above 1 is too far."""
         least_m, most_m = np.multiply(_REACH_SHARES, range_m)
         distances_m = np.linalg.norm((self._points - self.at(range_m)) * _UPRIGHT, axis=1)
         nearest_m = np.sort(np.r_[distances_m, [math.inf] * _COMPANY])[:_COMPANY]
@@ -61,7 +61,7 @@ class Neighbourhood:
         return len(apart) >= _CROWD and bool(apart.min() > _OTHER_SURFACE)
 
     def better_pictures(self, range_m: float) -> list[tuple[MapPicture, np.ndarray]]:
-        """Other pictures with that spot's pixel, first those that show it near and to one side."""
+        """Other pictures of the point at that range, with its pixel (2,), best view first."""
         spot, found = self.at(range_m), []
         for other in self._pictures:
             seen = other.map_from_camera.inverse().apply(spot)

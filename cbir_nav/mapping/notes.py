@@ -18,7 +18,7 @@ _SAME_LOOP = 30  # Pictures.
 
 
 def notes_on(posed: Posed, survey: Survey, evidence: Evidence) -> list[str]:
-    """One sentence each, with no repeats."""
+    """The build's notes for its summary: one sentence each, with no repeats."""
     names = [picture.name for picture in survey.pictures]
     notes = [*_lenses(posed, survey), *_clocks(posed, evidence, names), *_loops(posed, names)]
     notes += [note for piece in posed.pieces for note in piece.notes]

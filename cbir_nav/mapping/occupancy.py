@@ -57,7 +57,7 @@ def _description(picture: str, cell_m: float, origin: list[float]) -> str:
 
 
 def _is_our_description(path: Path) -> bool:
-    """To the letter: map_saver lays the same keys out otherwise."""
+    """Whether a YAML file is exactly as `_description` writes it. map_saver's layout differs."""
     with path.open("rb") as file, suppress(yaml.YAMLError, LookupError, TypeError, ValueError):
         old = yaml.safe_load(text := file.read(1024).decode())
         picture = path.with_suffix(".pgm").name
@@ -66,7 +66,7 @@ def _is_our_description(path: Path) -> bool:
 
 
 def _is_our_grid(path: Path) -> bool:
-    """A picture editor leaves a comment in the header, or other greys."""
+    """Whether a PGM has our header and greys. A picture editor adds a comment, or other greys."""
     header = re.match(rb"P5\n\d+ \d+\n255\n", content := path.read_bytes())
     greys = bytes([OCCUPIED, UNKNOWN, FREE])
     return header is not None and not content[header.end() :].translate(None, greys)
@@ -84,8 +84,8 @@ def _occupancy(opened: Map) -> tuple[np.ndarray, np.ndarray, float]:
     def cells(points: np.ndarray) -> np.ndarray:
         return ((points[..., :2] - origin) / cell_m).astype(np.int32)
 
-    sightings = [_walls_seen(opened, number, camera) for number, camera in cameras.items()]
-    walls = [cells(seen) for seen in _without_strays(sightings)]
+    views = [_walls_seen(opened, number, camera) for number, camera in cameras.items()]
+    walls = [cells(seen) for seen in _without_strays(views)]
     for camera, seen in zip(cameras.values(), walls, strict=True):
         sight_lines = np.stack([np.broadcast_to(cells(camera), seen.shape), seen], 1)
         cv2.polylines(grid, list(sight_lines), False, FREE, thickness=2)
@@ -105,7 +105,7 @@ def _walls_seen(opened: Map, picture_id: int, camera: np.ndarray) -> np.ndarray:
     return points.positions[level & near & (points.sigmas[:, 1] <= _SURE_M)]
 
 
-def _without_strays(sightings: list[np.ndarray]) -> list[np.ndarray]:
-    """A wall or a pole has several points together. A lone one is a mismatch in mid-air."""
-    tree = KDTree(np.unique(np.concatenate(sightings), axis=0))
-    return [seen[tree.query(seen, [_COMPANY])[0][:, 0] <= _COMPANY_M] for seen in sightings]
+def _without_strays(views: list[np.ndarray]) -> list[np.ndarray]:
+    """Drop isolated points, which are mismatches, from each picture's points (n, 3)."""
+    tree = KDTree(np.unique(np.concatenate(views), axis=0))
+    return [seen[tree.query(seen, [_COMPANY])[0][:, 0] <= _COMPANY_M] for seen in views]

@@ -35,7 +35,7 @@ class Pair:
 
 @dataclass(frozen=True, eq=False)
 class PairTask:
-    """Two shots, and the pose between them if that is known."""
+    """Two pictures' features, and the pose between them if that is known."""
 
     first: Shot
     second: Shot
@@ -69,7 +69,7 @@ def match_pair(task: PairTask) -> Arrays:
 
 
 def pair_from(first: int, second: int, arrays: Arrays) -> Pair:
-    """From what `match_pair` gave."""
+    """A `Pair` from the arrays that `match_pair` returned."""
     pose, widespread = Pose(arrays["rotation"], arrays["translation"]), arrays["widespread"][0]
     return Pair(first, second, arrays["matches"], arrays["costs"], pose, bool(widespread))
 
@@ -80,7 +80,7 @@ def _regions_filled(shot: Shot, keypoints: np.ndarray) -> int:
 
 
 def epipolar_errors(second_from_first: Pose, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The angle by which each pair of lines of sight (n, 3) misses meeting: Sampson's error."""
+    """Sampson's epipolar error (n,), in radians, of matched lines of sight (n, 3)."""
     turned, base = first @ second_from_first.rotation.T, second_from_first.translation
     if np.linalg.norm(base) < 1e-3:
         return np.linalg.norm(turned - second, axis=1)

@@ -111,7 +111,7 @@ def _quads(image: PosedImage, corners: np.ndarray) -> np.ndarray:
 
 
 def _halvings(image: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    """The levels joined along that axis, and where each begins, with the last one's end."""
+    """A pyramid along one axis, concatenated; and each level's offset, then the total length."""
     levels = [image]
     kernels = [np.ones(1), np.array([1, 2, 1]) / 4][:: 1 if axis == 0 else -1]
     for _ in range(_LEVELS - 1):

@@ -132,7 +132,7 @@ class _Ground:
 
 
 def _named_apart(features: list[Feature], file: Path, stored: set[str]) -> list[Feature]:
-    """Each under a name of its own, so that none replaces another.
+    """Number the features whose names repeat, so that none replaces another.
 
     Names that the map holds keep their spelling, even where two differ only in case.
     """

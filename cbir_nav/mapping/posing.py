@@ -34,7 +34,7 @@ class Posed:
     poses: dict[int, Pose]
     cameras: dict[int, Camera]
     pairs: list[Pair]
-    """Those that agree with the poses."""
+    """The matched pairs that agree with the poses."""
     refused: dict[int, str] = field(default_factory=dict)
     loops: list[Pair] = field(default_factory=list)
 

@@ -1,4 +1,4 @@
-"""A picture reduced to what mapping needs of it: keypoints and a thumbnail."""
+"""Feature extraction for mapping: keypoints, vertical edges, thumbnail and global descriptor."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _BAND = math.radians(32)  # About a panorama's horizon. Below is its carrier; ab
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """Keypoints with the lens at their working size."""
+    """One picture's keypoints and edges, with its lens at the working size."""
 
     camera: Camera
     keypoints: Keypoints
@@ -40,7 +40,7 @@ class Shot:
 
 
 def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
-    """The arrays of a `Shot` and the thumbnail, or as a record why the picture is of no use."""
+    """The arrays of a `PictureFeatures` and the thumbnail, or a record of why it is unreadable."""
     picture, settings = task
     assert picture.camera is not None
     try:
@@ -62,7 +62,7 @@ def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
 
 
 def look(picture: Picture) -> Arrays:
-    """What the place looks like, for a picture that `shoot` could read."""
+    """The global descriptors of a picture that `extract_features` could read."""
     assert picture.camera is not None
     frame = picture.load(grey=True, max_side=_LOOK_SIDE * density(picture.camera))
     return {"looks": looks_of(frame.grey, picture.camera.resized(*frame.size))}

@@ -12,14 +12,14 @@ from cbir_nav.geometry.pose import Pose
 
 @dataclass(frozen=True, eq=False)
 class Similarity:
-    """Scale first, then `rigid`."""
+    """A similarity transform: `scale`, and then `rigid`."""
 
     rigid: Pose
     scale: float = 1.0
 
     @classmethod
     def between(cls, source: list[Pose], target: list[Pose]) -> Similarity:
-        """From the same cameras in two frames, of which a few may be far out.
+        """Fit the transform between the same cameras' poses in two frames, allowing for outliers.
 
         Their turns fix the roll that a line of positions leaves open.
         """

@@ -16,7 +16,7 @@ _VIEW = Camera.pinhole(512, 384, 360)
 
 
 def is_sky(bgr: np.ndarray, camera: Camera, ray: np.ndarray) -> bool:
-    """For a unit line of sight in the optical frame of the `camera` that took `bgr`."""
+    """Whether a unit ray (3,), in the optical frame of `camera`, points at sky in `bgr`."""
     if camera.lens == "equirectangular":
         turn = Pose.from_rotation_vector((0, math.atan2(ray[0], ray[2]), 0))
         # Tilted only most of the way, so that the horizon stays in view where it can.

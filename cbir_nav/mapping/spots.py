@@ -59,7 +59,7 @@ class Spot:
 
     @property
     def error_m(self) -> float:
-        """The distance that it is right to, within the map: two sigmas."""
+        """The error within the map, in metres: two sigmas."""
         return 2 * self.sigma_m
 
 
@@ -166,7 +166,7 @@ class _Sight:
 
     @functools.cached_property
     def _best(self) -> Peak | None:
-        """Of the peaks that have map points about them."""
+        """The best peak among those that have map points near them."""
         supported = (peak for peak in self._merits if self.around.gap(peak.range_m) < 1)
         return max(supported, key=self._merits.__getitem__, default=None)
 

@@ -136,7 +136,7 @@ class MapInfo:
 
 
 def _worst(errors: list[float | None]) -> float | None:
-    """None if any is not known."""
+    """The largest error, or None if any is not known."""
     return None if None in errors else max(error or 0.0 for error in errors)
 
 

@@ -104,7 +104,7 @@ class Survey:
         return ((i, MapPoints.from_bytes(arrays[str(i)].tobytes(), width)) for i in part.wanted)
 
     def describe_places(self, parts: list[Part]) -> None:
-        """Find the look of one picture every few metres, and of each new direction."""
+        """Compute global descriptors every few metres, and for each new direction."""
         for part in parts if self._settings.looks else ():
             kept: list[Pose] = []
             for index in part.wanted:
@@ -167,7 +167,7 @@ class Survey:
 
 
 def _absolute(picture: Picture) -> Picture:
-    """A worker may have another working folder."""
+    """The picture with an absolute path, as a worker may have another working folder."""
     return replace(picture, path=picture.path.resolve())
 
 

@@ -42,7 +42,7 @@ class Peak:
 
     @property
     def likeness(self) -> float:
-        """The correlation in the best of them, or 0."""
+        """The correlation in the best confirming view, or 0."""
         return max(self.confirming.values(), default=0.0)
 
 
@@ -92,7 +92,7 @@ class _Volume:
         return [self._peak(top) for top in tops[np.argsort(-self._scores[tops])][:_PEAKS]]
 
     def _mean_over_views(self) -> np.ndarray:
-        """As (size, range, plane). A view counts for less the more the look must have changed."""
+        """Mean correlations (size, range, plane), with less weight for distant viewpoints."""
         ratios = self._distances_m / _RANGES_M[:, None]
         self._trust = np.minimum(ratios, 1 / ratios) ** 2 / (
             1 + (self._parallaxes / _WIDE_PARALLAX) ** 2

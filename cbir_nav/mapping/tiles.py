@@ -13,7 +13,7 @@ _OVERLAP_STEPS = 2
 
 @dataclass(frozen=True)
 class Tile:
-    """The pictures that a tile answers for, and those together with their neighbours."""
+    """A tile's own pictures, and those together with their neighbours."""
 
     own: list[int]
     members: list[int]

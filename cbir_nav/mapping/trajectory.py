@@ -115,5 +115,5 @@ def _aside_m(step: np.ndarray, way: np.ndarray) -> float:
 
 
 def _median(values: np.ndarray) -> float:
-    """The lower of two middle values, so that one jump among two steps is not usual. 0 for none."""
+    """The lower median, so that a jump is not typical of two steps. 0 for no values."""
     return float(np.quantile(values, 0.5, method="lower")) if len(values) else 0.0

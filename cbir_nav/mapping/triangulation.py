@@ -45,7 +45,7 @@ class Lines:
 
 
 def triangulate(task: TriangulationTask) -> Arrays:
-    """The stored form of each wanted picture's points, under its index, and their `misfits`."""
+    """Each wanted picture's points as stored bytes, under its index; and `misfits` in metres."""
     shots = task.shots
     counts = [len(shot.keypoints) for shot in shots.values()]
     starts = dict(zip(shots, np.cumsum([0, *counts]).tolist(), strict=False))
@@ -81,7 +81,7 @@ def triangulate(task: TriangulationTask) -> Arrays:
 
 
 def intersect(lines: Lines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each point's position and covariance, and which lines pass through their point."""
+    """Positions (m, 3), covariances (m, 3, 3), and an inlier mask (n,) over the n lines."""
     count = int(lines.points.max(initial=-1)) + 1
     fits, noise = np.ones(len(lines.points), bool), 1.0
     geometry = lines.origins, lines.directions, lines.sigmas, lines.points

@@ -100,7 +100,7 @@ class MapPictures:
 
 
 def stamp_of(path: Path) -> str:
-    """Copying tools can restore a file's time of modification, but not its time of change."""
+    """A file's size and times, as text. It includes ctime, which copying cannot preserve."""
     try:
         status = path.stat()
     except OSError:  # Reading it will fail too, and say why.

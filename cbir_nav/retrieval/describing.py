@@ -20,7 +20,7 @@ THUMBNAIL_SIDE = 192
 
 @dataclass(frozen=True)
 class Job:
-    """A file's content travels with it, because a cluster's workers may not see the folder."""
+    """One file to describe, with its content: a cluster's workers may not see the folder."""
 
     name: str
     content: bytes

@@ -145,7 +145,7 @@ def _header_of(out: Path) -> dict[str, Any]:
 
 
 def _forget_lost_maps(folder: Path) -> None:
-    """The thumbnails of a map that was deleted must not stay in the cache for ever."""
+    """Delete the cached indexes, and so the thumbnails, of maps that no longer exist."""
     for index in folder.glob("*.index"):
         with suppress(CbirNavError, OSError):
             if not Path(_header_of(index).get("path", "")).is_file():

@@ -50,7 +50,7 @@ class Searcher:
         return sorted(held, key=lambda name: name != DEFAULT_METHOD)
 
     def search(self, query: Query, settings: SearchSettings = _DEFAULTS) -> Answer:
-        """The best of the pictures that pass the filters. With nothing to compare, the first."""
+        """The best pictures that pass the filters; with no picture to compare, the first ones."""
         compares = query.image is not None or bool(query.liked)
         name = settings.method or self.methods[0]
         self._refresh(name if compares else None)

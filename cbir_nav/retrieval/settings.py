@@ -1,4 +1,4 @@
-"""What a search can be told."""
+"""The search's settings."""
 
 from dataclasses import dataclass
 

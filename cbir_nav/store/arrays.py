@@ -18,7 +18,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, EOFError, ValueError, Run
 
 
 class _Arrays(dict[str, np.ndarray]):
-    """No checksum covers a zip file's directory, so damage there can hide an entry."""
+    """Arrays by name, of which a missing one is reported as damage to the file."""
 
     path: Path
 

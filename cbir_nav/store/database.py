@@ -40,7 +40,7 @@ class Format:
 
 
 class Database:
-    """A file that is open for reading, from any thread. It keeps what it opened."""
+    """A file that is open for reading, from any thread, even after it has been replaced."""
 
     def __init__(self, path: Path | str, form: Format) -> None:
         self.path, self._format = Path(path), form

@@ -66,7 +66,7 @@ def array_of(record: bytes, *key: object) -> np.ndarray:
 
 
 def words_checksum(database: sqlite3.Connection) -> int:
-    """Of the tables in which SQLite's full-text search keeps the keywords."""
+    """A checksum of the tables in which SQLite's full-text search keeps the keywords."""
     checksum = 0
     for table in ("words_data", "words_idx"):
         for row in database.execute(f"SELECT * FROM {table}"):

@@ -137,7 +137,7 @@ class IndexWriter:
             self.save()
 
     def save(self) -> None:
-        """Keep what has been done so far, whatever happens to this run."""
+        """Commit the draft, so that an interrupted run can resume from here."""
         self._database.commit()
         self._saved_at = time.monotonic()
 
@@ -240,7 +240,7 @@ def _start_draft(draft: Path, path: Path) -> None:
 
 @contextmanager
 def _sole_run(path: Path) -> Iterator[None]:
-    """The system drops the lock of a run that is killed, so none is ever stale."""
+    """Hold the index's lock. The system releases it if the run is killed."""
     lock = Path(f"{draft_path(path)}-lock")
     with lock.open("wb") as file:
         try:

@@ -105,7 +105,7 @@ class Map(Database):
         return found[0]
 
     def lens_for(self, camera: Camera) -> Camera:
-        """The camera, or what the map found it to be, if it was built with one stated alike."""
+        """The lens that the map solved for this stated one, or else the camera unchanged."""
         for stated, found in self.lenses.items():
             same = np.allclose(stated.resized(*camera.size).matrix, camera.matrix, rtol=2e-3)
             if same and np.array_equal(stated.coefficients, camera.coefficients):
@@ -117,11 +117,11 @@ class Map(Database):
         return self._one("SELECT jpeg FROM thumbnails WHERE id = ?", (picture_id,), unseal)
 
     def looks(self, picture_id: int) -> bytes:
-        """What the place looks like, for a picture that `all_looks` names."""
+        """The global descriptors of a picture that `all_global_descriptors` lists."""
         return self._one("SELECT rows FROM looks WHERE id = ?", (picture_id,), unseal)
 
     def all_looks(self) -> Iterator[tuple[int, bytes]]:
-        """The pictures that have a look, with it."""
+        """The id and the global descriptors of each picture that has any."""
         query = "SELECT id, rows FROM looks WHERE id > ? AND id <= ?"
         for start in range(0, self.picture_count, 1000):
             yield from self._all(query, (start, start + 1000), lambda n, rows: (n, unseal(rows)))

@@ -28,7 +28,7 @@ class MapPicture:
     map_from_camera: Pose
     stamp: float | None = None
     piece: int = 0
-    """Pictures of one piece are tied together by what they see; pieces, only by GPS."""
+    """Its submap. Matches relate the pictures within one; only GPS relates two."""
     point_count: int = 0
     id: int = 0
     walk: int = 0
@@ -37,10 +37,10 @@ class MapPicture:
 
 @dataclass(frozen=True)
 class MapPiece:
-    """Pictures that hang together, and how well they are placed."""
+    """A set of pictures that matches connect, and the errors of its placement."""
 
     earth_sigma_m: float
-    """Along each level axis. Infinite in a map that is not on the Earth."""
+    """Its position error along each level axis. Infinite in a map that is not on the Earth."""
     misfit_m: float = 0.0
     """How far its pictures' poses are from where their own points put them, along each axis."""
     scale_sigma: float | None = None
@@ -87,7 +87,7 @@ class MapPoints:
 
     @property
     def keys(self) -> np.ndarray:
-        """Equal for one point's entries in different pictures: the bits of its x and y."""
+        """A key (n,) that identifies a point across pictures: the bits of its x and y."""
         return self.positions[:, :2].astype(np.float32).view(np.uint64)[:, 0]
 
     def distinct(self) -> MapPoints:

@@ -66,7 +66,7 @@ class MapWriter:
         self._database.execute(query, (seal(thumbnail), picture_id))
 
     def move_picture(self, picture: MapPicture, map_from_camera: Pose, points: MapPoints) -> None:
-        """Give a stored picture another pose and points. Known positions then mean other places."""
+        """Give a stored picture another pose and points. This changes the map's `frame_id`."""
         self._put(dataclasses.replace(picture, map_from_camera=map_from_camera), points, "REPLACE")
         self._header["frame_id"] = uuid.uuid4().hex
 
@@ -169,7 +169,7 @@ class MapWriter:
 
 
 def _is_untagged_map(path: Path) -> bool:
-    """A map can be built again, but the landmarks and paths that were added to it cannot."""
+    """Whether it is a map. Raises for one with landmarks or paths, which a build would lose."""
     if not is_map(path):
         return False
     with Map(path) as earlier:

@@ -22,7 +22,7 @@ def unseal(sealed: object) -> bytes:
 
 
 def pack(record: Any) -> bytes:
-    """A dataclass or a dictionary as sealed JSON."""
+    """A dataclass or a dictionary as JSON with a checksum."""
     return seal(json.dumps(record, default=_plain, separators=(",", ":")).encode())
 
 

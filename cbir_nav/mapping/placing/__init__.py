@@ -1,1 +1,1 @@
-"""Putting a model on the Earth: upright, to scale, and with errors that are true."""
+"""Georeferencing: making a model upright and to scale, and estimating its errors."""

@@ -17,14 +17,14 @@ _STREET_M = 200.0
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Standard errors: along each level axis, of lengths as a share of them, and of north."""
+    """Standard errors: of position along a level axis, of scale (relative) and of heading."""
 
     earth_sigma_m: float
     scale_sigma: float = 0.0
     heading_sigma_deg: float = 0.0
 
     def without(self, correction: Similarity, centres: np.ndarray) -> Accuracy:
-        """If the pictures at those positions (n, 3) are denied a correction that they need."""
+        """The errors if `correction` is not applied to the pictures at `centres` (n, 3)."""
         moves = (correction.apply(centres) - centres)[:, :2]
         return Accuracy(
             math.hypot(self.earth_sigma_m, math.sqrt(np.mean(moves**2))),
@@ -34,7 +34,7 @@ class Accuracy:
 
 
 def accuracy_of(adjustment: Adjustment, bundle: Bundle, more_variance: float) -> Accuracy:
-    """The root mean square over the model's pictures, with that much added along a level axis."""
+    """A model's RMS errors, with `more_variance` (m²) added along each level axis."""
     pictures = adjustment.pictures
     some = pictures[np.unique(np.linspace(0, len(pictures) - 1, _SAMPLES).astype(int))]
     east_north = np.eye(6 * len(some)).reshape(len(some), 6, len(some), 6)[..., :2]
@@ -59,7 +59,7 @@ def scale_sigma_of(adjustment: Adjustment, bundle: Bundle, pictures: np.ndarray)
 
 
 def _local_scale_sigma(adjustment: Adjustment, bundle: Bundle) -> float:
-    """A long walk's whole length is far better known than that of one street in it."""
+    """The relative scale error over a short stretch, which exceeds that of the whole walk."""
     pictures = adjustment.pictures
     path_m = np.linalg.norm(np.diff(bundle.centres[pictures], axis=0), axis=1).sum()
     streets = np.array_split(pictures, int(np.clip(path_m // _STREET_M, 1, len(pictures) // 2)))

@@ -40,7 +40,7 @@ class Anchors:
     def map_from_model(
         self, bundle: Bundle, pictures: np.ndarray, fixes: Fixes
     ) -> Similarity | None:
-        """None unless several anchors have the model's shape, and lie within reach of its fixes."""
+        """The similarity onto the anchors. None unless several fit the model and its fixes."""
         shared = sorted(self.poses.keys() & set(pictures.tolist()))
         if len(shared) < _FEWEST:
             return None
@@ -58,7 +58,7 @@ class Anchors:
 
 
 class AnchorPrior(Prior):
-    """Each picture belongs where the map found it. The map's own misplacement is an unknown."""
+    """A prior that holds pictures at their poses in the earlier map, whose own error is free."""
 
     def __init__(self, anchors: Anchors, pictures: np.ndarray) -> None:
         self._anchors = anchors

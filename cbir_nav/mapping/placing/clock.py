@@ -60,7 +60,7 @@ def find_offset(
 def _log_likelihoods(
     times: np.ndarray, path: np.ndarray, track: Fixes
 ) -> tuple[np.ndarray, np.ndarray]:
-    """By offset: how well the camera fits each step of the fixes, and the motion it explains.
+    """For each clock offset: the log-likelihood of each GPS step, and the motion explained.
 
     A step outside the walk's time is NaN. The second keeps a log's standing still from fitting
     any path, at a scale of zero.

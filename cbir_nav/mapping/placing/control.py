@@ -57,12 +57,12 @@ def spots_in(rows: Sequence[Row], pictures: Sequence[Picture]) -> list[Spot]:
 
 
 class ControlPrior(Prior):
-    """The lines of sight to a spot meet at its surveyed position."""
+    """A prior that the lines of sight to each control point meet at its surveyed position."""
 
     def __init__(
         self, spots: Sequence[Spot], frame: LocalFrame, bundle: Bundle, pictures: np.ndarray
     ) -> None:
-        """Of the spots, it keeps those that two of the pictures mark alike."""
+        """Keep the control points that at least two of the pictures mark consistently."""
         self.spots, members = [], set(pictures.tolist())
         for spot in spots:
             marks = {i: at for i, at in spot.marks.items() if i in members}

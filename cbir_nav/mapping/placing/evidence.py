@@ -43,7 +43,7 @@ class Evidence:
 
     @cached_property
     def stated_fixes(self) -> Fixes:
-        """With the camera's clock taken at its word."""
+        """The fixes, with no correction of the camera's clock."""
         return Fixes.of([p.gps for p in self.pictures], self.times, self.walks, self.frame)
 
     def fixes(self, bundle: Bundle, model: Model) -> Fixes:

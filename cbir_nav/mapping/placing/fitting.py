@@ -1,4 +1,4 @@
-"""Fitting an upright model to its fixes as a whole: to start from, and to tell where it is torn."""
+"""A robust similarity fit of a model to its fixes: for a start, and to find wrong links."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def best_cut(bundle: Bundle, model: Model, fixes: Fixes) -> Link | None:
 
 
 def _fit(found: np.ndarray, wanted: np.ndarray, sigmas: np.ndarray) -> tuple[complex, float]:
-    """The factor that takes complex positions to the wanted ones (or 0), and its robust misfit."""
+    """RANSAC for the complex factor (turn and scale) from `found` to `wanted`, and its cost."""
     if len(found) < 2:
         return 0j, 0.0
     a, b = np.random.default_rng(0).integers(len(found), size=(2, _TRIALS))

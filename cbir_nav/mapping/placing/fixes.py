@@ -37,11 +37,11 @@ class Fixes:
     pictures: np.ndarray
     positions: np.ndarray
     sigmas: np.ndarray
-    """(n, 3)."""
+    """Standard errors (n, 3), in metres."""
     times: np.ndarray
     walks: np.ndarray
     clock_errors: np.ndarray
-    """How far (n, 3) each moves if the camera's clock is off by its sigma."""
+    """The shift (n, 3), in metres, of each fix if the camera's clock is off by one sigma."""
 
     @classmethod
     def of(
@@ -80,7 +80,7 @@ class Fixes:
         return Fixes(*(column[which] for column in vars(self).values()))
 
     def humbled(self, bundle: Bundle) -> Fixes:
-        """With sigmas no smaller than the misses show, up to those of an ordinary receiver."""
+        """The fixes with sigmas raised to their median residual, up to an ordinary receiver's."""
         shown_m = min(np.median(self.misses(bundle) * self.sigmas[:, 0]), _UNSTATED_SIGMA_M)
         return replace(self, sigmas=np.maximum(self.sigmas, shown_m * np.array([1, 1, 2])))
 
@@ -102,7 +102,7 @@ def thinned(times: np.ndarray) -> np.ndarray:
 
 
 def steady(fixes: Fixes, centres: np.ndarray) -> np.ndarray:
-    """Which fixes are not beyond a jump, as multipath makes, from the greater part of their walk.
+    """A mask (n,) of the fixes that no multipath jump separates from most of their walk.
 
     `centres` are all pictures' positions in an upright model of any heading and scale.
     """
@@ -119,7 +119,7 @@ def steady(fixes: Fixes, centres: np.ndarray) -> np.ndarray:
 
 
 def _jumped(fixes: Fixes, centres: np.ndarray) -> np.ndarray:
-    """The sum of the jumps before each fix: of steps that the camera did not make with it."""
+    """The cumulative GPS jumps (n,), as east + i north in metres: steps the camera did not make."""
     steps, walked = np.diff(level(fixes.positions)), np.diff(level(centres[fixes.pictures]))
     # The model may drift, so its heading and scale are taken from the steps round each one.
     gains = steps / np.where(walked == 0, 1e-9, walked)
@@ -134,7 +134,7 @@ def _jumped(fixes: Fixes, centres: np.ndarray) -> np.ndarray:
 
 
 class FixPrior(Prior):
-    """Each picture belongs at its fix.
+    """A prior that holds each picture at its GPS fix.
 
     Fixes near in time share their weight, as they share their error. That is a little less exact
     than modelling the receiver, but it does not hang on the first and the last fix of a walk.
@@ -191,7 +191,7 @@ def _wandering(times: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _sharing(times: np.ndarray) -> np.ndarray:
-    """How many fixes have about the same error as each, however unevenly they were taken."""
+    """For each fix, the effective number of fixes (n,) with which its error is correlated."""
     distinct, which, repeats = np.unique(times, return_inverse=True, return_counts=True)
     if len(distinct) < 2:
         return np.full(len(times), float(len(times)))
@@ -203,7 +203,7 @@ def _sharing(times: np.ndarray) -> np.ndarray:
 
 
 def rival_variance(trusted: Fixes, others: Fixes, bundle: Bundle) -> float:
-    """What to add to a level axis's variance, since the fixes left out may be the right ones."""
+    """The variance (m²) to add along a level axis, in case the rejected fixes were right."""
     share = len(others) / max(len(others) + len(trusted), 1)
     if share < 0.15:
         return 0.0

@@ -21,7 +21,7 @@ _EDGE_RAD, _ROLL_RAD, _PITCH_RAD = np.radians([3, 20, 80])
 
 
 class GravityPrior(Prior):
-    """Walls and poles are vertical. Failing those, people hold a camera level from side to side."""
+    """A prior on which way is up: from vertical edges, or else from the camera's small roll."""
 
     def __init__(self, bundle: Bundle, pictures: np.ndarray, edges: Sequence[np.ndarray]) -> None:
         """`edges` are `find_edges`'s, for every picture of the bundle."""

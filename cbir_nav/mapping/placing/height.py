@@ -29,13 +29,13 @@ class Stretches:
     ends: np.ndarray
     """Two pictures (n, 2) of each."""
     heights: np.ndarray
-    """The camera above the ground, as a share of the distance between those two."""
+    """The camera's height (n,) above the ground, divided by the distance between those two."""
 
     def __len__(self) -> int:
         return len(self.ends)
 
     def camera_heights(self, bundle: Bundle) -> np.ndarray:
-        """In the model's present units."""
+        """The camera's height over each stretch, in the model's present units."""
         first, last = bundle.centres[self.ends.T]
         return self.heights * np.linalg.norm(last - first, axis=1)
 
@@ -64,7 +64,7 @@ def _stretches(bundle: Bundle, pictures: np.ndarray) -> Iterator[tuple[tuple[int
 
 
 def _stretch_size(bundle: Bundle, pictures: np.ndarray) -> int:
-    """In pictures: more of a video's, whose keyframes may be a hand's breadth apart."""
+    """The pictures in a stretch: more for a video, whose keyframes may be very close together."""
     some = bundle.points_of(pictures[:: len(pictures) // 20 + 1])
     points = bundle.intersect(some, bundle.slots(pictures))
     ranges = points.ranges[points.sharper(_VAGUEST)]
@@ -87,7 +87,7 @@ def _height_above(points: np.ndarray, path: np.ndarray) -> float | None:
 
 
 class HeightPrior(Prior):
-    """The camera stays at about one height, which holds the scale from drifting along a walk.
+    """A prior that the camera keeps one height, which stops the scale from drifting.
 
     The logarithm of each height's ratio to `height_m` is an unknown.
     """
@@ -101,14 +101,14 @@ class HeightPrior(Prior):
 
     @classmethod
     def stated(cls, stretches: Stretches, height_m: float, focal_sigma: float) -> HeightPrior:
-        """One height for all, which gives the scale too."""
+        """The prior for one stated height, which also gives the scale."""
         # Walking forwards, a longer focal length puts the same ground further ahead.
         sigma = math.hypot(_HEIGHT_SIGMA, focal_sigma)
         return cls(stretches, np.zeros(len(stretches), int), height_m, sigma)
 
     @classmethod
     def unstated(cls, stretches: Stretches, bundle: Bundle, walks: np.ndarray) -> HeightPrior:
-        """Any height for each walk, starting from what a roughly placed model shows."""
+        """The prior for an unknown height in each walk, started from a roughly placed model."""
         groups = np.unique(walks[stretches.ends[:, 0]], return_inverse=True)[1]
         prior, found = cls(stretches, groups, 1.0, 100.0), np.log(stretches.camera_heights(bundle))
         prior.offsets = np.array([np.median(found[groups == k]) for k in range(groups.max() + 1)])

@@ -84,7 +84,7 @@ def place(bundle: Bundle, models: list[Model], evidence: Evidence, *, rigid: boo
 
 
 class _Attempt:
-    """Gives the model placed, the reason why it cannot be, or the links at which to split it."""
+    """One try at placing a model: it gives a placement, a refusal, or links to split it at."""
 
     def __init__(
         self, bundle: Bundle, model: Model, evidence: Evidence, so_far: Placement, rigid: bool
@@ -165,7 +165,7 @@ class _Attempt:
         return None
 
     def _adjust(self, drift_error: float = DRIFT_ERROR) -> Adjustment:
-        """Evidence that would tear the model may only move it as a whole."""
+        """Adjust to the evidence. If that tears the model, move it only as a rigid whole."""
         before = Checkpoint(self._bundle, self._pictures)
         adjustment = self._solve(drift_error, rigid=self._rigid)
         if not before.undo_if_torn():
@@ -190,7 +190,7 @@ class _Attempt:
         ).solve(12, _LENIENCES)
 
     def _adjust_otherwise(self) -> Adjustment:
-        """Doubt the fixes' accuracy, and take back those that then fit. If many still do not,
+        """Raise the fixes' sigmas, and readmit those that then fit. If many still do not,
         allow more drift."""
         if self._far_share(self._trusted) > _MOST_FAR:
             self._fixes = self._fixes.humbled(self._bundle)
@@ -199,7 +199,7 @@ class _Attempt:
         return self._adjust(DRIFT_ERROR * (4 if drifted else 1))
 
     def _without_altitudes(self) -> Adjustment:
-        """Altitudes are a receiver's worst figures, and walls do not lean."""
+        """Adjust without the GPS altitudes, which are less reliable than vertical edges."""
         upright = Similarity(self._gravity.upright_from_model(self._bundle))
         self._bundle.transform(self._pictures, upright)
         self._fixes.sigmas[:, 2] += NO_ALTITUDE_M
@@ -209,7 +209,7 @@ class _Attempt:
         return self._adjust()
 
     def _without_wrong_height(self, adjustment: Adjustment) -> Adjustment:
-        """Test a stated height against the scale that all else gives, and doubt it or drop it.
+        """Test a stated height against the other evidence's scale, and down-weight or drop it.
 
         Its residual would not do, since fixes yield to it more readily than their errors warrant.
         """
@@ -275,7 +275,7 @@ class _Attempt:
         return self._no_scale()
 
     def _slipped(self, adjustment: Adjustment) -> list[Link]:
-        """The hinges round a part whose scale neither they nor its own evidence determine."""
+        """The weak links round a part of the model whose scale nothing determines."""
         weak = self._model.hinges
         for part in self._model.split(weak) if weak else ():
             own = part.pictures
@@ -310,7 +310,7 @@ class _Attempt:
         return placed
 
     def _put_at_origin(self) -> None:
-        """The origin is on the ground below the first picture, which looks along x."""
+        """Put the origin on the ground below the first picture, with x along its view."""
         first = self._bundle.pose(self._pictures[0])
         east, north, _ = first.rotation[:, 2]
         below = first.translation - (0, 0, self._evidence.height_m or 0)

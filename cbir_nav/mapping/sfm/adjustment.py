@@ -44,7 +44,7 @@ class Prior:
     offsets = sigmas = np.empty(0)
 
     def terms(self, bundle: Bundle, lenience: float) -> Terms:
-        """At the present poses. An outlier is judged `lenience` times as mildly as in the end."""
+        """Residuals and Jacobians at the present poses, with outlier scales times `lenience`."""
         raise NotImplementedError
 
     def correlate(self, values: np.ndarray) -> np.ndarray:
@@ -53,12 +53,12 @@ class Prior:
 
 
 def cauchy(errors: np.ndarray, outlier: float) -> np.ndarray:
-    """The factors (n, 1) on errors (n, d) by which those beyond `outlier` count less and less."""
+    """Cauchy weights (n, 1) to multiply residuals (n, d) by. `outlier` is the loss's scale."""
     return 1 / np.sqrt(1 + (errors**2).sum(1, keepdims=True) / outlier**2)
 
 
 def carried(arms: np.ndarray) -> np.ndarray:
-    """The derivatives (n, 3, 6), by a camera's shift and turn, of points that it carries along."""
+    """The Jacobian (n, 3, 6), by a camera's shift and turn, of points at `arms` (n, 3) from it."""
     shifts = np.broadcast_to(np.eye(3), (len(arms), 3, 3))
     return np.concatenate([shifts, np.cross(arms[:, None], np.eye(3))], 2)
 
@@ -72,7 +72,7 @@ def similarity_basis(centres: np.ndarray, about: np.ndarray) -> np.ndarray:
 
 
 def similarity_step(step: np.ndarray, about: np.ndarray) -> Similarity:
-    """The transform for seven such numbers."""
+    """The similarity for a step (7,): a shift, a turn and a logarithm of scale about a point."""
     rigid = Pose.from_rotation_vector(step[3:6], about + step[:3])
     return Similarity(rigid, float(np.exp(step[6]))) @ Similarity(Pose(translation=-about))
 
@@ -215,13 +215,13 @@ class Adjustment:
         return sparse.csr_matrix(layout, shape=(terms.errors.size, self.size))
 
     def _baselines(self) -> np.ndarray:
-        """Each link's length, or the usual one if that is more."""
+        """Each link's length, raised to the mean length if it is shorter."""
         centres = self._bundle.centres[self.pictures]
         lengths = np.linalg.norm(centres[self._links[:, 0]] - centres[self._links[:, 1]], axis=1)
         return np.maximum(lengths, max(float(lengths.mean()), 1e-9))
 
     def _damping(self, strength: float) -> sparse.csr_matrix:
-        """It holds each picture to its parent, so that the model as a whole moves freely."""
+        """A damping matrix on each pose relative to its parent, so that the whole moves freely."""
         lengths, ones = self._baselines(), np.ones((len(self._links), 3))
         weights = np.hstack([ones / lengths[:, None], 3 * ones]).ravel()
         columns = 6 * self._links[:, None, :] + np.arange(6)[:, None]
@@ -247,7 +247,7 @@ class Adjustment:
         return splu(information.tocsc(), **options, options={"SymmetricMode": True}).solve
 
     def _excess(self, step: np.ndarray) -> float:
-        """How many times longer the step is than it may be."""
+        """The ratio of the step to the largest allowed one."""
         steps = step[: self._own].reshape(-1, 6)
         shifts = steps[self._links[:, 0], :3] - steps[self._links[:, 1], :3]
         stretch = (np.linalg.norm(shifts, axis=1) / self._baselines()).max() / _LARGEST_STRETCH

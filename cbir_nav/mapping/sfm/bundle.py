@@ -30,11 +30,11 @@ class Points:
     ids: np.ndarray
     positions: np.ndarray
     ranges: np.ndarray
-    """From one of the cameras that see each."""
+    """Each point's distance (n,) from one of the cameras that see it."""
     vagueness: np.ndarray
-    """The range's sigma as a share of it; huge for a point with no parallax."""
+    """The range's relative sigma (n,); huge for a point with no parallax."""
     views: np.ndarray
-    """How many pictures agree on each."""
+    """The number of pictures (n,) in which each point is an inlier."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -43,7 +43,7 @@ class Points:
         return Points(*(column[which] for column in vars(self).values()))
 
     def sharper(self, vaguest: float) -> np.ndarray:
-        """Which have a range that is known to that share."""
+        """A mask (n,) of the points whose range has a relative sigma within `vaguest`."""
         return (self.views > 1) & (self.vagueness < vaguest)
 
 
@@ -95,7 +95,7 @@ class Bundle:
         self.seen = Observations(starts, pictures, np.ones(count, bool), *slopes)
         self.point_of = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         self.errors = np.zeros(count)
-        """Each observation's, in sigmas, from when its point was last intersected."""
+        """Each observation's reprojection error, in sigmas, from its point's last intersection."""
         order = np.argsort(pictures, kind="stable")
         self._by_picture = np.split(order, np.searchsorted(pictures[order], range(1, len(self))))
         self.linearize_lenses(range(len(self.lenses)))
@@ -133,7 +133,7 @@ class Bundle:
         return np.linalg.norm(spans, axis=1)
 
     def slots(self, model: Sequence[int] | np.ndarray) -> np.ndarray:
-        """By picture: the model's are held, and the others absent."""
+        """A slot for each picture: `HELD` for the model's, and `ABSENT` for the others."""
         slots = np.full(len(self), ABSENT)
         slots[model] = HELD
         return slots

@@ -16,7 +16,7 @@ class Checkpoint:
         self._noise, self._fit = bundle.noise, self._fitting(bundle.noise)
 
     def undo_if_torn(self) -> bool:
-        """Go back if any picture has lost many of its inliers. Says whether it did."""
+        """Restore the checkpoint if any picture has lost many inliers. Returns whether it did."""
         torn = (self._fit - self._fitting(self._noise)).max() >= _TORN_SHARE
         if torn:
             self.undo()

@@ -37,7 +37,7 @@ class Link:
 
     @property
     def firm(self) -> bool:
-        """Whether it is beyond doubt that the two pictures belong together like this."""
+        """Whether the link has enough support to be beyond doubt."""
         return self.in_order and self.support >= _FIRM
 
     @property
@@ -47,7 +47,7 @@ class Link:
 
 @dataclass(eq=False)
 class Model:
-    """Pictures that hang together: a first one, and a tree of links in the order of posing."""
+    """A connected reconstruction: a first picture, and a tree of links in the order of posing."""
 
     root: int
     links: list[Link] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Model:
         return [link for link in self.links if link in found]
 
     def split(self, cuts: list[Link]) -> list[Model]:
-        """What is left hanging together without those links."""
+        """The connected models that remain without those links."""
         parts = {self.root: Model(self.root)}
         for link in self.links:
             if link in cuts:
@@ -92,7 +92,7 @@ def reconstruct(bundle: Bundle, graph: ViewGraph) -> list[Model]:
     parallaxes = {pair: _parallax(bundle, pair) for pair in graph.tree}
 
     def promise(pair: Pair) -> float:
-        """Many matches, a wide base, and a pose that other pairs bear out closely."""
+        """A seed pair's score: many matches, wide parallax, and triangles that close well."""
         doubt = 1 + graph.closures[pair] / _SEED_CLOSURE
         return len(pair.matches) * min(parallaxes[pair] / _SEED_PARALLAX, 1) ** 2 / doubt
 
@@ -124,7 +124,7 @@ def _rays(bundle: Bundle, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _Growth:
-    """One model, from a seed pair until no free picture fits it."""
+    """Grows one model from a seed pair, until no unposed picture can be registered."""
 
     def __init__(
         self, bundle: Bundle, graph: ViewGraph, linked: list[dict[int, Pair]], free: np.ndarray
@@ -134,7 +134,7 @@ class _Growth:
         self._promise: dict[int, float] = {}
         """The pictures next to the model, and how many matches they have with it."""
         self._depth = 10.0
-        """The range of a typical point of late, which is the model's only measure of length."""
+        """The typical range of recent points, in the model's units."""
 
     def run(self, seed: Pair) -> Model:
         model = Model(seed.first)
@@ -203,7 +203,7 @@ class _Growth:
         return Link(picture, (ordered or parents)[0], best, bool(ordered))
 
     def _register_by_pair(self, picture: int, ordered: list[int], known: np.ndarray) -> Link | None:
-        """As after a turn on the spot: the next picture of the walk, with too few known points."""
+        """Register the walk's next picture by relative pose, if it sees few known points."""
         if not ordered or len(self._linked[picture][ordered[0]].matches) < _FEWEST_MATCHES:
             return None
         self._bundle.set_pose(picture, self._at_usual_depth(picture, ordered[0]))
@@ -230,7 +230,7 @@ class _Growth:
     def _scaled_by_points(
         self, picture: int, parent: int, known: np.ndarray, points: Points
     ) -> Pose:
-        """The pair gives all but the baseline's length, for which each known point has a vote."""
+        """The pose from a pair's relative one, with the baseline's length voted by known points."""
         unit, start = self._from_parent(picture, parent, 1.0), self._bundle.centres[parent]
         rays = self._bundle.seen.rays[known] @ unit.rotation.T
         moved = np.cross(rays, unit.translation - start)
@@ -242,7 +242,7 @@ class _Growth:
         return self._from_parent(picture, parent, baseline)
 
     def _at_usual_depth(self, picture: int, parent: int) -> Pose:
-        """With a baseline that puts the pair's points as far away as the last ones were."""
+        """The pose from a pair's relative one, with a baseline that keeps the typical range."""
         pair = self._linked[picture][parent]
         first, second = _rays(self._bundle, pair)
         aside = np.linalg.norm(np.cross(second, pair.second_from_first.translation), axis=1)

@@ -29,7 +29,7 @@ class Lens:
     distrust: float = 0.0
     """The focal length's prior error, once the pictures have refuted the stated one."""
     focal_sigma: float | None = None
-    """Its error as a share of it, once it has been adjusted."""
+    """The focal length's relative error, once it has been adjusted."""
 
     @property
     def focal_error(self) -> float:
@@ -72,7 +72,7 @@ class Lens:
         return replace(self.camera, calibrated=calibrated, focal_sigma=self.focal_error)
 
     def prior_weights(self) -> np.ndarray:
-        """The information (6,) that holds the offsets at zero. It yields where they are far out."""
+        """The prior's information (6,) on the offsets, weakened where they are far from zero."""
         trusted = self.stated.calibrated and not self.distrust
         sigmas = np.array([max(self.stated.focal_error, self.distrust), *_SIGMAS[trusted]])
         sigmas[4:] = np.maximum(sigmas[4:], sigmas[0] / 4)  # A guessed lens may be a wide one.

@@ -69,7 +69,7 @@ def turning_alike(bundle: Bundle, model: Model, pairs: Sequence[Pair]) -> list[P
 def close_loops(
     bundle: Bundle, model: Model, pairs: Sequence[Pair], plausible: Plausible
 ) -> list[Pair]:
-    """Bend the model to meet the pairs that both sides and a second pair confirm. Gives those."""
+    """Close the loops that are verified from both sides and by a second pair. Returns those."""
     slots, loops = bundle.slots(model.pictures), []
     for pair, path in zip(pairs, _distances(bundle, model, pairs), strict=True):
         if loop := _measured(bundle, slots, pair):
@@ -123,7 +123,7 @@ def _correspondences(
 
 
 def _measured(bundle: Bundle, slots: np.ndarray, pair: Pair) -> Loop | None:
-    """None unless each picture can be resected from the other's points, to the same effect."""
+    """Resect each of the pair's pictures from the other's points. None unless the two agree."""
     found = []
     for side, (own, other) in enumerate([(pair.first, pair.second), (pair.second, pair.first)]):
         pixels, points = _correspondences(bundle, slots, pair, side)
@@ -139,7 +139,7 @@ def _measured(bundle: Bundle, slots: np.ndarray, pair: Pair) -> Loop | None:
 
 
 def _seconded(bundle: Bundle, loop: Loop, loops: Sequence[Loop]) -> bool:
-    """Whether it is strong, or another pair near it asks for the same correction."""
+    """Whether a loop has enough support alone, or a nearby one asks for the same correction."""
 
     def correction(of: Loop) -> Pose:
         wanted = bundle.pose(of.pair.second) @ of.second_from_first
@@ -156,7 +156,7 @@ def _seconded(bundle: Bundle, loop: Loop, loops: Sequence[Loop]) -> bool:
 
 
 class _Closing(Prior):
-    """Each loop's first picture belongs where its second saw it."""
+    """A prior that holds each loop's first picture at the pose resected from its second."""
 
     def __init__(self, loops: Sequence[Loop]) -> None:
         self._ends = np.array([(loop.pair.first, loop.pair.second) for loop in loops]).T

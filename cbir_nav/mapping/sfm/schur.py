@@ -39,7 +39,7 @@ class Observations(NamedTuple):
     rays: np.ndarray
     """Unit lines of sight in the optical frame, (n, 3)."""
     by_ray: np.ndarray
-    """How the error grows with a point's offset from that line, (n, 2, 3)."""
+    """The Jacobian (n, 2, 3) of the error by a point's offset from that line."""
     offsets: np.ndarray
     """The keypoint's x and y from the lens's centre, and the picture's half diagonal, (n, 3)."""
 
@@ -115,7 +115,7 @@ def _cross(a: Any, b: Any) -> Any:
 
 @_inlined
 def _row(matrices: np.ndarray, k: int, a: int) -> Any:
-    """As a tuple: a slice would count references, which costs more than the arithmetic."""
+    """A matrix's row as a tuple, since a slice's reference counting is slow in Numba."""
     return matrices[k, a, 0], matrices[k, a, 1], matrices[k, a, 2]
 
 
@@ -270,7 +270,7 @@ def _add_views(
     couplings: np.ndarray,
     owners: np.ndarray,
 ) -> int:
-    """Add what holds for a known point. Gives how many slots are coupled to the point."""
+    """Add one point's camera blocks to the normal equations. Returns the slots coupled to it."""
     used, information, gradient = 0, blocks.information, blocks.gradient
     for k, row in enumerate(rows):
         own = slots[seen.pictures[row]], lens_slots[seen.pictures[row]]
@@ -305,7 +305,7 @@ def _add_views(
 def _subtract_point(
     factors: np.ndarray, pull: np.ndarray, couplings: np.ndarray, owners: np.ndarray, blocks: Blocks
 ) -> None:
-    """The Schur complement: take away what the point's own freedom absorbs."""
+    """Subtract one point's Schur complement from the blocks."""
     information = blocks.information
     roots = factors[0, 0] ** -0.5, factors[1, 1] ** -0.5, factors[2, 2] ** -0.5
     for i in range(len(couplings)):

@@ -1,4 +1,4 @@
-"""Tracks: the keypoints in several pictures that show one point."""
+"""Feature tracks: the keypoints in several pictures that show one point."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def rows_of(pair: Pair, starts: Mapping[int, int] | np.ndarray) -> np.ndarray:
 def link_tracks(
     pairs: Sequence[Pair], starts: Mapping[int, int] | np.ndarray, pictures: np.ndarray
 ) -> np.ndarray:
-    """For each keypoint, one number that it shares with the others of its track."""
+    """Each keypoint's track number (n,)."""
     links = np.concatenate([np.empty((0, 2), np.int32), *(rows_of(p, starts) for p in pairs)])
     costs = np.concatenate([np.empty(0, np.float32), *(pair.costs for pair in pairs)])
     return _join(links, np.argsort(costs), pictures.astype(np.int32, copy=False))

@@ -1,4 +1,4 @@
-"""The view graph: which matched pairs to build on, and which to believe only once poses agree.
+"""The view graph: matched pairs, split into those to build on and loops to verify later.
 
 A street repeats itself, so a pair from far apart in the walk may be two houses of one kind.
 """
@@ -102,7 +102,7 @@ def _angle(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _triangles(pairs: Collection[Pair], count: int) -> tuple[dict[Pair, float], set[Pair]]:
-    """Each pair's closure, and those that are in no right triangle and the weakest of a wrong."""
+    """Each pair's best triangle error in radians, and the pairs that triangles show to be wrong."""
     linked, closures = neighbours(pairs, count), dict.fromkeys(pairs, math.pi)
     confirmed, suspect = set[Pair](), set[Pair]()
     for ab in pairs:

@@ -54,7 +54,7 @@ class Appearance(Method):
 
 
 def _levelled(grey: np.ndarray) -> np.ndarray:
-    """A vector of unit length, which exposure and contrast do not change."""
+    """A grey picture as a unit vector that exposure and contrast do not change."""
     vector = grey.ravel().astype(np.float32)
     vector -= vector.mean()
     return vector / (np.linalg.norm(vector) + 1)

@@ -104,7 +104,7 @@ def packed(pixels: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
 def _count(
     owners: np.ndarray, lengths: np.ndarray, buildings: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A match weighs by how much nearer it is than the nearest in another building.
+    """Sum the votes. A match's weight is its margin over the nearest in another building.
 
     Lowe's plain ratio would silence exactly the repeated windows that a signature is made of.
     """

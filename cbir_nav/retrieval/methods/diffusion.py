@@ -11,7 +11,7 @@ MIN_PICTURES = 4 * NEIGHBOURS
 SEEDS = 5
 STEPS, CARRIED = 12, 0.9
 ONE_SIDED = 0.05
-"""The weight of a link that is not returned. Such links mostly join unlike things."""
+"""The weight of a link between neighbours that are not mutual, which is often wrong."""
 FLOOR = 1e-3
 """Support under this counts for nothing."""
 
@@ -32,7 +32,7 @@ def link(rows: np.ndarray, distances: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def diffuse(tables: Tables, seeds: np.ndarray) -> np.ndarray:
-    """How much of what is poured in at the rows `seeds` reaches each picture."""
+    """Each picture's score (pictures,) after diffusion from the rows `seeds`."""
     count = len(tables["link_starts"]) - 1
     parts = tables["links"], tables["linked"], tables["link_starts"]
     graph = sparse.csr_array(parts, (count, count))

@@ -15,7 +15,7 @@ from cbir_nav.features.silhouettes import Figure, to_figure, to_mask
 from cbir_nav.retrieval.methods.base import Tables
 
 UNIT = 60
-"""What 1 is in 8 bits."""
+"""The scale by which values are stored in 8 bits."""
 
 VIEW = np.dtype([("descriptor", "i1", DESCRIPTOR_SIZE), ("signals", "i1", (SIGNALS, POINTS))])
 

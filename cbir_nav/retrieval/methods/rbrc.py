@@ -1,4 +1,4 @@
-"""Silhouettes: a shortlist by RBRC's descriptor, aligned outlines, then the collection's say.
+"""Silhouette search: a shortlist by RBRC's descriptor, outline alignment, then diffusion.
 
 Each figure is seen twice, as it is and with its cracks closed, and the two distances multiply.
 No labels are used.

@@ -85,7 +85,7 @@ class Vq(Method):
         return nearest(_anchor_errors(tables["gaps"], shares, rows), size)
 
     def _glance(self, query: Blocks) -> Blocks:
-        """The cheapest stand-in for the query: a codebook of its own."""
+        """A cheap approximation of the query, for shortlisting: its own codebook."""
         vectors = query.vectors[0].T
         if len(vectors) <= 32:
             return query

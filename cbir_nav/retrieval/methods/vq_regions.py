@@ -38,11 +38,11 @@ class VqRegions(Vq):
         return blocks_of(regions, np.ones(regions.shape[:2]), sizes)
 
     def _candidates(self, tables: Tables, query: Blocks, rows: np.ndarray) -> np.ndarray:
-        """All of them: here a glance is cheap enough."""
+        """Every row, since this method's approximate query is cheap enough for all."""
         return np.arange(len(rows))
 
     def _glance(self, query: Blocks) -> Blocks:
-        """Each region's mean, against the roots of the trees."""
+        """A cheap approximation of the query: each region's mean, against the trees' roots."""
         means = np.einsum("rjn,rn->rj", query.vectors, query.shares) * len(query.sizes)
         return blocks_of(means[:, None], np.ones((len(means), 1)), np.ones(len(means)))
 

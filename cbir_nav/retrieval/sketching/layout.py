@@ -25,7 +25,7 @@ def colour_layout(yiq: np.ndarray) -> np.ndarray:
 
 
 def variety(cells: np.ndarray) -> float:
-    """What the mean squared error of a layout counts against: its own variance."""
+    """A layout's variance, by which its mean squared error is normalized."""
     return float(cells.reshape(-1, 3).var(axis=0).sum()) + _PLAINEST
 
 
