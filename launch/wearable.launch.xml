@@ -34,15 +34,12 @@
   <arg name="params_file" default="$(find-pkg-share cbir_nav)/config/cbir_nav.yaml"
        description="Parameters. An argument that is given wins over this file"/>
   <arg name="use_sim_time" default="" description="Take the time from /clock"/>
-  <arg name="tilt_from_pose" default="true"
-       description="Follow a nodding camera by its pose in the map; false if there is an IMU"/>
   <arg name="segmentation" default="true" description="Whether segmentation_node runs"/>
   <arg name="recognition" default="true" description="Whether recognition_node runs"/>
 
   <group>
     <!-- ROS would offer the overlays and the wearer's position to anyone on the same network. -->
     <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST" if="$(equals $(var role) all)"/>
-    <set_parameter name="tilt_from_pose" value="$(var tilt_from_pose)"/>
 
     <!-- A wearable's own defaults. The parameter file and the arguments win over these. -->
     <set_parameter name="use_odometry" value="false"/>
