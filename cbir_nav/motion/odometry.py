@@ -31,6 +31,7 @@ class Tracking:
 
     last_from_camera: Pose
     rotation_known: bool
+    """From the pictures. Odometry may know nothing of a camera that nods."""
     travel_known: bool
     """If not, the camera is taken to go on as before, for a second."""
     pair: FramePair | None = None
@@ -93,11 +94,10 @@ class VisualOdometry:
         baseline_m = min(_BASELINE_M, _MAX_BASELINE_PER_HEIGHT * frame.mount.height_m)
         far_enough = math.hypot(*moved.translation) > baseline_m
         self._renew = pair is None or far_enough or moved.angle > _MAX_TURN
-        travel_known = bool(pair or odometry)
         return Tracking(
             key_from_last.inverse() @ moved,
-            travel_known or rotation is not None,
-            travel_known,
+            pair is not None or rotation is not None,
+            bool(pair or odometry),
             pair if far_enough else None,
         )
 

@@ -90,6 +90,12 @@ def test_a_small_correction_outlasts_the_sight_of_the_ground():
     assert tilt.mount.pitch_deg == pytest.approx(walk()[0][-1].mount.pitch_deg, abs=1.2)
 
 
+def test_odometry_does_not_vouch_for_the_tilt_across_a_break_in_the_pictures():
+    still = Mount(1.5, 15).ground_from_camera
+    frames = [replace(frame, odom_from_camera=still) for frame in stated(walk()[1][:2], 15)]
+    assert motions([frames[0], without_edges(frames[1])])[-1].tilt.margin_deg == 20
+
+
 def test_ground_above_the_horizon_refutes_a_tilt():
     frame = without_edges(stated(walk()[1], 0)[0])
     (motion,) = motions([frame], ground=np.ones((30, 40), np.float32))
