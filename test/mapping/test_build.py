@@ -16,6 +16,7 @@ from cbir_nav.mapping.export import export_map
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.tagging import tag_landmark
+from cbir_nav.outputs import LEDGER
 from cbir_nav.simulation.recording import save_walk, write_bag
 from cbir_nav.simulation.street import CAMERA, STREET_FRAME, Person, Street, film, make_walk
 from cbir_nav.sources.frame import Frame, GpsFix
@@ -74,7 +75,7 @@ def test_fixes_on_one_line_and_one_far_off_make_an_upright_map_across_tiles(
     assert 0.3 < summary.earth_sigma_m < 2
     (path,) = mark_walked(tmp_path / "m", "Walk")
     assert (np.diff(path.points[:, 0]) > 0).all()
-    assert not list(tmp_path.glob(".*"))
+    assert {path.name for path in tmp_path.glob(".*")} <= {LEDGER}
 
 
 @pytest.mark.parametrize("stale", [True, False], ids=["one stale fix", "a short walk"])
@@ -94,7 +95,7 @@ def test_no_scale_is_refused_and_a_height_then_reuses_the_work(
         first, *_, last = (picture.map_from_camera.translation for picture in opened.pictures())
     assert np.linalg.norm(last - first) == pytest.approx(6, rel=0.05)
     assert summary.heading_sigma_deg > 15
-    assert not list(tmp_path.glob(".*"))
+    assert {path.name for path in tmp_path.glob(".*")} <= {LEDGER}
 
 
 def test_side_files_are_read_before_the_long_work(mapping_walk, tmp_path, caplog):
@@ -251,7 +252,7 @@ def test_a_build_destroys_no_other_file_and_no_landmark(mapping_walk, street_map
     tagged = shutil.copyfile(street_map, street_map.with_name("tagged.map"))
     with Map(tagged) as opened:
         tag_landmark(tagged, opened.picture(5).name, (520, 200), "Spot")
-    for out, cause in (tmp_path / "notes", "is not a map"), (tagged, "tagged landmarks"):
+    for out, cause in (tmp_path / "notes", "not an unchanged map"), (tagged, "tagged landmarks"):
         before = out.read_bytes()
         with pytest.raises(CbirNavError, match=cause):
             build_map([mapping_walk.pictures], out, mapping_walk.settings)

@@ -226,9 +226,9 @@ def test_bad_input_is_named_and_leaves_nothing(localize, second_bag, tmp_path):
 def test_an_earlier_result_that_is_now_an_input_is_kept(localize, second_frames, tmp_path):
     bag, out = write_bag(tmp_path / "bag", second_frames[:1]), tmp_path / "out"
     localize(bag)
-    with pytest.raises(CbirNavError, match="give another --out"):
+    with pytest.raises(CbirNavError, match="is an input"):
         localize(bag, truth=out / "poses.csv")
-    with pytest.raises(CbirNavError, match="give another --out"):
+    with pytest.raises(CbirNavError, match="is an input"):
         localize(out / "topics")
 
 
