@@ -133,7 +133,7 @@ def test_segment_and_evaluate_commands(cli, folder, tmp_path):
 
 def test_segment_never_replaces_its_input(cli, folder):
     images = folder / "images"
-    assert "replace the input" in cli("segment", images, "--out", images, fails=True).stderr
+    assert "is an input" in cli("segment", images, "--out", images, fails=True).stderr
 
 
 def test_an_unknown_class_in_a_folder_is_named(folder):
