@@ -26,7 +26,7 @@ setup(
         (f"{SHARE}/config", files_in("config")),
     ],
     install_requires=[
-        "av>=14.2",
+        "av>=15",
         "backports.zstd; python_version < '3.14'",
         "gpxpy",
         "huggingface_hub",

@@ -38,8 +38,11 @@ def records_of(frames, *, compressed=True):
             yield f"/{topic}", frame.stamp, message
 
 
-def write(path, records, kind="mcap", *, chunk_bytes=None):
-    """Returns the bag's path: `path`, or for ROS 1 that with .bag. `chunk_bytes` is for ROS 1."""
+def write(path, records, kind="mcap", *, chunk_bytes=None, types=None):
+    """Returns the bag's path: `path`, or for ROS 1 that with .bag. `chunk_bytes` is for ROS 1.
+
+    `types` has the definitions of any messages that are not standard ones, by name.
+    """
     is_ros1 = kind in _ROS1
     if is_ros1:
         writer = rosbag1.Writer(path := path.with_suffix(".bag"))
@@ -51,7 +54,7 @@ def write(path, records, kind="mcap", *, chunk_bytes=None):
         writer = rosbag2.Writer(path, version=8, storage_plugin=plugin)
         if mode:
             writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
-    types, connections = _types(is_ros1), {}
+    types, connections = _types(is_ros1, *(types or {}).items()), {}
     serialize = types.serialize_ros1 if is_ros1 else types.serialize_cdr
     with writer:
         for topic, received, (name, fields) in records:
@@ -72,10 +75,12 @@ def storage_file(bag):
 
 
 @functools.cache
-def _types(is_ros1):
+def _types(is_ros1, *others):
     types = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_JAZZY)
     if (name := "tf2_msgs/msg/TFMessage") not in types.fielddefs:
         types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name))
+    for name, text in others:
+        types.register(get_types_from_msg(text, name))
     return types
 
 

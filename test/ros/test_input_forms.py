@@ -5,10 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from ros.test_camera_node import CAMERA, RED, Bench
+from ros.test_camera_node import CAMERA, RED, Bench, next_echo, start_echo
+from sources.encoded import packets
 
 from benchmarks.support.message_forms import compressed_forms, raw, raw_forms
 from benchmarks.support.network import private_network
+from benchmarks.support.rig import Player, frame_messages
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.sources.frame import Frame
 
@@ -68,3 +70,18 @@ def test_a_region_of_interest_moves_the_centre(benches):
     roi = {"x_offset": 10, "y_offset": 4, "width": 40, "height": 30}
     told = benches[0].echo(camera_info={"roi": roi}, image=raw("bgr8", RED[4:34, 10:50]))["camera"]
     assert (told["width"], told["cx"], told["cy"]) == (40, CAMERA.cx - 10, CAMERA.cy - 4)
+
+
+@pytest.mark.parametrize("codec", ["h264", "h265"])
+def test_a_live_video_is_decoded_from_its_first_keyframe(network, codec):
+    stream = [data for _, data in packets([RED] * 6, codec)]
+    _, echoes = start_echo(network, frozen_after_s=0)
+
+    def make(count):
+        messages = frame_messages(Frame(RED, CAMERA), compressed=True)
+        data = np.frombuffer(stream[(count + 3) % len(stream)], np.uint8)
+        messages["image/compressed"].fields.update(format=codec, data=data)
+        return messages
+
+    Player(network, make, 20)
+    assert next_echo(network, echoes)["centre"] == expected(codec)

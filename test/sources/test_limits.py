@@ -86,7 +86,7 @@ def oversized(folder):
     struct.pack_into(">I", png, 29, zlib.crc32(png[12:29]))
     aliases = [f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]" for n in range(1, 12)]
     bag = storage_file(write(folder / "bag", records_of([FRAME]))).read_bytes()
-    footer, zeros = bag.rindex(b"\x02\x14" + bytes(7)), packed(bytes(10**6), 1010)
+    data_end, zeros = bag.rindex(b"\x0f\x04" + bytes(7)), packed(bytes(10**6), 1010)
     message = mcap_record(5, struct.pack("<HIQQ", 1, 0, 50 * 10**9, 0))
     return {
         "100 megapixels.jpg": cv2.imencode(".jpg", np.zeros((7072, 14144), np.uint8))[1],
@@ -101,9 +101,9 @@ def oversized(folder):
         "entities.gpx": b'<!DOCTYPE gpx [<!ENTITY a "aaaa">]><gpx>&a;</gpx>',
         "packed.mcap.zstd": zeros,
         "packed twice.mcap.zstd": zstd.compress(zstd.compress(bag)),
-        "large chunk.mcap": MCAP + mcap_chunk(zeros),
+        "large chunk.mcap": MCAP + mcap_chunk(zeros) + bag[-37:-28] + bytes(20) + MCAP,
         "crowded chunk.mcap": MCAP + mcap_chunk(packed(message * 10**4, 300)),
-        "fast.mcap": bag[:footer] + mcap_chunk(packed(message * 10**4, 3)) + bag[footer:],
+        "fast.mcap": bag[:data_end] + mcap_chunk(packed(message * 10**4, 3)),
     }
 
 

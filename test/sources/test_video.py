@@ -3,8 +3,10 @@
 import struct
 
 import cv2
+import numpy as np
 import pytest
 from sources.command import is_right, localize, refusal
+from sources.encoded import gpmf_payload, write_movie
 
 from benchmarks.support.picture_forms import card, write_video
 from cbir_nav.errors import CbirNavError
@@ -110,3 +112,98 @@ def test_a_time_lapse_takes_its_real_interval(video, gps):
 def test_a_field_of_view_stands_in_for_a_calibration(video):
     camera = next(read_frames([video], InputSettings(fov_deg=90))).camera
     assert (camera.focal, camera.calibrated) == (pytest.approx(camera.width / 2), False)
+
+
+def test_frames_keep_their_own_times_when_the_rate_changes(tmp_path):
+    times = [0, 0.1, 0.2, 0.5, 0.8, 0.85, 0.9]
+    video = write_movie(tmp_path / "dusk.mp4", [card()] * 7, times=times)
+    assert [frame.stamp for frame in read_frames([video])] == pytest.approx(times, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("tags", "first_s", "last_s"),
+    [
+        ({"com.android.version": "14"}, -1.1, -0.1),
+        ({"com.android.version": "14", "com.android.capture.fps": "2"}, -5.5, -0.5),
+        ({"com.apple.quicktime.creationdate": "2024-05-17T14:00:03+0200"}, 3, 4),
+    ],
+    ids=["Android stamps the end", "its time-lapse", "an iPhone's export"],
+)
+def test_a_phones_tags_give_the_times(tmp_path, tags, first_s, last_s):
+    tags = {"creation_time": "2024-05-17T12:00:00Z", **tags}
+    first, *_, last = read_frames([write_movie(tmp_path / "a.mp4", [card()] * 11, tags=tags)])
+    assert (first.stamp - NOON, last.stamp - NOON) == pytest.approx((first_s, last_s), abs=1e-3)
+
+
+def gopro(path, start=NOON, *, pace=1, **form):
+    """Two seconds of video, in which the camera goes north by 1e-5 degrees a real second."""
+    moments = start + pace * np.arange(20).reshape(2, 10) / 10
+    gpmf = [gpmf_payload([(t, 48 + (t - NOON) / 1e5, 8) for t in row], **form) for row in moments]
+    return write_movie(
+        path, [card()] * 20, tags={"creation_time": "2016-01-01T00:00:00Z"}, gpmf=gpmf
+    )
+
+
+@pytest.mark.parametrize(("newer", "pace"), [(False, 1), (True, 1), (True, 15)])
+def test_a_gopro_brings_its_own_positions_and_times(tmp_path, newer, pace):
+    video = gopro(tmp_path / "GX010007.MP4", newer=newer, pace=pace)
+    for settings in InputSettings(), InputSettings(gps=str(video)):
+        frames = list(read_frames([video], settings))
+        elapsed_s = pace * np.arange(20) / 10
+        assert [f.stamp - NOON for f in frames] == pytest.approx(elapsed_s, abs=0.01)
+        assert [f.gps.point.latitude for f in frames] == pytest.approx(
+            48 + elapsed_s / 1e5, abs=2e-7
+        )
+
+
+def test_a_gopros_satellites_set_its_clock_for_another_log(tmp_path, gps):
+    first = next(read_frames([gopro(tmp_path / "GX020007.MP4")], InputSettings(gps=str(gps))))
+    assert first.gps.point.latitude == pytest.approx(48.001, abs=1e-6)
+
+
+def test_the_stale_place_of_a_gopro_with_no_lock_is_not_used(tmp_path, street_map):
+    video = gopro(tmp_path / "GX010007.MP4", lock=0)
+    assert {frame.gps for frame in read_frames([video])} == {None}
+    assert "none with a lock" in refusal("localize", street_map, video, "--gps", video)
+
+
+def test_a_folder_of_videos_is_read_recording_by_recording(tmp_path):
+    (folder := tmp_path / "DCIM" / "100GOPRO").mkdir(parents=True)
+    for name, start in ("GX010008", 100), ("GX020007", 2), ("GX010007", 0):
+        gopro(folder / f"{name}.MP4", NOON + start)
+    (folder / "GX010007.THM").write_bytes(b"a thumbnail")
+    stamps = [frame.stamp - NOON for frame in read_frames([tmp_path / "DCIM"])]
+    assert stamps == pytest.approx(np.r_[:4:0.1, 100:102:0.1], abs=0.01)
+
+
+def test_a_drones_subtitles_beside_its_video_give_the_positions(video):
+    cue = "{0}\n00:00:0{0},000 --> 00:00:0{0},033\n[latitude: 48.00{0}000] [longitude: 8.000000]\n"
+    video.with_suffix(".SRT").write_text("\n".join(map(cue.format, (0, 1))))
+    latitudes = [frame.gps.point.latitude for frame in read_frames([video])]
+    assert latitudes == pytest.approx(np.linspace(48, 48.001, 11), abs=4e-5)
+    video.with_suffix(".SRT").write_text("1\n00:00:00,000 --> 00:00:01,000\nHello\n")
+    assert next(read_frames([video])).gps is None
+
+
+def test_a_video_that_is_tagged_as_a_sphere_is_one(tmp_path):
+    video = write_video(tmp_path / "a.mp4", [card(1024, 512)] * 2)
+    assert next(read_frames([video])).camera is None
+    values = {"Spherical": "true", "Stitched": "true", "StitchingSoftware": "x"}
+    values["ProjectionType"] = "equirectangular"
+    xml = "".join(f"<GSpherical:{k}>{v}</GSpherical:{k}>" for k, v in values.items()).encode()
+    box = struct.pack(">I4s", 24 + len(xml), b"uuid")
+    box += bytes.fromhex("ffcc8263f8554a938814587a02521fdd") + xml
+    data = bytearray(video.read_bytes())
+    for name in b"moov", b"trak":
+        start = data.rindex(name) - 4
+        (size,) = struct.unpack_from(">I", data, start)
+        struct.pack_into(">I", data, start, size + len(box))
+    video.write_bytes(data[: start + size] + box + data[start + size :])
+    assert next(read_frames([video])).camera.lens == "equirectangular"
+
+
+def test_a_playlist_under_a_videos_name_opens_no_other_file(video, street_map):
+    (playlist := video.with_name("list.mp4")).write_text(
+        f"ffconcat version 1.0\nfile {video.name}\n"
+    )
+    assert "unknown format" in refusal("localize", street_map, playlist)

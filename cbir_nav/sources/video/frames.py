@@ -18,7 +18,7 @@ from cbir_nav.sources.positions.gps import GpsLog, read_gps
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.sources.text.values import format_time, parse_time
 from cbir_nav.sources.video.movie import Movie
-from cbir_nav.sources.video.own_track import own_track
+from cbir_nav.sources.video.own_track import own_track, satellite_clock
 
 _SAME_LENGTH_S = 1.0
 
@@ -37,17 +37,16 @@ def video_frames(
     """
     log = read_gps(Path(settings.gps_log)) if settings.gps_log else None
     track, duration_s = None if log else own_track(movie, settings), movie.length_s - movie.period_s
-    # The satellites' time, where a camera has it, holds through chapters and time-lapses.
-    clock = None if settings.video_start else np.array([(t, f.stamp) for t, f in movie.track]).T
-    clock = clock if clock is not None and clock.size else None
-    start = 0.0 if clock is not None else _start(movie, settings, log, lead_s, duration_s)
+    if movie.track and not settings.video_start:
+        start, pace = satellite_clock(movie)
+        start += settings.clock_offset_s or 0.0
+    else:
+        start, pace = _start(movie, settings, log, lead_s, duration_s), 1.0
     camera, elapsed_s = None, None
     for index, (played_s, image) in enumerate(movie.pictures()):
         camera = camera if index else _camera(image, movie, settings)
-        elapsed_s = index * movie.period_s if movie.is_lapse else played_s
+        elapsed_s = index * movie.period_s if movie.is_lapse else pace * played_s
         stamp = start + elapsed_s
-        if clock is not None:
-            stamp = _by_satellites(clock, played_s) + (settings.clock_offset_s or 0.0)
         fix = log.at(stamp) if log else track and track.at(played_s)
         pixels = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if grey else image
         fix = fix and (fix if log else replace(fix, stamp=stamp))
@@ -57,13 +56,6 @@ def video_frames(
     if elapsed_s < 0.95 * duration_s - 2 * movie.period_s:
         reason = f"it can be decoded for only {elapsed_s:.1f} s of {duration_s:.1f} s"
         yield Skipped(f"part of {movie.path.name}", reason)
-
-
-def _by_satellites(clock: np.ndarray, played_s: float) -> float:
-    """`clock` (2, n) has the fixes' times into the video, and their Unix times, which jitter."""
-    (first_s, last_s), (start, end) = clock[:, [0, -1]]
-    pace = (end - start) / (last_s - first_s) if last_s > first_s else 1.0
-    return float(start + (played_s - first_s) * (pace if pace > 1.5 else 1.0))
 
 
 def _start(

@@ -76,8 +76,8 @@ class Movie:
         """Each upright BGR picture, after the seconds since the first as the video is played."""
         first_s, last_s, converter = None, -1.0, VideoReformatter()
         for frame in self._frames():
-            self.quarters = round(-frame.rotation / 90) % 4
             if first_s is None:
+                self.quarters = round(-frame.rotation / 90) % 4
                 first_s, sphere = frame.time or 0.0, frame.side_data.get(Type.SPHERICAL)
                 self.is_sphere = sphere is not None and not any(bytes(sphere)[:4])
             played_s = (frame.time or 0.0) - first_s
