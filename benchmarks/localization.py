@@ -14,14 +14,14 @@ from benchmarks.localization_sets import inside_ellipse, lengths, load, offsets
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
-from cbir_nav.localization.recall import Recall, looks_of
-from cbir_nav.localization.view import View
+from cbir_nav.localization.place_recognition import PlaceRecognizer, global_descriptors_of
+from cbir_nav.localization.query_image import QueryImage
 from cbir_nav.mapping.build import build_map
 from cbir_nav.simulation.recording import save_walk
 from cbir_nav.simulation.street import STREET_FRAME, Street, film, make_walk
 from cbir_nav.sources.images import read_image
 from cbir_nav.store.map import Map
-from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
+from cbir_nav.store.map_records import MapPicture, MapPoints, Submap
 from cbir_nav.store.map_writer import create_map
 
 ORB = "OpenCV ORB recipe"
@@ -143,15 +143,18 @@ def _night():
     camera, rows = Camera.pinhole(*read_image(day[0]).shape[1::-1], 300), []
     with tempfile.TemporaryDirectory() as folder:
         with create_map(path := Path(folder, "looks"), STREET_FRAME, "fast") as writer:
-            writer.add_piece(MapPiece(0.0))
+            writer.add_submap(Submap(0.0))
             for number, file in enumerate(day):
                 picture = MapPicture(file.name, None, camera, Pose.planar(3 * number, 0, 0))
-                looks = looks_of(read_image(file, grey=True), camera).tobytes()
-                writer.add_picture(picture, MapPoints.from_bytes(b"", 32), b"", looks)
-        recall = Recall(Map(path))
+                descriptors = global_descriptors_of(read_image(file, grey=True), camera).tobytes()
+                writer.add_picture(picture, MapPoints.from_bytes(b"", 32), b"", descriptors)
+        recognizer = PlaceRecognizer(Map(path))
         for name in "day_left", "night_right":
             files = sorted((DATA / "campus-walk" / name).iterdir())
-            places = [recall.place(View(read_image(f, grey=True), camera, "fast")) for f in files]
+            places = [
+                recognizer.place(QueryImage(read_image(f, grey=True), camera, "fast"))
+                for f in files
+            ]
             right = [abs(p.centre[0] - 3 * n) < p.radius_m for n, p in enumerate(places) if p]
             rows.append([name, f"{len(right)} of {len(files)}", sum(right)])
     title = "Coarse places on campus-walk, against day_right"

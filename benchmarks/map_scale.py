@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks import localization_sets as sets
 from benchmarks.common import print_table
-from cbir_nav.localization.recall import LOOK_BYTES
+from cbir_nav.localization.place_recognition import DESCRIPTOR_BYTES
 from cbir_nav.simulation.recording import save_walk
 from cbir_nav.simulation.street import CAMERA, Street, film, make_walk
 from cbir_nav.store.map_writer import edit_map
@@ -44,7 +44,7 @@ def _command(*arguments):
 
 
 def _surround(path, total):
-    """Copy the street to the tiles round it, each picture with 100 points and a random look."""
+    """Copy the street to the tiles round it, with 100 points and a random descriptor each."""
     rng = np.random.default_rng(0)
     with edit_map(path) as (opened, writer):
         pictures = opened.pictures()
@@ -56,8 +56,8 @@ def _surround(path, total):
             copy = replace(picture, name=str(number), path=None, map_from_camera=pose)
             unlike = points.descriptors ^ rng.integers(256, size=32, dtype=np.uint8)
             points = replace(points, positions=points.positions + shift, descriptors=unlike)
-            looks = rng.normal(0, 15, LOOK_BYTES).astype(np.int8).tobytes()
-            writer.add_picture(copy, points, b"", looks)
+            descriptors = rng.normal(0, 15, DESCRIPTOR_BYTES).astype(np.int8).tobytes()
+            writer.add_picture(copy, points, b"", descriptors)
 
 
 def _large_map(folder):
@@ -82,7 +82,7 @@ def _growth(folder):
         pictures = [walk.pictures / step.name for step in steps[:count]]
         options = "--camera", walk.camera, "--gps", walk.gps, "--out", folder / str(count)
         [(summary, _)], seconds, peak_mb = _command("map", "build", *pictures, *options)
-        posed = f"{len(summary['used'])} in {summary['pieces']} piece(s)"
+        posed = f"{len(summary['used'])} in {summary['pieces']} submap(s)"
         rows.append([count, posed, f"{seconds:.0f} s", f"{peak_mb:.0f} MB"])
     header = ["Pictures", "Posed", "Processor time", "Peak memory"]
     print_table("`cbir-nav map build` from GPS alone, a rendered 480x360 walk", header, rows)

@@ -48,8 +48,8 @@ def map_without_gps(street_map, tmp_path_factory):
 
     path = shutil.copyfile(street_map, tmp_path_factory.mktemp("indoors") / "indoors.map")
     with edit_map(path) as (opened, writer):
-        pieces = [replace(piece, earth_sigma_m=math.inf) for piece in opened.pieces]
-        writer._header.update(origin=None, frame_id="indoors", pieces=pieces)
+        submaps = [replace(submap, earth_sigma_m=math.inf) for submap in opened.submaps]
+        writer._header.update(origin=None, frame_id="indoors", pieces=submaps)
     return path
 
 

@@ -86,7 +86,7 @@ def most_alike(map_: Map, scores: dict[int, int], count: int) -> list[int]:
     If a picture of another spot comes close, it is added, so that a twin gets its hearing.
     """
     ranked = [map_.picture(i) for i in heapq.nlargest(_RANKED, scores, scores.__getitem__)]
-    ranked = [picture for picture in ranked if picture.piece == ranked[0].piece]
+    ranked = [picture for picture in ranked if picture.submap == ranked[0].submap]
     best, spot = ranked[:count], ranked[0].map_from_camera.translation
     twins = [
         picture
@@ -97,11 +97,11 @@ def most_alike(map_: Map, scores: dict[int, int], count: int) -> list[int]:
     return [picture.id for picture in best + twins[:1]]
 
 
-def seeing_the_same(map_: Map, map_from_camera: Pose, piece: int, count: int) -> list[int]:
-    """The pictures of a piece that were taken nearest to a pose, looking the same way."""
+def seeing_the_same(map_: Map, map_from_camera: Pose, submap: int, count: int) -> list[int]:
+    """The pictures of a submap that were taken nearest to a pose, looking the same way."""
     position, forward = map_from_camera.translation, map_from_camera.rotation[:, 2]
     pictures = [map_.picture(i) for i in map_.ids_near(position, 3 * VIEW_RANGE_M, _NEAREST)]
-    pictures = [picture for picture in pictures if picture.piece == piece]
+    pictures = [picture for picture in pictures if picture.submap == submap]
     if not pictures:
         return []
     offsets = np.array([p.map_from_camera.translation for p in pictures]) - position

@@ -9,7 +9,7 @@ import numpy as np
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.equations import FEWEST
 from cbir_nav.localization.intrinsics import Intrinsics
-from cbir_nav.localization.resection import Resection, Sightings, refine
+from cbir_nav.localization.resection import Correspondences, Resection, refine
 
 CONSENSUS_PX = 5.0
 
@@ -17,7 +17,7 @@ _MOST_SAMPLED, _FEW_TRIALS = 400, 16
 
 
 def resect(
-    sightings: Sightings,
+    correspondences: Correspondences,
     lens: Intrinsics,
     trials: int = 1000,
     fewest: float = FEWEST,
@@ -25,12 +25,12 @@ def resect(
     likely: bool = True,
 ) -> Resection | None:
     """Estimate a pose by RANSAC and refine it, with the lens held fixed."""
-    start = consensus(sightings, lens, CONSENSUS_PX, trials, fewest, likely=likely)
-    return refine(sightings, lens, start, CONSENSUS_PX) if start else None
+    start = consensus(correspondences, lens, CONSENSUS_PX, trials, fewest, likely=likely)
+    return refine(correspondences, lens, start, CONSENSUS_PX) if start else None
 
 
 def consensus(
-    sightings: Sightings,
+    correspondences: Correspondences,
     lens: Intrinsics,
     threshold_px: float,
     trials: int,
@@ -42,15 +42,15 @@ def consensus(
 
     Say if it is not `likely` that there is one.
     """
-    if len(sightings) < FEWEST:
+    if len(correspondences) < FEWEST:
         return None
-    camera, rays = lens.camera, lens.rays(sightings.pixels[:_MOST_SAMPLED])
+    camera, rays = lens.camera, lens.rays(correspondences.pixels[:_MOST_SAMPLED])
     view_from_camera = _busiest_view(rays) if camera.lens != "pinhole" else Pose()
     rays = view_from_camera.apply(rays)
     ahead = rays[:, 2] > 0.3
     if ahead.sum() < FEWEST:
         return None
-    positions = sightings.points.positions[:_MOST_SAMPLED][ahead]
+    positions = correspondences.points.positions[:_MOST_SAMPLED][ahead]
     centre = positions.mean(0)  # OpenCV works in single precision.
     flat = camera.focal * rays[ahead, :2] / rays[ahead, 2:]
     problem = positions - centre, flat, np.diag([camera.focal, camera.focal, 1]), None

@@ -12,8 +12,8 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.jit import compiled
+from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.intrinsics import Intrinsics
-from cbir_nav.localization.sightings import Sightings
 
 FEWEST = 6
 """The fewest correspondences from which a pose is solved for."""
@@ -25,21 +25,23 @@ _MOST_LEVERAGE = 3.0  # Times the mean.
 
 
 class Equations:
-    """The weighted least-squares problem of some sightings, linearized at a pose.
+    """The weighted least-squares problem of some correspondences, linearized at a pose.
 
     The unknowns are the position, a rotation about the map's axes and, if `free`, a change to
-    each of the lens's corrections. Each sighting counts by its confidence: the keypoint's error
+    each of the lens's corrections. Each correspondence is weighted by the keypoint's error
     together with the point's own ellipsoid.
     """
 
-    def __init__(self, sightings: Sightings, lens: Intrinsics, *, free: bool = False) -> None:
-        self.sightings, self.lens = sightings, lens
-        pixels, points = sightings.pixels, sightings.points
+    def __init__(
+        self, correspondences: Correspondences, lens: Intrinsics, *, free: bool = False
+    ) -> None:
+        self.correspondences, self.lens = correspondences, lens
+        pixels, points = correspondences.pixels, correspondences.points
         self.lens_jacobian = lens.jacobian(pixels) if free else np.empty((len(pixels), 0, 3))
         self.change = np.zeros(self.lens_jacobian.shape[1])
         """The update of the lens's corrections so far. Rays are linearized in it."""
         self._fixed = lens.rays(pixels), points.positions, points.axes, points.sigmas
-        self._variances = sightings.sigmas.astype(float) ** 2
+        self._variances = correspondences.sigmas.astype(float) ** 2
 
     @property
     def corrections(self) -> np.ndarray:
@@ -83,7 +85,7 @@ class Equations:
         How far whole regions of the picture pull against each other, after `step`, measures that
         part. `formal` is the inverse of the information.
         """
-        region = regions(self.sightings.pixels, self.lens.camera, _REGIONS).repeat(2)
+        region = regions(self.correspondences.pixels, self.lens.camera, _REGIONS).repeat(2)
         errors = self._rows[:, -1] + self._rows[:, :-1] @ step
         members = (region == np.arange(region.max() + 1)[:, None]) * errors
         shared = members @ self._rows[:, :-1] @ formal

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.equations import FEWEST, Equations, inverse, stepped
 from cbir_nav.localization.intrinsics import (
     CENTRE_Y,
@@ -21,7 +22,6 @@ from cbir_nav.localization.intrinsics import (
     Intrinsics,
 )
 from cbir_nav.localization.lens_belief import WIDEST
-from cbir_nav.localization.sightings import Sightings
 
 LINEAR = 0.02
 """Radians. Up to this, rays follow a change of the corrections linearly."""
@@ -30,7 +30,7 @@ _SETTLED_CHI2, _MOST_ROUNDS = 2.0, 24
 _WILDEST_ZOOM = 2.0
 _SHORTFALL = 0.65  # Robust weights favour the lens that they were found with, and hold a step back.
 _STRAIN = 4.0  # Times the map's misfit: how far its points err together, from near to far.
-# Noise in the sightings passes for relief, and each pulls by about this much on what only relief
+# Noise in the matches passes for relief, and each pulls by about this much on what only relief
 # determines. That counts where there is little real relief, as on a flat wall.
 _NOISE_PULL, _DRIFT_A_ROUND = 0.1, 0.05
 _BY_RELIEF = np.diag([0.0] * 6 + [float(index <= CENTRE_Y) for index in range(CORRECTIONS)])
@@ -73,12 +73,12 @@ def linearized(equations: Equations, pose: Pose, slack_px: Any) -> bool:
 
 
 def fit_freely(
-    sightings: Sightings, lens: Intrinsics, pose: Pose, slacks_px: list[Any]
+    correspondences: Correspondences, lens: Intrinsics, pose: Pose, slacks_px: list[Any]
 ) -> tuple[Equations, Pose] | None:
     """Gauss-Newton over pose and lens, tightening the inlier threshold through `slacks_px`."""
-    if len(sightings) < FEWEST:
+    if len(correspondences) < FEWEST:
         return None
-    equations = Equations(sightings, lens, free=True)
+    equations = Equations(correspondences, lens, free=True)
     for rounds_left in range(_MOST_ROUNDS, 0, -1):
         if not linearized(equations, pose, slacks_px[0]):
             return None
@@ -94,5 +94,7 @@ def fit_freely(
         if not abs(equations.corrections[ZOOM]) < _WILDEST_ZOOM:
             return None
         if np.abs(equations.change @ equations.lens_jacobian).max() > LINEAR:
-            equations = Equations(sightings, equations.lens.changed(equations.change), free=True)
+            equations = Equations(
+                correspondences, equations.lens.changed(equations.change), free=True
+            )
     return equations, pose

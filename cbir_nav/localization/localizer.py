@@ -18,8 +18,9 @@ from cbir_nav.localization.candidates import Area, gps_area
 from cbir_nav.localization.consensus import resect
 from cbir_nav.localization.lens_estimate import LensEstimate
 from cbir_nav.localization.lens_filter import LensFilter, focal_sigma_of
-from cbir_nav.localization.recall import Recall
-from cbir_nav.localization.resection import Resection, Sightings
+from cbir_nav.localization.place_recognition import PlaceRecognizer
+from cbir_nav.localization.query_image import QueryImage
+from cbir_nav.localization.resection import Correspondences, Resection
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.search import (
     FINAL,
@@ -34,9 +35,8 @@ from cbir_nav.localization.search import (
 )
 from cbir_nav.localization.self_calibration import SelfCalibration
 from cbir_nav.localization.settings import LocalizationSettings
-from cbir_nav.localization.tracking import Track
-from cbir_nav.localization.verdict import doubt
-from cbir_nav.localization.view import View
+from cbir_nav.localization.tracking import TrackingState
+from cbir_nav.localization.validation import rejection
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import decode_image
 from cbir_nav.store.map import Map
@@ -47,11 +47,11 @@ Attempt = tuple[Sequence[int], Effort]
 _DEFAULTS = LocalizationSettings()
 _FAR_M = 1000.0  # A fix may be wrong by a street or two, but not by this much.
 _CONVINCING = 3  # Times `min_inliers`. With fewer, a quick search is repeated thoroughly.
-_FEW_PICTURES = 200  # Among more, the look of the place chooses which to match.
+_FEW_PICTURES = 200  # Among more, place recognition chooses which to match.
 _TURNS = 8  # While lost, a sequence spreads the slow attempts over this many frames.
 _LONGEST_GAP_S = 1.0
 _HINT_FRAMES = 30
-_BRIEF_LOSS = 16  # Frames. Not worth the network that knows places by their look.
+_BRIEF_LOSS = 16  # Frames. Not worth the network for place recognition.
 _VAGUE_TRACK_M = 0.05
 _SURROUNDINGS_M = 40.0
 
@@ -80,7 +80,7 @@ class Localizer:
 
     def drop_track(self) -> None:
         """Forget where the camera is, but not what has been learnt of its lens."""
-        self._track: Track | None = None
+        self._track: TrackingState | None = None
         self._hint: Area | None = None
         self._stamp: float | None = None
         self._searches = 0
@@ -122,13 +122,13 @@ class Localizer:
         attempts = itertools.islice(self._attempts(view, area), None if everywhere else 2)
         found = self._search(view, area, attempts)
         if isinstance(found, NoFix):
-            return self._coarse(found, self._recall.place(view) if everywhere else None, area)
-        return self._fix("fix", view, found.resection, found.piece, lens)
+            return self._coarse(found, self._places.place(view) if everywhere else None, area)
+        return self._fix("fix", view, found.resection, found.submap, lens)
 
     def follow(self, frame: Frame, *, coarse: bool = True) -> Fix | NoFix:
         """The camera's pose in the next frame of a sequence, or the reason that there is none.
 
-        With `coarse`, a sequence that stays lost is told the place, where its look gives that.
+        With `coarse`, a sequence that stays lost is told the place, if that is recognised.
         """
         elapsed_s = self._advance(frame)  # First, as it may open a newer map.
         if not (self._lens and self._lens.serves(frame)):
@@ -146,7 +146,7 @@ class Localizer:
         found = self._search(view, hinted or area, self._attempts(view, hinted or area, turn))
         if isinstance(found, NoFix):
             if coarse and turn >= _BRIEF_LOSS and turn % _TURNS == 2:
-                self._place = self._recall.place(view)
+                self._place = self._places.place(view)
             return self._coarse(found, self._place, area)
         return self._keep("fix", view, self._matched(view, found, Pose()))
 
@@ -154,12 +154,12 @@ class Localizer:
         """Localize a thumbnail, so that the first frame need not wait for compiled code to load."""
         picture, points = self.map.picture(1), self.map.points(1)
         grey = decode_image(self.map.thumbnail(1), grey=True)
-        view = View(grey, picture.camera.resized(*grey.shape[::-1]), self.map.features)
+        view = QueryImage(grey, picture.camera.resized(*grey.shape[::-1]), self.map.features)
         search(view, self.map, [1], QUICK, self.settings)
         pixels = view.camera.project(picture.map_from_camera.inverse().apply(points.positions))
-        exact = Sightings(pixels, np.ones(len(points), np.float32), points)
+        exact = Correspondences(pixels, np.ones(len(points), np.float32), points)
         if known := resect(exact, view.lens):
-            rematch(view, self.map, known, picture.piece, QUICK)
+            rematch(view, self.map, known, picture.submap, QUICK)
             SelfCalibration(view.belief).solve(exact, view.lens, known.map_from_camera, 1.0)
 
     def surroundings(self, fix: Fix) -> Surroundings:
@@ -171,15 +171,15 @@ class Localizer:
 
     def _open(self, path: Path) -> None:
         self.map = Map(path)
-        self._recall = Recall(self.map)
+        self._places = PlaceRecognizer(self.map)
         self._focal_sigma = focal_sigma_of(self.map)
         self._landmarks = tuple(self.map.landmarks())
         self._nearby = np.full(3, math.inf), np.empty((0, 3))
 
-    def _view(self, frame: Frame, area: Area | None, lens: LensFilter) -> View | NoFix:
+    def _view(self, frame: Frame, area: Area | None, lens: LensFilter) -> QueryImage | NoFix:
         if area and (distance_m := area.distance_from(self.map)) > _FAR_M + area.radius_m:
             return NoFix(f"the GPS fix is {distance_m / 1000:.1f} km from the map")
-        return View(frame.grey, lens.start, self.map.features, lens.belief)
+        return QueryImage(frame.grey, lens.start, self.map.features, lens.belief)
 
     def _advance(self, frame: Frame) -> float:
         """Seconds since the last frame, or zero. A jump in time or a newer map ends the track."""
@@ -197,27 +197,29 @@ class Localizer:
             self._track = None
         return gap_s
 
-    def _followed(self, track: Track, view: View, elapsed_s: float) -> Track | None:
+    def _followed(
+        self, track: TrackingState, view: QueryImage, elapsed_s: float
+    ) -> TrackingState | None:
         """Track by optical flow, and match descriptors again when that is due. None if lost."""
-        moved = track.followed(view, elapsed_s, self.map.pieces[track.piece].misfit_m)
+        moved = track.followed(view, elapsed_s, self.map.submaps[track.submap].misfit_m)
         if moved is None:
             return None
-        if moved.needs_rematch or doubt(moved.resection, self.settings):
+        if moved.needs_rematch or rejection(moved.resection, self.settings):
             effort = replace(QUICK, roll_deg=moved.roll_deg)
-            found = rematch(view, self.map, moved.resection, moved.piece, effort)
+            found = rematch(view, self.map, moved.resection, moved.submap, effort)
             found = found and sharpened(view, self.map, found, effort, _VAGUE_TRACK_M)
-            if found and not doubt(found.resection, self.settings):
+            if found and not rejection(found.resection, self.settings):
                 return self._matched(view, found, moved.motion)
-        return None if moved.is_spent or doubt(moved.resection, self.settings) else moved
+        return None if moved.is_spent or rejection(moved.resection, self.settings) else moved
 
-    def _matched(self, view: View, found: Placed, motion: Pose) -> Track:
+    def _matched(self, view: QueryImage, found: Placed, motion: Pose) -> TrackingState:
         """Start tracking from a pose that was matched by descriptor, and update the lens."""
         assert self._lens
         self._lens.learn(found.resection)
-        return Track.start(view, found.resection, found.piece, motion)
+        return TrackingState.start(view, found.resection, found.submap, motion)
 
     def _attempts(
-        self, view: View, area: Area | None, turn: int | None = None
+        self, view: QueryImage, area: Area | None, turn: int | None = None
     ) -> Iterator[Attempt]:
         """Candidate pictures and efforts, cheapest first: near the fix, everywhere, then rolled.
 
@@ -237,18 +239,22 @@ class Localizer:
         if due(6) and (effort := rolled(view, self.map, likely)):
             yield likely, effort
 
-    def _narrowed(self, view: View, pictures: Sequence[int], turn: int | None) -> Sequence[int]:
+    def _narrowed(
+        self, view: QueryImage, pictures: Sequence[int], turn: int | None
+    ) -> Sequence[int]:
         """Shortlist pictures by place recognition. Without it, a sequence takes them in batches."""
         if len(pictures) <= _FEW_PICTURES:
             return pictures
-        if alike := [i for i in self._recall.candidates(view) if i in pictures]:
+        if alike := [i for i in self._places.candidates(view) if i in pictures]:
             return alike
         if turn is None:
             return pictures
         start = turn % math.ceil(len(pictures) / _FEW_PICTURES) * _FEW_PICTURES
         return pictures[start : start + _FEW_PICTURES]
 
-    def _search(self, view: View, area: Area | None, attempts: Iterable[Attempt]) -> Placed | NoFix:
+    def _search(
+        self, view: QueryImage, area: Area | None, attempts: Iterable[Attempt]
+    ) -> Placed | NoFix:
         convincing = _CONVINCING * self.settings.min_inliers
         best: Placed | None = None
         refusal: NoFix | None = None
@@ -276,20 +282,22 @@ class Localizer:
         radius_m = place.radius_m + 2 * self.map.earth_sigma_m
         return replace(found, near=self.map.frame.to_geo(place.centre), radius_m=radius_m)
 
-    def _keep(self, status: Literal["fix", "tracked"], view: View, track: Track) -> Fix:
+    def _keep(
+        self, status: Literal["fix", "tracked"], view: QueryImage, track: TrackingState
+    ) -> Fix:
         self._track, self._place = track, None
         if not track.frames:
             self.map.load_near(track.resection.map_from_camera.translation)
         self.hint(track.resection.map_from_camera.translation, 3.0)
         assert self._lens
-        return self._fix(status, view, track.resection, track.piece, self._lens)
+        return self._fix(status, view, track.resection, track.submap, self._lens)
 
     def _fix(
         self,
         status: Literal["fix", "tracked"],
-        view: View,
+        view: QueryImage,
         resection: Resection,
-        piece: int,
+        submap: int,
         lens: LensFilter,
     ) -> Fix:
         pose, seen = resection.map_from_camera, resection.inliers
@@ -297,10 +305,11 @@ class Localizer:
             status,
             pose,
             self.map.frame.to_geo_pose(pose) if self.map.frame else None,
-            resection.covariance + np.diag([self.map.pieces[piece].misfit_m ** 2] * 3 + [0.0] * 3),
-            self.map.pieces[piece].earth_sigma_m,
+            resection.covariance
+            + np.diag([self.map.submaps[submap].misfit_m ** 2] * 3 + [0.0] * 3),
+            self.map.submaps[submap].earth_sigma_m,
             view.to_frame(seen.pixels),
             seen.points.positions,
-            piece,
+            submap,
             lens.estimate_of(resection),
         )

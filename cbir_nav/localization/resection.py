@@ -10,12 +10,12 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.equations import FEWEST, Equations, inverse, stepped
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.lens_evidence import LensEvidence
 from cbir_nav.localization.result import level_error_m
-from cbir_nav.localization.sightings import Sightings
 
 SLACK_SHARES = (0.5, 0.25, 0.1, 0.0, 0.0)
 """The share of the start's pixel error that is added to the noise, in each round."""
@@ -23,11 +23,11 @@ SLACK_SHARES = (0.5, 0.25, 0.1, 0.0, 0.0)
 
 @dataclass(frozen=True, eq=False)
 class Resection:
-    """A pose, the sightings that agree with it, and the lens that it was solved with."""
+    """A pose, the correspondences that agree with it, and the lens that it was solved with."""
 
     map_from_camera: Pose
     covariance: np.ndarray
-    inliers: Sightings
+    inliers: Correspondences
     lens: Intrinsics
     misfit: float
     """The inliers' chi-square for each degree of freedom: about 1 if all errors are as stated."""
@@ -60,20 +60,20 @@ class Resection:
 
 
 def refine(
-    sightings: Sightings,
+    correspondences: Correspondences,
     lens: Camera | Intrinsics,
     start: Pose,
     slack_px: Any,
     shares: Sequence[float] = SLACK_SHARES,
 ) -> Resection | None:
-    """Least squares over all sightings that fit, from a pose that is right to about `slack_px`.
+    """Least squares over all inliers, from a pose that is right to about `slack_px`.
 
     The lens is held fixed.
     """
-    if len(sightings) < FEWEST:
+    if len(correspondences) < FEWEST:
         return None
     lens = lens if isinstance(lens, Intrinsics) else Intrinsics(lens)
-    equations, pose = Equations(sightings, lens), start
+    equations, pose = Equations(correspondences, lens), start
     for share in shares:
         if not equations.linearize(pose, share * slack_px):
             return None
@@ -85,7 +85,7 @@ def refine(
     return Resection(
         pose,
         equations.covariance(formal, step),
-        sightings[equations.inliers],
+        correspondences[equations.inliers],
         lens,
         equations.misfit,
     )

@@ -36,8 +36,8 @@ class Fix:
     """Where the inliers are in the frame, (n, 2)."""
     points: np.ndarray
     """Where they are in the map, (n, 3)."""
-    piece: int = 0
-    """The piece of the map that they belong to."""
+    submap: int = 0
+    """The submap that they belong to."""
     lens: LensEstimate | None = None
     """The lens that goes with the pose, which may not be the stated one. A panorama has none."""
 

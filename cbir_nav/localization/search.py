@@ -17,12 +17,12 @@ from cbir_nav.localization.candidates import (
 from cbir_nav.localization.consensus import resect
 from cbir_nav.localization.intrinsics import ZOOM
 from cbir_nav.localization.lens_belief import ROUGH_FOCAL
+from cbir_nav.localization.query_image import QueryImage, match_guided, match_unguided
 from cbir_nav.localization.resection import Resection
 from cbir_nav.localization.result import NoFix
 from cbir_nav.localization.self_calibration import SelfCalibration
 from cbir_nav.localization.settings import LocalizationSettings
-from cbir_nav.localization.verdict import RIVAL_SHARE, apart, doubt, rival
-from cbir_nav.localization.view import View, sight_anywhere, sight_predicted
+from cbir_nav.localization.validation import RIVAL_SHARE, apart, rejection, rival
 from cbir_nav.store.map import Map
 
 AMBIGUOUS = "the picture fits two places in the map"
@@ -63,7 +63,7 @@ class Placed:
     """A resection in one submap, with its share of the expected points."""
 
     resection: Resection
-    piece: int
+    submap: int
     agreement: Agreement
 
     @property
@@ -76,7 +76,11 @@ class Placed:
 
 
 def search(
-    view: View, map_: Map, candidates: Sequence[int], effort: Effort, settings: LocalizationSettings
+    view: QueryImage,
+    map_: Map,
+    candidates: Sequence[int],
+    effort: Effort,
+    settings: LocalizationSettings,
 ) -> Placed | NoFix:
     """Find the likeliest pose. Refuse it if it is invalid, ambiguous or better when mirrored."""
     if len(view.detection.pixels) < 2 * settings.min_inliers:
@@ -86,7 +90,7 @@ def search(
     if not (poses := _poses(view, map_, scores, effort)):
         return NoFix("the picture matches no mapped place")
     best, *others = poses
-    if reason := doubt(best.resection, settings, of_lens=False):
+    if reason := rejection(best.resection, settings, of_lens=False):
         return NoFix(reason)
     if not best.agreement.confirms:
         return NoFix("only part of the picture fits the map")
@@ -96,10 +100,12 @@ def search(
     if _fits_better_mirrored(view, map_, scores, best, effort):
         return NoFix(MIRRORED)
     best = sharpened(view, map_, best, effort, _VAGUE_M)
-    return NoFix(reason) if (reason := doubt(best.resection, settings)) else best
+    return NoFix(reason) if (reason := rejection(best.resection, settings)) else best
 
 
-def sharpened(view: View, map_: Map, placed: Placed, effort: Effort, vague_m: float) -> Placed:
+def sharpened(
+    view: QueryImage, map_: Map, placed: Placed, effort: Effort, vague_m: float
+) -> Placed:
     """Repeat guided matching with more keypoints, if the pose or the lens is uncertain."""
     known = placed.resection
     # A few points that were found where a guessed lens put them will bear that guess out.
@@ -108,7 +114,7 @@ def sharpened(view: View, map_: Map, placed: Placed, effort: Effort, vague_m: fl
         return placed
     effort = replace(THOROUGH, roll_deg=effort.roll_deg)
     for _ in range(_MOST_REMATCHES):
-        known, more = placed.resection, rematch(view, map_, placed.resection, placed.piece, effort)
+        known, more = placed.resection, rematch(view, map_, placed.resection, placed.submap, effort)
         if more is None:
             break
         found = more.resection
@@ -120,7 +126,7 @@ def sharpened(view: View, map_: Map, placed: Placed, effort: Effort, vague_m: fl
     return placed
 
 
-def rolled(view: View, map_: Map, candidates: Sequence[int]) -> Effort | None:
+def rolled(view: QueryImage, map_: Map, candidates: Sequence[int]) -> Effort | None:
     """The effort for a search with the camera rolled, if the frame matches better that way."""
 
     def familiarity(roll_deg: float) -> int:
@@ -130,23 +136,25 @@ def rolled(view: View, map_: Map, candidates: Sequence[int]) -> Effort | None:
     return replace(THOROUGH, roll_deg=roll_deg) if roll_deg else None
 
 
-def rematch(view: View, map_: Map, known: Resection, piece: int, effort: Effort) -> Placed | None:
+def rematch(
+    view: QueryImage, map_: Map, known: Resection, submap: int, effort: Effort
+) -> Placed | None:
     """Guided matching: refine a pose with the points found near their predicted pixels."""
     pose = known.map_from_camera
-    pictures = seeing_the_same(map_, pose, piece, effort.pictures)
+    pictures = seeing_the_same(map_, pose, submap, effort.pictures)
     points = map_.points_of(pictures)
-    sightings, slack_px = sight_predicted(view, points, known, effort.guided, effort.roll_deg)
-    solver = SelfCalibration(view.belief, map_.pieces[piece].misfit_m)
-    found = solver.solve(sightings, known.lens, pose, slack_px)
+    correspondences, slack_px = match_guided(view, points, known, effort.guided, effort.roll_deg)
+    solver = SelfCalibration(view.belief, map_.submaps[submap].misfit_m)
+    found = solver.solve(correspondences, known.lens, pose, slack_px)
     if found is None:
         return None
     agreement = Agreement.of(found, expected_points(map_, pictures, points))
     # Motion blur shifts keypoints along its streaks, all the same way.
     widening = agreement.widening * max(1.0, view.smear / _USUAL_SMEAR)
-    return Placed(solver.widened(found, widening), piece, agreement)
+    return Placed(solver.widened(found, widening), submap, agreement)
 
 
-def _poses(view: View, map_: Map, scores: dict[int, int], effort: Effort) -> list[Placed]:
+def _poses(view: QueryImage, map_: Map, scores: dict[int, int], effort: Effort) -> list[Placed]:
     """Match, resect and rematch: the pose that most points agree on first, then any other.
 
     A wrong lens fits some of the matches, and rematching then finds more like those. So when it
@@ -154,17 +162,17 @@ def _poses(view: View, map_: Map, scores: dict[int, int], effort: Effort) -> lis
     """
     pictures = most_alike(map_, scores, effort.pictures)
     keypoints = view.keypoints(effort.keypoints, effort.roll_deg)
-    sightings = sight_anywhere(keypoints, [map_.points(i) for i in pictures])
-    piece = map_.picture(pictures[0]).piece
+    correspondences = match_unguided(keypoints, [map_.points(i) for i in pictures])
+    submap = map_.picture(pictures[0]).submap
 
     def grown(rough: Resection | None) -> list[Placed]:
         if rough is None or len(rough.inliers) < _FEWEST_UNGUIDED:
             return []
-        guesses = filter(None, (rough, rival(rough, sightings)))
-        placed = filter(None, (rematch(view, map_, guess, piece, effort) for guess in guesses))
+        guesses = filter(None, (rough, rival(rough, correspondences)))
+        placed = filter(None, (rematch(view, map_, guess, submap, effort) for guess in guesses))
         return sorted(placed, key=lambda found: -found.support)
 
-    rough = resect(sightings, view.lens, effort.keypoints)
+    rough = resect(correspondences, view.lens, effort.keypoints)
     held = grown(rough)
     if view.camera.lens == "equirectangular" or (held and not held[0].resection.corrected):
         return held
@@ -172,18 +180,18 @@ def _poses(view: View, map_: Map, scores: dict[int, int], effort: Effort) -> lis
     if effort is QUICK and not (held or rough_lens):
         return []
     zooms = _ZOOMS if rough_lens or (held and effort is not QUICK) else _ZOOMS[:1]
-    solver = SelfCalibration(view.belief, map_.pieces[piece].misfit_m)
-    freed = grown(solver.resect(sightings, view.lens, rough, zooms))
+    solver = SelfCalibration(view.belief, map_.submaps[submap].misfit_m)
+    freed = grown(solver.resect(correspondences, view.lens, rough, zooms))
     return max(freed, held, key=lambda poses: poses[0].support if poses else 0)
 
 
-def _is_rough(view: View) -> bool:
+def _is_rough(view: QueryImage) -> bool:
     """Whether the focal length is little more than a guess."""
     return bool(view.belief.error_of(view.lens.corrections)[ZOOM, ZOOM] > ROUGH_FOCAL**2)
 
 
 def _fits_better_mirrored(
-    view: View, map_: Map, scores: dict[int, int], best: Placed, effort: Effort
+    view: QueryImage, map_: Map, scores: dict[int, int], best: Placed, effort: Effort
 ) -> bool:
     """Whether the mirrored frame fits better, as from a selfie camera or in a shop window."""
     mirror, effort = view.mirrored(), replace(effort, roll_deg=-effort.roll_deg)

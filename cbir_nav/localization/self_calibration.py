@@ -14,12 +14,12 @@ from cbir_nav.localization.equations import Equations, stepped
 from cbir_nav.localization.intrinsics import CORRECTIONS, ZOOM, Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.lens_evidence import LINEAR, LensEvidence, fit_freely, linearized
-from cbir_nav.localization.resection import SLACK_SHARES, Resection, Sightings, refine
+from cbir_nav.localization.resection import SLACK_SHARES, Correspondences, Resection, refine
 from cbir_nav.localization.result import level_error_m
 
 _WIDE_PX, _WIDE_SHARES = 20.0, (1.0, 0.7, *SLACK_SHARES)
 _WIDE_TRIALS, _FEWEST_WIDE = 300, 12
-_EXPLAINED = 0.6  # Of the sightings. With fewer inliers, the rest may fit another lens.
+_EXPLAINED = 0.6  # Of the correspondences. With fewer inliers, the rest may fit another lens.
 _BETTER = 1.15  # Times the inliers: more than a second try gains by chance.
 _TEST_SLACK_PX = 0.5
 _DOUBT_SIGMAS, _HARMLESS_M = 2.5, 0.03  # A lens passes if its doubt moves the pose less than this.
@@ -33,32 +33,38 @@ class SelfCalibration:
     misfit_m: float = 0.0
 
     def solve(
-        self, sightings: Sightings, lens: Intrinsics, start: Pose, slack_px: Any
+        self, correspondences: Correspondences, lens: Intrinsics, start: Pose, slack_px: Any
     ) -> Resection | None:
         """Refine a pose with `lens` if that passes its test, and otherwise with the lens free."""
-        held = refine(sightings, lens, start, slack_px)
+        held = refine(correspondences, lens, start, slack_px)
         if lens.stated.lens == "equirectangular":
             return held
-        tested = held and self._tested(held, sightings)
-        return tested or self._adjusted(sightings, lens, start, slack_px)
+        tested = held and self._tested(held, correspondences)
+        return tested or self._adjusted(correspondences, lens, start, slack_px)
 
     def resect(
-        self, sightings: Sightings, lens: Intrinsics, held: Resection | None, zooms: Sequence[float]
+        self,
+        correspondences: Correspondences,
+        lens: Intrinsics,
+        held: Resection | None,
+        zooms: Sequence[float],
     ) -> Resection | None:
-        """The pose and lens that most sightings agree on, where `lens` may be far off.
+        """The pose and lens that most correspondences agree on, where `lens` may be far off.
 
         It starts from the pose that was found with the lens `held`, if any, and then from each of
         `zooms`: logarithms of a factor on the focal length.
         """
-        best = held and self._adjusted(sightings, lens, held.map_from_camera, CONSENSUS_PX)
+        best = held and self._adjusted(correspondences, lens, held.map_from_camera, CONSENSUS_PX)
         for zoom in zooms:
             support = len(best.inliers) if best else 0
-            if support >= _EXPLAINED * len(sightings):
+            if support >= _EXPLAINED * len(correspondences):
                 break
             other = lens.changed(zoom * np.eye(CORRECTIONS)[ZOOM])
             fewest = max(_BETTER * support, _FEWEST_WIDE)
-            if start := consensus(sightings, other, _WIDE_PX, _WIDE_TRIALS, fewest, likely=False):
-                found = self._adjusted(sightings, other, start, _WIDE_PX, _WIDE_SHARES)
+            if start := consensus(
+                correspondences, other, _WIDE_PX, _WIDE_TRIALS, fewest, likely=False
+            ):
+                found = self._adjusted(correspondences, other, start, _WIDE_PX, _WIDE_SHARES)
                 best = found if found and len(found.inliers) > _BETTER * support else best
         return best
 
@@ -73,9 +79,9 @@ class SelfCalibration:
         # It stays `corrected`, since a wrong lens may be the very reason that little was found.
         return replace(self._weighed(fit, weaker), corrected=found.corrected)
 
-    def _tested(self, held: Resection, sightings: Sightings) -> Resection | None:
+    def _tested(self, held: Resection, correspondences: Correspondences) -> Resection | None:
         """Score-test the held lens. None if the test rejects it or is inconclusive."""
-        equations = Equations(sightings, held.lens, free=True)
+        equations = Equations(correspondences, held.lens, free=True)
         fits = linearized(equations, held.map_from_camera, _TEST_SLACK_PX)
         if not (fits and (evidence := LensEvidence.of(equations, self.misfit_m))):
             return None
@@ -92,14 +98,14 @@ class SelfCalibration:
 
     def _adjusted(
         self,
-        sightings: Sightings,
+        correspondences: Correspondences,
         lens: Intrinsics,
         start: Pose,
         slack_px: Any,
         shares: Sequence[float] = SLACK_SHARES,
     ) -> Resection | None:
         """Fit pose and lens together, combine that lens with the prior, and refit the pose."""
-        free = fit_freely(sightings, lens, start, [share * slack_px for share in shares[:-1]])
+        free = fit_freely(correspondences, lens, start, [share * slack_px for share in shares[:-1]])
         if not (free and (evidence := LensEvidence.of(free[0], self.misfit_m))):
             return None
         equations, pose = free
@@ -107,7 +113,9 @@ class SelfCalibration:
         back = belief.best - equations.corrections
         shares = (1, 0, 0) if np.abs(back).max() > LINEAR else (0, 0)
         lens = replace(lens, corrections=belief.best)
-        found = refine(sightings, lens, stepped(pose, evidence.sensitivity @ back), 2.0, shares)
+        found = refine(
+            correspondences, lens, stepped(pose, evidence.sensitivity @ back), 2.0, shares
+        )
         return found and self._weighed(found, evidence, belief)
 
     def _weighed(

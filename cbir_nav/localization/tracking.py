@@ -12,9 +12,9 @@ from cbir_nav.features.keypoints import spread_order
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.consensus import CONSENSUS_PX, consensus
 from cbir_nav.localization.intrinsics import Intrinsics
-from cbir_nav.localization.resection import Resection, Sightings
+from cbir_nav.localization.query_image import QueryImage
+from cbir_nav.localization.resection import Correspondences, Resection
 from cbir_nav.localization.self_calibration import SelfCalibration
-from cbir_nav.localization.view import View
 
 _POINTS = 160
 _FLOW = {
@@ -30,12 +30,12 @@ _REMATCH_SHARE = 0.55
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class TrackingState:
     """The tracker's state: the last frame, its pose, and its age since the last match."""
 
     grey: np.ndarray
     resection: Resection
-    piece: int
+    submap: int
     motion: Pose
     """The camera's motion since the frame before, which predicts the next pose."""
     matched: int
@@ -45,7 +45,9 @@ class Track:
     path_m: float = 0.0
 
     @classmethod
-    def start(cls, view: View, resection: Resection, piece: int, motion: Pose) -> Track:
+    def start(
+        cls, view: QueryImage, resection: Resection, submap: int, motion: Pose
+    ) -> TrackingState:
         """Begin with the points that say most about the pose, spread over the picture."""
         seen = resection.inliers
         ranges = np.linalg.norm(
@@ -53,7 +55,7 @@ class Track:
         )
         best = spread_order(seen.pixels, 1 / (seen.sigmas * ranges), view.grey.shape)[:_POINTS]
         kept = replace(resection, inliers=seen[best])
-        return cls(view.grey, kept, piece, motion, len(best), resection.sigma_m)
+        return cls(view.grey, kept, submap, motion, len(best), resection.sigma_m)
 
     @property
     def needs_rematch(self) -> bool:
@@ -73,10 +75,10 @@ class Track:
         roll_deg = math.degrees(math.atan2(right, -down))
         return roll_deg if abs(roll_deg) > 10 else 0.0
 
-    def followed(self, view: View, elapsed_s: float, misfit_m: float) -> Track | None:
+    def followed(self, view: QueryImage, elapsed_s: float, misfit_m: float) -> TrackingState | None:
         """Track into the next frame. None if too few points agree on a pose there.
 
-        `elapsed_s` is zero where it is not known. `misfit_m` is that of the track's piece.
+        `elapsed_s` is zero where it is not known. `misfit_m` is that of the track's submap.
         """
         if view.grey.shape != self.grey.shape:
             return None
@@ -88,13 +90,13 @@ class Track:
             turn = cv2.Rodrigues(last.rotation.T @ pose.rotation)[0][:, 0]
             return replace(lens, turn_rate=turn / elapsed_s)
 
-        sightings = self._flow(view, last @ self.motion)
+        correspondences = self._flow(view, last @ self.motion)
         lens = replace(view.lens, turn_rate=self.resection.lens.turn_rate)
-        if (start := consensus(sightings, lens, CONSENSUS_PX, trials=100)) is None:
+        if (start := consensus(correspondences, lens, CONSENSUS_PX, trials=100)) is None:
             return None
         drift_m = _DRIFT_OF_PATH * (self.path_m + float(np.linalg.norm(self.motion.translation)))
         solver = SelfCalibration(view.belief, math.hypot(misfit_m, drift_m / 3))
-        rough = solver.solve(sightings, turning(lens, start), start, CONSENSUS_PX)
+        rough = solver.solve(correspondences, turning(lens, start), start, CONSENSUS_PX)
         if rough is None or len(rough.inliers) < 0.3 * len(self.resection.inliers):
             return None
         motion = last.inverse() @ rough.map_from_camera
@@ -108,7 +110,7 @@ class Track:
         moved_on = replace(self, frames=self.frames + 1, path_m=path_m)
         return replace(moved_on, grey=view.grey, resection=resection, motion=motion)
 
-    def _flow(self, view: View, predicted: Pose) -> Sightings:
+    def _flow(self, view: QueryImage, predicted: Pose) -> Correspondences:
         seen, camera = self.resection.inliers, self.resection.camera
         expected = self.resection.lens.project(predicted.inverse().apply(seen.points.positions))
         inside = camera.contains(expected, 4)
@@ -119,4 +121,4 @@ class Track:
             self.grey, view.grey, seen.pixels, expected, **_FLOW
         )
         kept = np.flatnonzero((found[:, 0] == 1) & camera.contains(pixels, 2))
-        return Sightings(pixels, np.hypot(seen.sigmas, _DRIFT_PX), seen.points)[kept]
+        return Correspondences(pixels, np.hypot(seen.sigmas, _DRIFT_PX), seen.points)[kept]

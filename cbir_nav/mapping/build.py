@@ -139,7 +139,7 @@ class _Job:
             posed = posing.as_recovered(survey, survey.cameras, evidence)
         if evidence.anchors:
             posing.add_anchored(posed, survey, evidence.anchors)
-        if evidence.spots and posed.pieces and not any(piece.spots for piece in posed.pieces):
+        if evidence.spots and posed.submaps and not any(submap.spots for submap in posed.submaps):
             raise CbirNavError(
                 f"no point of {self.settings.control} is marked alike in two posed pictures"
             )

@@ -49,7 +49,7 @@ def write_geojson(opened: Map, out: Path) -> None:
     for picture in opened.pictures():
         pose, thin = picture.map_from_camera, picture.point_count < THIN_POINTS
         about = {"name": picture.name, "heading_deg": round(heading_deg(pose), 1)}
-        about |= {"piece": picture.piece, "points": picture.point_count, "thin": thin}
+        about |= {"piece": picture.submap, "points": picture.point_count, "thin": thin}
         about |= {"marker-color": _THIN_COLOUR} if thin else {}
         features.append(feature("picture", pose.translation, **about))
     for mark in opened.landmarks():

@@ -23,7 +23,7 @@ from cbir_nav.progress import track
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.store.map import Map
-from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
+from cbir_nav.store.map_records import MapPicture, MapPoints, Submap
 from cbir_nav.store.map_writer import MapWriter
 
 _SURE = LocalizationSettings(min_inliers=40, max_sigma_m=0.2)
@@ -37,7 +37,7 @@ class Joined:
     """The submap of the earlier map that the new pictures join, with its updated errors."""
 
     number: int
-    piece: MapPiece
+    submap: Submap
     notes: list[str] = field(default_factory=list)
 
 
@@ -61,24 +61,24 @@ def new_pictures(earlier: Map, pictures: list[Picture], skipped: list[Skipped]) 
 
 
 def anchors_in(earlier: Map, survey: Survey) -> Anchors:
-    """The poses of the new pictures in the piece of the map that places most of them."""
+    """The poses of the new pictures in the submap that places most of them."""
     fixes = {}
     with Localizer(earlier.path, _SURE) as localizer:
         for index, picture in enumerate(track(survey.pictures, "Finding the pictures in the map")):
             frame = picture.load(grey=True, max_side=max(survey.cameras[index].size))
             if isinstance(fix := localizer.locate(frame, everywhere=False), Fix):
                 fixes[index] = fix
-    number = statistics.mode([fix.piece for fix in fixes.values()] or [0])
-    poses = {i: fix.map_from_camera for i, fix in fixes.items() if fix.piece == number}
+    number = statistics.mode([fix.submap for fix in fixes.values()] or [0])
+    poses = {i: fix.map_from_camera for i, fix in fixes.items() if fix.submap == number}
     cameras = {i: lens.camera if (lens := fixes[i].lens) else survey.cameras[i] for i in poses}
     cameras = {i: camera.resized(*survey.cameras[i].size) for i, camera in cameras.items()}
-    centres = np.array([p.map_from_camera.translation for p in _of_piece(earlier, number)])
+    centres = np.array([p.map_from_camera.translation for p in _of_submap(earlier, number)])
     radius_m = float(np.linalg.norm(np.std(centres, axis=0))) + 1
-    piece = earlier.pieces[number]
-    shift = piece.earth_sigma_m if earlier.frame else 0.0
+    submap = earlier.submaps[number]
+    shift = submap.earth_sigma_m if earlier.frame else 0.0
     usual = min(shift / radius_m, VAGUEST_SCALE)  # For format 1, which kept no more than the shift.
-    scale = usual if piece.scale_sigma is None else piece.scale_sigma
-    turn = usual if piece.heading_sigma_deg is None else math.radians(piece.heading_sigma_deg)
+    scale = usual if submap.scale_sigma is None else submap.scale_sigma
+    turn = usual if submap.heading_sigma_deg is None else math.radians(submap.heading_sigma_deg)
     tilt = min(turn, _TILT_RAD)
     sigmas = np.array([shift, shift, 2 * shift, tilt, tilt, turn, scale]) + 1e-4
     return Anchors(poses, cameras, number, centres.mean(0), sigmas)
@@ -102,55 +102,55 @@ def join(posed: Posed, earlier: Map, writer: MapWriter, anchors: Anchors, refit:
 
     A long walk would otherwise inherit the wrong size and heading of a short one.
     """
-    joined = Joined(anchors.piece, earlier.pieces[anchors.piece])
-    anchored = [piece for piece in posed.pieces if piece.correction]
+    joined = Joined(anchors.submap, earlier.submaps[anchors.submap])
+    anchored = [submap for submap in posed.submaps if submap.correction]
     moved = Similarity(Pose())
     if refit and anchored and _is_far_better(anchored[0], posed, anchors):
         moved = anchored[0].correction or moved
-        _move_piece(earlier, writer, anchors.piece, moved)
-        for index in (i for piece in anchored for i in piece.pictures.tolist()):
+        _move_submap(earlier, writer, anchors.submap, moved)
+        for index in (i for submap in anchored for i in submap.pictures.tolist()):
             posed.poses[index] = moved.move(posed.poses[index])
-        joined.piece = MapPiece(0.0, joined.piece.misfit_m * moved.scale)
+        joined.submap = Submap(0.0, joined.submap.misfit_m * moved.scale)
         shift_m = np.linalg.norm((moved.apply(anchors.centre) - anchors.centre)[:2])
         joined.notes.append(
             f"The earlier pictures, with their landmarks and paths, were resized by "
             f"{moved.scale - 1:+.0%}, turned by {math.degrees(moved.rigid.angle):.0f}° and shifted "
             f"by {shift_m:.1f} m to fit this walk (--no-refit holds them still)"
         )
-    for piece in anchored:
-        denied = (piece.correction or moved) @ moved.inverse()
-        found, stated = piece.accuracy.without(denied, _centres(piece, posed)), joined.piece
-        joined.piece = replace(
+    for submap in anchored:
+        denied = (submap.correction or moved) @ moved.inverse()
+        found, stated = submap.accuracy.without(denied, _centres(submap, posed)), joined.submap
+        joined.submap = replace(
             stated,
             earth_sigma_m=max(stated.earth_sigma_m, found.earth_sigma_m),
             scale_sigma=max(stated.scale_sigma or 0, found.scale_sigma),
             heading_sigma_deg=max(stated.heading_sigma_deg or 0, found.heading_sigma_deg),
         )
-    writer.set_piece(joined.number, joined.piece)
+    writer.set_submap(joined.number, joined.submap)
     return joined
 
 
-def _centres(piece: Placed, posed: Posed) -> np.ndarray:
-    return np.array([posed.poses[i].translation for i in piece.pictures.tolist()])
+def _centres(submap: Placed, posed: Posed) -> np.ndarray:
+    return np.array([posed.poses[i].translation for i in submap.pictures.tolist()])
 
 
-def _is_far_better(piece: Placed, posed: Posed, anchors: Anchors) -> bool:
+def _is_far_better(submap: Placed, posed: Posed, anchors: Anchors) -> bool:
     """Whether the new walk's scale is far surer than the map's, and differs enough to matter."""
-    moved = piece.accuracy
-    held = moved.without(piece.correction or Similarity(Pose()), _centres(piece, posed))
+    moved = submap.accuracy
+    held = moved.without(submap.correction or Similarity(Pose()), _centres(submap, posed))
     misplaced = held.earth_sigma_m > max(2 * moved.earth_sigma_m, _WORTH_MOVING_M)
     missized = held.scale_sigma > max(2 * moved.scale_sigma, _WORTH_RESIZING)
     return moved.scale_sigma < anchors.sigmas[6] / 2 and (misplaced or missized)
 
 
-def _of_piece(opened: Map, number: int) -> list[MapPicture]:
-    return [picture for picture in opened.pictures() if picture.piece == number]
+def _of_submap(opened: Map, number: int) -> list[MapPicture]:
+    return [picture for picture in opened.pictures() if picture.submap == number]
 
 
-def _move_piece(earlier: Map, writer: MapWriter, number: int, moved: Similarity) -> None:
+def _move_submap(earlier: Map, writer: MapWriter, number: int, moved: Similarity) -> None:
     """Transform a submap with its tagged landmarks and walked paths. Imported ones stay put."""
     pictures = earlier.pictures()
-    for picture in _of_piece(earlier, number):
+    for picture in _of_submap(earlier, number):
         points = earlier.points(picture.id)
         axes, sigmas = points.axes @ moved.rigid.rotation.T, points.sigmas * moved.scale
         points = MapPoints(
@@ -160,7 +160,7 @@ def _move_piece(earlier: Map, writer: MapWriter, number: int, moved: Similarity)
     tree = KDTree([picture.map_from_camera.translation for picture in pictures])
 
     def belongs(position: np.ndarray) -> bool:
-        return pictures[tree.query(position)[1]].piece == number
+        return pictures[tree.query(position)[1]].submap == number
 
     for mark in earlier.landmarks():
         if mark.aligned and belongs(mark.position):

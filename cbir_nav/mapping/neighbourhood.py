@@ -29,7 +29,7 @@ class Neighbourhood:
         pose = picture.map_from_camera
         self.origin, self.ray = pose.translation, pose.rotation @ picture.camera.rays(pixel)
         near = map(opened.picture, opened.ids_near(self.origin, _NEARBY_M, _NEARBY))
-        self._pictures = [p for p in near if p.piece == picture.piece and p.id != picture.id]
+        self._pictures = [p for p in near if p.submap == picture.submap and p.id != picture.id]
         offsets = opened.points(picture.id).positions - self.origin
         ranges_m = np.linalg.norm(offsets, axis=1)
         cosines = offsets @ self.ray / ranges_m

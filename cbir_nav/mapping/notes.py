@@ -21,8 +21,8 @@ def notes_on(posed: Posed, survey: Survey, evidence: Evidence) -> list[str]:
     """The build's notes for its summary: one sentence each, with no repeats."""
     names = [picture.name for picture in survey.pictures]
     notes = [*_lenses(posed, survey), *_clocks(posed, evidence, names), *_loops(posed, names)]
-    notes += [note for piece in posed.pieces for note in piece.notes]
-    if far := sorted(i for piece in posed.pieces for i in piece.far_fixes):
+    notes += [note for submap in posed.submaps for note in submap.notes]
+    if far := sorted(i for submap in posed.submaps for i in submap.far_fixes):
         notes.append(f"GPS fixes that the pictures contradict: {some_of([names[i] for i in far])}")
     bare = [
         i for i in sorted(posed.poses) if not (survey.pictures[i].gps or survey.pictures[i].pose)

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from cbir_nav.features.keypoints import density
 from cbir_nav.features.matching import likeness, nearest
-from cbir_nav.mapping.shots import Shot
+from cbir_nav.mapping.extraction import PictureFeatures
 from cbir_nav.progress import track
 
 _FOLLOWING, _IN_ORDER = 2, 6
@@ -26,7 +26,7 @@ _KEPT = 2000
 
 
 def choose_pairs(
-    shot: Callable[[int], Shot], count: int, positions: np.ndarray | None
+    features: Callable[[int], PictureFeatures], count: int, positions: np.ndarray | None
 ) -> list[tuple[int, int]]:
     """Each picture with the next in order, the most alike, and the likeliest from another pass.
 
@@ -35,7 +35,11 @@ def choose_pairs(
 
     @functools.lru_cache(_KEPT)
     def probed(index: int) -> np.ndarray:
-        return shot(index).keypoints.descriptors[: _PROBED * density(shot(index).camera)].copy()
+        return (
+            features(index)
+            .keypoints.descriptors[: _PROBED * density(features(index).camera)]
+            .copy()
+        )
 
     words, chosen = _bags_of_words(probed, count), set()
     tree = None if positions is None else KDTree(positions[:, :2])

@@ -11,7 +11,7 @@ from cbir_nav.features.matching import match
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.equations import regions
 from cbir_nav.mapping.colmap import relative_pose
-from cbir_nav.mapping.shots import Shot
+from cbir_nav.mapping.extraction import PictureFeatures
 from cbir_nav.mapping.workspace import Arrays
 
 _FEWEST_MATCHES, _LEAST_SHARE = 15, 0.15
@@ -37,8 +37,8 @@ class Pair:
 class PairTask:
     """Two pictures' features, and the pose between them if that is known."""
 
-    first: Shot
-    second: Shot
+    first: PictureFeatures
+    second: PictureFeatures
     second_from_first: Pose | None
 
 
@@ -62,8 +62,8 @@ def match_pair(task: PairTask) -> Arrays:
     if kept.sum() < max(_FEWEST_MATCHES, _LEAST_SHARE * len(kept)):
         kept[:] = False
     matches = np.column_stack([found.query, found.train])[kept].astype(np.int32)
-    shots = zip((task.first, task.second), matches.T, strict=True)
-    widespread = all(_regions_filled(shot, own) >= _FEWEST_REGIONS for shot, own in shots)
+    sides = zip((task.first, task.second), matches.T, strict=True)
+    widespread = all(_regions_filled(features, own) >= _FEWEST_REGIONS for features, own in sides)
     arrays = {"matches": matches, "costs": found.cost[kept].astype(np.float32)}
     return {**arrays, **vars(pose or Pose()), "widespread": np.array([widespread])}
 
@@ -74,8 +74,10 @@ def pair_from(first: int, second: int, arrays: Arrays) -> Pair:
     return Pair(first, second, arrays["matches"], arrays["costs"], pose, bool(widespread))
 
 
-def _regions_filled(shot: Shot, keypoints: np.ndarray) -> int:
-    own = regions(shot.keypoints.pixels[keypoints], shot.camera, _REGIONS * density(shot.camera))
+def _regions_filled(features: PictureFeatures, keypoints: np.ndarray) -> int:
+    own = regions(
+        features.keypoints.pixels[keypoints], features.camera, _REGIONS * density(features.camera)
+    )
     return int(np.count_nonzero(np.bincount(own) > 1))
 
 

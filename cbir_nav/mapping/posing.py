@@ -28,9 +28,9 @@ _SAME_FRAME_M = 0.1
 
 @dataclass(eq=False)
 class Posed:
-    """Poses in the map's frame and lenses at the working size, for the pictures of the pieces."""
+    """Poses in the map's frame and lenses at the working size, for the pictures of the submaps."""
 
-    pieces: list[Placed]
+    submaps: list[Placed]
     poses: dict[int, Pose]
     cameras: dict[int, Camera]
     pairs: list[Pair]
@@ -42,15 +42,15 @@ class Posed:
 def as_known(
     survey: Survey, poses: dict[int, Pose], anchors: Anchors | None, sigma_m: float
 ) -> Posed:
-    """One piece, with the poses exactly as given. It joins a map only if that agrees with them."""
+    """One submap, with the poses exactly as given. It joins a map only if that agrees with them."""
     pairs = survey.match(survey.cameras, poses)
     pictures = np.unique([(pair.first, pair.second) for pair in pairs]).astype(int)
-    piece = Placed(pictures, Accuracy(sigma_m), ["the given poses"])
+    submap = Placed(pictures, Accuracy(sigma_m), ["the given poses"])
     found = anchors.poses.items() if anchors else ()
     offsets = [math.dist(pose.translation, poses[i].translation) for i, pose in found]
     if offsets and np.median(offsets) < _SAME_FRAME_M:
-        piece.correction = Similarity(Pose())
-    return Posed([piece], poses, dict(enumerate(survey.cameras)), pairs)
+        submap.correction = Similarity(Pose())
+    return Posed([submap], poses, dict(enumerate(survey.cameras)), pairs)
 
 
 def as_recovered(survey: Survey, cameras: Sequence[Camera], evidence: Evidence) -> Posed:
@@ -82,7 +82,7 @@ def add_anchored(posed: Posed, survey: Survey, anchors: Anchors) -> None:
         cameras = [posed.cameras.get(i, stated) for i, stated in enumerate(survey.cameras)]
         posed.pairs += survey.match(cameras, {i: posed.poses[i] for i in left})
         held = Similarity(Pose())
-        posed.pieces.append(Placed(np.array(left), Accuracy(0), ["the earlier map"], held))
+        posed.submaps.append(Placed(np.array(left), Accuracy(0), ["the earlier map"], held))
 
 
 def _placed(structure: Structure, evidence: Evidence, *, rigid: bool) -> Posed:
@@ -90,7 +90,7 @@ def _placed(structure: Structure, evidence: Evidence, *, rigid: bool) -> Posed:
     models = list(track(structure.models, "Placing the poses"))
     placement = place(bundle, models, evidence, rigid=rigid)
     lenses = [lens.camera if rigid else lens.measured() for lens in bundle.lenses]
-    pictures = [i for piece in placement.placed for i in piece.pictures.tolist()]
+    pictures = [i for submap in placement.placed for i in submap.pictures.tolist()]
     poses = {i: bundle.pose(i) for i in pictures}
     cameras = {i: lenses[bundle.lens_of[i]] for i in pictures}
     found = structure.pairs, placement.refused, structure.loops

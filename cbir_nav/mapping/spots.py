@@ -121,7 +121,7 @@ class _Sight:
         position = self.around.at(peak.range_m)
         if isinstance(miss_m := self._round_trip_m(peak), str):
             return miss_m
-        misfit_m = self._map.pieces[self.picture.piece].misfit_m
+        misfit_m = self._map.submaps[self.picture.submap].misfit_m
         sigma_m = math.hypot(peak.sigma_m, miss_m / 2, misfit_m)
         confirming = tuple(view.name for view in peak.confirming)
         return _unless_vague(Spot(position, sigma_m, peak.range_m, confirming))
@@ -227,8 +227,8 @@ class _Sight:
 
 def _from_two(first: _Sight, second: _Sight) -> Spot | str:
     """Where two lines of sight meet, which must agree with what each picture finds alone."""
-    if first.picture.piece != second.picture.piece:
-        return "they are in different pieces of the map"
+    if first.picture.submap != second.picture.submap:
+        return "they are in different submaps"
     if (crossing := _crossing(first, second)) is None:
         return "their lines of sight do not meet"
     alone = [spot for spot in (first.locate(), second.locate()) if isinstance(spot, Spot)]

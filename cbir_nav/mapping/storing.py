@@ -1,4 +1,4 @@
-"""From posed pictures to a map's contents: their points, looks, pieces and lenses."""
+"""From posed pictures to a map's contents: their points, descriptors, submaps and lenses."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from cbir_nav.mapping.sfm.structure import within
 from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Part, Survey
 from cbir_nav.mapping.tiles import cut_tiles
-from cbir_nav.store.map_records import MapPicture, MapPiece
+from cbir_nav.store.map_records import MapPicture, Submap
 from cbir_nav.store.map_writer import MapWriter
 
 _FEWEST_POINTS = 10
@@ -29,47 +29,47 @@ def store(
     summary: BuildSummary,
     joined: Joined | None,
 ) -> None:
-    """Write every piece. One that is anchored becomes part of the piece that it has `joined`."""
-    parts = {part: piece for piece in posed.pieces for part in _parts(posed, piece)}
+    """Write every submap. One that is anchored becomes part of the submap that it has `joined`."""
+    parts = {part: submap for submap in posed.submaps for part in _parts(posed, submap)}
     misfits = dict(zip(parts, survey.triangulate(list(parts)), strict=True))
     survey.describe_places(list(parts))
     walks = walks + writer.reserve_walks(int(walks.max()) + 1)
-    for piece in posed.pieces:
-        own = [part for part in parts if parts[part] is piece]
+    for submap in posed.submaps:
+        own = [part for part in parts if parts[part] is submap]
         if not len(misfits_m := np.concatenate([[], *(misfits[part] for part in own)])):
             continue  # Not one of its pictures has points enough to be resected.
-        if joined and piece.correction:
-            number, record = joined.number, joined.piece
+        if joined and submap.correction:
+            number, record = joined.number, joined.submap
         else:
-            record = _record(piece, float(np.median(misfits_m)), on_earth=writer.on_earth)
-            number = writer.add_piece(record)
-        summary.count_piece(record, piece.by)
+            record = _record(submap, float(np.median(misfits_m)), on_earth=writer.on_earth)
+            number = writer.add_submap(record)
+        summary.count_submap(record, submap.by)
         for part in own:
             _store_part(survey, part, number, walks, writer, summary)
-    summary.pieces = writer.piece_count
+    summary.pieces = writer.submap_count
 
 
-def _parts(posed: Posed, piece: Placed) -> Iterator[Part]:
-    pairs = within(posed.pairs, piece.pictures.tolist())
-    positions = {i: posed.poses[i].translation for i in piece.pictures.tolist()}
+def _parts(posed: Posed, submap: Placed) -> Iterator[Part]:
+    pairs = within(posed.pairs, submap.pictures.tolist())
+    positions = {i: posed.poses[i].translation for i in submap.pictures.tolist()}
     for tile in cut_tiles(positions, [(pair.first, pair.second) for pair in pairs]):
         poses = {i: posed.poses[i] for i in tile.members}
         cameras = {i: posed.cameras[i] for i in tile.members}
         yield Part(poses, cameras, tile.own, within(pairs, tile.members))
 
 
-def _record(piece: Placed, misfit_m: float, *, on_earth: bool) -> MapPiece:
-    accuracy = piece.accuracy
+def _record(submap: Placed, misfit_m: float, *, on_earth: bool) -> Submap:
+    accuracy = submap.accuracy
     if not on_earth:
-        return MapPiece(math.inf, misfit_m, accuracy.scale_sigma)
+        return Submap(math.inf, misfit_m, accuracy.scale_sigma)
     errors = accuracy.scale_sigma, accuracy.heading_sigma_deg
-    return MapPiece(accuracy.earth_sigma_m, misfit_m, *errors)
+    return Submap(accuracy.earth_sigma_m, misfit_m, *errors)
 
 
 def _store_part(
     survey: Survey,
     part: Part,
-    piece: int,
+    submap: int,
     walks: np.ndarray,
     writer: MapWriter,
     summary: BuildSummary,
@@ -83,7 +83,9 @@ def _store_part(
         if is_stated and part.cameras[index] != survey.cameras[index]:
             writer.add_lens(picture.camera, camera)
         path = None if survey.folder in picture.path.parents else picture.path
-        where = part.poses[index], picture.stamp, piece
+        where = part.poses[index], picture.stamp, submap
         record = MapPicture(picture.name, path, camera, *where, walk=int(walks[index]))
-        writer.add_picture(record, points, survey.thumbnail(index), survey.looks(index))
+        writer.add_picture(
+            record, points, survey.thumbnail(index), survey.global_descriptors(index)
+        )
         summary.count(picture.name, len(points))

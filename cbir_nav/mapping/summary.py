@@ -10,7 +10,7 @@ from typing import Any
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.sources.pictures.finding import Skipped
 from cbir_nav.store.map import Map
-from cbir_nav.store.map_records import MapPiece
+from cbir_nav.store.map_records import Submap
 
 THIN_POINTS = 100
 """With fewer points than this, a picture seldom gives a fix."""
@@ -21,7 +21,7 @@ _VAGUE_SCALE = 0.1
 
 @dataclass
 class BuildSummary:
-    """The errors are the worst piece's: see `MapPiece`. `notes` say what the build found out."""
+    """The errors are the worst submap's: see `Submap`. `notes` say what the build found out."""
 
     path: Path
     used: list[str] = field(default_factory=list)
@@ -29,17 +29,18 @@ class BuildSummary:
     thin: list[str] = field(default_factory=list)
     points: int = 0
     pieces: int = 0
+    """The number of submaps, under its name in the JSON."""
     earth_sigma_m: float = 0.0
     scale_sigma: float = 0.0
     heading_sigma_deg: float = 0.0
     placed_by: str = ""
     notes: list[str] = field(default_factory=list)
 
-    def count_piece(self, piece: MapPiece, placed_by: list[str]) -> None:
-        """Take in a piece that pictures went into. The largest comes first."""
-        self.earth_sigma_m = max(self.earth_sigma_m, piece.earth_sigma_m)
-        self.scale_sigma = max(self.scale_sigma, piece.scale_sigma or 0)
-        self.heading_sigma_deg = max(self.heading_sigma_deg, piece.heading_sigma_deg or 0)
+    def count_submap(self, submap: Submap, placed_by: list[str]) -> None:
+        """Take in a submap that pictures went into. The largest comes first."""
+        self.earth_sigma_m = max(self.earth_sigma_m, submap.earth_sigma_m)
+        self.scale_sigma = max(self.scale_sigma, submap.scale_sigma or 0)
+        self.heading_sigma_deg = max(self.heading_sigma_deg, submap.heading_sigma_deg or 0)
         self.placed_by = self.placed_by or " and ".join(placed_by)
 
     def count(self, name: str, points: int) -> None:
@@ -63,7 +64,7 @@ class BuildSummary:
             lines.append("For truer lengths, give --camera-height or map a longer walk")
         if self.pieces > 1:
             lines.append(
-                f"{self.pieces} pieces could not be joined by sight: each is placed on its own"
+                f"{self.pieces} submaps could not be joined by sight: each is placed on its own"
             )
         if self.thin:
             lines.append(f"Thin coverage, where more pictures would help: {some_of(self.thin)}")
@@ -107,10 +108,10 @@ class MapInfo:
                 (opened.bounds[1] - opened.bounds[0]).round(1).tolist(),
                 len(pictures),
                 sum(picture.point_count for picture in pictures),
-                len(opened.pieces),
+                len(opened.submaps),
                 opened.earth_sigma_m,
-                _worst([piece.scale_sigma for piece in opened.pieces]),
-                _worst([piece.heading_sigma_deg for piece in opened.pieces]),
+                _worst([submap.scale_sigma for submap in opened.submaps]),
+                _worst([submap.heading_sigma_deg for submap in opened.submaps]),
                 [picture.name for picture in pictures if picture.point_count < THIN_POINTS],
                 [landmark.name for landmark in opened.landmarks()],
                 [walked.name for walked in opened.paths()],
@@ -123,8 +124,8 @@ class MapInfo:
         size_kb = self.path.stat().st_size / 1000 / self.pictures
         lines = [
             f"{self.path}: map format {self.format}, {self.features} keypoints",
-            f"{self.pictures} pictures in {self.pieces} piece(s), {self.points} point descriptors, "
-            f"{size_kb:.0f} kB a picture",
+            f"{self.pictures} pictures in {self.pieces} submap(s), "
+            f"{self.points} point descriptors, {size_kb:.0f} kB a picture",
             "Origin {:.7f}, {:.7f}, {:.1f} m; ".format(*self.origin)
             + "{:g} m east to west, {:g} m north to south".format(*self.extent_m)
             if self.origin

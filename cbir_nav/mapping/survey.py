@@ -12,20 +12,20 @@ import numpy as np
 from cbir_nav.features.keypoints import DESCRIPTOR_BYTES
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.mapping.extraction import PictureFeatures, describe_place, extract_features
 from cbir_nav.mapping.pairing import choose_pairs
 from cbir_nav.mapping.pairs import Pair, PairTask, match_pair, pair_from
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.tracks import AllKeypoints
-from cbir_nav.mapping.shots import Shot, look, shoot
 from cbir_nav.mapping.triangulation import TriangulationTask, triangulate
 from cbir_nav.mapping.workspace import Workspace, from_records, key_of
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures.finding import Picture
+from cbir_nav.store.checksums import pack
 from cbir_nav.store.map_records import MapPoints
-from cbir_nav.store.sealing import pack
 
-_SHOTS_KEPT = 200
+_FEATURES_KEPT = 200
 _SAME_VIEW_M, _SAME_VIEW_COSINE = 3.0, 0.94
 
 
@@ -57,13 +57,13 @@ class Survey:
         self._keys: list[str] = []
         self._chosen: list[tuple[int, int]] = []
         self._points: dict[Part, str] = {}
-        self._looks: dict[int, str] = {}
-        self.shot = functools.lru_cache(_SHOTS_KEPT)(self._shot)
+        self._descriptor_keys: dict[int, str] = {}
+        self.features = functools.lru_cache(_FEATURES_KEPT)(self._features)
         self._find_keypoints(pictures)
 
     def choose_pairs(self, positions: np.ndarray | None) -> None:
         """Decide which pictures `match` compares, given rough positions (n, 3) if there are any."""
-        self._chosen = choose_pairs(self.shot, len(self.pictures), positions)
+        self._chosen = choose_pairs(self.features, len(self.pictures), positions)
 
     def match(self, cameras: Sequence[Camera], poses: dict[int, Pose] | None = None) -> list[Pair]:
         """The chosen pairs that share a view, under those lenses. With `poses`, only theirs."""
@@ -84,7 +84,7 @@ class Survey:
 
     def bundle(self, cameras: Sequence[Camera]) -> Bundle:
         """Every picture's keypoints, ready to be posed under those lenses."""
-        keypoints = (self.shot(index).keypoints for index in range(len(self.pictures)))
+        keypoints = (self.features(index).keypoints for index in range(len(self.pictures)))
         return Bundle(AllKeypoints.of([(k.pixels.copy(), k.sigmas) for k in keypoints]), cameras)
 
     def triangulate(self, parts: list[Part]) -> list[np.ndarray]:
@@ -110,13 +110,16 @@ class Survey:
             for index in part.wanted:
                 if not any(_same_view(part.poses[index], other) for other in kept):
                     kept.append(part.poses[index])
-                    self._looks[index] = key_of("look", self._keys[index])
-        tasks = {k: functools.partial(_absolute, self.pictures[i]) for i, k in self._looks.items()}
-        self._workspace.run(look, tasks, "Describing places")
+                    self._descriptor_keys[index] = key_of("global descriptors", self._keys[index])
+        tasks = {
+            k: functools.partial(_absolute, self.pictures[i])
+            for i, k in self._descriptor_keys.items()
+        }
+        self._workspace.run(describe_place, tasks, "Describing places")
 
-    def looks(self, index: int) -> bytes:
-        key = self._looks.get(index)
-        return self._workspace[key]["looks"].tobytes() if key else b""
+    def global_descriptors(self, index: int) -> bytes:
+        key = self._descriptor_keys.get(index)
+        return self._workspace[key]["descriptors"].tobytes() if key else b""
 
     def thumbnail(self, index: int) -> bytes:
         return self._workspace[self._keys[index]]["thumbnail"].tobytes()
@@ -130,40 +133,44 @@ class Survey:
             file, view = picture.path.stat(), (picture.camera.size, sphere)
             identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, view
             options = settings.features, settings.mask_movers, settings.anonymize
-            keys.append(key_of("shot", identity, *options))
+            keys.append(key_of("features", identity, *options))
         tasks = {
-            key: functools.partial(self._shot_task, picture)
+            key: functools.partial(self._extraction_task, picture)
             for key, picture in zip(keys, pictures, strict=True)
         }
-        self._workspace.run(shoot, tasks, "Finding keypoints")
+        self._workspace.run(extract_features, tasks, "Finding keypoints")
         for picture, key in zip(pictures, keys, strict=True):
             if "records" in (arrays := self._workspace[key]):
                 self.unreadable.append(Skipped(picture.name, *from_records(arrays)))
             else:
                 self.pictures.append(picture)
                 self._keys.append(key)
-                shot = self.shot(len(self._keys) - 1)
-                self.cameras.append(shot.camera)
-                self.edges.append(shot.uprights.copy())
+                features = self.features(len(self._keys) - 1)
+                self.cameras.append(features.camera)
+                self.edges.append(features.uprights.copy())
 
-    def _shot(self, index: int) -> Shot:
+    def _features(self, index: int) -> PictureFeatures:
         camera = self.pictures[index].camera
         assert camera is not None
-        return Shot.from_arrays(camera, self._workspace[self._keys[index]])
+        return PictureFeatures.from_arrays(camera, self._workspace[self._keys[index]])
 
-    def _shot_task(self, picture: Picture) -> tuple[Picture, MapSettings]:
+    def _extraction_task(self, picture: Picture) -> tuple[Picture, MapSettings]:
         return _absolute(picture), self._settings
 
     def _pair_task(
         self, first: int, second: int, cameras: Sequence[Camera], known: Pose | None
     ) -> PairTask:
-        shots = (replace(self.shot(index), camera=cameras[index]) for index in (first, second))
-        return PairTask(next(shots), next(shots), known)
+        features = (
+            replace(self.features(index), camera=cameras[index]) for index in (first, second)
+        )
+        return PairTask(next(features), next(features), known)
 
     def _point_task(self, part: Part) -> TriangulationTask:
-        shots = {i: replace(self.shot(i), camera=part.cameras[i]) for i in sorted(part.poses)}
+        features = {
+            i: replace(self.features(i), camera=part.cameras[i]) for i in sorted(part.poses)
+        }
         limit = self._settings.points_per_picture
-        return TriangulationTask(shots, part.pairs, part.poses, part.wanted, limit)
+        return TriangulationTask(features, part.pairs, part.poses, part.wanted, limit)
 
 
 def _absolute(picture: Picture) -> Picture:

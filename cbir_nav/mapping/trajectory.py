@@ -24,12 +24,12 @@ _SLOWED_S = 60.0  # A vehicle that slows for a corner is still on the road.
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One pose of a trajectory. `stamp` is in seconds; `piece` is the map's, where it is known."""
+    """One pose of a trajectory. `stamp` is in seconds; `submap` is the map's, where it is known."""
 
     name: str
     map_from_camera: Pose
     stamp: float | None
-    piece: int | None = None
+    submap: int | None = None
 
 
 class Trajectory:
@@ -50,8 +50,8 @@ class Trajectory:
         longest_m = np.clip(_LONG_STEP * _median(self._lengths_m), _SHORT_M, _LONGEST_M)
         reasons = {}
         for k, (before, after) in enumerate(itertools.pairwise(self.samples)):
-            if before.piece != after.piece:
-                reasons[k] = "they are in different pieces of the map"
+            if before.submap != after.submap:
+                reasons[k] = "they are in different submaps"
             elif self._intervals_s[k] < 0:
                 reasons[k] = "the time runs backwards"
             elif self._paused[k]:

@@ -10,10 +10,10 @@ import numpy as np
 from cbir_nav.features.keypoints import density, spread_order
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.jit import compiled
-from cbir_nav.localization.resection import Sightings, refine
+from cbir_nav.localization.resection import Correspondences, refine
+from cbir_nav.mapping.extraction import PictureFeatures
 from cbir_nav.mapping.pairs import Pair
 from cbir_nav.mapping.sfm.tracks import link_tracks
-from cbir_nav.mapping.shots import Shot
 from cbir_nav.mapping.workspace import Arrays
 from cbir_nav.store.map_records import MapPoints
 
@@ -27,7 +27,7 @@ _NEAREST_M = 0.3
 class TriangulationTask:
     """Matched pictures whose poses are known, and those among them whose points are wanted."""
 
-    shots: dict[int, Shot]
+    features_by_index: dict[int, PictureFeatures]
     pairs: list[Pair]
     poses: dict[int, Pose]
     wanted: list[int]
@@ -46,12 +46,12 @@ class Lines:
 
 def triangulate(task: TriangulationTask) -> Arrays:
     """Each wanted picture's points as stored bytes, under its index; and `misfits` in metres."""
-    shots = task.shots
-    counts = [len(shot.keypoints) for shot in shots.values()]
-    starts = dict(zip(shots, np.cumsum([0, *counts]).tolist(), strict=False))
-    tracks = link_tracks(task.pairs, starts, np.repeat(np.arange(len(shots)), counts))
+    features_by_index = task.features_by_index
+    counts = [len(features.keypoints) for features in features_by_index.values()]
+    starts = dict(zip(features_by_index, np.cumsum([0, *counts]).tolist(), strict=False))
+    tracks = link_tracks(task.pairs, starts, np.repeat(np.arange(len(features_by_index)), counts))
     used = np.flatnonzero(np.bincount(tracks)[tracks] > 1)
-    owners = np.repeat(list(shots), counts)[used]
+    owners = np.repeat(list(features_by_index), counts)[used]
     keypoints = used - np.repeat(list(starts.values()), counts)[used]
     lines = _lines(task, owners, keypoints, np.unique(tracks[used], return_inverse=True)[1])
     positions, covariances, fits = intersect(lines)
@@ -63,19 +63,21 @@ def triangulate(task: TriangulationTask) -> Arrays:
     views = np.bincount(lines.points, fits, len(positions))
     stored, result, misfits = np.zeros(len(positions)), {}, []
     for index in task.wanted:
-        shot, pose = shots[index], task.poses[index]
+        features, pose = features_by_index[index], task.poses[index]
         seen = np.flatnonzero((owners == index) & fits & (views[lines.points] > 1))
         # Points that many pictures recognise are best; ones that others already hold add least.
         point = lines.points[seen]
         worth = np.minimum(views[point] - 1, 6) / np.sqrt(vagueness[seen]) / (1 + stored[point])
-        shape = shot.camera.height, shot.camera.width
-        best = spread_order(shot.keypoints.pixels[keypoints[seen]], worth**3, shape)
-        seen = seen[best[: task.points_per_picture * density(shot.camera)]]
-        point, own = lines.points[seen], shot.keypoints[keypoints[seen]]
+        shape = features.camera.height, features.camera.width
+        best = spread_order(features.keypoints.pixels[keypoints[seen]], worth**3, shape)
+        seen = seen[best[: task.points_per_picture * density(features.camera)]]
+        point, own = lines.points[seen], features.keypoints[keypoints[seen]]
         stored[point] += 1
         points = MapPoints(positions[point], axes[point, :, 2], sigmas[point], own.descriptors)
         result[str(index)] = np.frombuffer(points.to_bytes(), np.uint8)
-        if found := refine(Sightings(own.pixels, own.sigmas, points), shot.camera, pose, 2.0):
+        if found := refine(
+            Correspondences(own.pixels, own.sigmas, points), features.camera, pose, 2.0
+        ):
             misfits.append(math.dist(found.map_from_camera.translation[:2], pose.translation[:2]))
     return {**result, "misfits": np.array(misfits)}
 
@@ -151,10 +153,10 @@ def _lines(
 ) -> Lines:
     origins, directions = np.empty((2, len(owners), 3))
     sigmas = np.empty(len(owners))
-    for index, shot in task.shots.items():
+    for index, features in task.features_by_index.items():
         own, pose = owners == index, task.poses[index]
-        seen = shot.keypoints[keypoints[own]]
+        seen = features.keypoints[keypoints[own]]
         origins[own] = pose.translation
-        directions[own] = shot.camera.rays(seen.pixels) @ pose.rotation.T
-        sigmas[own] = seen.sigmas / shot.camera.focal
+        directions[own] = features.camera.rays(seen.pixels) @ pose.rotation.T
+        sigmas[own] = seen.sigmas / features.camera.focal
     return Lines(origins, directions, sigmas, points)

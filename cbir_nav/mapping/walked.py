@@ -33,7 +33,7 @@ def of_pictures(opened: Map, first: str | None, last: str | None) -> list[Stretc
     """The map's pictures from `first` to `last`, walk by walk in the order that they were taken."""
     walks = defaultdict(list)
     for picture in sorted(opened.pictures(), key=lambda p: (p.stamp or 0.0, natural_key(p.name))):
-        sample = Sample(picture.name, picture.map_from_camera, picture.stamp, picture.piece)
+        sample = Sample(picture.name, picture.map_from_camera, picture.stamp, picture.submap)
         walks[picture.walk, _source(picture)].append(sample)
     names = [sample.name for samples in walks.values() for sample in samples]
     start = names.index(opened.picture_named(first).name) if first else 0
@@ -67,7 +67,7 @@ def of_poses(opened: Map, file: Path) -> list[Stretch]:
 def walked_lines(
     opened: Map, stretches: Sequence[Stretch], others: Sequence[WalkPath]
 ) -> list[np.ndarray]:
-    """The unbroken lines (n, 3), kept apart from those of `others` that are in another piece.
+    """The unbroken lines (n, 3), kept apart from those of `others` that are in another submap.
 
     Each break is logged. Raises if any sample was taken from a vehicle.
     """
@@ -75,16 +75,16 @@ def walked_lines(
         _refuse_vehicle(*stretch)
     if any(np.isnan(trajectory.stamps[wanted]).any() for trajectory, wanted in stretches):
         _log.warning("With no times, it cannot be checked that this way was taken on foot")
-    piece_at = {p.map_from_camera.translation.tobytes(): p.piece for p in opened.pictures()}
-    laid = [(piece_at.get(path.points[0].tobytes()), path.points) for path in others]
+    submap_at = {p.map_from_camera.translation.tobytes(): p.submap for p in opened.pictures()}
+    laid = [(submap_at.get(path.points[0].tobytes()), path.points) for path in others]
     for number, (trajectory, wanted) in enumerate(stretches):
         if number:
             _log.warning("A new path at %s: it is another walk", trajectory.samples[wanted[0]].name)
         for part in _parts(trajectory, wanted, trajectory.breaks()):
-            piece = trajectory.samples[part[0]].piece
-            foreign = [line for own, line in laid if own != piece and None not in (own, piece)]
+            submap = trajectory.samples[part[0]].submap
+            foreign = [line for own, line in laid if own != submap and None not in (own, submap)]
             for clear in _parts(trajectory, part, _touching(trajectory, part, foreign)):
-                laid.append((piece, trajectory.points[clear]))
+                laid.append((submap, trajectory.points[clear]))
     return [line for _, line in laid[len(others) :]]
 
 
@@ -123,16 +123,16 @@ def _parts(trajectory: Trajectory, wanted: range, breaks: dict[int, str]) -> Ite
 
 
 def _touching(trajectory: Trajectory, part: range, lines: list[np.ndarray]) -> dict[int, str]:
-    """The steps that come near those lines of other pieces.
+    """The steps that come near those lines of other submaps.
 
-    Only GPS relates two pieces, so where their paths meet in the map, a road may lie between.
+    Only GPS relates two submaps, so where their paths meet in the map, a road may lie between.
     """
     if not lines:
         return {}
     tree = KDTree(np.concatenate([_filled(line) for line in lines]))
     steps = {k: _filled(trajectory.points[k : k + 2]) for k in part[:-1]}
     near = (k for k, points in steps.items() if tree.query(points)[0].min() < _CLEAR_M)
-    return dict.fromkeys(near, "it would meet a path in another piece of the map")
+    return dict.fromkeys(near, "it would meet a path in another submap")
 
 
 def _filled(line: np.ndarray) -> np.ndarray:

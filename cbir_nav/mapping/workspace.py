@@ -15,7 +15,7 @@ from safetensors import numpy as safetensors
 
 from cbir_nav import __version__
 from cbir_nav.errors import CbirNavError
-from cbir_nav.store.sealing import pack, unpack
+from cbir_nav.store.checksums import pack, unpack
 from cbir_nav.workers import Workers
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.store.sealing import seal, unseal
+from cbir_nav.store.checksums import checked, with_checksum
 
 ROW = np.dtype([("picture", "<i8"), ("latitude", "<f8"), ("longitude", "<f8")])
 """Which picture a row is, and where it was taken: NaN if that is not known."""
@@ -37,12 +37,12 @@ class Stored:
 
 
 def bytes_record(content: bytes, *key: object) -> bytes:
-    return content + seal(_spelled(key) + content)[-4:]
+    return content + with_checksum(_spelled(key) + content)[-4:]
 
 
 def bytes_of(record: bytes, *key: object) -> bytes:
     """Raises ValueError or TypeError, unless the record is whole and was stored under this key."""
-    unseal(_spelled(key) + record)
+    checked(_spelled(key) + record)
     return record[:-4]
 
 

@@ -15,9 +15,9 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.store.checksums import camera_from, checked, unpack
 from cbir_nav.store.database import Database, Format
-from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath
-from cbir_nav.store.sealing import camera_from, unpack, unseal
+from cbir_nav.store.map_records import MapPicture, MapPoints, Submap, WalkPath
 from cbir_nav.store.surroundings import Landmark
 
 T = TypeVar("T")
@@ -52,8 +52,8 @@ class Map(Database):
         self.frame_id: str = self.header.get("frame_id", str(origin))  # Format 1 has none.
         self.features: str = self.header["features"]
         self.picture_count: int = self.header["picture_count"]
-        self.pieces = [MapPiece(**piece) for piece in self.header["pieces"]]
-        self.earth_sigma_m = max(piece.earth_sigma_m for piece in self.pieces)
+        self.submaps = [Submap(**submap) for submap in self.header["pieces"]]
+        self.earth_sigma_m = max(submap.earth_sigma_m for submap in self.submaps)
         self.bounds = np.array(self.header["bounds"])
         self.lenses: dict[Camera, Camera] = {
             camera_from(stated): camera_from(found) for stated, found in self.header["lenses"]
@@ -74,7 +74,7 @@ class Map(Database):
             raise self._damaged(verdict)
         for picture_id in range(1, self.picture_count + 1):
             self.picture(picture_id), self.points(picture_id), self.thumbnail(picture_id)
-        self.landmarks(), self.paths(), sum(1 for _ in self.all_looks())
+        self.landmarks(), self.paths(), sum(1 for _ in self.all_global_descriptors())
 
     def ids_near(self, xy: ArrayLike, radius_m: float, limit: int = -1) -> list[int]:
         """The pictures taken within a radius, nearest first. Ids run from 1 to `picture_count`."""
@@ -114,17 +114,17 @@ class Map(Database):
 
     def thumbnail(self, picture_id: int) -> bytes:
         """A small JPEG of the picture."""
-        return self._one("SELECT jpeg FROM thumbnails WHERE id = ?", (picture_id,), unseal)
+        return self._one("SELECT jpeg FROM thumbnails WHERE id = ?", (picture_id,), checked)
 
-    def looks(self, picture_id: int) -> bytes:
+    def global_descriptors(self, picture_id: int) -> bytes:
         """The global descriptors of a picture that `all_global_descriptors` lists."""
-        return self._one("SELECT rows FROM looks WHERE id = ?", (picture_id,), unseal)
+        return self._one("SELECT rows FROM looks WHERE id = ?", (picture_id,), checked)
 
-    def all_looks(self) -> Iterator[tuple[int, bytes]]:
+    def all_global_descriptors(self) -> Iterator[tuple[int, bytes]]:
         """The id and the global descriptors of each picture that has any."""
         query = "SELECT id, rows FROM looks WHERE id > ? AND id <= ?"
         for start in range(0, self.picture_count, 1000):
-            yield from self._all(query, (start, start + 1000), lambda n, rows: (n, unseal(rows)))
+            yield from self._all(query, (start, start + 1000), lambda n, rows: (n, checked(rows)))
 
     def load_near(self, xy: ArrayLike) -> None:
         """Read what a camera there will soon need. What was used longest ago is forgotten."""
@@ -154,16 +154,17 @@ class Map(Database):
         return self._one(query, (picture_id,), self._to_picture)
 
     def _points(self, picture_id: int) -> MapPoints:
-        def decode(sealed: bytes) -> MapPoints:
-            return MapPoints.from_bytes(unseal(sealed), self.header["descriptor_bytes"])
+        def decode(stored: bytes) -> MapPoints:
+            return MapPoints.from_bytes(checked(stored), self.header["descriptor_bytes"])
 
         return self._one("SELECT rows FROM points WHERE id = ?", (picture_id,), decode)
 
-    def _to_picture(self, picture_id: int, sealed: bytes) -> MapPicture:
-        fields = unpack(sealed)
+    def _to_picture(self, picture_id: int, stored: bytes) -> MapPicture:
+        fields = unpack(stored)
         fields["path"] = fields["path"] and Path(os.path.normpath(self._folder / fields["path"]))
         fields["camera"] = camera_from(fields["camera"])
         fields["map_from_camera"] = Pose.from_quaternion(*fields["map_from_camera"])
+        fields["submap"] = fields.pop("piece")
         return MapPicture(**{**fields, "id": picture_id})
 
     def _all(self, query: str, arguments: Any, decode: Callable[..., T]) -> list[T]:

@@ -27,7 +27,7 @@ class MapPicture:
     camera: Camera
     map_from_camera: Pose
     stamp: float | None = None
-    piece: int = 0
+    submap: int = 0
     """Its submap. Matches relate the pictures within one; only GPS relates two."""
     point_count: int = 0
     id: int = 0
@@ -36,7 +36,7 @@ class MapPicture:
 
 
 @dataclass(frozen=True)
-class MapPiece:
+class Submap:
     """A set of pictures that matches connect, and the errors of its placement."""
 
     earth_sigma_m: float

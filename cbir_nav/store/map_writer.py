@@ -23,9 +23,9 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.outputs import Kind, writing
+from cbir_nav.store.checksums import camera_from, pack, unpack, with_checksum
 from cbir_nav.store.map import FORMAT, Map, is_map
-from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints, WalkPath
-from cbir_nav.store.sealing import camera_from, pack, seal, unpack
+from cbir_nav.store.map_records import MapPicture, MapPoints, Submap, WalkPath
 from cbir_nav.store.surroundings import Landmark, NameInUseError, checked_name, name_key
 
 _PLACES = ("landmark", "path")
@@ -50,20 +50,24 @@ class MapWriter:
         self._database, self._header, self._folder = database, header, folder
 
     def add_picture(
-        self, picture: MapPicture, points: MapPoints, thumbnail: bytes, looks: bytes = b""
+        self,
+        picture: MapPicture,
+        points: MapPoints,
+        thumbnail: bytes,
+        global_descriptors: bytes = b"",
     ) -> None:
         run = self._database.execute
         number = self._header["picture_count"] = self._header["picture_count"] + 1
         self._put(dataclasses.replace(picture, id=number), points, "INSERT")
-        run("INSERT INTO thumbnails VALUES (?, ?)", (number, seal(thumbnail)))
-        if looks:
-            run("INSERT INTO looks VALUES (?, ?)", (number, seal(looks)))
+        run("INSERT INTO thumbnails VALUES (?, ?)", (number, with_checksum(thumbnail)))
+        if global_descriptors:
+            run("INSERT INTO looks VALUES (?, ?)", (number, with_checksum(global_descriptors)))
 
     def set_thumbnail(self, picture_id: int, thumbnail: bytes) -> None:
         """Replace a stored picture's JPEG, leaving no trace of the old one in the file."""
         self._database.execute("PRAGMA secure_delete = ON")
         query = "UPDATE thumbnails SET jpeg = ? WHERE id = ?"
-        self._database.execute(query, (seal(thumbnail), picture_id))
+        self._database.execute(query, (with_checksum(thumbnail), picture_id))
 
     def move_picture(self, picture: MapPicture, map_from_camera: Pose, points: MapPoints) -> None:
         """Give a stored picture another pose and points. This changes the map's `frame_id`."""
@@ -74,10 +78,11 @@ class MapWriter:
         header, run, number = self._header, self._database.execute, picture.id
         # Relative, so that a map moves with its pictures and does not name its maker's home.
         path = picture.path and Path(os.path.relpath(picture.path.resolve(), self._folder))
-        record = dataclasses.replace(picture, path=path, point_count=len(points))
+        record = vars(picture) | {"path": path, "point_count": len(points)}
+        record["piece"] = record.pop("submap")
         x, y = picture.map_from_camera.translation[:2].tolist()
         run(f"{verb} INTO pictures VALUES (?, ?, ?)", (number, picture.name, pack(record)))
-        run(f"{verb} INTO points VALUES (?, ?)", (number, seal(points.to_bytes())))
+        run(f"{verb} INTO points VALUES (?, ?)", (number, with_checksum(points.to_bytes())))
         run(f"{verb} INTO places VALUES (?, ?, ?, ?, ?)", (number, x, x, y, y))
         corners = np.array([*header["bounds"], (x, y)])
         header["bounds"] = [corners.min(0), corners.max(0)]
@@ -94,16 +99,16 @@ class MapWriter:
         return first
 
     @property
-    def piece_count(self) -> int:
+    def submap_count(self) -> int:
         return len(self._header["pieces"])
 
-    def add_piece(self, piece: MapPiece) -> int:
-        """Begin a piece, and give its number."""
-        self._header["pieces"].append(piece)
-        return self.piece_count - 1
+    def add_submap(self, submap: Submap) -> int:
+        """Begin a submap, and give its number."""
+        self._header["pieces"].append(submap)
+        return self.submap_count - 1
 
-    def set_piece(self, number: int, piece: MapPiece) -> None:
-        self._header["pieces"][number] = piece
+    def set_submap(self, number: int, submap: Submap) -> None:
+        self._header["pieces"][number] = submap
 
     def add_lens(self, stated: Camera, found: Camera) -> None:
         """Remember what a stated lens turned out to be, unless the map knows already."""

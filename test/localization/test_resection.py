@@ -10,7 +10,7 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.consensus import resect
 from cbir_nav.localization.intrinsics import CORRECTIONS, Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
-from cbir_nav.localization.resection import Sightings, refine
+from cbir_nav.localization.resection import Correspondences, refine
 from cbir_nav.localization.self_calibration import SelfCalibration
 from cbir_nav.store.map_records import MapPoints
 
@@ -33,13 +33,13 @@ def scene(camera, seed, wrong_share=0.4, count=150):
     pixels[wrong] = rng.uniform(0.15, 0.85, (wrong.sum(), 2)) * camera.size
     axes, sigmas = np.tile((0.0, 0, 1), (count, 1)), np.full((count, 2), 1e-4)
     points = MapPoints(positions, axes, sigmas, np.zeros((count, 32), np.uint8))
-    return pose, Sightings(pixels, np.full(count, 0.5), points)
+    return pose, Correspondences(pixels, np.full(count, 0.5), points)
 
 
 @given(st.sampled_from(LENSES), st.integers(0, 10_000))
 def test_the_pose_is_found_under_every_lens_despite_wrong_matches(camera, seed):
-    pose, sightings = scene(camera, seed)
-    error = pose.inverse() @ resect(sightings, Intrinsics(camera)).map_from_camera
+    pose, correspondences = scene(camera, seed)
+    error = pose.inverse() @ resect(correspondences, Intrinsics(camera)).map_from_camera
     assert np.linalg.norm(error.translation) < 0.05
     assert error.angle < 0.005
 
@@ -47,8 +47,8 @@ def test_the_pose_is_found_under_every_lens_despite_wrong_matches(camera, seed):
 def test_the_covariance_covers_the_error_and_is_not_idle():
     squares = []
     for seed in range(100):
-        pose, sightings = scene(LENSES[0], seed)
-        found = resect(sightings, Intrinsics(LENSES[0]))
+        pose, correspondences = scene(LENSES[0], seed)
+        found = resect(correspondences, Intrinsics(LENSES[0]))
         error = found.map_from_camera.translation - pose.translation
         squares.append(error @ np.linalg.solve(found.covariance[:3, :3], error))
     assert np.mean(np.array(squares) < 7.81) >= 0.95
@@ -61,30 +61,30 @@ def test_random_matches_support_no_pose():
         assert found is None or len(found.inliers) < 10
 
 
-def solved(sightings, stated):
+def solved(correspondences, stated):
     return SelfCalibration(LensBelief.prior(stated)).resect(
-        sightings, Intrinsics(stated), None, [0.0]
+        correspondences, Intrinsics(stated), None, [0.0]
     )
 
 
 @pytest.mark.parametrize("camera", LENSES[:4])
 def test_a_wrong_focal_length_is_corrected_under_every_lens(camera):
-    pose, sightings = scene(camera, 1)
+    pose, correspondences = scene(camera, 1)
     stated = replace(camera, fx=1.1 * camera.fx, fy=1.1 * camera.fy)
-    found = solved(sightings, stated)
+    found = solved(correspondences, stated)
     assert found.camera.focal == pytest.approx(camera.focal, rel=0.005)
     assert np.linalg.norm(found.map_from_camera.translation - pose.translation) < 0.05
-    assert refine(sightings, stated, pose, 30.0).camera == stated
+    assert refine(correspondences, stated, pose, 30.0).camera == stated
 
 
 @pytest.mark.parametrize("strays", [0, 2])
 def test_a_flat_wall_leaves_zoom_and_distance_open_whatever_a_few_false_points_say(strays):
     camera = LENSES[0]
-    pose, sightings = scene(camera, 2, wrong_share=0)
-    seen = pose.inverse().apply(sightings.points.positions)
+    pose, correspondences = scene(camera, 2, wrong_share=0)
+    seen = pose.inverse().apply(correspondences.points.positions)
     depths_m = np.where(np.arange(len(seen)) < strays, 6.0, 10.0)[:, None]
-    points = replace(sightings.points, positions=pose.apply(seen / seen[:, 2:] * depths_m))
-    found = solved(replace(sightings, points=points), camera)
+    points = replace(correspondences.points, positions=pose.apply(seen / seen[:, 2:] * depths_m))
+    found = solved(replace(correspondences, points=points), camera)
     assert found.sigma_m > 0.25 > 5 * found.fit_sigma_m
     assert not found.corrected
     known = LensBelief.prior(camera).given(np.zeros(CORRECTIONS), 1e-6 * np.eye(CORRECTIONS))

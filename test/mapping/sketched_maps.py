@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cbir_nav.simulation.street import CAMERA, STREET_FRAME, camera_pose
-from cbir_nav.store.map_records import MapPicture, MapPiece, MapPoints
+from cbir_nav.store.map_records import MapPicture, MapPoints, Submap
 from cbir_nav.store.map_writer import create_map, edit_map
 
 START = 1_780_000_000.25
@@ -33,7 +33,7 @@ def sketch(path, *lines, frame=STREET_FRAME):
     nothing = MapPoints.from_bytes(b"", 32)
     with create_map(path, frame, "fast") as writer:
         for _ in range(2):
-            writer.add_piece(MapPiece(3.0 if frame else math.inf))
+            writer.add_submap(Submap(3.0 if frame else math.inf))
         for number, fields in enumerate(picture for part in lines for picture in part):
             name = fields.get("name", f"{number}.jpg")
             file = fields["path"] and path.parent / fields["path"] / name
@@ -44,6 +44,6 @@ def sketch(path, *lines, frame=STREET_FRAME):
 
 def take_off_the_earth(path):
     with edit_map(path) as (opened, writer):
-        pieces = [MapPiece(math.inf, piece.misfit_m) for piece in opened.pieces]
-        writer._header.update(origin=None, pieces=pieces)
+        submaps = [Submap(math.inf, submap.misfit_m) for submap in opened.submaps]
+        writer._header.update(origin=None, pieces=submaps)
     return path

@@ -98,7 +98,7 @@ def test_two_walks_that_a_lookalike_joins_are_split_by_their_fixes():
     structure = scene.recover(walks=walks)
     assert len(structure.models) == 1
     placed = scene.place(structure, fixes, walks).placed
-    assert sorted(piece.pictures.tolist() for piece in placed) == [[*range(20)], [*range(20, 40)]]
+    assert sorted(submap.pictures.tolist() for submap in placed) == [[*range(20)], [*range(20, 40)]]
     assert np.abs(structure.bundle.centres - fixes)[:, :2].max() < 2
 
 
@@ -118,7 +118,7 @@ def test_a_weak_link_is_not_believed_to_make_the_walk_leap(matches, with_gps, si
     ]
     fixes = scene.truth if with_gps else None
     placement = scene.place(scene.recover(), fixes, height_m=1.5)
-    assert [len(piece.pictures) for piece in placement.placed] == sizes
+    assert [len(submap.pictures) for submap in placement.placed] == sizes
 
 
 def test_a_log_that_is_minutes_off_and_fits_in_part_is_refused():

@@ -33,8 +33,8 @@ def poses_file(folder, pictures):
 
 @pytest.mark.parametrize(
     "second",
-    [{"at_s": 600}, {"walk": 1}, {"piece": 1}, {"folder": "other"}, {"step_m": 1}],
-    ids=["time", "walk", "piece", "folder", "length"],
+    [{"at_s": 600}, {"walk": 1}, {"submap": 1}, {"folder": "other"}, {"step_m": 1}],
+    ids=["time", "walk", "submap", "folder", "length"],
 )
 def test_each_kind_of_break_is_enough(tmp_path, second):
     steps = {"step_m": second.get("step_m", 5)}
@@ -85,9 +85,9 @@ def test_two_recordings_of_one_time_are_not_mixed(tmp_path):
 
 
 @pytest.mark.parametrize("apart", [False, True])
-def test_paths_of_two_pieces_never_meet(tmp_path, apart):
+def test_paths_of_two_submaps_never_meet(tmp_path, apart):
     """GPS has laid the far sidewalk across the near one."""
-    far = line((40, 6), (0, -6), at_s=900, piece=1)
+    far = line((40, 6), (0, -6), at_s=900, submap=1)
     path = sketch(tmp_path / "m", line(WEST, (40, 0)), far)
     if apart:
         mark_walked(path, "Near", last="20.jpg")

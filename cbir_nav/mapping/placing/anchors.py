@@ -27,15 +27,15 @@ _SIGMAS = np.array([0.1] * 3 + [math.radians(0.6)] * 3)  # Wide, so their noise 
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """Poses in one piece of a map, and how well that piece itself is placed."""
+    """Poses in one submap, and how well that submap itself is placed."""
 
     poses: dict[int, Pose]
     cameras: dict[int, Camera]
     """The lens that goes with each pose, at the working size."""
-    piece: int
+    submap: int
     centre: np.ndarray
     sigmas: np.ndarray
-    """Of the piece's shift, turn and logarithm of scale (7,) about its centre."""
+    """Of the submap's shift, turn and logarithm of scale (7,) about its centre."""
 
     def map_from_model(
         self, bundle: Bundle, pictures: np.ndarray, fixes: Fixes
@@ -67,7 +67,7 @@ class AnchorPrior(Prior):
 
     @property
     def correction(self) -> Similarity:
-        """From the earlier piece's frame to where all the evidence now puts it."""
+        """From the earlier submap's frame to where all the evidence now puts it."""
         return similarity_step(self.offsets, self._anchors.centre)
 
     def terms(self, bundle: Bundle, lenience: float) -> Terms:

@@ -9,7 +9,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
 from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
 from cbir_nav.sources.names import RowNames
-from cbir_nav.sources.positions.logs import NMEA_SENTENCE, Track, parse_gpx, parse_nmea
+from cbir_nav.sources.positions.logs import NMEA_SENTENCE, GpsTrack, parse_gpx, parse_nmea
 from cbir_nav.sources.text.documents import MAX_TEXT_BYTES, read_bytes
 from cbir_nav.sources.text.tables import read_table
 from cbir_nav.sources.text.values import format_time
@@ -101,11 +101,11 @@ def read_gps(path: Path) -> GpsLog:
     return log
 
 
-def read_tracks(path: Path) -> list[Track]:
+def read_tracks(path: Path) -> list[GpsTrack]:
     """The lines of positions in a GPX, NMEA or CSV file, which need no times."""
     tracks = _read_log(Path(path))
     if tracks is None:
-        tracks = [Track("", _read_csv(Path(path))[1])]
+        tracks = [GpsTrack("", _read_csv(Path(path))[1])]
     if not any(track.fixes for track in tracks):
         raise CbirNavError(f"{path} holds no track or route with a valid position")
     return [track for track in tracks if track.fixes]
@@ -114,7 +114,7 @@ def read_tracks(path: Path) -> list[Track]:
 _OTHER_ZONES = [hours for hours in range(-14, 15) if hours]
 
 
-def _read_log(path: Path) -> list[Track] | None:
+def _read_log(path: Path) -> list[GpsTrack] | None:
     data = read_bytes(path, MAX_TEXT_BYTES)
     if b"<gpx" in data[:4096] or path.suffix.lower() == ".gpx":
         return parse_gpx(data, path)

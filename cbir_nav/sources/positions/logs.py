@@ -25,14 +25,14 @@ _DAY_S = 86400
 
 
 @dataclass(frozen=True)
-class Track:
+class GpsTrack:
     """One unbroken line of a log. Its fixes may have no stamps."""
 
     name: str
     fixes: list[GpsFix]
 
 
-def parse_gpx(data: bytes, path: Path) -> list[Track]:
+def parse_gpx(data: bytes, path: Path) -> list[GpsTrack]:
     """The segments of the tracks, and the routes."""
     import gpxpy
 
@@ -47,10 +47,10 @@ def parse_gpx(data: bytes, path: Path) -> list[Track]:
         raise CbirNavError(f"{path} is not valid GPX: {error}") from error
     lines: list[tuple[str | None, Any]] = [(route.name, route.points) for route in gpx.routes]
     lines += [(track.name, segment.points) for track in gpx.tracks for segment in track.segments]
-    return [Track(name or "", list(_gpx_fixes(points))) for name, points in lines]
+    return [GpsTrack(name or "", list(_gpx_fixes(points))) for name, points in lines]
 
 
-def parse_nmea(data: bytes) -> list[Track]:
+def parse_nmea(data: bytes) -> list[GpsTrack]:
     """One fix an epoch, from GGA where there is one and else from RMC. Bad checksums are left."""
     epochs: list[tuple[float, GpsFix | None]] = []  # By seconds from the log's first midnight.
     midnights: list[tuple[int, float]] = []  # From which epoch on that midnight is which Unix time.
@@ -71,7 +71,7 @@ def parse_nmea(data: bytes) -> list[Track]:
         midnight = dated.get(index, midnight)
         if fix:
             fixes.append(replace(fix, stamp=None if midnight is None else midnight + seconds))
-    return [Track("", fixes)]
+    return [GpsTrack("", fixes)]
 
 
 def _gpx_fixes(points: Any) -> Iterator[GpsFix]:

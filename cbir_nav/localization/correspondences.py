@@ -11,7 +11,7 @@ from cbir_nav.store.map_records import MapPoints
 
 
 @dataclass(frozen=True, eq=False)
-class Sightings:
+class Correspondences:
     """2D-3D correspondences: pixels (n, 2), their sigmas (n,) in pixels, and n map points."""
 
     pixels: np.ndarray
@@ -21,5 +21,5 @@ class Sightings:
     def __len__(self) -> int:
         return len(self.pixels)
 
-    def __getitem__(self, which: Any) -> Sightings:
-        return Sightings(self.pixels[which], self.sigmas[which], self.points[which])
+    def __getitem__(self, which: Any) -> Correspondences:
+        return Correspondences(self.pixels[which], self.sigmas[which], self.points[which])

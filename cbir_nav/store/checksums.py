@@ -10,24 +10,24 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 
 
-def seal(data: bytes) -> bytes:
+def with_checksum(data: bytes) -> bytes:
     """Append a checksum. SQLite has none, and one changed digit could move a whole map."""
     return data + zlib.crc32(data).to_bytes(4, "little")
 
 
-def unseal(sealed: object) -> bytes:
-    if not isinstance(sealed, bytes) or seal(sealed[:-4]) != sealed:
+def checked(stored: object) -> bytes:
+    if not isinstance(stored, bytes) or with_checksum(stored[:-4]) != stored:
         raise ValueError("a record's checksum is wrong")
-    return sealed[:-4]
+    return stored[:-4]
 
 
 def pack(record: Any) -> bytes:
     """A dataclass or a dictionary as JSON with a checksum."""
-    return seal(json.dumps(record, default=_plain, separators=(",", ":")).encode())
+    return with_checksum(json.dumps(record, default=_plain, separators=(",", ":")).encode())
 
 
-def unpack(sealed: object) -> Any:
-    return json.loads(unseal(sealed))
+def unpack(stored: object) -> Any:
+    return json.loads(checked(stored))
 
 
 def camera_from(fields: dict[str, Any]) -> Camera:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cbir_nav.localization.consensus import resect
-from cbir_nav.localization.resection import Resection, Sightings
+from cbir_nav.localization.resection import Correspondences, Resection
 from cbir_nav.localization.settings import LocalizationSettings
 
 RIVAL_SHARE = 0.6
@@ -13,10 +13,10 @@ RIVAL_SHARE = 0.6
 
 _SMALLEST_SHARE = 0.08  # A poster or a screen that shows the place fills less.
 _SAME_PLACE_M = 1.0
-_RIVAL_SIGHTED = 0.3  # The ratio test hides most of a twin's points.
+_RIVAL_MATCHED = 0.3  # The ratio test hides most of a twin's points.
 
 
-def doubt(
+def rejection(
     resection: Resection, settings: LocalizationSettings, *, of_lens: bool = True
 ) -> str | None:
     """The reason to reject a pose, or None. Without `of_lens`, the lens's error is left out."""
@@ -34,13 +34,13 @@ def doubt(
     return None
 
 
-def rival(best: Resection, sightings: Sightings) -> Resection | None:
+def rival(best: Resection, correspondences: Correspondences) -> Resection | None:
     """A pose in another place with nearly as many inliers, which makes the picture ambiguous."""
-    others = sightings[~np.isin(sightings.points.keys, best.inliers.points.keys)]
-    fewest = _RIVAL_SIGHTED * len(best.inliers)
+    others = correspondences[~np.isin(correspondences.points.keys, best.inliers.points.keys)]
+    fewest = _RIVAL_MATCHED * len(best.inliers)
     if len(others) < fewest:
         return None
-    # Enough to draw, 99 times in 100, three sightings of a rival that has just the fewest.
+    # Enough to draw, 99 times in 100, three correspondences of a rival that has just the fewest.
     trials = min(100, math.ceil(4.6 * (len(others) / fewest) ** 3))
     second = resect(others, best.lens, trials, fewest, likely=False)
     return second if second and apart(best, second) else None

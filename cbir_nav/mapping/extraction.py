@@ -10,7 +10,7 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.localization.recall import looks_of
+from cbir_nav.localization.place_recognition import global_descriptors_of
 from cbir_nav.mapping.edges import find_edges
 from cbir_nav.mapping.masks import lasting
 from cbir_nav.mapping.settings import MapSettings
@@ -19,12 +19,12 @@ from cbir_nav.mapping.workspace import Arrays, to_records
 from cbir_nav.sources.pictures.finding import Picture, Skipped
 
 _KEYPOINTS = 3000
-_LOOK_SIDE = 400
+_DESCRIBED_SIDE = 400
 _BAND = math.radians(32)  # About a panorama's horizon. Below is its carrier; above, mostly sky.
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class PictureFeatures:
     """One picture's keypoints and edges, with its lens at the working size."""
 
     camera: Camera
@@ -33,13 +33,13 @@ class Shot:
     """Edges that may be vertical, as `find_edges` gives them."""
 
     @classmethod
-    def from_arrays(cls, camera: Camera, arrays: Arrays) -> Shot:
+    def from_arrays(cls, camera: Camera, arrays: Arrays) -> PictureFeatures:
         keypoints = Keypoints(arrays["pixels"], arrays["scales"], arrays["descriptors"])
         working = camera.resized(*arrays["size"].tolist())
         return cls(working, keypoints, arrays["uprights"])
 
 
-def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
+def extract_features(task: tuple[Picture, MapSettings]) -> Arrays:
     """The arrays of a `PictureFeatures` and the thumbnail, or a record of why it is unreadable."""
     picture, settings = task
     assert picture.camera is not None
@@ -61,8 +61,8 @@ def shoot(task: tuple[Picture, MapSettings]) -> Arrays:
     return {**arrays, **vars(keypoints), "thumbnail": np.frombuffer(thumbnail, np.uint8)}
 
 
-def look(picture: Picture) -> Arrays:
+def describe_place(picture: Picture) -> Arrays:
     """The global descriptors of a picture that `extract_features` could read."""
     assert picture.camera is not None
-    frame = picture.load(grey=True, max_side=_LOOK_SIDE * density(picture.camera))
-    return {"looks": looks_of(frame.grey, picture.camera.resized(*frame.size))}
+    frame = picture.load(grey=True, max_side=_DESCRIBED_SIDE * density(picture.camera))
+    return {"descriptors": global_descriptors_of(frame.grey, picture.camera.resized(*frame.size))}

@@ -14,7 +14,7 @@ from cbir_nav.features.matching import match, match_near
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
-from cbir_nav.localization.resection import Resection, Sightings
+from cbir_nav.localization.resection import Correspondences, Resection
 from cbir_nav.sources.images import shrink
 from cbir_nav.store.map_records import MapPoints
 
@@ -22,7 +22,7 @@ _NEAR_PX, _FARTHEST_PX = 2.5, 20.0
 _LEAST_SHIFT_M = 0.1
 
 
-class View:
+class QueryImage:
     """A frame at the working size. Keypoints are found only if they are asked for."""
 
     def __init__(
@@ -51,7 +51,7 @@ class View:
         least, most = np.linalg.eigvalsh(steps @ steps.T) + 1
         return math.sqrt(most / least)
 
-    def mirrored(self) -> View:
+    def mirrored(self) -> QueryImage:
         """The frame as a mirror would show it."""
         other, camera = copy.copy(self), self.camera
         other.detection = self.detection.mirrored()
@@ -68,7 +68,7 @@ class View:
         return self.detection.describe(slice(count * density(self.camera)), roll_deg)
 
 
-def sight_anywhere(keypoints: Keypoints, pictures: list[MapPoints]) -> Sightings:
+def match_unguided(keypoints: Keypoints, pictures: list[MapPoints]) -> Correspondences:
     """Match against each picture's points with no pose prior, most confident first."""
     found = [match(keypoints.descriptors, points.descriptors, 0.85) for points in pictures]
     points = MapPoints.join([seen[m.train] for seen, m in zip(pictures, found, strict=True)])
@@ -77,15 +77,17 @@ def sight_anywhere(keypoints: Keypoints, pictures: list[MapPoints]) -> Sightings
     # A keypoint keeps every point that it matches: if they differ, the place may have a twin.
     pairs = points.keys[order] ^ query[order].astype(np.uint64)
     order = order[np.sort(np.unique(pairs, return_index=True)[1])]
-    return Sightings(keypoints.pixels[query[order]], keypoints.sigmas[query[order]], points[order])
+    return Correspondences(
+        keypoints.pixels[query[order]], keypoints.sigmas[query[order]], points[order]
+    )
 
 
-def sight_predicted(
-    view: View, points: MapPoints, known: Resection, count: int, roll_deg: float
-) -> tuple[Sightings, np.ndarray]:
+def match_guided(
+    view: QueryImage, points: MapPoints, known: Resection, count: int, roll_deg: float
+) -> tuple[Correspondences, np.ndarray]:
     """Guided matching: match each point near its projection, among the best `count` keypoints.
 
-    Also gives how far from its prediction each sighting was allowed to be. That is furthest for
+    Also gives how far from its prediction each match was allowed to be. That is furthest for
     near points, or else a pose that is a little off would find only the far ones that suit it.
     """
     camera, seen = known.camera, known.map_from_camera.inverse().apply(points.positions)
@@ -101,4 +103,4 @@ def sight_predicted(
     descriptors = points.descriptors[visible]
     found = match_near(keypoints.descriptors, keypoints.pixels, descriptors, predicted, radii_px)
     pixels, sigmas = keypoints.pixels[found.query], keypoints.sigmas[found.query]
-    return Sightings(pixels, sigmas, points[visible[found.train]]), radii_px[found.train]
+    return Correspondences(pixels, sigmas, points[visible[found.train]]), radii_px[found.train]

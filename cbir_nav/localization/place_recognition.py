@@ -13,10 +13,10 @@ from cbir_nav.features import place
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.views import ordinary_views
 from cbir_nav.localization.candidates import VIEW_RANGE_M, Area
-from cbir_nav.localization.view import View
+from cbir_nav.localization.query_image import QueryImage
 from cbir_nav.store.map import Map
 
-LOOK_BYTES = place.EMBEDDING_SIZE + place.ROWS * place.COLUMNS * place.CELL_SIZE // 8
+DESCRIPTOR_BYTES = place.EMBEDDING_SIZE + place.ROWS * place.COLUMNS * place.CELL_SIZE // 8
 
 _SHORTLIST = 40
 _CHUNK = 2048
@@ -39,32 +39,34 @@ def _load() -> place.PlaceEmbedder | None:
     try:
         return place.PlaceEmbedder(threads=1)
     except CbirNavError as error:
-        logging.getLogger("cbir_nav").warning("Places are not recognised by look: %s", error)
+        logging.getLogger("cbir_nav").warning(
+            "Places are not recognised by their appearance: %s", error
+        )
         return None
 
 
-def looks_of(grey: np.ndarray, camera: Camera) -> np.ndarray:
+def global_descriptors_of(grey: np.ndarray, camera: Camera) -> np.ndarray:
     """Global descriptors (views, `DESCRIPTOR_BYTES`) uint8: an embedding, then the grid's signs."""
     if (network := _embedder()) is None:
-        return np.empty((0, LOOK_BYTES), np.uint8)
+        return np.empty((0, DESCRIPTOR_BYTES), np.uint8)
     described = np.array([network.describe(view) for view, _, _ in ordinary_views(grey, camera)])
     embeddings, grids = np.hsplit(described, [place.EMBEDDING_SIZE])
     return np.hstack([embeddings.view(np.uint8), np.packbits(grids > 0, axis=1)])
 
 
-class Recall:
+class PlaceRecognizer:
     """Ranks the pictures of one map by their global descriptors' distance from a frame's."""
 
     def __init__(self, map_: Map) -> None:
         self._map = map_
         self._ranking = functools.lru_cache(1)(self._rank)
 
-    def candidates(self, view: View) -> list[int]:
+    def candidates(self, view: QueryImage) -> list[int]:
         """Ids of pictures round the best-ranked places. Empty with no descriptors or network."""
         spots = [self._position(picture) for picture in self._ranking(view)[0][: _SHORTLIST // 2]]
         return list({near for at in spots for near in self._map.ids_near(at, VIEW_RANGE_M, 4)})
 
-    def place(self, view: View) -> Area | None:
+    def place(self, view: QueryImage) -> Area | None:
         """A circle that holds every mapped place that the frame could be, if that is small."""
         pictures, distances = self._ranking(view)
         stands_out = len(pictures) and np.ptp(distances) >= _AS_ALIKE
@@ -81,13 +83,13 @@ class Recall:
     def _embeddings(self) -> tuple[np.ndarray, np.ndarray]:
         """Picture ids (n,) and int8 embeddings (n, `EMBEDDING_SIZE`), read at first use."""
         owners, rows = [], bytearray()
-        for picture_id, looks in self._map.all_looks():
-            for start in range(0, len(looks), LOOK_BYTES):
+        for picture_id, descriptors in self._map.all_global_descriptors():
+            for start in range(0, len(descriptors), DESCRIPTOR_BYTES):
                 owners.append(picture_id)
-                rows += looks[start : start + place.EMBEDDING_SIZE]
+                rows += descriptors[start : start + place.EMBEDDING_SIZE]
         return np.array(owners), np.frombuffer(rows, np.int8).reshape(-1, place.EMBEDDING_SIZE)
 
-    def _rank(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def _rank(self, view: QueryImage) -> tuple[np.ndarray, np.ndarray]:
         """The shortlist's picture ids (k,) and descriptor distances (k,), nearest first."""
         owners, embeddings = self._embeddings
         if not len(owners) or (network := _embedder()) is None:
@@ -101,6 +103,8 @@ class Recall:
         return pictures[order], distances[order]
 
     def _known(self, picture_id: int) -> np.ndarray:
-        looks = np.frombuffer(self._map.looks(int(picture_id)), np.uint8).reshape(-1, LOOK_BYTES)
-        embeddings, signs = np.hsplit(looks, [place.EMBEDDING_SIZE])
+        descriptors = np.frombuffer(
+            self._map.global_descriptors(int(picture_id)), np.uint8
+        ).reshape(-1, DESCRIPTOR_BYTES)
+        embeddings, signs = np.hsplit(descriptors, [place.EMBEDDING_SIZE])
         return np.hstack([embeddings.view(np.int8), 2 * np.unpackbits(signs, 1).view(np.int8) - 1])
