@@ -145,6 +145,6 @@ def real_tilts(model):
     )
     print(
         "\nThe walks have no true tilt: their lenses and mounts, and the robot's rate, are "
-        "guesses. The last two columns state a pitch 15° higher and 15° lower; the gap is to the first "
-        "run's pitch, in the frames where the tilt is not unknown."
+        "guesses. The last two columns state a pitch 15° higher and 15° lower; the gap is "
+        "to the first run's pitch, in the frames where the tilt is not unknown."
     )

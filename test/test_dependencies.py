@@ -79,7 +79,8 @@ def test_package_xml_has_each_library_or_says_that_pip_brings_it(declared):
 def test_each_ros_package_is_in_package_xml_and_in_the_extra_if_it_has_a_wheel(declared):
     used = {name.split(".")[0] for path in SOURCES for name in outside_imports(path)}
     for path in SOURCES:  # Message classes are also imported by their type's name.
-        used |= set(re.findall(r'"(\w+)/(?:msg|srv)/', path.read_text("utf-8")))
+        if "bags" not in path.parts:  # A bag is read with no ROS.
+            used |= set(re.findall(r'"(\w+)/(?:msg|srv)/', path.read_text("utf-8")))
     used = set(filter(ROS.fullmatch, used))
     assert {{"tf2_ros": "tf2_ros_py"}.get(name, name) for name in used} <= ROS_KEYS
     assert {canonical(f"ros-jazzy-{name}") for name in used - WITHOUT_WHEEL} <= declared["ros"]

@@ -92,10 +92,8 @@ GPS_STATUS = "std_msgs/Header header\nuint16 satellites_used\n" + "".join(
     for name in names.split()
 )
 NUMBERS = "latitude longitude altitude track speed climb pitch roll dip time gdop pdop hdop vdop "
-NUMBERS += (
-    "tdop err err_horz err_vert err_track err_speed err_climb err_time "
+NUMBERS += "tdop err err_horz err_vert err_track err_speed err_climb err_time "
 NUMBERS += "err_pitch err_roll err_dip"
-)
 GPS_FIX = "std_msgs/Header header\nGPSStatus status\n"
 GPS_FIX += "".join(f"float64 {name}\n" for name in NUMBERS.split())
 GPS_FIX += "float64[9] position_covariance\nuint8 position_covariance_type"

@@ -47,7 +47,7 @@ def video_frames(
         camera = camera if index else _camera(image, movie, settings)
         elapsed_s = index * movie.period_s if movie.is_lapse else pace * played_s
         stamp = start + elapsed_s
-        fix = log.at(stamp) if log else track and track.at(played_s)
+        fix = log.at(stamp) if log else track.at(played_s) if track else None
         pixels = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if grey else image
         fix = fix and (fix if log else replace(fix, stamp=stamp))
         yield Frame(pixels, camera, stamp, f"{label}-{index:06d}", fix, mount)
