@@ -38,9 +38,11 @@
   <test_depend>tf2_ros_py</test_depend>
 
   <!-- From pip, into the venv of docs/install.md, since rosdep has no key for Ubuntu's package or
-       that is too old: av backports.zstd huggingface_hub lz4 mcap msgspec numba onnx onnxruntime
-       opencv-contrib-python-headless pillow pillow-heif pynmeagps rosbags rosbags-image safetensors
-       simplejpeg threadpoolctl typer -->
+       that is too old: av backports.zstd clevercsv huggingface_hub lz4 mcap msgspec numba onnx
+       onnxruntime opencv-contrib-python-headless pillow pillow-heif pynmeagps rosbags rosbags-image
+       safetensors simplejpeg threadpoolctl typer -->
+  <exec_depend>python3-dateutil</exec_depend>
+  <exec_depend>python3-defusedxml</exec_depend>
   <exec_depend>python3-gpxpy</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

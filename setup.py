@@ -28,6 +28,8 @@ setup(
     install_requires=[
         "av>=14.2",
         "backports.zstd; python_version < '3.14'",
+        "clevercsv",
+        "defusedxml",
         "gpxpy",
         "huggingface_hub",
         "jinja2",
@@ -43,6 +45,7 @@ setup(
         "pillow-heif",
         "pynmeagps",
         "pyproj",
+        "python-dateutil",
         "pyyaml",
         "rich",
         "rosbags",
@@ -79,7 +82,7 @@ setup(
             "scikit-image",
             "scikit-learn",
         ],
-        "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
+        "lint": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-python-dateutil"],
     },
     entry_points={
         "console_scripts": [

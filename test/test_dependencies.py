@@ -12,6 +12,7 @@ DISTRIBUTIONS = {
     "PIL": "pillow",
     "backports": "backports-zstd",
     "cv2": "opencv-contrib-python-headless",
+    "dateutil": "python-dateutil",
     "piper": "piper-tts",
     "rosbags.image": "rosbags-image",
     "sklearn": "scikit-learn",

@@ -80,7 +80,7 @@ def walked(
 @app.command("import")
 def import_(
     map_file: MapFile,
-    file: Annotated[Path, typer.Argument(help="GeoJSON points and lines, or a GPX of paths.")],
+    file: Annotated[Path, typer.Argument(help="Points and lines: GeoJSON, GPX or KML.")],
     replace: _Replace = False,
 ) -> None:
     """Add landmarks and paths that are known by latitude and longitude."""

@@ -66,6 +66,12 @@ class LocalFrame:
         return self._local_from_earth.rotation @ _enu_axes(point)
 
 
+def from_earth_centred(x: float, y: float, z: float) -> GeoPoint:
+    """From ECEF metres."""
+    longitude, latitude, altitude = _geocentric().transform(x, y, z, direction="INVERSE")
+    return GeoPoint(latitude, longitude, altitude)
+
+
 def is_position(latitude: float, longitude: float) -> bool:
     """False for NaN, for what is out of range, and for the 0, 0 that receivers give for no fix."""
     return abs(latitude) <= 90 and abs(longitude) <= 180 and bool(latitude or longitude)

@@ -17,7 +17,13 @@ from cbir_nav.sources.positions.gps import read_tracks
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import LONGEST_LEG_M, WalkPath
 from cbir_nav.store.map_writer import edit_map
-from cbir_nav.store.surroundings import Landmark, checked_name, name_key
+from cbir_nav.store.surroundings import (
+    LANDMARK_KINDS,
+    Landmark,
+    checked_label,
+    checked_name,
+    name_key,
+)
 
 _FARTHEST_M = 1000.0
 _UNMOVED_M = 0.02
@@ -30,7 +36,7 @@ _log = logging.getLogger("cbir_nav")
 def import_places(
     map_path: Path, file: Path, *, replace: bool = False
 ) -> list[Landmark | WalkPath]:
-    """Store GeoJSON's points and lines, or a GPS log's tracks: all of them, or none.
+    """Store GeoJSON's points and lines, or a GPS log's waypoints and tracks: all of them, or none.
 
     What the map already holds just so is left alone; to change anything else needs `replace`.
     Places count as not aligned with the map, unless they are its own, exported and not moved.
@@ -38,9 +44,7 @@ def import_places(
     if file.suffix.lower() in (".json", ".geojson"):
         features = read_features(file)
     else:
-        tracks = read_tracks(file)
-        features = [Feature(t.name, np.array([fix.point for fix in t.fixes])) for t in tracks]
-        features = [feature for feature in features if len(feature.points) > 1]
+        features = _logged_features(file)
     if not features:
         raise CbirNavError(f"{file} holds no point or line")
     with edit_map(map_path) as (opened, writer):
@@ -96,6 +100,23 @@ def mark_walked(
     if replace and (kept := [other for other in earlier if name_key(other) not in written]):
         _log.warning("Kept %s: use `map remove` if it is of the same way", ", ".join(kept))
     return paths
+
+
+def _logged_features(file: Path) -> list[Feature]:
+    features, nameless = [], 0
+    for track in read_tracks(file):
+        points = np.array([fix.point for fix in track.fixes])
+        if not track.is_waypoint:
+            features += [Feature(track.name, points)] if len(points) > 1 else []
+        elif not track.name.strip():
+            nameless += 1
+        else:
+            kind = "_".join(track.kind.lower().split())
+            name, kind = checked_label(track.name, kind if kind in LANDMARK_KINDS else "other")
+            features.append(Feature(name, points, kind, track.note.strip()))
+    if nameless:
+        _log.warning("%s: %d waypoint(s) with no name left out", file, nameless)
+    return features
 
 
 class _Ground:

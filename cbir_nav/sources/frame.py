@@ -25,6 +25,8 @@ class GpsFix:
     point: GeoPoint
     sigma_m: float = DEFAULT_GPS_SIGMA_M
     stamp: float | None = None
+    sea_level: bool = False
+    """The altitude is above sea level, or above something unstated, and not the ellipsoid."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,23 @@
-"""A GPS file (CSV, GPX or NMEA), and where it puts a picture."""
+"""A GPS file of any format, and where it puts a picture."""
 
 import bisect
 import math
+import re
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
-from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
+from cbir_nav.sources.frame import GpsFix
 from cbir_nav.sources.names import RowNames
+from cbir_nav.sources.positions.foreign import foreign_format
+from cbir_nav.sources.positions.gps_table import parse_table
+from cbir_nav.sources.positions.kml import kml_in_zip, parse_kml
 from cbir_nav.sources.positions.logs import NMEA_SENTENCE, Track, parse_gpx, parse_nmea
-from cbir_nav.sources.text.documents import MAX_TEXT_BYTES, read_bytes
-from cbir_nav.sources.text.tables import read_table
+from cbir_nav.sources.positions.rtklib import RTKLIB_HEADER, RTKLIB_ROW, parse_rtklib
+from cbir_nav.sources.positions.subtitles import parse_dated_subtitles
+from cbir_nav.sources.text.documents import MAX_TEXT_BYTES, open_file, read_bytes, read_text
 from cbir_nav.sources.text.values import format_time
 
 MAX_GAP_S = 60.0
@@ -84,13 +90,11 @@ class GpsLog:
 
 
 def read_gps(path: Path) -> GpsLog:
-    """A CSV, GPX or NMEA file, told apart by what it holds."""
-    path = Path(path)
-    tracks = _read_log(path)
-    if tracks is None:
-        images, fixes = _read_csv(path)
-    else:
-        images, fixes = [], [fix for track in tracks for fix in track.fixes]
+    """A table, or a GPX, KML, NMEA, RTKLIB or subtitle file, told apart by what it holds."""
+    images, tracks = _read(path := Path(path))
+    fixes = [fix for track in tracks if not track.is_waypoint for fix in track.fixes]
+    if all(fix.stamp is None for fix in fixes):  # Then the track may be a row of dated points.
+        fixes += [fix for track in tracks if track.is_waypoint for fix in track.fixes]
     if not fixes:
         raise CbirNavError(f"{path} holds no valid position")
     log = GpsLog(fixes, images)
@@ -102,60 +106,64 @@ def read_gps(path: Path) -> GpsLog:
 
 
 def read_tracks(path: Path) -> list[Track]:
-    """The lines of positions in a GPX, NMEA or CSV file, which need no times."""
-    tracks = _read_log(Path(path))
-    if tracks is None:
-        tracks = [Track("", _read_csv(Path(path))[1])]
-    if not any(track.fixes for track in tracks):
-        raise CbirNavError(f"{path} holds no track or route with a valid position")
-    return [track for track in tracks if track.fixes]
+    """The lines and waypoints in any file that `read_gps` knows. They need no times."""
+    if not (tracks := [track for track in _read(Path(path))[1] if track.fixes]):
+        raise CbirNavError(f"{path} holds no track, route or waypoint with a valid position")
+    return tracks
 
 
 _OTHER_ZONES = [hours for hours in range(-14, 15) if hours]
 
 
-def _read_log(path: Path) -> list[Track] | None:
-    data = read_bytes(path, MAX_TEXT_BYTES)
-    if b"<gpx" in data[:4096] or path.suffix.lower() == ".gpx":
-        return parse_gpx(data, path)
-    if NMEA_SENTENCE.search(data) or path.suffix.lower() == ".nmea":
+def _read(path: Path) -> tuple[list[str], list[Track]]:
+    """The pictures that a table's rows name, and the tracks."""
+    with open_file(path, sys.maxsize) as file:
+        start, suffix = file.read(4096), path.suffix.lower()
+    foreign = foreign_format(start)
+    data = (
+        b""
+        if foreign and path.stat().st_size > MAX_TEXT_BYTES
+        else read_bytes(path, MAX_TEXT_BYTES)
+    )
+    if data.startswith(b"PK\x03\x04") and (document := kml_in_zip(data, path)):
+        return [], parse_kml(document, path)
+    if re.search(rb"<(\w+:)?kml\b", start) or (data and suffix == ".kml"):
+        return [], parse_kml(data, path)
+    if b"<gpx" in start or (suffix == ".gpx" and not foreign):
+        return [], parse_gpx(data, path)
+    # Before the foreign formats, since a receiver or a dash camera mixes NMEA into its own.
+    is_nmea = NMEA_SENTENCE.search(data) or (suffix == ".nmea" and not foreign)
+    if is_nmea and b"\nFix," not in data:  # GnssLogger's own fixes state their accuracy.
         tracks = parse_nmea(data)
         if not tracks[0].fixes:
             raise CbirNavError(f"{path} has no GGA or RMC sentence with a fix and a right checksum")
-        return tracks
-    return None
+        return [], tracks
+    if foreign:
+        raise CbirNavError(f"{path} is {foreign}")
+    images, fixes = _parse_text(read_text(path, data=data), path)
+    return images, [Track("", fixes)]
 
 
-def _read_csv(path: Path) -> tuple[list[str], list[GpsFix]]:
-    images, fixes = [], []
-    seen: dict[str, GpsFix] = {}
-    optional = ("image", "time", "altitude", "accuracy_m")
-    for row in read_table(path, ("latitude", "longitude"), optional):
-        if (point := row.point()) is None:
-            continue
-        image, accuracy_m = row.text("image"), row.metres("accuracy_m") or 0.0
-        fix = GpsFix(point, accuracy_m if accuracy_m > 0 else DEFAULT_GPS_SIGMA_M, row.time())
-        first = seen.setdefault(image, fix) if image else fix
-        if first is fix:
-            images.append(image)
-            fixes.append(fix)
-        elif first.point[:2] != point[:2]:
-            raise row.error(f"{image} already has another position")
-    return images, fixes
+def _parse_text(text: str, path: Path) -> tuple[list[str], list[GpsFix]]:
+    if path.suffix.lower() == ".srt" or re.match(r"\s*\d+\s+[\d:,.]+ --> ", text[:200]):
+        return [], parse_dated_subtitles(text, path)
+    if RTKLIB_HEADER.search(text[:65536]) or RTKLIB_ROW.match(text):
+        return [], parse_rtklib(text, path)
+    return parse_table(text, path)
 
 
 def _between(before: GpsFix, after: GpsFix, share: float, gap_s: float, stamp: float) -> GpsFix:
-    a, b = before.point, after.point
+    a, b, same_datum = before.point, after.point, before.sea_level == after.sea_level
     east = math.remainder(b.longitude - a.longitude, 360)  # The short way, over the antimeridian.
     point = GeoPoint(
         a.latitude + share * (b.latitude - a.latitude),
         math.remainder(a.longitude + share * east, 360),
-        a.altitude + share * (b.altitude - a.altitude),
+        a.altitude + share * (b.altitude - a.altitude) if same_datum else math.nan,
     )
     # A corner or a stop may hide between fixes: the likelier, the longer the gap.
     detour_m = distance_m(a, b) * share * (1 - share) * min(gap_s / 10, 1)
     sigma_m = before.sigma_m + share * (after.sigma_m - before.sigma_m)
-    return GpsFix(point, math.hypot(sigma_m, detour_m), stamp)
+    return GpsFix(point, math.hypot(sigma_m, detour_m), stamp, before.sea_level)
 
 
 def _oddness(offset_s: int) -> tuple[bool, int]:

@@ -11,9 +11,9 @@ from typing import Any
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint, is_position
 from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
-from cbir_nav.sources.text.documents import to_text
+from cbir_nav.sources.text.documents import read_text
 
-MAX_GPX_BYTES = 64_000_000
+MAX_XML_BYTES = 64_000_000
 
 # Anywhere in a line: loggers put their own stamps, or binary messages, round the sentences.
 NMEA_SENTENCE = re.compile(rb"\$[A-Z]{2}(?:GGA|RMC|ZDA),[ -#%-)+-~]{0,200}\*[0-9A-Fa-f]{2}")
@@ -26,19 +26,23 @@ _DAY_S = 86400
 
 @dataclass(frozen=True)
 class Track:
-    """One unbroken line of a log. Its fixes may have no stamps."""
+    """One unbroken line of a log, or a waypoint alone. Its fixes may have no stamps."""
 
     name: str
     fixes: list[GpsFix]
+    is_waypoint: bool = False
+    note: str = ""
+    kind: str = ""
+    """What a waypoint marks, in the file's own word."""
 
 
 def parse_gpx(data: bytes, path: Path) -> list[Track]:
-    """The segments of the tracks, and the routes."""
+    """The segments of the tracks, the routes and the waypoints."""
     import gpxpy
 
-    if len(data) > MAX_GPX_BYTES:
-        raise CbirNavError(f"{path} is larger than GPX's limit of {MAX_GPX_BYTES / 1e6:g} MB")
-    text = to_text(data, path).strip()
+    if len(data) > MAX_XML_BYTES:
+        raise CbirNavError(f"{path} is larger than GPX's limit of {MAX_XML_BYTES / 1e6:g} MB")
+    text = read_text(path, data=data).strip()
     if "<!ENTITY" in text:
         raise CbirNavError(f"{path} declares XML entities, which GPX does not use")
     try:
@@ -47,7 +51,11 @@ def parse_gpx(data: bytes, path: Path) -> list[Track]:
         raise CbirNavError(f"{path} is not valid GPX: {error}") from error
     lines: list[tuple[str | None, Any]] = [(route.name, route.points) for route in gpx.routes]
     lines += [(track.name, segment.points) for track in gpx.tracks for segment in track.segments]
-    return [Track(name or "", list(_gpx_fixes(points))) for name, points in lines]
+    tracks = [Track(name or "", list(_gpx_fixes(points))) for name, points in lines]
+    for mark in gpx.waypoints:
+        note, kind = mark.description or mark.comment or "", mark.type or mark.symbol or ""
+        tracks.append(Track(mark.name or "", list(_gpx_fixes([mark])), True, note, kind))
+    return tracks
 
 
 def parse_nmea(data: bytes) -> list[Track]:
@@ -83,6 +91,7 @@ def _gpx_fixes(points: Any) -> Iterator[GpsFix]:
                 GeoPoint(point.latitude, point.longitude, altitude),
                 _sigma_m(point.horizontal_dilution),
                 moment.timestamp() if moment else None,
+                sea_level=not _finite(point.geoid_height, 0.0),
             )
 
 
@@ -108,7 +117,9 @@ def _nmea_fix(sentence: Any) -> GpsFix | None:
         return None
     altitude = _finite(field("alt"), math.nan) + _finite(field("sep"), 0.0)
     sigma_m = _RTK_SIGMA_M.get(field("quality", 0)) or _sigma_m(field("HDOP"))
-    return GpsFix(GeoPoint(latitude, longitude, altitude), sigma_m)
+    # A receiver that has no geoid writes a separation of 0, or none.
+    sea_level = not _finite(field("sep"), 0.0)
+    return GpsFix(GeoPoint(latitude, longitude, altitude), sigma_m, sea_level=sea_level)
 
 
 def _nmea_date(sentence: Any) -> date | None:

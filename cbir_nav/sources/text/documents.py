@@ -2,8 +2,9 @@
 
 import json
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,19 +12,15 @@ import yaml
 
 from cbir_nav.errors import CbirNavError
 
-MAX_TEXT_BYTES = 256_000_000
-MAX_JSON_BYTES = 64_000_000
-MAX_YAML_BYTES = 1_000_000
-MAX_YAML_VALUES = 200_000
-MAX_DEPTH = 32
+MAX_TEXT_BYTES, MAX_JSON_BYTES, MAX_YAML_BYTES = 256_000_000, 64_000_000, 1_000_000
+MAX_YAML_VALUES, MAX_DEPTH = 200_000, 32
 
 
 @contextmanager
 def open_file(path: Path, limit: int) -> Iterator[BinaryIO]:
     """A regular file, if it has no more than `limit` bytes. A pipe or a device might never end."""
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG((status := path.stat()).st_mode):
             raise CbirNavError(f"cannot read {path}: it is not a file")
         if status.st_size > limit:
             raise CbirNavError(f"{path} is larger than the limit of {limit / 1e6:g} MB")
@@ -38,14 +35,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
         return file.read()
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A UTF-8 file, with or without a byte order mark."""
-    return to_text(read_bytes(path, limit), path)
-
-
-def to_text(data: bytes, path: Path) -> str:
-    """The text of bytes that were read from `path`."""
-    if not data:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES, data: bytes | None = None) -> str:
+    """A UTF-8 file, with or without a byte order mark. `data` is its bytes, if already read."""
+    if not (data := data or read_bytes(path, limit)):
         raise CbirNavError(f"{path} is empty")
     try:
         return data.decode("utf-8-sig")
@@ -54,12 +46,18 @@ def to_text(data: bytes, path: Path) -> str:
         raise CbirNavError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from error
 
 
-def read_document(path: Path) -> Any:
-    """The plain values in a .json or .geojson file, or in a YAML file of any other name."""
+def read_document(path: Path, text: str = "") -> Any:
+    """The plain values of a .json or .geojson file, or else of YAML. `text` stands in for it."""
     is_json = path.suffix.lower() in (".json", ".geojson")
-    text = read_text(path, MAX_JSON_BYTES if is_json else MAX_YAML_BYTES)
+    text = text or read_text(path, MAX_JSON_BYTES if is_json else MAX_YAML_BYTES)
     try:
-        return _parse_json(text) if is_json else _parse_yaml(text)
+        if is_json:
+            return _within_limits(json.loads(text), MAX_JSON_BYTES)
+        root = _within_limits(yaml.compose(text, yaml.SafeLoader), MAX_YAML_VALUES)
+        return root and yaml.constructor.SafeConstructor().construct_document(root)
+    except RecursionError:
+        also = "" if is_json else f" or the limit of {MAX_YAML_VALUES} values"
+        raise CbirNavError(f"{path} is over the limit of {MAX_DEPTH} levels{also}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise CbirNavError(f"{path}{line}: not valid YAML: {error.problem}") from error
@@ -69,62 +67,23 @@ def read_document(path: Path) -> Any:
         raise CbirNavError(f"{path}: {' '.join(str(error).split())}") from error
 
 
-_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+def _within_limits(root: Any, values: int) -> Any:
+    """Walk a tree of JSON values or YAML nodes by levels, which counts aliases as written out."""
+    level = [root]
+    for _ in range(MAX_DEPTH):
+        level = list(islice(chain.from_iterable(map(_children, level)), values))
+        values -= len(level)
+    if level or not values:
+        raise RecursionError
+    return root
 
 
-def _parse_json(text: str) -> Any:
-    try:
-        document = json.loads(text)
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
-    level = [document]
-    for _ in range(MAX_DEPTH + 1):
-        groups = (item.values() if isinstance(item, dict) else item for item in _nested(level))
-        level = [item for group in groups for item in group]
-    if level:
-        raise ValueError(_TOO_DEEP)
-    return document
-
-
-def _nested(items: list[Any]) -> list[Any]:
-    return [item for item in items if isinstance(item, (dict, list))]
-
-
-class _Loader(yaml.SafeLoader):
-    """Counts values as if aliases were written out, and refuses a key that is given twice."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._depth = self._values = 0
-        self._sizes: dict[int, int] = {}
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        is_alias, before = self.check_event(yaml.AliasEvent), self._values
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise ValueError(_TOO_DEEP)
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        # An alias of no known size lies inside what it names, and so has no end.
-        self._values += self._sizes.get(id(node), MAX_YAML_VALUES) if is_alias else 1
-        if self._values > MAX_YAML_VALUES:
-            raise ValueError(f"more than the limit of {MAX_YAML_VALUES} values")
-        self._sizes[id(node)] = self._values - before
-        return node
-
-    def compose_mapping_node(self, anchor: Any) -> Any:
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
-            if key.value in seen:
-                problem = f"{key.value} is given twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(key.value)
-        return node
-
-
-_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)  # type: ignore[type-var]
-
-
-def _parse_yaml(text: str) -> Any:
-    # OpenCV begins its files with a directive that is not YAML.
-    return yaml.load(text.removeprefix("%YAML:1.0"), _Loader)
+def _children(item: Any) -> Iterable[Any]:
+    if isinstance(item, yaml.MappingNode):
+        keys: dict[str, yaml.Node] = {}
+        for key, _ in item.value:  # PyYAML would keep the last of the two, and say nothing.
+            if isinstance(key.value, str) and keys.setdefault(key.value, key) is not key:
+                raise yaml.MarkedYAMLError("", None, f"{key.value} is given twice", key.start_mark)
+        return chain.from_iterable(item.value)
+    item = item.value if isinstance(item, yaml.SequenceNode) else item
+    return item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
