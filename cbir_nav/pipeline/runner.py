@@ -21,6 +21,7 @@ from cbir_nav.sources.calibration import read_camera
 from cbir_nav.sources.sensors.assembler import FrameAssembler
 from cbir_nav.sources.sensors.rig import Rig
 from cbir_nav.sources.sensors.sensor_messages import frame_of
+from cbir_nav.sources.sensors.topic_names import is_rectified
 from cbir_nav.sources.sensors.video_messages import VideoDecoder
 from cbir_nav.threads import limit_threads, release_memory
 
@@ -45,16 +46,18 @@ class Runner(Generic[P]):
         publish: Callable[[Moment, Header], None],
         *,
         ground_frame: str,
-        rectified: bool,
+        image_topic: str,
         grey: bool,
     ) -> None:
         limit_threads(settings.threads)
         self.rig = Rig(settings.mount, settings.base_frame, settings.odom_frame)
-        self.assembler = FrameAssembler(self.rig, rectified=rectified, fov_deg=settings.fov_deg)
+        self.assembler = FrameAssembler(
+            self.rig, rectified=is_rectified(image_topic), fov_deg=settings.fov_deg
+        )
         self.upstream = Upstream(lock_step=settings.lock_step)
         self.part: P | None = None
         """None until it is loaded."""
-        self.topic = "image"
+        self.topic = image_topic
         """Where the pictures come from, for the diagnostics."""
         self._settings, self._monitor, self._load, self._publish = settings, monitor, load, publish
         # Grey is quicker to decode, but differs in its rounding from what a replay has.
@@ -138,7 +141,10 @@ class Runner(Generic[P]):
     def _try_to_load(self) -> bool:
         try:
             if self._settings.camera is not None:
-                self.assembler.camera = read_camera(Path(self._settings.camera).expanduser())
+                path, topic = Path(self._settings.camera).expanduser(), self.topic
+                self.assembler.camera = read_camera(
+                    path, rectified=is_rectified(topic), topic=topic
+                )
             self.part = self._load()
         except Exception as error:
             self._monitor.state("load", Fault.NOT_LOADED, self._monitor.explain(error))

@@ -18,7 +18,7 @@ from cbir_nav.pipeline.settings import CameraNodeSettings
 from cbir_nav.ros.filling import message_class
 from cbir_nav.ros.node import BaseNode
 from cbir_nav.ros.subscriptions import Source, quality
-from cbir_nav.sources.sensors.topic_names import TRANSPORTS, camera_info_topic, is_rectified
+from cbir_nav.sources.sensors.topic_names import TRANSPORTS, camera_info_topic
 
 HAS_TF = find_spec("tf2_msgs") is not None
 """pip's ROS wheels do not have it."""
@@ -42,7 +42,7 @@ class CameraNode(BaseNode, Generic[P]):
             self.load,
             self._publish,
             ground_frame=self.get_fully_qualified_name().lstrip("/") + "_ground",
-            rectified=is_rectified(self.resolve_topic_name("image")),
+            image_topic=self.resolve_topic_name("image"),
             grey=self.grey,
         )
         self.advertise({**topics, **report_topic(part)})

@@ -54,10 +54,12 @@ class _Player:
     ) -> None:
         self._bag, self._settings, self._grey = bag, settings, grey
         self._topics = choose_topics(bag, settings)
-        camera = read_camera(Path(settings.camera)) if settings.camera else None
+        topic, camera = self._topics.image, None
+        if settings.camera:
+            camera = read_camera(Path(settings.camera), rectified=is_rectified(topic), topic=topic)
         rig = Rig(mount, settings.base_frame or "base_link")
         self._assembler = FrameAssembler(
-            rig, camera, rectified=is_rectified(self._topics.image), fov_deg=settings.fov_deg
+            rig, camera, rectified=is_rectified(topic), fov_deg=settings.fov_deg
         )
         self._gps = read_gps(Path(settings.gps)) if settings.gps else None
         self._track = GpsLog(self._all_fixes()) if hindsight else None

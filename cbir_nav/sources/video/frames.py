@@ -90,7 +90,7 @@ def _camera(image: np.ndarray, movie: Movie, settings: InputSettings) -> Camera 
     if settings.fov_deg:
         return Camera.from_fov(*size, settings.fov_deg)
     if settings.camera:
-        return fit_camera(read_camera(Path(settings.camera)), size, movie.quarters)
+        return fit_camera(read_camera(Path(settings.camera), size=size), size, movie.quarters)
     may_be_sphere = settings.projection == "auto" and has_sphere_shape(size)
     if may_be_sphere and (
         movie.is_sphere or looks_like_sphere(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
