@@ -1,6 +1,8 @@
 """Giving each picture its lens, time and position, from its own tags and the user's files."""
 
 import bisect
+import logging
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,15 +12,19 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.sources.calibration import fit_camera, read_camera
 from cbir_nav.sources.images import Header, read_header, read_image
 from cbir_nav.sources.names import RowNames
-from cbir_nav.sources.pictures.exif import Exif
+from cbir_nav.sources.pictures.exif import Exif, exif_damage
 from cbir_nav.sources.pictures.finding import Picture, Skipped, find_pictures
 from cbir_nav.sources.pictures.spheres import SPHERE_TEST_SIDE, has_sphere_shape, looks_like_sphere
+from cbir_nav.sources.pictures.xmp import Xmp
 from cbir_nav.sources.positions.gps import read_gps
 from cbir_nav.sources.positions.poses import PoseRow, read_poses
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.sources.text.values import format_time
 
 _SAME_MOMENT_S = 0.02
+_MOST_NAMED = 5
+
+_log = logging.getLogger("cbir_nav")
 
 
 @dataclass
@@ -34,12 +40,18 @@ class Catalogue:
 
     def __init__(self, settings: InputSettings, poses: Path | None = None) -> None:
         self._settings, self._poses = settings, poses
-        self._camera = read_camera(Path(settings.camera)) if settings.camera else None
+        self._camera: Camera | None = None
+        self._damaged: list[str] = []
         self._misfit, self._fitted = "", False
 
     def describe(self, inputs: Sequence[Path]) -> list[Entry | Skipped]:
         """Every picture in order, or why it cannot be used."""
-        items = [self._entry(name, path) for name, path in find_pictures(inputs)]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")  # They are counted and named below.
+            items = [self._entry(name, path) for name, path in find_pictures(inputs)]
+        if count := len(self._damaged):
+            named = "; ".join(self._damaged[:_MOST_NAMED]) + "; …" * (count > _MOST_NAMED)
+            _log.warning("Some tags of %d picture(s) are damaged and unread: %s", count, named)
         if self._misfit and not self._fitted:
             raise CbirNavError(f"{self._settings.camera}: {self._misfit}")
         entries = [item for item in items if isinstance(item, Entry)]
@@ -52,7 +64,13 @@ class Catalogue:
     def _entry(self, name: str, path: Path) -> Entry | Skipped:
         try:
             header = read_header(path)
-            exif = Exif(header)
+            exif, damage = Exif(header, Xmp.beside(path)), exif_damage(path)
+        except CbirNavError as error:
+            return Skipped.because(name, error)
+        self._damaged += [f"{name} ({damage})"] if damage else []
+        if self._settings.camera and self._camera is None:
+            self._camera = read_camera(Path(self._settings.camera), size=header.size)
+        try:
             camera = self._lens(path, header, exif)
         except CbirNavError as error:
             return Skipped.because(name, error)

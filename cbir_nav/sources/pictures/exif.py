@@ -1,17 +1,21 @@
 """What EXIF and XMP say of a picture's place, time and lens. Zero and 0/0 mean "unknown"."""
 
 import math
-import re
+import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from PIL.ExifTags import GPS, Base
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.geometry.geodesy import GeoPoint, is_position
 from cbir_nav.sources.frame import DEFAULT_GPS_SIGMA_M, GpsFix
-from cbir_nav.sources.images import Header
+from cbir_nav.sources.images import MAX_PICTURE_BYTES, Header, open_picture
+from cbir_nav.sources.pictures.xmp import Xmp
+from cbir_nav.sources.text.documents import open_file
 from cbir_nav.sources.text.values import parse_time
 
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
@@ -22,27 +26,33 @@ _BEST_SIGMA_FROM_DOP_M = 5.0
 class Exif:
     """The tags of one picture."""
 
-    def __init__(self, header: Header) -> None:
-        self._size, self._xmp = header.size, header.xmp
-        self._photo, self._gps = header.photo, header.gps
+    def __init__(self, header: Header, sidecar: Xmp | None = None) -> None:
+        self._size, self._xmp, self._sidecar = header.size, Xmp(header.xmp), sidecar or Xmp(b"")
+        self._photo = self._xmp.photo_tags() | self._sidecar.photo_tags()
+        if Base.DateTimeOriginal in header.photo:  # XMP's zone goes only with XMP's own clock.
+            self._photo.pop(Base.OffsetTimeOriginal, None)
+        self._photo, self._gps = self._photo | header.photo, header.gps
 
     def fix(self) -> GpsFix | None:
-        """The position, if there is one. Raises if the tags leave it in doubt."""
-        latitude, longitude = (
-            _sexagesimal(self._gps.get(tag)) for tag in (GPS.GPSLatitude, GPS.GPSLongitude)
-        )
-        is_void = _text(self._gps.get(GPS.GPSStatus)) == "V"
-        if is_void or not math.isfinite(latitude + longitude) or latitude == longitude == 0:
+        """The position, if there is one. Raises if the tags leave it in doubt.
+
+        A sidecar is a later edit, so it comes before EXIF, and EXIF before the picture's own XMP.
+        """
+        if position := self._sidecar.position():
+            tags = self._sidecar.gps_tags()
+        else:
+            position, tags = self._position() or self._xmp.position(), self._xmp.gps_tags()
+            tags |= self._gps
+        if position is None or _text(tags.get(GPS.GPSStatus)) == "V":
             return None
-        latitude = self._signed(latitude, "latitude", GPS.GPSLatitudeRef, "NS")
-        longitude = self._signed(longitude, "longitude", GPS.GPSLongitudeRef, "EW")
-        if abs(latitude) > 90 or abs(longitude) > 180:
-            raise CbirNavError(f"its EXIF position {latitude:g}, {longitude:g} is out of range")
-        altitude = _number(self._gps.get(GPS.GPSAltitude))
+        if not is_position(*position):
+            raise CbirNavError("its EXIF position {:g}, {:g} is out of range".format(*position))
+        altitude = _number(tags.get(GPS.GPSAltitude))
         # EXIF 3 adds 2 and 3, for above and below; an odd flag is below in every version.
-        if self._gps.get(GPS.GPSAltitudeRef) in (1, b"\x01", 3, b"\x03"):
+        if tags.get(GPS.GPSAltitudeRef) in (1, b"\x01", 3, b"\x03"):
             altitude = -abs(altitude)
-        return GpsFix(GeoPoint(latitude, longitude, altitude), self._sigma_m(), self.time()[0])
+        sea_level = self._xmp.text("drone-dji:AltitudeType") != "RtkAlt"
+        return GpsFix(GeoPoint(*position, altitude), _sigma_m(tags), self.time()[0], sea_level)
 
     def time(self) -> tuple[float | None, bool]:
         """When it was taken, and whether the zone is known. If not, the clock is read as UTC."""
@@ -107,17 +117,49 @@ class Exif:
             raise CbirNavError(f"its EXIF {name} has no {letters[0]} or {letters[1]} tag")
         return -abs(degrees) if letter == letters[1] else degrees
 
-    def _sigma_m(self) -> float:
-        if (error_m := _number(self._gps.get(GPS.GPSHPositioningError))) > 0:
-            return error_m
-        # Receivers write a true dilution here, and phone apps write metres.
-        dop = _number(self._gps.get(GPS.GPSDOP))
-        return max(dop, _BEST_SIGMA_FROM_DOP_M) if dop > 0 else DEFAULT_GPS_SIGMA_M
+    def _position(self) -> tuple[float, float] | None:
+        latitude, longitude = (
+            _sexagesimal(self._gps.get(tag)) for tag in (GPS.GPSLatitude, GPS.GPSLongitude)
+        )
+        is_void = _text(self._gps.get(GPS.GPSStatus)) == "V"
+        if is_void or not math.isfinite(latitude + longitude) or latitude == longitude == 0:
+            return None
+        return (
+            self._signed(latitude, "latitude", GPS.GPSLatitudeRef, "NS"),
+            self._signed(longitude, "longitude", GPS.GPSLongitudeRef, "EW"),
+        )
 
     def _pano(self, name: str) -> str:
-        """XMP allows a property as an attribute or as an element."""
-        found = re.search(rb"GPano:%b\s*(?:=\s*[\"']|>)\s*([\w.-]+)" % name.encode(), self._xmp)
-        return found[1].decode() if found else ""
+        return self._xmp.text(f"GPano:{name}")
+
+
+def exif_damage(path: Path) -> str:
+    """Why some of a readable picture's tags are lost, or "". Pillow warns, or else raises."""
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        open_file(path, MAX_PICTURE_BYTES) as file,
+        open_picture(file) as image,
+    ):
+        warnings.simplefilter("always")
+        try:
+            exif = Image.Exif()  # A new one, as a JPEG's own has swallowed its errors already.
+            exif.load(image.info.get("exif", b""))
+            photo, _ = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
+        except Exception as error:  # Pillow has no one error for it.
+            return " ".join(str(error).split())[:100] or type(error).__name__
+    clock = _text(photo.get(Base.DateTimeOriginal))
+    if clock.strip("0: ") and _time(clock) is None:
+        return f"{clock[:40]!r} is not a date and time"
+    said = (str(each.message) for each in caught if each.category is UserWarning)
+    return " ".join(next(said, "").split())[:100]
+
+
+def _sigma_m(tags: dict[int, Any]) -> float:
+    if (error_m := _number(tags.get(GPS.GPSHPositioningError))) > 0:
+        return error_m
+    # Receivers write a true dilution here, and phone apps write metres.
+    dop = _number(tags.get(GPS.GPSDOP))
+    return max(dop, _BEST_SIGMA_FROM_DOP_M) if dop > 0 else DEFAULT_GPS_SIGMA_M
 
 
 def _number(value: Any) -> float:

@@ -100,7 +100,7 @@ def _fixes(tuples: list[str], stamps: list[float | None], has_heights: bool) -> 
             longitude, latitude, heights = math.nan, math.nan, []
         if is_position(latitude, longitude) and len(heights) < 2:
             # What is drawn on the ground is saved with a height of 0.
-            altitude = (has_heights and sum(heights)) or math.nan
+            altitude = heights[0] if has_heights and any(heights) else math.nan
             fixes.append(
                 GpsFix(GeoPoint(latitude, longitude, altitude), stamp=stamp, sea_level=True)
             )

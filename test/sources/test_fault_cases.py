@@ -1,0 +1,56 @@
+"""The small inputs on which the released version failed, where they are at hand."""
+
+from pathlib import Path
+
+import pytest
+from sources.command import localize
+
+from cbir_nav.sources.calibration import read_camera
+from cbir_nav.sources.inputs import list_pictures
+from cbir_nav.sources.positions.gps import read_gps, read_tracks
+
+CASES = Path(__file__).parents[3] / "shared" / "faults" / "inputs"
+START = 1715938200
+
+pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason=f"the cases are not in {CASES}")
+
+
+@pytest.mark.parametrize(
+    ("name", "east", "stamps"),
+    [
+        ("gps-logger-tables/gnsslogger.txt", 8.0001, [START, START + 5]),
+        ("gps-logger-tables/rostopic.csv", 8.0001, [START, START + 5]),
+        ("gps-logger-tables/rtk.pos", 8.0001, [START, START + 5]),
+        ("gps-logger-tables/exiftool.csv", 8.0000333, []),
+        ("gps-other-formats/track.kml", 8.0001, [START, START + 5]),
+        ("gps-other-formats/clip.srt", 8.000016, [START, START + 1]),
+    ],
+)
+def test_gps_logs(name, east, stamps):
+    log = read_gps(CASES / name)
+    first, last = log.fixes
+    assert (*first.point[:2], last.point[1]) == pytest.approx((47, 8, east), abs=3e-6)
+    assert log.stamps == stamps
+
+
+def test_waypoints():
+    tracks = read_tracks(CASES / "gpx-waypoints" / "places.gpx")
+    assert {track.name: track.is_waypoint for track in tracks} == {"Way": False, "Bakery": True}
+
+
+def test_calibrations():
+    case = CASES / "camera-kalibr"
+    options = "--camera", case / "camchain.yaml"
+    fix = localize(CASES / "maps" / "demo.map", case / "query.jpg", *options)["query.jpg"]
+    assert (fix["latitude"], fix["longitude"]) == pytest.approx((47.0000049, 8.0000839), abs=5e-7)
+    assert fix["altitude"] == pytest.approx(451.5, abs=3)  # A map of format 1 gives it as before.
+    assert read_camera(CASES / "camera-no-break-space" / "camera.yaml").size == (640, 480)
+    camera = read_camera(CASES / "rectified-topic-with-camera" / "camera.yaml", rectified=True)
+    assert (camera.fx, camera.fy, camera.distortion) == (460, 460, ())
+
+
+@pytest.mark.parametrize("case", ["photos-gps-in-xmp", "photos-without-35mm-tag"])
+def test_photos(case):
+    pictures, skipped = list_pictures([CASES / case / "photos"])
+    assert (len(pictures), skipped) == (6, [])
+    assert pictures[0].gps.point[:2] == pytest.approx((47, 8), abs=3e-6)
