@@ -73,7 +73,7 @@ def localize(
 
 def _record(name: str, result: Fix | NoFix) -> dict[str, Any]:
     record: dict[str, Any] = dict.fromkeys(_FIELDS + _MORE_FIELDS)
-    record |= {"image": name, "status": result.status}
+    record |= {"elevation": None, "image": name, "status": result.status}
     if isinstance(result, NoFix):
         record |= {"reason": result.reason, "inliers": 0}
         if result.near:
@@ -85,7 +85,7 @@ def _record(name: str, result: Fix | NoFix) -> dict[str, Any]:
     record |= dict(zip("xyz", result.map_from_camera.translation, strict=True))
     record |= dict(zip(("qx", "qy", "qz", "qw"), turn.quaternion, strict=True))
     if result.geo:
-        record |= result.geo.point._asdict()
+        record |= result.geo.point._asdict() | {"elevation": result.geo.elevation}
         record |= {"heading_deg": heading_deg(turn), "earth_sigma_m": result.earth_sigma_m}
     if result.lens:
         record["fov_deg"] = result.lens.camera.fov_deg

@@ -30,16 +30,44 @@ class GeoPose:
 
     point: GeoPoint
     rotation: np.ndarray
+    elevation: float = math.nan
+    """Metres above sea level, or above something unstated, where `point` has no altitude."""
+
+    @classmethod
+    def at(cls, place: GeoPoint, rotation: np.ndarray, sea_level: bool) -> GeoPose:
+        """From a point whose height is of either kind."""
+        if sea_level:
+            return cls(place._replace(altitude=math.nan), rotation, place.altitude)
+        return cls(place, rotation)
+
+    @property
+    def sea_level(self) -> bool:
+        return math.isfinite(self.elevation)
+
+    @property
+    def place(self) -> GeoPoint:
+        """`point`, with whichever height is known."""
+        return self.point._replace(altitude=self.elevation) if self.sea_level else self.point
 
 
 class LocalFrame:
-    """East, north and up in metres from an origin. A map's frame is one of these."""
+    """East, north and up in metres from an origin. A map's frame is one of these.
 
-    def __init__(self, origin: GeoPoint) -> None:
+    With `sea_level`, the heights of `origin` and of arrays are above sea level, or above something
+    unstated. The points and poses that it gives out then have an altitude of NaN.
+    """
+
+    def __init__(self, origin: GeoPoint, *, sea_level: bool = False) -> None:
+        self.sea_level = sea_level
         altitude = origin.altitude if math.isfinite(origin.altitude) else 0.0
         self.origin = origin._replace(altitude=altitude)
         self._earth_from_local = Pose(_enu_axes(origin), _to_earth(np.array(self.origin)))
         self._local_from_earth = self._earth_from_local.inverse()
+
+    @property
+    def datum(self) -> GeoPoint:
+        """The origin as it may be published."""
+        return self._published(self.origin)
 
     def to_local(self, points: ArrayLike) -> np.ndarray:
         """From (..., 3) latitude, longitude, altitude. An unknown altitude is the origin's."""
@@ -53,14 +81,18 @@ class LocalFrame:
         return np.stack(_geocentric().transform(x, y, z, direction="INVERSE"), -1)[..., [1, 0, 2]]
 
     def to_geo(self, point: ArrayLike) -> GeoPoint:
-        return GeoPoint(*self.to_geodetic(point).tolist())
+        return self._published(GeoPoint(*self.to_geodetic(point).tolist()))
 
     def to_local_pose(self, pose: GeoPose) -> Pose:
-        return Pose(self._local_from_enu(pose.point) @ pose.rotation, self.to_local(pose.point))
+        return Pose(self._local_from_enu(pose.point) @ pose.rotation, self.to_local(pose.place))
 
     def to_geo_pose(self, local_from_camera: Pose) -> GeoPose:
-        point = self.to_geo(local_from_camera.translation)
-        return GeoPose(point, self._local_from_enu(point).T @ local_from_camera.rotation)
+        place = GeoPoint(*self.to_geodetic(local_from_camera.translation).tolist())
+        rotation = self._local_from_enu(place).T @ local_from_camera.rotation
+        return GeoPose.at(place, rotation, self.sea_level)
+
+    def _published(self, point: GeoPoint) -> GeoPoint:
+        return point._replace(altitude=math.nan) if self.sea_level else point
 
     def _local_from_enu(self, point: GeoPoint) -> np.ndarray:
         return self._local_from_earth.rotation @ _enu_axes(point)

@@ -30,7 +30,7 @@ class Area:
 
     @classmethod
     def of(cls, place: Map) -> Area:
-        origin = place.frame.origin if place.frame else None
+        origin = place.frame.datum if place.frame else None
         return cls(place.landmarks(), place.paths(), place.earth_sigma_m, origin)
 
     @cached_property

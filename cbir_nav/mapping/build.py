@@ -14,6 +14,7 @@ from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.mapping import colmap, posing
 from cbir_nav.mapping.gathering import gather, number_walks
 from cbir_nav.mapping.growing import anchors_in, join, new_pictures, starting_lenses
+from cbir_nav.mapping.heights import Heights
 from cbir_nav.mapping.notes import notes_on
 from cbir_nav.mapping.placing.control import spots_in
 from cbir_nav.mapping.placing.evidence import Evidence
@@ -96,6 +97,7 @@ class _Job:
 
     def run(self, pictures: list[Picture]) -> BuildSummary:
         self.side.check(pictures)
+        pictures = list(map(self._heights.picture, pictures))
         survey = Survey(pictures, self.settings, self.workspace)
         self.summary.left_out += survey.unreadable
         if not survey.pictures:
@@ -112,6 +114,12 @@ class _Job:
         self._account_for_the_rest(survey, posed)
         return self.summary
 
+    @property
+    def _heights(self) -> Heights:
+        if self.earlier:
+            return Heights(self.earlier.header.get("sea_level"), self.settings.geoid_height)
+        return Heights(self.frame.sea_level if self.frame else None, self.settings.geoid_height)
+
     def _evidence(self, survey: Survey) -> Evidence:
         pictures = survey.pictures
         return Evidence(
@@ -119,8 +127,8 @@ class _Job:
             number_walks(pictures),
             survey.edges,
             self.frame,
-            self.side.timed_log(pictures),
-            spots_in(self.side.marks, pictures),
+            self._heights.log(self.side.timed_log(pictures)),
+            list(map(self._heights.spot, spots_in(self.side.marks, pictures))),
             self.settings.camera_height,
             anchors_in(self.earlier, survey) if self.earlier else None,
         )

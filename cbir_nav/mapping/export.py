@@ -48,6 +48,7 @@ def _ply(opened: Map, out: Path) -> None:
     axes = "in the map's frame, with z up"
     if opened.frame:
         axes = "east, north and up from {} {} {}".format(*opened.frame.origin)
+        axes += " above sea level" * opened.frame.sea_level
     header = [
         "ply",
         "format binary_little_endian 1.0",

@@ -41,7 +41,9 @@ def write_geojson(opened: Map, out: Path) -> None:
     frame = opened.earth_frame("GeoJSON")
 
     def feature(layer: str, points: np.ndarray, /, **properties: Any) -> dict[str, Any]:
-        coordinates = frame.to_geodetic(points)[..., [1, 0, 2]].round(9).tolist()
+        # GeoJSON's third coordinate is above the ellipsoid.
+        axes = [1, 0] if frame.sea_level else [1, 0, 2]
+        coordinates = frame.to_geodetic(points)[..., axes].round(9).tolist()
         shape = {"type": "Point" if points.ndim == 1 else "LineString", "coordinates": coordinates}
         return {"type": "Feature", "geometry": shape, "properties": {"layer": layer, **properties}}
 

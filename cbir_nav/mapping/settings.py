@@ -27,6 +27,13 @@ class MapSettings(Settings):
         low=0.02,
         high=20,
     )
+    geoid_height: float | None = setting(
+        None,
+        "Height of sea level above the WGS 84 ellipsoid here, to convert heights above sea level",
+        unit="m",
+        low=-110,
+        high=90,
+    )
     refit: bool = setting(
         True, "Let a walk that is far better placed than the map resize, turn and shift the map"
     )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
+from cbir_nav.mapping.heights import Heights
 from cbir_nav.mapping.imported import ColmapModel
 from cbir_nav.mapping.placing.control import read_marks, spots_in
 from cbir_nav.mapping.settings import MapSettings
@@ -22,6 +24,7 @@ class SideFiles:
     def __init__(self, settings: MapSettings, input_settings: InputSettings) -> None:
         self.marks = read_marks(Path(settings.control)) if settings.control else []
         self.colmap = ColmapModel(Path(settings.colmap)) if settings.colmap else None
+        self._geoid_m = settings.geoid_height
         self._log = read_gps(Path(input_settings.gps_log)) if input_settings.gps_log else None
 
     def check(self, pictures: Sequence[Picture]) -> None:
@@ -36,19 +39,32 @@ class SideFiles:
         return None if self._log is None or any(self._log.named(names)) else self._log
 
     def frame_for(self, pictures: Sequence[Picture]) -> LocalFrame | None:
-        """A frame whose origin is the middle one of all positions, so never a stray fix."""
-        points = [*filter(None, map(point_of, pictures))]
-        if not (points := points or [spot.point for spot in spots_in(self.marks, pictures)]):
+        """A frame whose origin is the middle one of all positions, so never a stray fix.
+
+        Its heights are of the kind that most poses have, or else control points, or else fixes.
+        """
+        posed = [(p.pose.place, p.pose.sea_level) for p in pictures if p.pose]
+        fixed = [(p.gps.point, p.gps.sea_level) for p in pictures if p.gps and not p.pose]
+        marked = [(spot.point, spot.sea_level) for spot in spots_in(self.marks, pictures)]
+        if not (known := posed + fixed or marked):
             return None
+        kinds = (
+            [sea_level for point, sea_level in group if np.isfinite(point.altitude)]
+            for group in (posed, marked, fixed)
+        )
+        stated = next(filter(None, kinds), None)
+        sea_level = stated is None or (self._geoid_m is None and statistics.mode(stated))
+        heights = Heights(sea_level, self._geoid_m)
+        points = [heights.point(*each) for each in known]
         local = LocalFrame(points[0]).to_local(points)
         middle = points[np.argmin(np.linalg.norm(local - np.median(local, axis=0), axis=1))]
-        altitudes = [point.altitude for point in points if np.isfinite(point.altitude)]
-        return LocalFrame(middle._replace(altitude=float(np.median(altitudes or [0.0]))))
+        altitudes = _altitudes(points) or _altitudes([heights.point(*each) for each in marked])
+        origin = middle._replace(altitude=float(np.median(altitudes or [0.0])))
+        return LocalFrame(origin, sea_level=sea_level)
 
 
 def point_of(picture: Picture) -> GeoPoint | None:
-    known = picture.pose or picture.gps
-    return known.point if known else None
+    return picture.pose.place if picture.pose else picture.gps.point if picture.gps else None
 
 
 def rough_positions(pictures: Sequence[Picture], frame: LocalFrame | None) -> np.ndarray | None:
@@ -59,3 +75,7 @@ def rough_positions(pictures: Sequence[Picture], frame: LocalFrame | None) -> np
         return None
     everyone = np.arange(len(pictures))
     return np.column_stack([np.interp(everyone, known, x) for x in frame.to_local(points[known]).T])
+
+
+def _altitudes(points: Sequence[GeoPoint]) -> list[float]:
+    return [point.altitude for point in points if np.isfinite(point.altitude)]

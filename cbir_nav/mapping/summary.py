@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.sources.pictures.finding import Skipped
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPiece
@@ -92,6 +92,8 @@ class MapInfo:
     thin: list[str]
     landmarks: list[str]
     paths: list[str]
+    sea_level: bool = False
+    """Whether the origin's height is above sea level, or unstated, and not the ellipsoid."""
 
     @classmethod
     def of(cls, path: Path) -> MapInfo:
@@ -114,10 +116,12 @@ class MapInfo:
                 [picture.name for picture in pictures if picture.point_count < THIN_POINTS],
                 [landmark.name for landmark in opened.landmarks()],
                 [walked.name for walked in opened.paths()],
+                bool(opened.frame and opened.frame.sea_level),
             )
 
     def record(self) -> dict[str, Any]:
-        return asdict(self) | {"path": str(self.path)}
+        origin = self.origin and LocalFrame(self.origin, sea_level=self.sea_level).datum
+        return asdict(self) | {"path": str(self.path), "origin": origin}
 
     def __str__(self) -> str:
         size_kb = self.path.stat().st_size / 1000 / self.pictures
@@ -125,7 +129,8 @@ class MapInfo:
             f"{self.path}: map format {self.format}, {self.features} keypoints",
             f"{self.pictures} pictures in {self.pieces} piece(s), {self.points} point descriptors, "
             f"{size_kb:.0f} kB a picture",
-            "Origin {:.7f}, {:.7f}, {:.1f} m; ".format(*self.origin)
+            "Origin {:.7f}, {:.7f}, {:.1f} m".format(*self.origin)
+            + (" (not above the ellipsoid); " if self.sea_level else "; ")
             + "{:g} m east to west, {:g} m north to south".format(*self.extent_m)
             if self.origin
             else "{:g} m along x, {:g} m along y".format(*self.extent_m),

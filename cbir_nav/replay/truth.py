@@ -25,8 +25,8 @@ class Truth:
         if not rows:
             raise CbirNavError(f"{path} holds no pose")
         poses = [row.pose for row in rows]
-        points = np.array([p.point if isinstance(p, GeoPose) else p.translation for p in poses])
-        self._frame = LocalFrame(poses[0].point) if isinstance(poses[0], GeoPose) else None
+        points = np.array([p.place if isinstance(p, GeoPose) else p.translation for p in poses])
+        self._frame = LocalFrame(poses[0].place) if isinstance(poses[0], GeoPose) else None
         self._points = self._frame.to_local(points) if self._frame else points
         self.on_earth = self._frame is not None
         """If not, it holds x, y, z in the map's frame."""

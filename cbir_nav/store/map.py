@@ -48,7 +48,8 @@ class Map(Database):
     def _read_header(self) -> None:
         self.header: dict[str, Any] = self._one("SELECT record FROM header", (), unpack)
         origin = self.header["origin"]
-        self.frame = LocalFrame(GeoPoint(*origin)) if origin else None
+        sea_level = bool(self.header.get("sea_level"))  # Format 1 does not say.
+        self.frame = LocalFrame(GeoPoint(*origin), sea_level=sea_level) if origin else None
         self.frame_id: str = self.header.get("frame_id", str(origin))  # Format 1 has none.
         self.features: str = self.header["features"]
         self.picture_count: int = self.header["picture_count"]

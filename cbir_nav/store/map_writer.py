@@ -188,6 +188,7 @@ NEW_MAP = Kind("map", _is_untagged_map, editable=False)
 def create_map(path: Path, frame: LocalFrame | None, features: str) -> Iterator[MapWriter]:
     """Write a new map, which appears at `path` when the block ends. No frame: not on the Earth."""
     header: dict[str, Any] = {"origin": frame and frame.origin, "frame_id": uuid.uuid4().hex}
+    header["sea_level"] = bool(frame and frame.sea_level)
     header |= {"features": features, "picture_count": 0, "pieces": [], "bounds": [], "lenses": []}
     with writing(path, NEW_MAP) as scratch, _writing(scratch, header, path, _SCHEMA) as writer:
         yield writer

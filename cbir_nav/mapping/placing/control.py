@@ -16,6 +16,7 @@ from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.triangulation import Lines, intersect
 from cbir_nav.sources.names import RowNames
 from cbir_nav.sources.pictures.finding import Picture
+from cbir_nav.sources.positions.gps_table import is_sea_level
 from cbir_nav.sources.text.tables import Row, read_table
 
 _SIGMA_M = 0.05
@@ -30,6 +31,7 @@ class Spot:
     point: GeoPoint
     sigma_m: float
     marks: dict[int, np.ndarray] = field(default_factory=dict)
+    sea_level: bool = False
 
 
 def read_marks(path: Path) -> list[Row]:
@@ -52,6 +54,7 @@ def spots_in(rows: Sequence[Row], pictures: Sequence[Picture]) -> list[Spot]:
         if point is None or not camera.contains(pixel):
             raise row.error("a mark needs a position, and an x and y inside the picture")
         spot = spots.setdefault(point[:2], Spot(point, abs(row.metres("accuracy_m") or _SIGMA_M)))
+        spot.sea_level = is_sea_level(row)
         spot.marks[index] = (pixel + 0.5) / camera.size
     return list(spots.values())
 

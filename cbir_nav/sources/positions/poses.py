@@ -11,6 +11,7 @@ import numpy as np
 from cbir_nav.geometry.geodesy import GeoPose
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.outputs import Kind
+from cbir_nav.sources.positions.gps_table import is_sea_level
 from cbir_nav.sources.text.tables import Row, read_table, write_table
 
 POSES_FILE = Kind("poses file")
@@ -63,14 +64,18 @@ def write_poses(path: Path, rows: Iterable[PoseRow[GeoPose | Pose]]) -> None:
     """Write the file whole or not at all, to a tenth of a millimetre. All rows are of one kind."""
     rest = iter(rows)
     first = list(itertools.islice(rest, 1))
-    position = _IN_MAP if first and isinstance(first[0].pose, Pose) else _ON_EARTH
+    position, pose = _ON_EARTH, first[0].pose if first else None
+    if isinstance(pose, Pose):
+        position = _IN_MAP
+    elif pose and pose.sea_level:
+        position = *_ON_EARTH[:2], "elevation"
     header = "image", "time", *position, *_QUATERNION
     write_table(Path(path), header, map(_cells, itertools.chain(first, rest)), POSES_FILE)
 
 
 def _pose(row: Row) -> GeoPose | Pose | None:
     if (point := row.point()) is not None:
-        return GeoPose(point, _rotation(row))
+        return GeoPose.at(point, _rotation(row), is_sea_level(row))
     position = [row.metres(axis) for axis in _IN_MAP]
     if position == [None] * 3:
         return None
@@ -84,7 +89,7 @@ def _cells(row: PoseRow[GeoPose | Pose]) -> list[object]:
     if isinstance(row.pose, Pose):
         position = row.pose.translation.round(4).tolist()
     else:
-        latitude, longitude, altitude = map(float, row.pose.point)
+        latitude, longitude, altitude = map(float, row.pose.place)
         height = round(altitude, 4) if np.isfinite(altitude) else None
         position = [round(latitude, 10), round(longitude, 10), height]
     return [row.image, time, *position, *Pose(row.pose.rotation).quaternion.round(9).tolist()]
