@@ -37,8 +37,8 @@ def read_plain(path: Path) -> Any:
         message = re.split(r"(?m)^(?:---|```)", text[echo.start() :])[0]
         if re.search(r"(?m)^binning_x:", message):
             text = "\n" * text.count("\n", 0, echo.start()) + message
-    # Tags and comments that only OpenCV knows.
-    return read_document(path, re.sub(r"(?m)!!opencv-[\w-]+|^ *//.*", " ", text))
+    # Tags and comments that only OpenCV knows, and Markdown's fences.
+    return read_document(path, re.sub(r"(?m)!!opencv-[\w-]+|^ *//.*|^```.*", " ", text))
 
 
 def entries_in(document: Any) -> dict[str, Entry]:

@@ -16,9 +16,9 @@ from cbir_nav.sources.text.tables import Row, read_table
 
 _CLOCKS = ("utc", "gpst", "week", "time", "timestamp", "datetime", "date")
 _OPTIONAL = (
-    *("image", *_CLOCKS, "week_ms", "week_s", "altitude", "ellipsoid", "elevation", "below"),
+    *("image", *_CLOCKS, "week_ms", "week_s", "altitude", "ellipsoidal_height", "elevation"),
     *("accuracy_m", "east_m2", "north_m2", "provider", "fix_type", "ros_status"),
-    *("north_south", "east_west"),
+    *("north_south", "east_west", "altitude_ref"),
 )
 _EARLIEST_DATE_S = 6e8  # 1989. A smaller number counts from when the logger was switched on.
 _SAMPLE_ROWS = 2000
@@ -78,18 +78,18 @@ def _is_scaled(row: Row) -> bool:
     if not (_INTEGER.fullmatch(latitude) and _INTEGER.fullmatch(longitude)):
         return False
     is_stated = row.headings["latitude"][1] in ("e7", "dege7", "mavlink")
-    return is_stated or abs(float(latitude)) > 9e7 or abs(float(longitude)) > 1.8e8
+    return max(abs(float(latitude)), abs(float(longitude)) / 2) > (180 if is_stated else 9e7)
 
 
 def _height(row: Row, point: GeoPoint) -> tuple[float, bool]:
     """The best of the row's heights, and whether it is above sea level."""
-    column = next((c for c in ("ellipsoid", "elevation") if c in row.cells), "altitude")
+    column = next((c for c in ("ellipsoidal_height", "elevation") if c in row.cells), "altitude")
     height = point.altitude if column == "altitude" else row.metres(column)
     if height is None or math.isnan(height):
         return math.nan, False
     if row.headings[column][1] == "mavlink" and _is_scaled(row):
         height /= 1000
-    if row.text("below").startswith(("1", "Below")):
+    if row.text("altitude_ref").startswith(("1", "Below")):
         height = -abs(height)
     return height, column == "elevation" or (column == "altitude" and is_sea_level(row))
 

@@ -16,13 +16,14 @@ _HEADINGS = {
     "week": r"gwk (gps|time)?week",
     "week_ms": r"gms itow(ms)? (time)?weekms towms",
     "week_s": r"(gps)?(tow|sow|timeofweek|secondsofweek|weekseconds)s?",
-    "ellipsoid": r".*ellips.* (alt|altitude|height)?hae(m|meters)?",
+    "ellipsoidal_height": r"(alt|height|elev|h).*ellips.* ellips.*(alt|height|elev).*"
+    r" (alt|altitude|height)?hae(m|meters)?",
     "elevation": r"(alt|altitude|height|elevation|h)a?(above)?(msl|sealevel)\w* a?msl(m|ft|alt)?"
     r" abs(olute)?alt(itude)?\w*",
     "fix_type": r"(gps)?fixtype",
     "north_south": r"(gps)?lat(itude)?ref",
     "east_west": r"(gps)?lon(gitude)?ref",
-    "below": r"(gps)?altituderef",
+    "altitude_ref": r"(gps)?altituderef",
     "east_m2": r"positioncovariance0",
     "north_m2": r"positioncovariance4",
     "accuracy_m": r"gpshpositioningerror",
@@ -79,12 +80,12 @@ def _of_program(key: str, heading: str, keys: set[str]) -> str:
         return ""  # exiftool: the path tells namesakes apart, and makers' notes are not UTC.
     if keys & _MAVLINK:
         units = {"lat": "lat (mavlink)", "alt": "alt (mavlink)", "hacc": "hacc (mm)"}
-        units |= {"altellipsoid": "ellipsoid (mavlink)", "timeusec": "time"}
+        units |= {"altellipsoid": "ellipsoidal_height (mavlink)", "timeusec": "time"}
         # PX4's eph is in metres. MAVLink's is a dilution of precision.
         units |= {"eph": "accuracy_m"} if "timeutcusec" in keys else {}
         heading = units.get(key, heading)
     if keys & _ELLIPSOIDAL_PROGRAMS and key in ("altitude", "altitudemeters"):
-        return "ellipsoid"
+        return "ellipsoidal_height"
     if "service" in keys or "positioncovariance0" in keys:
         return {"status": "ros_status", "stamp": "utc"}.get(key, heading)
     return "fix_type" if key == "status" and "gwk" in keys else heading

@@ -52,7 +52,7 @@ class Row:
 
     def metres(self, column: str) -> float | None:
         """A length, converted if its heading names another unit."""
-        text = self.text(column).removesuffix("m")
+        text = self.text(column).removesuffix("m").strip()
         length = self._parse(column, parse_number, text, self.decimal_mark)
         return length and length * _METRES.get(self.headings[column][1], 1.0)
 
@@ -99,44 +99,31 @@ def read_table(
 
     `text` stands in for the file's own, and `rename` translates another program's headings.
     """
-    from clevercsv import Detector
-
-    text, missing = text or read_text(path), list(required)
+    text, wanted = text or read_text(path), [*required, *optional, "date"]
     lines = (match[0] for match in _LINE.finditer(text))
     try:
-        for above, line in enumerate(islice(lines, 50), 1):  # noqa: B007
-            dialect = Detector().detect(line[:400].strip().replace('"', ""), list(",;\t|"))
-            delimiter = (dialect and dialect.delimiter) or (" " if " " in line.strip() else ",")
-            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            columns = _columns(names := rename(header), [*required, *optional, "date"])
-            missing = min(missing, [name for name in required if name not in columns], key=len)
-            if not missing:
-                break
-        else:
-            needs = f"it needs a header row with {', '.join(required)}"
-            raise CbirNavError(f"{path} has no column headed {', '.join(missing)}; {needs}")
+        above, delimiter, header = _header(path, lines, required, wanted, rename)
+        headings, columns = [*map(split_heading, names := rename(header))], _columns(names, wanted)
+        for twin in (i for i in columns.values() if headings.count(headings[i]) > 1):
+            raise CbirNavError(f"{path} has two columns headed {header[twin].strip()}")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         records = ((above + reader.line_num, c) for c in reader if c != header and _is_data(c))
-        top, headings = list(islice(records, 200)), list(map(split_heading, names))
-        if twin := next((i for i in columns.values() if headings.count(headings[i]) > 1), -1) + 1:
-            raise CbirNavError(f"{path} has two columns headed {header[twin - 1].strip()}")
-        if top and _UNITS.issuperset(units := [c.lower().strip("()[] ") for c in top[0][1]]):
-            headings = [(n, new or u) for (n, u), new in zip(headings, units + [""] * len(header))]  # noqa: B905
-            del top[0]
-        marks = {
-            "," if "," in c else "." for _, r in top for c in r if _DECIMAL.fullmatch(c.strip())
-        }
+        top = list(islice(records, 200))
+        units = dict(enumerate(cell.lower().strip("()[] ") for cell in top[0][1])) if top else {}
+        top, units = (top[1:], units) if _UNITS.issuperset(units.values()) else (top, {})
+        found = {c: (headings[i][0], units.get(i) or headings[i][1]) for c, i in columns.items()}
+        sample = (cell for _, cells in top for i in columns.values() for cell in cells[i : i + 1])
+        marks = {"," if "," in cell else "." for cell in sample if _DECIMAL.fullmatch(cell.strip())}
         mark = marks.pop() if len(marks) == 1 else "" if marks or delimiter == ";" else "."
-        found = {name: headings[index] for name, index in columns.items()}
         # A logger that loses power stops within a line, and its last number has lost digits.
         open_line = 0 if text.endswith(("\r", "\n")) else sum(1 for _ in _LINE.finditer(text))
         needed = width = max(columns[name] for name in required) + 1
-        for number, cells in chain(top, records):
+        for line, cells in chain(top, records):
             named = {name: cells[i] for name, i in columns.items() if i < len(cells)}
-            row = Row(path, number, named, found, mark)
+            row = Row(path, line, named, found, mark)
             if "".join(cells[len(header) :]).strip():
                 raise row.error(f"{len(cells)} values stand under {len(header)} headings")
-            if len(cells) < (width if number == open_line else needed):
+            if len(cells) < (width if line == open_line else needed):
                 raise row.error(f"only {len(cells)} of {len(header)} values: is it cut off?")
             width = min(len(cells), len(header))
             yield row
@@ -174,6 +161,24 @@ def _is_data(cells: Sequence[str]) -> bool:
     """Not an empty row, a comment, or the fence of a table that was copied out of Markdown."""
     filled = [cell for cell in cells if cell.strip()]
     return len(filled) > 1 or any(not cell.startswith(("#", "```")) for cell in filled)
+
+
+def _header(
+    path: Path, lines: Iterable[str], required: Sequence[str], wanted: list[str], rename: Callable
+) -> tuple[int, str, list[str]]:
+    """Its line, its delimiter and its cells."""
+    from clevercsv import Detector  # Only now: it takes a quarter of a second.
+
+    missing = list(required)
+    for number, line in enumerate(islice(lines, 50), 1):
+        dialect = Detector().detect(line[:400].strip().replace('"', ""), list(",;\t|"))
+        delimiter = (dialect and dialect.delimiter) or (" " if " " in line.strip() else ",")
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        columns = _columns(rename(cells), wanted)
+        if not (missing := min(missing, [c for c in required if c not in columns], key=len)):
+            return number, delimiter, cells
+    needs = f"it needs a header row with {', '.join(required)}"
+    raise CbirNavError(f"{path} has no column headed {', '.join(missing)}; {needs}")
 
 
 def _columns(header: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:

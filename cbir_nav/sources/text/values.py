@@ -4,6 +4,7 @@ import functools
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from dateutil import parser
@@ -23,12 +24,11 @@ def parse_number(text: str, decimal_mark: str = ".") -> float:
     if grouped := _THOUSANDS.fullmatch(text := _plain(text)):
         if not decimal_mark and not grouped[2] and grouped[1] in ".,":
             raise ValueError("could be a decimal or thousands; write it with four decimals or none")
-        text = text.replace(grouped[1], "") if grouped[2] or grouped[1] != decimal_mark else text
-    if not re.fullmatch(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?\d?)?", text):
-        raise ValueError("is not a number")
-    if math.isinf(number := float(text.replace(",", "."))):
-        raise ValueError("is not a number")
-    return number
+        text = text.replace(grouped[1], "") if grouped[1] != decimal_mark else text
+    with suppress(ValueError):
+        if math.isfinite(number := float(text.replace(",", "."))):
+            return number
+    raise ValueError("is not a number")
 
 
 def parse_degrees(text: str, hemispheres: str) -> float:
@@ -73,9 +73,7 @@ def format_time(stamp: float) -> str:
 
 def _plain(text: str) -> str:
     """With plain signs, spaces and digits for those of word processors and East Asian keyboards."""
-    return (
-        text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_SIGNS))
-    ).strip()
+    return unicodedata.normalize("NFKC", text if text.isascii() else text.translate(_SIGNS)).strip()
 
 
 @functools.lru_cache(64)
