@@ -14,7 +14,7 @@ from cbir_nav.sources.names import RowNames
 from cbir_nav.sources.positions.foreign import foreign_format
 from cbir_nav.sources.positions.gps_table import parse_table
 from cbir_nav.sources.positions.kml import kml_in_zip, parse_kml
-from cbir_nav.sources.positions.logs import NMEA_SENTENCE, Track, parse_gpx, parse_nmea
+from cbir_nav.sources.positions.logs import NMEA_SENTENCE, GpsTrack, parse_gpx, parse_nmea
 from cbir_nav.sources.positions.rtklib import RTKLIB_HEADER, RTKLIB_ROW, parse_rtklib
 from cbir_nav.sources.positions.subtitles import parse_dated_subtitles
 from cbir_nav.sources.text.documents import MAX_TEXT_BYTES, open_file, read_bytes, read_text
@@ -105,7 +105,7 @@ def read_gps(path: Path) -> GpsLog:
     return log
 
 
-def read_tracks(path: Path) -> list[Track]:
+def read_tracks(path: Path) -> list[GpsTrack]:
     """The lines and waypoints in any file that `read_gps` knows. They need no times."""
     if not (tracks := [track for track in _read(Path(path))[1] if track.fixes]):
         raise CbirNavError(f"{path} holds no track, route or waypoint with a valid position")
@@ -115,7 +115,7 @@ def read_tracks(path: Path) -> list[Track]:
 _OTHER_ZONES = [hours for hours in range(-14, 15) if hours]
 
 
-def _read(path: Path) -> tuple[list[str], list[Track]]:
+def _read(path: Path) -> tuple[list[str], list[GpsTrack]]:
     """The pictures that a table's rows name, and the tracks."""
     with open_file(path, sys.maxsize) as file:
         start, suffix = file.read(4096), path.suffix.lower()
@@ -141,7 +141,7 @@ def _read(path: Path) -> tuple[list[str], list[Track]]:
     if foreign:
         raise CbirNavError(f"{path} is {foreign}")
     images, fixes = _parse_text(read_text(path, data=data), path)
-    return images, [Track("", fixes)]
+    return images, [GpsTrack("", fixes)]
 
 
 def _parse_text(text: str, path: Path) -> tuple[list[str], list[GpsFix]]:

@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element, ParseError
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint, is_position
 from cbir_nav.sources.frame import GpsFix
-from cbir_nav.sources.positions.logs import MAX_XML_BYTES, Track
+from cbir_nav.sources.positions.logs import MAX_XML_BYTES, GpsTrack
 from cbir_nav.sources.text.values import parse_number, parse_time
 
 
@@ -30,7 +30,7 @@ def kml_in_zip(data: bytes, path: Path) -> bytes:
         raise CbirNavError(f"{path} is a ZIP archive that cannot be unpacked: {error}") from error
 
 
-def parse_kml(data: bytes, path: Path) -> list[Track]:
+def parse_kml(data: bytes, path: Path) -> list[GpsTrack]:
     """Each track, line and named point. Points with a time and no name make one more track."""
     from defusedxml import ElementTree
 
@@ -50,10 +50,10 @@ def parse_kml(data: bytes, path: Path) -> list[Track]:
                     tracks.append(track)
         except ValueError as error:
             raise CbirNavError(f"{path}, placemark {number}: {error}") from error
-    return [*tracks, Track("", trail)]
+    return [*tracks, GpsTrack("", trail)]
 
 
-def _tracks(placemark: Element) -> Iterator[Track]:
+def _tracks(placemark: Element) -> Iterator[GpsTrack]:
     name, note = (placemark.findtext(f"{{*}}{tag}", "").strip() for tag in ("name", "description"))
     has_heights = "relative" not in placemark.findtext(".//{*}altitudeMode", "")
     shapes = list(placemark)
@@ -64,16 +64,16 @@ def _tracks(placemark: Element) -> Iterator[Track]:
         if kind in ("MultiGeometry", "MultiTrack"):
             shapes += shape
         elif kind == "LineString":
-            yield Track(name, _fixes(tuples, [None] * len(tuples), has_heights))
+            yield GpsTrack(name, _fixes(tuples, [None] * len(tuples), has_heights))
         elif kind == "Point":
             fixes = _fixes(tuples[:1], [_moment(placemark)], has_heights)
-            yield Track(name, fixes, is_waypoint=True, note=note)
+            yield GpsTrack(name, fixes, is_waypoint=True, note=note)
         elif kind == "Track":
             tuples = [element.text or "" for element in shape.findall("{*}coord")]
             stamps = [_stamp(element.text or "") for element in shape.findall("{*}when")]
             if stamps and len(stamps) != len(tuples):
                 raise ValueError(f"its track has {len(stamps)} times for {len(tuples)} positions")
-            yield Track(name, _fixes(tuples, stamps or [None] * len(tuples), has_heights))
+            yield GpsTrack(name, _fixes(tuples, stamps or [None] * len(tuples), has_heights))
 
 
 def _moment(placemark: Element) -> float | None:

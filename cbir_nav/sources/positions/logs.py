@@ -25,7 +25,7 @@ _DAY_S = 86400
 
 
 @dataclass(frozen=True)
-class Track:
+class GpsTrack:
     """One unbroken line of a log, or a waypoint alone. Its fixes may have no stamps."""
 
     name: str
@@ -36,7 +36,7 @@ class Track:
     """What a waypoint marks, in the file's own word."""
 
 
-def parse_gpx(data: bytes, path: Path) -> list[Track]:
+def parse_gpx(data: bytes, path: Path) -> list[GpsTrack]:
     """The segments of the tracks, the routes and the waypoints."""
     import gpxpy
 
@@ -51,14 +51,14 @@ def parse_gpx(data: bytes, path: Path) -> list[Track]:
         raise CbirNavError(f"{path} is not valid GPX: {error}") from error
     lines: list[tuple[str | None, Any]] = [(route.name, route.points) for route in gpx.routes]
     lines += [(track.name, segment.points) for track in gpx.tracks for segment in track.segments]
-    tracks = [Track(name or "", list(_gpx_fixes(points))) for name, points in lines]
+    tracks = [GpsTrack(name or "", list(_gpx_fixes(points))) for name, points in lines]
     for mark in gpx.waypoints:
         note, kind = mark.description or mark.comment or "", mark.type or mark.symbol or ""
-        tracks.append(Track(mark.name or "", list(_gpx_fixes([mark])), True, note, kind))
+        tracks.append(GpsTrack(mark.name or "", list(_gpx_fixes([mark])), True, note, kind))
     return tracks
 
 
-def parse_nmea(data: bytes) -> list[Track]:
+def parse_nmea(data: bytes) -> list[GpsTrack]:
     """One fix an epoch, from GGA where there is one and else from RMC. Bad checksums are left."""
     epochs: list[tuple[float, GpsFix | None]] = []  # By seconds from the log's first midnight.
     midnights: list[tuple[int, float]] = []  # From which epoch on that midnight is which Unix time.
@@ -79,7 +79,7 @@ def parse_nmea(data: bytes) -> list[Track]:
         midnight = dated.get(index, midnight)
         if fix:
             fixes.append(replace(fix, stamp=None if midnight is None else midnight + seconds))
-    return [Track("", fixes)]
+    return [GpsTrack("", fixes)]
 
 
 def _gpx_fixes(points: Any) -> Iterator[GpsFix]:
