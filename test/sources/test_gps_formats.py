@@ -250,6 +250,7 @@ def test_subtitles_are_stamped_by_the_video(text, altitude, file):
         (LOGS["RTKLIB"][0][:-50], "line 4: '2024/05/17"),
         (LOGS["RTKLIB"][0].splitlines()[-1], "no header to say if its times are GPST or UTC"),
         ("1\n00:00:00,000 --> 00:00:01,000\nGPS (8.2, 47.4, 18)\n", "subtitles with no dates"),
+        ("time,l\0t,lon\n1,2,3\n", "log "),
         ("time,a.lat,a.lon,b.lat,b.lon\n1,2,3,4,5\n", "two columns headed a.lat"),
         ("time,lat,lon\n1,5426783,455394\n", "line 2: latitude 5426783.0"),
         ("time,datetime,lat,lon\n1,05/06/2024 09:30:00,1,1\n", "could be more than one date"),

@@ -48,7 +48,7 @@ def parse_gpx(data: bytes, path: Path) -> list[GpsTrack]:
     try:
         gpx = gpxpy.parse(text)
     except (gpxpy.gpx.GPXException, ValueError, RecursionError) as error:
-        raise CbirNavError(f"{path} is not valid GPX: {error}") from error
+        raise CbirNavError(f"{path} is not valid GPX: {' '.join(str(error).split())}") from error
     lines: list[tuple[str | None, Any]] = [(route.name, route.points) for route in gpx.routes]
     lines += [(track.name, segment.points) for track in gpx.tracks for segment in track.segments]
     tracks = [GpsTrack(name or "", list(_gpx_fixes(points))) for name, points in lines]

@@ -171,7 +171,7 @@ def _header(
 
     missing = list(required)
     for number, line in enumerate(islice(lines, 50), 1):
-        dialect = Detector().detect(line[:400].strip().replace('"', ""), list(",;\t|"))
+        dialect = Detector().detect(re.sub('["\0\r\n]', "", line[:400]), list(",;\t|"))
         delimiter = (dialect and dialect.delimiter) or (" " if " " in line.strip() else ",")
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         columns = _columns(rename(cells), wanted)
