@@ -91,6 +91,11 @@ LOGS = {
         10,
         True,
     ),
+    "a prefixed altitude": (
+        f"time,OSD.latitude,OSD.longitude,OSD.altitude\n{START},-33.5125,-70.25,457.2\n",
+        10,
+        True,
+    ),
     "DJI": (
         "sep=,\nCUSTOM.date [local],CUSTOM.updateTime [local],OSD.flyTime [s],HOME.latitude,"
         "HOME.longitude,OSD.latitude,OSD.longitude,OSD.height [ft],OSD.altitude [ft]\n"

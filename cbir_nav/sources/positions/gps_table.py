@@ -54,7 +54,7 @@ def parse_table(text: str, path: Path) -> tuple[list[str], list[GpsFix]]:
 
 def is_sea_level(row: Row) -> bool:
     """Whether the `altitude` column is not known to be above the ellipsoid, as our own is."""
-    return row.headings.get("altitude") not in (None, ("altitude", ""), ("altitude", "m"))
+    return row.headings.get("altitude", ("altitude", ""))[0] != "altitude"
 
 
 def _has_fix(row: Row) -> bool:
@@ -91,7 +91,8 @@ def _height(row: Row, point: GeoPoint) -> tuple[float, bool]:
         height /= 1000
     if row.text("altitude_ref").startswith(("1", "Below")):
         height = -abs(height)
-    return height, column == "elevation" or (column == "altitude" and is_sea_level(row))
+    # A logger gives its `altitude` a unit, and counts it from the sea or from the take-off.
+    return height, column != "ellipsoidal_height" and row.headings[column] != ("altitude", "")
 
 
 def _sigma_m(row: Row) -> float:

@@ -33,7 +33,6 @@ _PREFIX = re.compile(r"^\W*(?:\w[\w()\[\]]*[.:/])+(?=[A-Za-z])|^Aircraft ")
 _LATITUDE = re.compile(r"(gps)?lat(itude)?(deg|degrees|e7)?")
 _NOT_THE_VEHICLE = re.compile(r"home|app|rc|target|goal|origin|details|recover", re.IGNORECASE)
 _MAVLINK = {"timeusec", "timeutcusec", "timebootms", "altellipsoid", "relativealt", "eph"}
-_ELLIPSOIDAL_PROGRAMS = {"provider", "positioncovariance0", "service"}  # Android, and NavSatFix.
 
 _GNSS_LOGGER = re.compile(r"^# ?(Fix,Provider,.*)", re.MULTILINE)
 _ARDUPILOT = re.compile(r"^FMT, ?\d+, ?\d+, ?GPS, ?\w+, ?(.*)", re.MULTILINE)
@@ -84,9 +83,11 @@ def _of_program(key: str, heading: str, keys: set[str]) -> str:
         # PX4's eph is in metres. MAVLink's is a dilution of precision.
         units |= {"eph": "accuracy_m"} if "timeutcusec" in keys else {}
         heading = units.get(key, heading)
-    if keys & _ELLIPSOIDAL_PROGRAMS and key in ("altitude", "altitudemeters"):
+    is_ros = bool(keys & {"positioncovariance0", "service"} and keys & {"stamp", "frameid", "seq"})
+    is_android = keys >= {"fix", "provider"}
+    if (is_ros or is_android) and key in ("altitude", "altitudem", "altitudemeters"):
         return "ellipsoidal_height"
-    if "service" in keys or "positioncovariance0" in keys:
+    if is_ros:
         return {"status": "ros_status", "stamp": "utc"}.get(key, heading)
     return "fix_type" if key == "status" and "gwk" in keys else heading
 
@@ -95,6 +96,10 @@ def _without_prefixes(header: list[str]) -> list[str]:
     """`field.latitude` as `latitude`. Of namesakes, that beside the vehicle's latitude is kept."""
     prefixes = [found[0] if (found := _PREFIX.match(cell)) else "" for cell in header]
     bare = [cell[len(prefix) :] for prefix, cell in zip(prefixes, header, strict=True)]
+    bare = [
+        f"{b} (m)" if p and b.lower() == "altitude" else b
+        for p, b in zip(prefixes, bare, strict=True)
+    ]
     names = [split_heading(cell)[0] for cell in bare]
     owners = [p for p, name in zip(prefixes, names, strict=True) if _LATITUDE.fullmatch(name)]
     owners = [prefix for prefix in owners if not _NOT_THE_VEHICLE.match(prefix)]
