@@ -26,7 +26,7 @@ from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Survey
 from cbir_nav.mapping.workspace import Workspace
 from cbir_nav.outputs import check_output
-from cbir_nav.sources.inputs import InputSettings, Skipped, nothing_usable
+from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, nothing_usable
 from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_writer import NEW_MAP, MapWriter, create_map, edit_map
@@ -131,6 +131,7 @@ class _Job:
             list(map(self._heights.spot, spots_in(self.side.marks, pictures))),
             self.settings.camera_height,
             anchors_in(self.earlier, survey) if self.earlier else None,
+            not (self.side.has_log or any(map(is_recording, self.inputs))),
         )
 
     def _pose(self, survey: Survey, evidence: Evidence) -> posing.Posed:

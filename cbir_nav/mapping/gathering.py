@@ -20,6 +20,7 @@ from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_header, shrink
 from cbir_nav.sources.inputs import is_recording, nothing_usable, read_frames
 from cbir_nav.sources.pictures.catalogue import Catalogue, Entry
+from cbir_nav.sources.pictures.exif import Exif
 from cbir_nav.sources.pictures.finding import Picture, Skipped
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.settings import InputSettings
@@ -46,7 +47,7 @@ def gather(
         raise CbirNavError(f"--poses goes with pictures, not with the recording {recordings[0]}")
     items = Catalogue(settings, poses).describe(files) if files else []
     skipped = [item for item in items if isinstance(item, Skipped)]
-    found = [_with_lens(item.picture) for item in items if isinstance(item, Entry)]
+    found = [_with_lens(item.picture, not poses) for item in items if isinstance(item, Entry)]
     if all(picture.no_fix for picture in found):
         skipped, found = skipped + [Skipped(p.name, p.no_fix) for p in found], []
     found = _in_time_order(found)
@@ -104,10 +105,13 @@ def _in_time_order(pictures: list[Picture]) -> list[Picture]:
     return [picture for folder in folders for picture in folder]
 
 
-def _with_lens(picture: Picture) -> Picture:
-    return replace(
-        picture, camera=picture.camera or Camera.unknown(*read_header(picture.path).size)
-    )
+def _with_lens(picture: Picture, may_guess: bool) -> Picture:
+    """Only a build that recovers the poses tests a lens, and so may start from a guess."""
+    if picture.camera:
+        return picture
+    header = read_header(picture.path)
+    guess = Exif(header).phone_camera() if may_guess else None
+    return replace(picture, camera=guess or Camera.unknown(*header.size))
 
 
 def _keyframes(frames: Iterable[Frame | Skipped]) -> Iterator[Frame | Skipped]:

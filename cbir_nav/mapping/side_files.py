@@ -24,7 +24,7 @@ class SideFiles:
     def __init__(self, settings: MapSettings, input_settings: InputSettings) -> None:
         self.marks = read_marks(Path(settings.control)) if settings.control else []
         self.colmap = ColmapModel(Path(settings.colmap)) if settings.colmap else None
-        self._geoid_m = settings.geoid_height
+        self._geoid_m, self.has_log = settings.geoid_height, bool(input_settings.gps)
         self._log = read_gps(Path(input_settings.gps_log)) if input_settings.gps_log else None
 
     def check(self, pictures: Sequence[Picture]) -> None:

@@ -23,6 +23,11 @@ _LENSES: dict[str, Lens] = {
     "radtan": "pinhole",
     "radial-tangential": "pinhole",
     "": "pinhole",
+    # The RealSense Viewer's names. Its ROS driver sends the same coefficients as plumb_bob.
+    "brown conrady": "pinhole",
+    "modified brown conrady": "pinhole",
+    "inverse brown conrady": "pinhole",
+    "kannala brandt4": "fisheye",
     "equidistant": "fisheye",
     "fisheye": "fisheye",
     "equirectangular": "equirectangular",

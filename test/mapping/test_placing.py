@@ -140,6 +140,23 @@ def test_a_stated_height_is_tested_against_ordinary_fixes(scene, structure, heig
     assert abs(errors(structure, scene)[1]) < 2.5 * placed.accuracy.scale_sigma
 
 
+@pytest.mark.parametrize(
+    ("is_geotagged", "size", "is_placed"),
+    [(True, 1.15, True), (True, 0.5, False), (False, 1, False)],
+)
+def test_only_a_phones_photos_whose_fixes_agree_are_taken_as_hand_held(
+    is_geotagged, size, is_placed
+):
+    scene = Scene(route((24, 0)))
+    structure = scene.recover()
+    placed = scene.place(
+        structure, size * scene.truth, claimed_m=15, is_geotagged=is_geotagged
+    ).placed
+    assert bool(placed) == is_placed
+    if is_placed:
+        assert abs(errors(structure, scene)[1]) < 0.1 < placed[0].accuracy.scale_sigma
+
+
 def test_a_height_that_good_fixes_contradict_is_dropped():
     scene = Scene(route((300, 0), step_m=3))
     (placed,) = scene.place(structure := scene.recover(), scene.truth, height_m=0.9).placed

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import pytest
-from sources.command import localize
+from sources.command import localize, run
 
+from cbir_nav.mapping.summary import MapInfo
 from cbir_nav.sources.calibration import read_camera
-from cbir_nav.sources.inputs import list_pictures
+from cbir_nav.sources.inputs import list_pictures, read_frames
 from cbir_nav.sources.positions.gps import read_gps, read_tracks
 
 CASES = Path(__file__).parents[3] / "shared" / "faults" / "inputs"
@@ -50,7 +51,32 @@ def test_calibrations():
 
 
 @pytest.mark.parametrize("case", ["photos-gps-in-xmp", "photos-without-35mm-tag"])
-def test_photos(case):
+def test_photos(case, tmp_path):
     pictures, skipped = list_pictures([CASES / case / "photos"])
     assert (len(pictures), skipped) == (6, [])
     assert pictures[0].gps.point[:2] == pytest.approx((47, 8), abs=3e-6)
+    run("map", "build", CASES / case / "photos", "--out", tmp_path / "m", "--no-looks")
+    info = MapInfo.of(tmp_path / "m")
+    assert (info.pictures, 0.15 < info.scale_sigma < 0.3) == (6, True)
+
+
+@pytest.mark.parametrize(
+    ("recording", "more", "longitude"),
+    [
+        ("bag-h264/bag", [], 7.9999880),
+        ("bag-realsense-viewer/viewer.bag", [], 7.9999880),
+        ("camera-14-coefficients/bag", [], 7.9999880),
+        ("rectified-topic-with-camera/bag", ["camera.yaml"], 8.0000839),
+        ("video-folder/videos", ["camera.yaml"], 7.9999880),
+    ],
+)
+def test_recordings(recording, more, longitude, caplog):
+    options = [part for name in more for part in ("--camera", (CASES / recording).with_name(name))]
+    first, *_ = localize(CASES / "maps" / "demo.map", CASES / recording, *options).values()
+    assert first["longitude"] == pytest.approx(longitude, abs=1e-6)
+    assert not caplog.text
+
+
+def test_a_cut_down_gpsfix():
+    fixes = [frame.gps.point[:2] for frame in read_frames([CASES / "bag-gpsfix" / "bag"])]
+    assert fixes == [pytest.approx((47, 8), abs=2e-4)] * 3

@@ -38,6 +38,8 @@ class Evidence:
     spots: Sequence[Spot] = ()
     height_m: float | None = None
     anchors: Anchors | None = None
+    is_geotagged: bool = False
+    """Whether all are photos that bring their own positions, as a phone's do."""
     clocks: dict[int, ClockOffset] = field(default_factory=dict)
     """By walk, as last found."""
 

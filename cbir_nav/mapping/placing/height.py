@@ -20,6 +20,7 @@ _CORRIDOR = 1.0  # To each side of the path, in camera heights.
 _BAND = 0.06
 _FEWEST_POINTS, _LEAST_SHARE = 6, 0.35
 _STRETCH_SIGMA, _HEIGHT_SIGMA = 0.08, 0.05
+HAND_HEIGHT_M, _HAND_SIGMA = 1.5, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,15 @@ class HeightPrior(Prior):
         # Walking forwards, a longer focal length puts the same ground further ahead.
         sigma = math.hypot(_HEIGHT_SIGMA, focal_sigma)
         return cls(stretches, np.zeros(len(stretches), int), height_m, sigma)
+
+    @classmethod
+    def hand_held(
+        cls, stretches: Stretches, bundle: Bundle, focal_sigma: float
+    ) -> HeightPrior | None:
+        """The height at which people hold a phone, if a roughly placed model agrees with that."""
+        sigma = math.hypot(_HAND_SIGMA, focal_sigma)
+        prior = cls(stretches, np.zeros(len(stretches), int), HAND_HEIGHT_M, sigma)
+        return prior if abs(math.log(prior.scale(bundle))) < 1.5 * sigma else None
 
     @classmethod
     def unstated(cls, stretches: Stretches, bundle: Bundle, walks: np.ndarray) -> HeightPrior:

@@ -21,7 +21,7 @@ from cbir_nav.mapping.placing.fixes import (
     steady,
 )
 from cbir_nav.mapping.placing.gravity import GravityPrior
-from cbir_nav.mapping.placing.height import HeightPrior, find_ground
+from cbir_nav.mapping.placing.height import HAND_HEIGHT_M, HeightPrior, find_ground
 from cbir_nav.mapping.placing.leaps import link_behind_leap
 from cbir_nav.mapping.sfm.adjustment import DRIFT_ERROR, Adjustment, Prior
 from cbir_nav.mapping.sfm.bundle import Bundle
@@ -122,7 +122,7 @@ class _Attempt:
                 "its GPS fixes do not follow the path that the pictures show: check that they are "
                 "of this walk, and --clock-offset-s or --video-start"
             )
-        adjustment = self._without_wrong_height(adjustment)
+        adjustment = self._with_hand_height(self._without_wrong_height(adjustment))
         return self._refusal(adjustment) or self._slipped(adjustment) or self._placed(adjustment)
 
     def _stand_up(self) -> None:
@@ -234,6 +234,23 @@ class _Attempt:
             height.sigmas[0] = conflict
         self._height = height
         before.undo()
+        return self._adjust()
+
+    def _with_hand_height(self, adjustment: Adjustment) -> Adjustment:
+        """A phone's photos of a short walk have a rough scale, where fixes and ground agree."""
+        bundle, evidence = self._bundle, self._evidence
+        if evidence.height_m or self._anchors or not (evidence.is_geotagged and self._ground):
+            return adjustment
+        is_sphere = bundle.camera(self._pictures[0]).lens == "equirectangular"
+        if is_sphere or scale_sigma_of(adjustment, bundle, self._pictures) <= VAGUEST_SCALE:
+            return adjustment
+        self._height = HeightPrior.hand_held(self._ground, bundle, self._focal_sigma())
+        if self._height is None:
+            return adjustment
+        self._notes.append(
+            f"The walk is short, so the camera was taken to be hand-held, about {HAND_HEIGHT_M} m "
+            "up, as its fixes suggest. For truer lengths, give --camera-height"
+        )
         return self._adjust()
 
     def _far_share(self, which: np.ndarray | slice = slice(None)) -> float:

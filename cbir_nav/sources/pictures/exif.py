@@ -19,6 +19,7 @@ from cbir_nav.sources.text.documents import open_file
 from cbir_nav.sources.text.values import parse_time
 
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
+_PHONE_MM, _PHONE_FOV_DEG = (3.2, 7.0), 67.0  # Whatever the sensor, about 26 mm on film.
 _MM_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 _BEST_SIGMA_FROM_DOP_M = 5.0
 
@@ -102,6 +103,11 @@ class Exif:
         if not 0.1 < focal / max(self._size) < 100:
             return None
         return Camera.pinhole(width, height, focal, calibrated=False)
+
+    def phone_camera(self) -> Camera | None:
+        """A rough lens, if the focal length in millimetres is that of a phone's main camera."""
+        is_phone = _PHONE_MM[0] <= _number(self._photo.get(Base.FocalLength)) <= _PHONE_MM[1]
+        return Camera.from_fov(*self._size, _PHONE_FOV_DEG) if is_phone else None
 
     def _focal_from_sensor(self) -> float:
         unit_mm = _MM_PER_UNIT.get(self._photo.get(Base.FocalPlaneResolutionUnit, 2), math.nan)

@@ -45,10 +45,11 @@ def fix_of(message: Any, stamp: float | None) -> GpsFix:
     if not is_position(latitude, longitude):
         raise CbirNavError(f"the GPS gives {latitude:g}, {longitude:g}, which is no position")
     altitude = float(message.altitude) if math.isfinite(message.altitude) else math.nan
+    sea_level = not hasattr(getattr(message, "status", None), "service")  # As a GPSFix has it.
     is_known = getattr(message, "position_covariance_type", 0)
     east, north = (float(message.position_covariance[k]) if is_known else 0 for k in (0, 4))
     sigma_m = DEFAULT_GPS_SIGMA_M
     if 0 < east < math.inf and 0 < north < math.inf:
         best_m = _BEST_RTK_SIGMA_M if status in _RTK_STATUSES else _BEST_SIGMA_M
         sigma_m = max(math.sqrt(max(east, north)), best_m)
-    return GpsFix(GeoPoint(latitude, longitude, altitude), sigma_m, stamp)
+    return GpsFix(GeoPoint(latitude, longitude, altitude), sigma_m, stamp, sea_level)

@@ -67,7 +67,9 @@ def _gps9(fields: Fields) -> np.ndarray:
 
 def _fixes(rows: np.ndarray, fields: Fields) -> Iterator[tuple[float, GpsFix]]:
     """With no lock, the camera goes on writing the last place where it had one."""
+    sea_level = fields.get(b"GPSA", (0, b""))[1] == b"MSLV"  # Older cameras use the ellipsoid.
     for index, (latitude, longitude, altitude, stamp, dop, lock) in enumerate(rows.tolist()):
         if lock >= _LOCK_3D - 1 and dop < _WORST_DOP and is_position(latitude, longitude):
             point = GeoPoint(latitude, longitude, altitude if lock == _LOCK_3D else math.nan)
-            yield index / len(rows), GpsFix(point, max(_METRES_PER_DOP * dop, _BEST_SIGMA_M), stamp)
+            sigma_m = max(_METRES_PER_DOP * dop, _BEST_SIGMA_M)
+            yield index / len(rows), GpsFix(point, sigma_m, stamp, sea_level)
