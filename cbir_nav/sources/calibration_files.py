@@ -1,6 +1,7 @@
 """Other programs' calibration files, put in the terms of ROS's camera_calibration."""
 
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
@@ -33,8 +34,9 @@ def read_plain(path: Path) -> Any:
         return _read_xml(text, path)
     if text.startswith("%YAML"):  # OpenCV's dialect needs no space after a key.
         text = re.sub(r"(?m)^( *[\w.]+):(?=\S)", r"\1: ", "#" + text)
-    if echo := re.search(r"(?m)^header:", text):  # The first message, without the shell's lines.
-        message = re.split(r"(?m)^(?:---|```)", text[echo.start() :])[0]
+    text = textwrap.dedent(text)
+    if echo := re.search(r"(?m)^(header|height):", text):  # One message, without the shell's lines.
+        message = re.split(r"(?m)^(?:---|```|\^C|\S+@\S+[:$])", text[echo.start() :])[0]
         if re.search(r"(?m)^binning_x:", message):
             text = "\n" * text.count("\n", 0, echo.start()) + message
     # Tags and comments that only OpenCV knows, and Markdown's fences.
@@ -82,7 +84,9 @@ def _entry(values: dict[str, Any], side: str = "") -> Entry:
         entry |= dict(zip(("image_width", "image_height"), size, strict=False))
     if isinstance(kalibr := values.get("intrinsics"), list) and len(kalibr) == 4:
         entry["camera_matrix"] = _matrix(*kalibr)
-    if str(values.get("fisheyemodel")).lower() in ("1", "true"):
+    flags = (str(values.get(name)).lower() for name in ("fisheyemodel", "fisheye", "isfisheye"))
+    models = (str(values.get(name)).lower() for name in ("model", "lens", "type", "cameratype"))
+    if {"1", "true"} & set(flags) or {"fisheye", "equidistant"} & set(models):
         entry["distortion_model"] = "fisheye"
     if "binningx" in values:
         roi = values["roi"] if isinstance(values.get("roi"), dict) else {}

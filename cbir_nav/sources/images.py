@@ -90,7 +90,7 @@ def turned(image: np.ndarray, quarters: int) -> np.ndarray:
 
 
 class SampleRange:
-    """Many cameras fill only the low 10 or 12 bits of 16. The brightest sample so far tells."""
+    """Many cameras fill only the low 10 or 12 bits of 16. The brightest picture so far tells."""
 
     def __init__(self) -> None:
         self._bits = 8
@@ -99,7 +99,9 @@ class SampleRange:
         """Rounded, as cv_bridge does it."""
         if pixels.dtype == np.uint8:
             return pixels
-        self._bits = max(self._bits, 2 * math.ceil(int(pixels.max()).bit_length() / 2))
+        step = len(pixels) // 100 + 1
+        bright = int(np.percentile(pixels[::step, ::step], 99.5))  # Not a hot pixel.
+        self._bits = max(self._bits, 2 * math.ceil(bright.bit_length() / 2))
         return cv2.convertScaleAbs(pixels, alpha=255 / (2**self._bits - 1))
 
 

@@ -12,7 +12,7 @@ PICTURE_SUFFIXES = {
 }  # fmt: skip
 VIDEO_SUFFIXES = {
     ".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".ts",
-    ".h264", ".h265", ".hevc", ".3gp", ".flv", ".wmv",
+    ".mjpeg", ".h264", ".h265", ".hevc", ".3gp", ".flv", ".wmv",
 }  # fmt: skip
 _BAG_NAME = re.compile(r"[^.].*\.(bag(\.active)?|(mcap|db3)(\.zstd)?)", re.IGNORECASE)
 # GX010042 is chapter 1 of recording 42. Older GoPros write GOPR0042, and then GP010042.

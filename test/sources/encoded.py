@@ -7,7 +7,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-ENCODERS = {"h264": "libx264", "h265": "libx265"}
+ENCODERS = {"h264": "libx264", "h265": "libx265", "vp9": "libvpx-vp9"}
 
 
 def packets(images, codec="h264", *, keyframe_every=6, reordered=False):
@@ -18,6 +18,8 @@ def packets(images, codec="h264", *, keyframe_every=6, reordered=False):
     tuning = f"keyint={keyframe_every}:scenecut=0:bframes={2 * reordered}:b-adapt=0"
     quiet = ":log-level=none:repeat-headers=1:pools=none" * (codec == "h265")
     encoder.options = {"preset": "veryfast", "crf": "14", f"x{codec[1:]}-params": tuning + quiet}
+    if codec == "vp9":
+        encoder.options = {"g": str(keyframe_every), "crf": "10", "lag-in-frames": "0"}
     frames = [av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "bgr24") for image in images]
     for number, frame in enumerate(frames):
         frame.pts = number

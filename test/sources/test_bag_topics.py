@@ -34,7 +34,7 @@ def header(number):
 
 def video_records(kind, codec, **form):
     for arrival, (number, data) in enumerate(packets(SHIFTING, codec, **form)):
-        encoder = {"h264": "libx264", "h265": "hevc;yuv420p;bgr8;bgr8"}[codec]
+        encoder = {"h264": "libx264", "h265": "hevc;yuv420p;bgr8;bgr8"}.get(codec)
         body = {"header": header(number), "timestamp": header(number)["stamp"], "format": codec}
         body |= {"encoding": encoder, "data": np.frombuffer(data, np.uint8)}
         yield "/cam/image/ffmpeg", 100 + arrival / 10, Message(kind, body)
@@ -58,8 +58,8 @@ def test_video_gives_each_picture_at_its_own_stamp(tmp_path, storage, kind, code
     assert shown(write(tmp_path / "b", records, storage, types=DEFINITIONS)) == [*range(14)]
 
 
-@pytest.mark.parametrize("codec", ["h264", "h265"])
-@pytest.mark.parametrize("lost", [0, 2, 3, 6, 8])
+@pytest.mark.parametrize("codec", ["h264", "h265", "vp9"])
+@pytest.mark.parametrize("lost", [0, 3, 4, 6, 8])
 def test_no_picture_is_made_up_after_a_lost_packet(tmp_path, codec, lost):
     records = list(video_records(COMPRESSED, codec))
     del records[lost]
@@ -67,17 +67,24 @@ def test_no_picture_is_made_up_after_a_lost_packet(tmp_path, codec, lost):
     assert numbers == [*range(lost), *range(lost // 6 * 6 + 6, 14)]
 
 
+def test_a_loss_after_which_the_frame_numbers_line_up_again_is_noticed(tmp_path):
+    records = list(video_records(COMPRESSED, "h264"))
+    del records[4:10]
+    assert shown(write(tmp_path / "b", records)) == [0, 1, 2, 3, None, None, 12, 13]
+
+
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_the_low_bits_of_mono16_are_the_picture_and_a_dark_frame_stays_dark(tmp_path, bits):
     grey = SHIFTING[0][..., 0]
     deep = [(grey / 255 * (2**bits - 1) * light).astype(np.uint16) for light in (1, 0.05)]
+    deep[1][0, 0] = 2**16 - 1  # A hot pixel.
     records = [
         ("/image", 100 + n, Message(IMAGE, raw("mono16", pixels) | {"header": header(n)}))
         for n, pixels in enumerate(deep)
     ]
     bright, dark = read_frames([write(tmp_path / "b", records)], grey=True)
     assert cv2.absdiff(bright.image, grey).max() <= 1
-    assert dark.image.max() == 13
+    assert dark.image[1:].max() == 13
 
 
 GPS_STATUS = "std_msgs/Header header\nuint16 satellites_used\n" + "".join(

@@ -2,6 +2,7 @@
 
 import struct
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -51,6 +52,30 @@ def test_a_video_held_upright_is_turned(video):
     patch(video, b"tkhd", 44, quarter_turn)
     expected = cv2.rotate(card(), cv2.ROTATE_90_CLOCKWISE)
     assert cv2.absdiff(next(read_frames([video])).image, expected).mean() < 6
+
+
+def test_a_mirrored_video_is_shown_as_a_player_shows_it(video):
+    patch(video, b"tkhd", 44, struct.pack(">i", -1 << 16))
+    assert cv2.absdiff(next(read_frames([video])).image, cv2.flip(card(), 1)).mean() < 6
+
+
+@pytest.mark.parametrize("lost", [0, 8])
+def test_damage_within_a_video_is_counted_and_shifts_no_stamp(tmp_path, lost):
+    greys = [np.full((48, 64, 3), 10 * n + 20, np.uint8) for n in range(18)]
+    with av.open(path := tmp_path / "a.mp4", "w") as movie:
+        stream = movie.add_stream("libx264", 10, {"x264-params": "keyint=6:scenecut=0:bframes=0"})
+        stream.width, stream.height = 64, 48
+        for grey in [*greys, None]:
+            frame = None if grey is None else av.VideoFrame.from_ndarray(grey, "bgr24")
+            movie.mux(stream.encode(frame))
+    with av.open(path) as movie, path.open("r+b") as file:
+        packet = list(movie.demux())[lost]
+        file.seek(packet.pos)
+        file.write(b"\xff" * packet.size)
+    *frames, last = read_frames([path])
+    assert "frames are damaged" in last.reason
+    assert [round(10 * f.stamp) for f in frames][-6:] == [*range(12, 18)]
+    assert all(abs(f.image.mean() - 100 * f.stamp - 20) < 4 for f in frames)
 
 
 def test_frames_are_placed_by_the_time_in_the_header(video, gps):
@@ -125,9 +150,10 @@ def test_frames_keep_their_own_times_when_the_rate_changes(tmp_path):
     [
         ({"com.android.version": "14"}, -1.1, -0.1),
         ({"com.android.version": "14", "com.android.capture.fps": "2"}, -5.5, -0.5),
+        ({"com.android.version": "14", "com.android.capture.fps": "30"}, -1.1, -0.1),
         ({"com.apple.quicktime.creationdate": "2024-05-17T14:00:03+0200"}, 3, 4),
     ],
-    ids=["Android stamps the end", "its time-lapse", "an iPhone's export"],
+    ids=["Android stamps the end", "its time-lapse", "in dim light", "an iPhone's export"],
 )
 def test_a_phones_tags_give_the_times(tmp_path, tags, first_s, last_s):
     tags = {"creation_time": "2024-05-17T12:00:00Z", **tags}

@@ -52,7 +52,8 @@ class Exif:
         # EXIF 3 adds 2 and 3, for above and below; an odd flag is below in every version.
         if tags.get(GPS.GPSAltitudeRef) in (1, b"\x01", 3, b"\x03"):
             altitude = -abs(altitude)
-        sea_level = self._xmp.text("drone-dji:AltitudeType") != "RtkAlt"
+        source = self._sidecar if self._sidecar.position() else self._xmp
+        sea_level = source.text("drone-dji:AltitudeType") != "RtkAlt"
         return GpsFix(GeoPoint(*position, altitude), _sigma_m(tags), self.time()[0], sea_level)
 
     def time(self) -> tuple[float | None, bool]:

@@ -14,7 +14,7 @@ from cbir_nav.sources.positions.gps_time import utc_from_gps, week_clock
 from cbir_nav.sources.positions.loggers import plain_headings, plain_rows
 from cbir_nav.sources.text.tables import Row, read_table
 
-_CLOCKS = ("utc", "gpst", "week", "time", "timestamp", "datetime", "date")
+_CLOCKS = ("utc", "gpst", "gps_ms", "week", "time", "timestamp", "datetime", "date")
 _OPTIONAL = (
     *("image", *_CLOCKS, "week_ms", "week_s", "altitude", "ellipsoidal_height", "elevation"),
     *("accuracy_m", "east_m2", "north_m2", "provider", "fix_type", "ros_status"),
@@ -22,7 +22,8 @@ _OPTIONAL = (
 )
 _EARLIEST_DATE_S = 6e8  # 1989. A smaller number counts from when the logger was switched on.
 _SAMPLE_ROWS = 2000
-_PROVIDERS = {"gps": 0, "gnss": 0, "fused": 1, "flp": 1, "network": 3, "nlp": 3}  # Best first.
+_PROVIDERS = {"gps": 0, "gnss": 0, "fused": 1, "flp": 1, "network": 3, "nlp": 3, "0": 0, "1": 1}
+"""Best first: a phone's, and the numbers of an autopilot's receivers."""
 _BEST_COVARIANCE_SIGMA_M = 1.0
 _INTEGER = re.compile(r"-?\d+")
 
@@ -83,23 +84,29 @@ def _is_scaled(row: Row) -> bool:
 
 def _height(row: Row, point: GeoPoint) -> tuple[float, bool]:
     """The best of the row's heights, and whether it is above sea level."""
-    column = next((c for c in ("ellipsoidal_height", "elevation") if c in row.cells), "altitude")
+    # MAVLink sends 0 for a height above the ellipsoid that the receiver does not give.
+    is_unset = row.text("ellipsoidal_height") == "0" and row.cells.keys() & {
+        "elevation",
+        "altitude",
+    }
+    stated = ("elevation",) if is_unset else ("ellipsoidal_height", "elevation")
+    column = next((c for c in stated if c in row.cells), "altitude")
     height = point.altitude if column == "altitude" else row.metres(column)
     if height is None or math.isnan(height):
         return math.nan, False
     if row.headings[column][1] == "mavlink" and _is_scaled(row):
         height /= 1000
-    if row.text("altitude_ref").startswith(("1", "Below")):
+    if (reference := row.text("altitude_ref").lower()).startswith(("1", "below")):
         height = -abs(height)
+    if "sea" in reference or "msl" in reference:
+        return height, True
     # A logger gives its `altitude` a unit, and counts it from the sea or from the take-off.
     return height, column != "ellipsoidal_height" and row.headings[column] != ("altitude", "")
 
 
 def _sigma_m(row: Row) -> float:
-    if (
-        "east_m2" in row.cells
-        and (m2 := max(row.number(c) or 0 for c in ("east_m2", "north_m2"))) > 0
-    ):
+    known = [column for column in ("east_m2", "north_m2") if row.text(column) != "inf"]
+    if (m2 := max((row.number(column) or 0 for column in known), default=0)) > 0:
         return max(math.sqrt(m2), _BEST_COVARIANCE_SIGMA_M)
     accuracy_m = row.metres("accuracy_m") or 0.0
     return accuracy_m if accuracy_m > 0 else DEFAULT_GPS_SIGMA_M
@@ -123,6 +130,8 @@ def _stamp(row: Row, clock: str) -> float | None:
         week, seconds, ms = (row.number(column) for column in ("week", "week_s", "week_ms"))
         seconds = seconds if ms is None else ms / 1000
         return utc_from_gps(week_clock(week, seconds)) if week and seconds is not None else None
+    if clock == "gps_ms":
+        return (ms := row.number(clock)) and utc_from_gps(week_clock(0, ms / 1000))
     stamp = row.time(clock)
     if clock == "gpst":
         return stamp and utc_from_gps(stamp)

@@ -10,20 +10,21 @@ _HEADINGS = {
     "latitude": r"lat(itude)?e7",
     "longitude": r"(lon|lng|longitude)e7",
     "utc": r"(gps)?((date)?time(stamp)?)?(utc|unix|epoch)(date)?(time(stamp)?)?(in)?"
-    r"([mun]?s(ec)?|millis)? gpsdatetime",
+    r"([mun]?s(ec)?|millis)? gpsdatetime datetimestamp",
     "datetime": r"datetimelocal (update|local)time(local)? (gps)?dateandtime",
-    "gpst": r"gpst",
+    "gpst": r"(date)?(time)?gpst",
+    "gps_ms": r"millissincegpsepoch",
     "week": r"gwk (gps|time)?week",
     "week_ms": r"gms itow(ms)? (time)?weekms towms",
     "week_s": r"(gps)?(tow|sow|timeofweek|secondsofweek|weekseconds)s?",
-    "ellipsoidal_height": r"(alt|height|elev|h).*ellips.* ellips.*(alt|height|elev).*"
+    "ellipsoidal_height": r"(alt|height|elev|h)(?!.*geoid).*ellips.* ellips.*(alt|height|elev).*"
     r" (alt|altitude|height)?hae(m|meters)?",
     "elevation": r"(alt|altitude|height|elevation|h)a?(above)?(msl|sealevel)\w* a?msl(m|ft|alt)?"
     r" abs(olute)?alt(itude)?\w*",
     "fix_type": r"(gps)?fixtype",
     "north_south": r"(gps)?lat(itude)?ref",
     "east_west": r"(gps)?lon(gitude)?ref",
-    "altitude_ref": r"(gps)?altituderef",
+    "altitude_ref": r"(gps)?alt(itude)?(ref(erence)?|datum)",
     "east_m2": r"positioncovariance0",
     "north_m2": r"positioncovariance4",
     "accuracy_m": r"gpshpositioningerror",
@@ -46,11 +47,15 @@ def plain_rows(text: str) -> str:
     start = text[:65536]
     if header := _GNSS_LOGGER.search(start):
         return _tagged(text, header[1], "Fix,")
-    if start.startswith("FMT,") and (header := _ARDUPILOT.search(text)):
-        return _tagged(text, f"GPS,{header[1].replace('Status', 'fix_type')}", "GPS,")
+    if "FMT," in start and (header := _ARDUPILOT.search(text)):
+        # Old logs have the time of the week as TimeMS, and new ones may have two receivers.
+        names = re.sub(r"TimeMS(?=, ?Week)", "GMS", header[1]).replace("Status", "fix_type")
+        return _tagged(text, "GPS," + re.sub(r"\bI\b", "provider", names), "GPS,")
     if ",mavlink_" in start:
         rows = map(_telemetry_row, text.split("\n")[1:])
         return "\n".join([",".join(("datetime", *_TELEMETRY_FIELDS)), *rows, ""])
+    if "CUSTOM.date" in start:  # DJI's flight records put the month first.
+        return re.sub(r"(?m)^(\d\d?)/(\d\d?)/(\d{4})\b", r"\3-\1-\2", text)
     if "SourceFile" in start:  # exiftool
         return _SEA_LEVEL_WORDS.sub(lambda words: "-" * (words[2] == "Below") + words[1], text)
     return text
@@ -89,6 +94,8 @@ def _of_program(key: str, heading: str, keys: set[str]) -> str:
         return "ellipsoidal_height"
     if is_ros:
         return {"status": "ros_status", "stamp": "utc"}.get(key, heading)
+    if key == "altitude" and keys >= {"no", "latitude"}:  # GPSBabel copies a log's own heights.
+        return "elevation"
     return "fix_type" if key == "status" and "gwk" in keys else heading
 
 
@@ -112,9 +119,10 @@ def _without_prefixes(header: list[str]) -> list[str]:
 
 
 def _tagged(text: str, header: str, tag: str) -> str:
-    """The header takes the first line, which is never a fix."""
-    rows = (line if line.startswith(tag) else "" for line in text.split("\n")[1:])
-    return "\n".join([header, *rows])
+    """The header takes the first line, which is never a fix. The last may have been cut off."""
+    *lines, last = text.split("\n")[1:] or [""]
+    lines += [last] * (last.count(",") >= header.count(","))
+    return "\n".join([header, *(line if line.startswith(tag) else "" for line in lines), ""])
 
 
 def _telemetry_row(line: str) -> str:

@@ -14,30 +14,22 @@ class FrameCounter:
     def __init__(self) -> None:
         self._bits: int | None = None
         self._last: int | None = None
-        self._is_broken = False
 
     def follows(self, packet: bytes) -> bool:
-        """False from a gap in the numbers until the next keyframe. What cannot be told passes."""
+        """False at a gap in the numbers. What cannot be told passes."""
         with suppress(ValueError):
             for (unit,) in map(re.Match.groups, _UNIT.finditer(packet)):
                 kind, bits = unit[0] & 31, _Bits(unit[1:].replace(b"\0\0\3", b"\0\0"))
                 if kind == _SEQUENCE:
-                    self._bits, self._last, self._is_broken = _number_bits(bits), None, False
+                    self._bits = _number_bits(bits)
                 elif kind in (_SLICE, _IDR_SLICE) and self._bits:
-                    self._count(bits, self._bits, unit[0])
-                    break
-        return not self._is_broken
-
-    def _count(self, bits: "_Bits", width: int, unit: int) -> None:
-        for _ in ("first_mb_in_slice", "slice_type", "pic_parameter_set_id"):
-            bits.golomb()
-        number = bits.take(width)
-        if unit & 31 == _IDR_SLICE:
-            self._is_broken = False
-        elif self._last is not None and (number - self._last) % 2**width > 1:
-            self._is_broken = True
-        if unit >> 5:  # nal_ref_idc
-            self._last = number
+                    for _ in ("first_mb_in_slice", "slice_type", "pic_parameter_set_id"):
+                        bits.golomb()
+                    last, number = self._last, bits.take(self._bits)
+                    is_reference = unit[0] >> 5
+                    self._last = number if is_reference else number - 1
+                    return kind == _IDR_SLICE or last is None or (number - last) % 2**self._bits < 2
+        return True
 
 
 class _Bits:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 # A message names its codec, or the encoder that made it: libx264, h264_nvenc, hevc;nv12;bgr8.
 _CODECS = {"h264": r"[hx]\.?264|\bavc", "hevc": r"[hx]\.?265|hevc", "vp9": "vp9", "av1": "av1"}
 _MOST_REORDERED = 32
+# H.265's decoder finds every loss. H.264's frame numbers wrap round, and VP9 has none.
+_GAP_STEPS = {"h264": 5.5, "vp9": 1.7, "av1": 1.7}
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class VideoDecoder:
         self._context: Any = None
         self._codec, self._numbers = "", itertools.count()
         self._headers: dict[int, Any] = {}
-        self._counter = FrameCounter()
+        self._counter, self._is_waiting = FrameCounter(), False
+        self._stamps: deque[float] = deque(maxlen=_MOST_REORDERED)
 
     def pictures(self, message: Any) -> list[Any]:
         """The `VideoPicture`s that a packet completes; or the message itself, if it is a picture.
@@ -65,22 +69,40 @@ class VideoDecoder:
         import av  # Only now: it takes a while to load.
 
         if codec != self._codec:
-            self._codec, self._context = codec, av.CodecContext.create(codec, "r")
+            self._codec = codec
+            self._context = av.CodecContext.create(codec.replace("av1", "libdav1d"), "r")
             self._context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
             self._context.thread_count = 1
         data, number = bytes(memoryview(message.data)), next(self._numbers)
-        self._headers[number] = getattr(message, "header", None) or SimpleNamespace(
+        header = self._headers[number] = getattr(message, "header", None) or SimpleNamespace(
             stamp=message.timestamp, frame_id=message.frame_id
         )
         self._headers.pop(number - _MOST_REORDERED, None)
-        if data and (codec != "h264" or self._counter.follows(data)):
-            packet = av.Packet(data)
-            packet.pts = number
-            with suppress(av.FFmpegError):
-                return self._headed(self._context.decode(packet))
+        is_gap = self._is_gap(header.stamp.sec + header.stamp.nanosec * 1e-9)
+        if (codec == "h264" and not self._counter.follows(data)) or is_gap:
+            self._context.flush_buffers()  # It then gives nothing until it has a whole picture.
+            self._is_waiting = True
+        packet = av.Packet(data or b"\0")
+        packet.pts = number
+        with suppress(av.FFmpegError):
+            pictures = self._headed(self._context.decode(packet))
+            self._is_waiting &= not pictures
+            if not self._is_waiting:
+                return pictures
         raise CbirNavError(
             f"waiting for a keyframe of the {codec} video: it began late, or lost data"
         )
+
+    def _is_gap(self, stamp: float) -> bool:
+        """Whether the stamps leap by more than the codec itself would notice."""
+        stamps, is_gap = self._stamps, False
+        if stamps and stamp < min(stamps):
+            stamps.clear()
+        if len(stamps) > 2:
+            step_s = float(np.median(np.diff(sorted(stamps))))
+            is_gap = stamp - max(stamps) > _GAP_STEPS.get(self._codec, np.inf) * step_s > 0
+        stamps.append(stamp)
+        return is_gap
 
     def _headed(self, frames: list[av.VideoFrame]) -> list[VideoPicture]:
         whole = (frame for frame in frames if not frame.is_corrupt and frame.pts in self._headers)

@@ -19,7 +19,7 @@ _HEADINGS = {
     "image": "imagename imagefile filename file picture photo img sourcefile path name",
     "time": "timestamp datetime timeutc utctime utc unixtime gpstime stamp times timems",
     "latitude": "lat latitudedeg latitudedegrees latdeg gpslatitude",
-    "longitude": "lon lng long longitudedeg longitudedegrees londeg gpslongitude",
+    "longitude": "lon lng long longitudedeg longitudedegrees londeg lngdeg gpslongitude",
     "altitude": "alt altitudem altitudemeters altm elevation ele height gpsaltitude",
     "accuracy_m": "accuracy accuracymeters acc horizontalaccuracy hacc sigmam",
 }
@@ -54,12 +54,18 @@ class Row:
         """A length, converted if its heading names another unit."""
         text = self.text(column).removesuffix("m").strip()
         length = self._parse(column, parse_number, text, self.decimal_mark)
-        return length and length * _METRES.get(self.headings[column][1], 1.0)
+        return length and length * _METRES.get(self.headings[column][1].partition(" ")[0], 1.0)
 
     def time(self, column: str = "time") -> float | None:
         """Unix seconds, with the `date` column if this one holds no date itself."""
         day = self.text("date") if ":" in (text := self.text(column))[:3] else ""
-        return self._parse(column, parse_time, f"{day} {text}".strip(), self.decimal_mark)
+        stamp = self._parse(column, parse_time, f"{day} {text}".strip(), self.decimal_mark)
+        zone = (
+            re.fullmatch(r"(?:utc|gmt) ?([+-]\d\d?)(?::?00)?", self.headings[column][1])
+            if stamp
+            else None
+        )
+        return stamp - 3600 * int(zone[1]) if stamp and zone and ":" in text else stamp
 
     def point(self, scale: float = 1.0) -> GeoPoint | None:
         """`latitude`, `longitude` and `altitude`. None where empty, or the 0, 0 of "no fix"."""

@@ -42,10 +42,11 @@ def video_frames(
         start += settings.clock_offset_s or 0.0
     else:
         start, pace = _start(movie, settings, log, lead_s, duration_s), 1.0
-    camera, elapsed_s = None, None
+    camera, shape, elapsed_s = None, None, None
     for index, (played_s, image) in enumerate(movie.pictures()):
-        camera = camera if index else _camera(image, movie, settings)
-        elapsed_s = index * movie.period_s if movie.is_lapse else pace * played_s
+        if image.shape != shape:
+            camera, shape = _camera(image, movie, settings), image.shape
+        elapsed_s = index * movie.period_s if movie.is_even else pace * played_s
         stamp = start + elapsed_s
         fix = log.at(stamp) if log else track.at(played_s) if track else None
         pixels = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if grey else image
@@ -56,6 +57,8 @@ def video_frames(
     if elapsed_s < 0.95 * duration_s - 2 * movie.period_s:
         reason = f"it can be decoded for only {elapsed_s:.1f} s of {duration_s:.1f} s"
         yield Skipped(f"part of {movie.path.name}", reason)
+    elif movie.lost_packets:
+        yield Skipped(f"part of {movie.path.name}", f"{movie.lost_packets} frames are damaged")
 
 
 def _start(
@@ -90,7 +93,9 @@ def _camera(image: np.ndarray, movie: Movie, settings: InputSettings) -> Camera 
     if settings.fov_deg:
         return Camera.from_fov(*size, settings.fov_deg)
     if settings.camera:
-        return fit_camera(read_camera(Path(settings.camera), size=size), size, movie.quarters)
+        return fit_camera(
+            read_camera(Path(settings.camera), size=size), size, movie.quarters, movie.mirrored
+        )
     may_be_sphere = settings.projection == "auto" and has_sphere_shape(size)
     if may_be_sphere and (
         movie.is_sphere or looks_like_sphere(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
