@@ -132,7 +132,7 @@ class Health:
     def summary(self) -> str:
         """One line, errors first."""
         ranked = sorted(self.problems, key=lambda problem: -problem.fault.level)
-        return "; ".join(problem.text for problem in ranked) or "OK"
+        return "; ".join(dict.fromkeys(problem.text for problem in ranked)) or "OK"
 
     def _stops(self, promise: Stops) -> bool:
         return any(promise & problem.fault.stops for problem in self.problems)

@@ -12,6 +12,7 @@ _REACH_M = 3.0
 _ACROSS = np.column_stack([np.full(17, _REACH_M), np.linspace(-HALF_WIDTH_M, HALF_WIDTH_M, 17)])
 _LEAST_SHARE = 0.85  # The rest could hide no more than a thin post.
 _CHECKED_M = 2.0  # Parallax reaches about 3 m, and the wearer walks on between its measurements.
+_CANE_M = 1.0
 _FOOT_M = 0.8  # The ground at an obstacle's foot is seldom sure.
 
 
@@ -26,7 +27,7 @@ def coverage_health(scene: Scene, body: Body) -> Health:
 
 def way_is_checked(scene: Scene, body: Body) -> bool:
     """Whether motion or depth has found the way ahead flat, and not only its appearance."""
-    if scene.checked_scan is None or scene.scan is None:
+    if scene.checked_scan is None or scene.scan is None or scene.unseen_m > _CANE_M:
         return False
     points = body.to_ground(_ACROSS)
     flat_m, obstacle_m = (_ranges_towards(s, points) for s in (scene.checked_scan, scene.scan))
@@ -35,13 +36,16 @@ def way_is_checked(scene: Scene, body: Body) -> bool:
 
 
 def _covers(clear: Scan | None, scene: Scene, body: Body) -> bool:
-    """Whether, across the wearer's width, the ground is clear that far or ends at an obstacle."""
+    """Whether, across the wearer's width, the ground is clear that far or ends at an obstacle.
+
+    An obstacle with no ground before it may as well be a collar or a finger, and hide anything.
+    """
     if clear is None or scene.scan is None:
         return False
     # Someone who stands and looks about, as at a crossing, has no way but the one they face.
     points = _ACROSS if body.standing else body.to_ground(_ACROSS)
     clear_m, obstacle_m = _ranges_towards(clear, points), _ranges_towards(scene.scan, points)
-    covered = (clear_m >= _REACH_M) | (obstacle_m <= np.fmax(clear_m, _REACH_M) + _FOOT_M)
+    covered = (clear_m >= _REACH_M) | (obstacle_m <= np.maximum(clear_m, _REACH_M) + _FOOT_M)
     return bool(covered.mean() >= _LEAST_SHARE)
 
 

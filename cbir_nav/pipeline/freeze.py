@@ -12,6 +12,8 @@ _BUFFERS = 32
 _LEAST_REPEATS = 5
 _OVERLAY_SHARE = 0.15
 """The most of a picture that a burnt-in clock or caption changes."""
+_NOISE_LEVELS, _TRAVEL_M = 1.0, 0.5
+"""A cell's mean changes by less under noise or an encoder, and by more over such a way."""
 
 
 class FreezeWatch:
@@ -23,14 +25,18 @@ class FreezeWatch:
         self._changing = np.zeros(_GRID[0] * _GRID[1], bool)
         """The cells that have changed since the last picture that was new all over."""
         self._live_at, self._repeats = 0.0, 0
+        self._view: tuple[np.ndarray, np.ndarray] | None = None
+        """The cells when the view last changed by more than noise, and the camera's position."""
         self.frozen = False
         """Whether nothing but repeats has come for `frozen_after_s`."""
 
-    def is_stale(self, image: np.ndarray, now: float) -> bool:
+    def is_stale(self, image: np.ndarray, now: float, position: np.ndarray | None = None) -> bool:
         """Whether this picture must not be taken for the present.
 
         An exact repeat never is. One that changes only in a fixed small part is, until the camera
         counts as frozen: that part may be someone far off, before a camera that smooths its noise.
+        Noise added to a frozen picture looks like standing still, unless odometry's `position` (3,)
+        says otherwise.
         """
         if not self._frozen_after_s:
             return False
@@ -45,8 +51,15 @@ class FreezeWatch:
         else:
             self._repeats += 1
         lasted = now - self._live_at >= self._frozen_after_s
-        self.frozen = lasted and self._repeats >= _LEAST_REPEATS
+        is_left_behind = position is not None and self._is_left_behind(cells, position)
+        self.frozen = is_left_behind or (lasted and self._repeats >= _LEAST_REPEATS)
         return self.frozen or not changed.any()
+
+    def _is_left_behind(self, cells: np.ndarray, position: np.ndarray) -> bool:
+        view = self._view
+        if view is None or np.mean(np.abs(cells - view[0]) > _NOISE_LEVELS) > _OVERLAY_SHARE:
+            view = self._view = cells, position
+        return bool(np.linalg.norm(position - view[1]) > _TRAVEL_M)
 
 
 def _cell_means(image: np.ndarray) -> np.ndarray:

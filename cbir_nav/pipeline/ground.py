@@ -34,7 +34,7 @@ _NO_MOUNT = (
 class SegmentationPart(Part):
     """`full_labels` says whether anyone wants labels at the frame's size, which costs time."""
 
-    name = SEGMENTATION
+    name, failures = SEGMENTATION, (Fault.FAILED, Fault.NO_SCENES)
 
     def __init__(
         self, segmenter: SceneSegmenter, full_labels: Callable[[], bool] = lambda: True
@@ -60,7 +60,7 @@ class SegmentationPart(Part):
 
 
 class RecognitionPart(Part):
-    name = RECOGNITION
+    name, failures = RECOGNITION, (Fault.FAILED, Fault.NO_OBJECTS)
 
     def __init__(self, recognizer: Recognizer) -> None:
         super().__init__()

@@ -46,7 +46,8 @@ class Intake:
             self._watch = FreezeWatch(self._frozen_after_s)
         moment = Moment(replace(frame, stamp=stamp), frame.stamp, timeline.time_s, restarted)
         # A result under the new stamp would pass an old picture off as the present.
-        if self._watch.is_stale(frame.image, timeline.time_s):
+        position = frame.odom_from_camera.translation if frame.odom_from_camera else None
+        if self._watch.is_stale(frame.image, timeline.time_s, position):
             moment.dropped = _FROZEN if self._watch.frozen else "it repeats an earlier picture"
         moment.health_by_part[CAMERA] = Health.of(
             {

@@ -15,6 +15,8 @@ class Part:
 
     name: str
     takes_every_frame = False
+    failures: tuple[Fault, ...] = (Fault.FAILED,)
+    """What stands when it refuses a frame."""
 
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
@@ -30,7 +32,7 @@ class Part:
         try:
             health = self.work(moment)
         except CbirNavError as error:
-            health = Health.of({Fault.FAILED: f"{self.name}: {error}"})
+            health = Health.of(dict.fromkeys(self.failures, f"{self.name}: {error}"))
         moment.health_by_part[self.name] = health
         moment.costs_ms[self.name] = moment.costs_ms.get(self.name, 0.0) + ms_since(start)
 

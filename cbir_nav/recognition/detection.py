@@ -94,6 +94,8 @@ def _checked(boxes: Boxes, labels: Sequence[str]) -> Boxes:
 
 
 def _detections(boxes: Boxes, wanted: Container[str]) -> list[Detection]:
+    if 0 < np.max(boxes.corners, initial=0) <= 1.5:
+        raise CbirNavError("the detector must give its boxes in pixels, not as shares from 0 to 1")
     return [
         Detection(label, float(score), tuple(box.tolist()))
         for label, score, box in zip(boxes.labels, boxes.scores, boxes.corners, strict=True)

@@ -104,6 +104,8 @@ class FlatMemory:
 
     def __init__(self) -> None:
         self._measurements: deque[_FlatGround] = deque(maxlen=_FLAT_MEASUREMENTS)
+        self._underfoot = np.empty((0, 2))
+        """Points that were flat at the picture's lower edge, and have since passed below it."""
 
     def move(self, step: GroundStep, elapsed_s: float) -> None:
         """Go on to the next frame. After a step that was only guessed, nothing is known."""
@@ -115,6 +117,9 @@ class FlatMemory:
             if step.measured and m.age_s < _FLAT_FOR_S
         ]
         self._measurements = deque(kept, _FLAT_MEASUREMENTS)
+        moved = step.ground_from_last
+        points = self._underfoot @ moved.rotation[:2, :2].T + moved.translation[:2]
+        self._underfoot = points[(points[:, 0] > 0) & bool(kept)][-_MAX_MARKS:]
 
     def add(self, grid: PolarGrid, flat: np.ndarray) -> None:
         """Take in which samples (bearings, rings) were measured flat, up to the first wide gap."""
@@ -125,6 +130,13 @@ class FlatMemory:
         if reach_m.any():
             within = grid.rings <= reach_m[:, None]
             self._measurements.append(_FlatGround(grid, within.view(np.uint8), Pose()))
+            edge = (grid.directions * grid.nearest_visible_m.clip(0, 99)[:, None])[reach_m > 0]
+            self._underfoot = np.vstack([self._underfoot, edge[::_BRIDGED_BEARINGS, :2]])
+
+    def unseen_m(self, grid: PolarGrid) -> float:
+        """How far ahead begins the ground that was measured, before it left the picture."""
+        ahead = self._underfoot[np.abs(self._underfoot[:, 1]) < _FLAT_AROUND_M, 0]
+        return float(ahead.min(initial=min(grid.nearest_visible_m.min(), grid.max_range_m)))
 
     def reach_m(self, grid: PolarGrid) -> np.ndarray:
         """The range (bearings,) of the first ground in view that is unchecked."""

@@ -37,7 +37,8 @@ def probabilities_of(model: SegmentationModel, bgr: np.ndarray) -> np.ndarray:
         )
     if not (found.min() >= -0.01 and found.max() <= 1.01):
         raise CbirNavError("the segmentation model must give probabilities from 0 to 1, not logits")
-    return found
+    totals = found @ np.ones(count, np.float32)  # Masks that overlap must not both be believed.
+    return found / np.maximum(totals, 1)[..., None] if totals.max() > 1.05 else found
 
 
 def open_model(settings: ModelSettings) -> SegmentationModel:

@@ -105,6 +105,8 @@ class Scene:
     """As much of `free_scan` as motion or depth has measured to be flat. The rest only looks so."""
     health: Health = field(default_factory=Health)
     """What is wrong with this frame. Unless it `may_clear`, no ground is free."""
+    unseen_m: float = 0.0
+    """How far ahead, below the picture, lies ground whose shape no earlier frame has measured."""
 
     @property
     def shape_checked(self) -> bool:

@@ -83,7 +83,9 @@ class SceneSegmenter:
         marks = self._shape_marks(frame, grid, grid.sample(moving) > 0.3, seen, motion)
         if surroundings is not None and self._settings.use_map:
             marks += mapped_marks(surroundings, grid.mount, grid.max_range_m)
-        scene = replace(scene, health=health | motion.tilt.health)
+        scene = replace(
+            scene, health=health | motion.tilt.health, unseen_m=self._flat.unseen_m(grid)
+        )
         shape = GroundShape(marks, self._flat.reach_m(grid), motion.tilt.margin_deg)
         return find_free_space(scene, grid, likely, shape, self._settings)
 

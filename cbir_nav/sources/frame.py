@@ -55,6 +55,8 @@ class Frame:
         image = self.image
         if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
             raise CbirNavError(f"a frame is 8-bit grey or BGR, not {image.dtype} {image.shape}")
+        if self.stamp is not None and not np.isfinite(self.stamp):
+            raise CbirNavError(f"a frame's stamp is in Unix seconds, and cannot be {self.stamp}")
         if image.size == 0:
             raise CbirNavError("the picture has no pixels")
         if self.camera is not None and self.camera.size != self.size:
