@@ -59,7 +59,7 @@ setup(
     extras_require={
         "map": ["pycolmap>=4.2", "distributed"],
         "search": ["distributed"],
-        "web": ["fastapi", "uvicorn"],
+        "web": ["fastapi", "pydantic>=2", "uvicorn", "XStatic-Leaflet>=1.9,<2"],
         "piper": ["piper-tts>=1.3"],
         "train": ["torch"],
         # What rapidocr needs. It is installed with --no-deps, as its OpenCV would overwrite ours.

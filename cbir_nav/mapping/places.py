@@ -63,7 +63,7 @@ def import_places(
                 continue
             mark = before = marks.get(feature.name)
             if not (mark and _unmoved(mark.position[None], points)):
-                sigma_m = float(np.hypot(opened.earth_sigma_m, _DRAWN_SIGMA_M))
+                sigma_m = drawn_sigma_m(opened)
                 mark = Landmark(feature.name, feature.kind, points[0], "", sigma_m, aligned=False)
             if mark is not before or (mark.kind, mark.note.strip()) != (feature.kind, feature.note):
                 mark = dataclasses.replace(mark, kind=feature.kind, note=feature.note)
@@ -85,21 +85,40 @@ def mark_walked(
 
     It is a poses file that was localized in this map, or else the map's own pictures in order.
     """
-    name = checked_name(name, "path")
     with edit_map(map_path) as (opened, writer):
-        found = walked.of_poses(opened, poses) if poses else walked.of_pictures(opened, first, last)
-        series = re.compile(rf"{re.escape(name_key(name))}( \d+)?")
-        earlier = {p.name: p for p in opened.paths() if series.fullmatch(name_key(p.name))}
-        others = [path for path in opened.paths() if path.name not in earlier]
-        if not (lines := walked.walked_lines(opened, found, others)):
-            raise CbirNavError("a path needs two positions in a row with no break between them")
-        paths = [WalkPath(_numbered(name, n), line, True) for n, line in enumerate(lines, 1)]
+        paths = walked_paths(opened, name, poses=poses, first=first, last=last, replace=replace)
         for path in paths:
             writer.set_path(path, replace=replace)
+    return paths
+
+
+def walked_paths(
+    opened: Map,
+    name: str,
+    *,
+    poses: Path | None = None,
+    first: str | None = None,
+    last: str | None = None,
+    replace: bool = False,
+) -> list[WalkPath]:
+    """The paths that `mark_walked` would store. It only reads."""
+    name = checked_name(name, "path")
+    found = walked.of_poses(opened, poses) if poses else walked.of_pictures(opened, first, last)
+    series = re.compile(rf"{re.escape(name_key(name))}( \d+)?")
+    earlier = [p.name for p in opened.paths() if replace and series.fullmatch(name_key(p.name))]
+    others = [path for path in opened.paths() if path.name not in earlier]
+    if not (lines := walked.walked_lines(opened, found, others)):
+        raise CbirNavError("a path needs two positions in a row with no break between them")
+    paths = [WalkPath(_numbered(name, n), line, True) for n, line in enumerate(lines, 1)]
     written = {name_key(path.name) for path in paths}
-    if replace and (kept := [other for other in earlier if name_key(other) not in written]):
+    if kept := [other for other in earlier if name_key(other) not in written]:
         _log.warning("Kept %s: use `map remove` if it is of the same way", ", ".join(kept))
     return paths
+
+
+def drawn_sigma_m(opened: Map) -> float:
+    """The error of a place that was picked on a plan, and not found in the map's pictures."""
+    return float(np.hypot(opened.earth_sigma_m if opened.frame else 0, _DRAWN_SIGMA_M))
 
 
 def _logged_features(file: Path) -> list[Feature]:

@@ -128,6 +128,10 @@ class MapWriter:
         """Take out the landmark of that name, or else the path."""
         self._take_place(name)
 
+    def discard(self, place: Landmark | WalkPath) -> None:
+        """Take out that very landmark or path, and not its namesake of the other sort."""
+        self._delete("landmark" if isinstance(place, Landmark) else "path", place.name)
+
     def rename(self, name: str, new_name: str, *, replace: bool = False) -> None:
         """Rename the landmark of that name, or else the path."""
         what, record = self._take_place(name)

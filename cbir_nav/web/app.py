@@ -18,7 +18,7 @@ from cbir_nav.sources.images import decode_image
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.web.guard import Guard, refusal
-from cbir_nav.web.plan import plan_routes
+from cbir_nav.web.plan import mount_editor
 
 MAX_RESULTS = 240
 
@@ -47,7 +47,7 @@ def make_app(
 
     app.include_router(_search_routes(searcher))
     if searcher.is_map:
-        app.include_router(plan_routes(searcher.path, InputSettings(camera=camera)))
+        mount_editor(app, searcher.path, InputSettings(camera=camera))
     app.mount(
         "/", StaticFiles(directory=Path(__file__).with_name("data"), html=True, follow_symlink=True)
     )

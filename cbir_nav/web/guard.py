@@ -10,15 +10,13 @@ from fastapi.responses import JSONResponse
 MAX_UPLOAD_BYTES = 64_000_000
 
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'self'; "
-        "frame-ancestors 'none'"
-    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
+_POLICY = "Content-Security-Policy"
+_PAGES = "/", "/map"
 _COOKIE = "cbir_nav_key"
 
 
@@ -33,6 +31,8 @@ class Guard:
     ) -> Response:
         response = self._refusal(request) or await answer(request)
         response.headers.update(_HEADERS)
+        if _POLICY not in response.headers:
+            response.headers.update(content_policy())
         if self._key and self._fits(request.query_params.get("key")):
             response.set_cookie(_COOKIE, self._key, httponly=True, samesite="strict")
         return response
@@ -64,6 +64,15 @@ class Guard:
         return secrets.compare_digest((key or "").encode(), (self._key or "").encode())
 
 
+def content_policy(*picture_hosts: str) -> dict[str, str]:
+    """The header that lets a page load nothing from elsewhere, but for pictures of those hosts."""
+    pictures = " ".join(["'self' blob: data:", *picture_hosts])
+    return {
+        _POLICY: f"default-src 'self'; img-src {pictures}; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    }
+
+
 def refusal(status: int, message: str, **details: object) -> Response:
     """The form in which the page expects every error."""
     return JSONResponse({"error": message, **details}, status)
@@ -71,7 +80,7 @@ def refusal(status: int, message: str, **details: object) -> Response:
 
 def _is_from_another_site(request: Request) -> bool:
     own = f"http://{request.headers['host']}"
-    follows_link = request.method == "GET" and request.scope["path"] == "/"
+    follows_link = request.method == "GET" and request.scope["path"] in _PAGES
     site = request.headers.get("sec-fetch-site", "none")
     is_foreign = site not in ("none", "same-origin") and not follows_link
     return is_foreign or request.headers.get("origin", own) != own

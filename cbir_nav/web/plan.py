@@ -1,127 +1,141 @@
-"""What the page can do with a map: draw it, place a photo in it and tag landmarks."""
+"""The map editor's page, and what it reads to draw the plan."""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Body, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
 
+from cbir_nav.errors import import_extra
 from cbir_nav.geometry.pose import heading_deg
-from cbir_nav.localization.localizer import Localizer
-from cbir_nav.localization.result import Fix, NoFix
-from cbir_nav.mapping.spots import UnconfirmedError
-from cbir_nav.mapping.tagging import tag_landmark
-from cbir_nav.sources.frame import Frame
-from cbir_nav.sources.images import read_header
-from cbir_nav.sources.inputs import read_frames
+from cbir_nav.mapping.editing import Edit, Editor
+from cbir_nav.mapping.path_edits import along_m
+from cbir_nav.mapping.summary import THIN_POINTS
+from cbir_nav.retrieval.collection import stamp_of
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.store.map import Map
-from cbir_nav.store.surroundings import LANDMARK_KINDS, NameInUseError, checked_name
-from cbir_nav.web.guard import refusal
+from cbir_nav.store.surroundings import LANDMARK_KINDS
+from cbir_nav.web.forms import Metres, level
+from cbir_nav.web.guard import content_policy
+from cbir_nav.web.landmarks import landmark_routes
+from cbir_nav.web.paths import path_routes
+from cbir_nav.web.pictures import picture_routes
 
-_DRAWN_POINTS, _PICTURES_FOR_POINTS = 20_000, 400
+_STREET_TILES = "https://tile.openstreetmap.org"
+_DRAWN_POINTS = 8000
 
-_Share = Annotated[float, Body(ge=0, le=1)]
+
+def mount_editor(app: FastAPI, path: Path, settings: InputSettings) -> None:
+    editor = Editor(path)
+    app.include_router(_page_routes())
+    for routes in (
+        _plan_routes(editor),
+        landmark_routes(editor),
+        path_routes(editor),
+        picture_routes(path, settings),
+    ):
+        app.include_router(routes, prefix="/api")
+    leaflet = import_extra("xstatic.pkg.leaflet", "web")
+    app.mount("/leaflet", StaticFiles(directory=leaflet.BASE_DIR, follow_symlink=True))
 
 
-def plan_routes(path: Path, settings: InputSettings) -> APIRouter:
-    routes = APIRouter(prefix="/api")
+def _page_routes() -> APIRouter:
+    routes, data = APIRouter(), Path(__file__).with_name("data")
 
-    @routes.get("/plan")
-    async def plan() -> dict[str, Any]:
-        with Map(path) as opened:
-            return _plan(opened)
+    @routes.get("/")
+    async def start(request: Request) -> Response:
+        """An address with a search in it still opens the search page."""
+        if set(request.query_params) - {"key"}:
+            return FileResponse(data / "index.html")
+        return RedirectResponse(f"map?{request.url.query}".rstrip("?"))
 
-    @routes.post("/localize")
-    async def localize(request: Request) -> dict[str, Any]:
-        frame = _frame(await request.body(), settings)
-        with Localizer(path) as localizer:
-            return _place(localizer.locate(frame))
-
-    @routes.post("/landmarks")
-    async def tag(
-        image: Annotated[str, Body()],
-        across: _Share,
-        down: _Share,
-        name: Annotated[str, Body(max_length=200)],
-        kind: Annotated[str, Body()],
-        note: Annotated[str, Body(max_length=2000)] = "",
-        replace: Annotated[bool, Body()] = False,
-    ) -> Response:
-        """The point is given in shares of the picture, since the page may show a small copy."""
-        name, size = checked_name(name, "landmark"), _size(path, image)
-        x, y = (np.array([across, down]) * size - 0.5).clip(0, size - 1).tolist()
-        try:
-            spot = tag_landmark(path, image, (x, y), name, kind, note, replace=replace)
-        except NameInUseError:
-            return refusal(409, f"the map already has a landmark named {name}", in_use=True)
-        except UnconfirmedError as error:
-            if not (mark := error.instead):
-                raise
-            spot_shares = (np.add(mark.where, 0.5) / _size(path, mark.picture)).tolist()
-            return refusal(400, error.reason, instead={"image": mark.picture, "spot": spot_shares})
-        answer = {"name": name, "sigma_m": spot.sigma_m, "error_m": spot.error_m}
-        return JSONResponse(answer | {"range_m": spot.range_m, "confirming": spot.confirming})
+    @routes.get("/map")
+    async def page() -> Response:
+        return FileResponse(data / "editor.html", headers=content_policy(_STREET_TILES))
 
     return routes
 
 
-def _size(path: Path, image: str) -> np.ndarray:
-    with Map(path) as opened:
-        return np.array(opened.picture_named(image).camera.size)
+def _plan_routes(editor: Editor) -> APIRouter:
+    """Positions are x and y in the map's frame: metres east and north, if it is on the Earth."""
+    routes = APIRouter()
+    tables: dict[str, Response] = {}
+
+    @routes.get("/plan")
+    async def plan(known: str = "") -> dict[str, Any] | None:
+        """Null if the map is still of the `known` version."""
+        version = f"{stamp_of(editor.path)} {len(editor.done)} {len(editor.undone)}"
+        if version == known:
+            return None
+        with Map(editor.path) as opened:
+            steps = {"undo": _step(editor.done), "redo": _step(editor.undone)}
+            return {"version": version, **_plan(opened), **steps}
+
+    @routes.get("/pictures")
+    async def pictures() -> Response:
+        with Map(editor.path) as opened:
+            if (version := _pictures_version(opened)) not in tables:
+                tables.clear()
+                tables[version] = JSONResponse(_picture_table(opened))
+        return Response(tables[version].body, media_type="application/json")
+
+    @routes.get("/points")
+    async def points(x: Metres, y: Metres, radius_m: Annotated[float, Query(gt=0, le=1000)]) -> Any:
+        with Map(editor.path) as opened:
+            near = opened.points_near((x, y), radius_m)
+        return JSONResponse(level(near[:: len(near) // _DRAWN_POINTS + 1]))
+
+    return routes
+
+
+def _step(edits: list[Edit]) -> dict[str, Any] | None:
+    return {"number": edits[-1].number, "label": edits[-1].label} if edits else None
+
+
+def _pictures_version(opened: Map) -> str:
+    """Pictures are only ever added, or else moved, which changes the frame's id."""
+    return f"{opened.frame_id} {opened.picture_count}"
 
 
 def _plan(opened: Map) -> dict[str, Any]:
-    """Positions are x and y in the map's frame: metres east and north, if it is on the Earth."""
-    pictures = opened.pictures()
-    some = pictures[:: len(pictures) // _PICTURES_FOR_POINTS + 1]
-    points = opened.points_of(picture.id for picture in some).positions
     return {
-        "pictures": [
-            {"name": p.name, "at": _level(p.map_from_camera.translation)} for p in pictures
-        ],
-        "points": _level(points[:: len(points) // _DRAWN_POINTS + 1]),
+        "name": opened.path.name,
+        "pictures_version": _pictures_version(opened),
+        "origin": opened.frame.origin[:2] if opened.frame else None,
+        "bounds": level(opened.bounds),
+        "submaps": len(opened.submaps),
+        "kinds": LANDMARK_KINDS,
         "landmarks": [
             {
                 "name": mark.name,
                 "kind": mark.kind,
                 "note": mark.note,
-                "at": _level(mark.position),
+                "at": level(mark.position),
                 "geo": opened.frame.to_geo(mark.position)[:2] if opened.frame else None,
+                "error_m": 2 * mark.sigma_m,
+                "aligned": mark.aligned,
             }
             for mark in opened.landmarks()
         ],
-        "kinds": LANDMARK_KINDS,
-        "on_earth": opened.frame is not None,
+        "paths": [
+            {
+                "name": path.name,
+                "points": level(path.points),
+                "length_m": along_m(path.points)[-1],
+                "aligned": path.aligned,
+            }
+            for path in opened.paths()
+        ],
     }
 
 
-def _frame(upload: bytes, settings: InputSettings) -> Frame:
-    """The upload as `cbir-nav localize` would read it, with the lens and GPS fix of its tags."""
-    read_header(upload)
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "upload.jpg")).write_bytes(upload)
-        return next(f for f in read_frames([file], settings, grey=True) if isinstance(f, Frame))
-
-
-def _place(result: Fix | NoFix) -> dict[str, Any]:
-    if isinstance(result, Fix):
-        return {
-            "status": result.status,
-            "geo": result.geo.point[:2] if result.geo else None,
-            "at": _level(result.map_from_camera.translation),
-            "heading_deg": heading_deg(result.map_from_camera),
-            "sigma_m": result.sigma_m,
-            "earth_sigma_m": result.earth_sigma_m if result.geo else None,
-        }
-    place: dict[str, Any] = {"status": result.status, "reason": result.reason}
-    if result.position:
-        geo = result.near and result.near[:2]
-        place.update(geo=geo, at=_level(np.array(result.position)), radius_m=result.radius_m)
-    return place
-
-
-def _level(positions: np.ndarray) -> list[Any]:
-    return positions[..., :2].round(2).tolist()
+def _picture_table(opened: Map) -> list[tuple[Any, ...]]:
+    """A row for each picture: name, x and y, heading, whether it is thin, and submap."""
+    pictures = opened.pictures()
+    places = level(np.array([picture.map_from_camera.translation for picture in pictures]))
+    return [
+        (p.name, at, round(heading_deg(p.map_from_camera)), p.point_count < THIN_POINTS, p.submap)
+        for p, at in zip(pictures, places, strict=True)
+    ]

@@ -1,0 +1,83 @@
+// One landmark: the pictures that show it, and changing, moving or removing it.
+
+import { byId, crops, input, kindName, make, metres, onSubmit, select, whereabouts } from "./editor-dom.js";
+import { nearestPicture } from "./editor-home.js";
+import { ask, edit, preview } from "./editor-server.js";
+import { go, openLandmark, state, update, watch } from "./editor-state.js";
+
+/** @import { Click, Landmark } from "./editor-types" */
+
+const fields = () => ({
+  new_name: input("landmark-name").value,
+  kind: select("landmark-kind").value,
+  note: input("landmark-note").value,
+});
+
+/** The fields as they were filled in. Only what differs is sent, so no other writer's change is lost. */
+let filled = fields();
+
+export function startLandmark() {
+  select("landmark-kind").append(...state.plan.kinds.map((k) => new Option(kindName(k), k)));
+  onSubmit("relabel", relabel);
+  byId("retag").onclick = retag;
+  byId("shift").onclick = () => {
+    update({ draft: { tool: "shift" }, status: "", error: "" });
+    byId("plan").focus();
+  };
+  byId("shift-save").onclick = () =>
+    edit("landmarks/move", { name: state.name, to: state.draft.places?.[0] }, () => ({ draft: {} }));
+  byId("route-here").onclick = () => go({ page: "route", name: state.name });
+  byId("remove-landmark").onclick = () =>
+    edit("landmarks/remove", { name: state.name }, () => ({ page: "home", name: "", draft: {} }));
+  watch(() => [JSON.stringify(openLandmark())], drawLandmark);
+  watch(() => [`${openLandmark()?.at}`, state.name, state.pictures, state.draft.tool], findSightings);
+  watch(() => [state.draft], drawDraft);
+}
+
+function relabel() {
+  const before = new Map(Object.entries(filled));
+  const changed = Object.entries(fields()).filter(([key, value]) => value !== before.get(key));
+  if (!changed.length) update({ status: "Nothing was changed.", error: "" });
+  else edit("landmarks/edit", { name: state.name, ...Object.fromEntries(changed) }, ({ names }) => ({ name: names[0] }));
+}
+
+function retag() {
+  const at = openLandmark()?.at;
+  if (!at) return;
+  const name = state.draft.sightings?.[0]?.image ?? nearestPicture(at).name;
+  go({ page: "picture", name, moving: state.name });
+}
+
+function findSightings() {
+  if (!openLandmark() || state.draft.tool) return;
+  const query = new URLSearchParams({ landmark: state.name });
+  preview("sightings", "", ask(`sightings?${query}`));
+}
+
+function drawLandmark() {
+  const mark = openLandmark();
+  if (!mark) return;
+  byId("landmark-title").textContent = input("landmark-name").value = mark.name;
+  select("landmark-kind").value = mark.kind;
+  input("landmark-note").value = mark.note;
+  filled = fields();
+  byId("landmark-facts").textContent = facts(mark);
+}
+
+/** @param {Landmark} mark */
+function facts(mark) {
+  const rough = mark.aligned ? "" : " No picture confirms its place: move it in a picture.";
+  return `${kindName(mark.kind)} at ${whereabouts(mark)}, to within ${metres(mark.error_m)}.${rough}`;
+}
+
+function drawDraft() {
+  const { tool, places, sightings } = state.draft;
+  byId("shifting").hidden = tool !== "shift";
+  byId("landmark-rest").hidden = tool === "shift";
+  byId("shift-save", HTMLButtonElement).disabled = !places;
+  /** @param {Click} instead */
+  const open = (instead) => go({ page: "picture", name: instead.image, draft: { instead } });
+  const nearestFirst = crops([...(sightings ?? [])].sort((a, b) => a.range_m - b.range_m), open);
+  const none = make("li", { className: "hint" }, "No picture within 200 m looks towards it.");
+  byId("sightings").replaceChildren(...(sightings?.length === 0 ? [none] : nearestFirst));
+}
