@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint lint-scripts benchmarks
 
 demo: .venv/for-demo
 	$(BIN)/cbir-nav demo --out demo
@@ -16,6 +16,10 @@ lint: .venv/for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# The one target that needs Node.js (18 or newer) and npm.
+lint-scripts: node_modules/.package-lock.json
+	npm run --silent lint
 
 benchmarks: .venv/for-tests
 	$(BIN)/python -m benchmarks
@@ -34,3 +38,6 @@ $(BIN)/pip:
 	$(PIP) -e ".[map,web,text,piper,ros,test,lint]"
 	$(PIP) --no-deps "rapidocr>=3.10"
 	touch $@
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --ignore-scripts
