@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.guidance.announcer import Announcer
 from cbir_nav.guidance.area import Area
@@ -19,9 +20,10 @@ from cbir_nav.store.surroundings import Landmark
 
 _SPEED_M_PER_S, _TICK_S = 1.2, 0.4
 _SIGMA_M = 0.1
-_FACING_M = 2.0
+_FACING_M = 1.0  # The walker faces the way that the last so many metres went.
 _WAITS_S = 6.0  # At the end, for the last phrase to have its turn.
 _TO_A_PATH_M = 15.0
+_LONGEST_M = 3000.0  # The work grows with the square of the length.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,11 @@ def preview_route(
     points = np.concatenate(stops)
     walk = Route(points, np.ones(len(points), bool))
     length_m = float(walk.along_m[-1])
+    if route and length_m > _LONGEST_M:
+        raise CbirNavError(
+            f"the route is {length_m / 1000:.1f} km long, and a preview walks at most "
+            f"{_LONGEST_M / 1000:g} km: start nearer"
+        )
     phrases = _spoken(area, goal, walk, length_m if route else 0, settings or GuidanceSettings())
     return RoutePreview(route, length_m, list(phrases))
 
@@ -76,7 +83,8 @@ def _spoken(
         if now < journey.arrived_at:
             along_m = min(now * _SPEED_M_PER_S, until_m)
         here = walk.at(along_m)
-        east, north = walk.at(along_m + _FACING_M) - here
+        behind_m = max(along_m - _FACING_M, 0)
+        east, north = walk.at(behind_m + _FACING_M) - walk.at(behind_m)
         pose = Pose.planar(here[0], here[1], math.atan2(north, east)) @ BODY_FROM_OPTICAL
         body.move(pose, _SIGMA_M, now)
         journey.follow(body, now)

@@ -182,9 +182,10 @@ class Editor:
             held = {pack(place) for place in _places(opened)}
             if changed := [place.name for place in edit.removed if pack(place) not in held]:
                 raise StaleEditError(f"{changed[0]} has been changed by another command")
-            for taken in _namesakes(opened, edit.removed, edit.added):
-                what = "landmark" if isinstance(taken, Landmark) else "path"
-                raise NameInUseError(f"the map already has a {what} named {taken.name}")
+            if taken := _namesakes(opened, edit.removed, edit.added):
+                what = "landmark" if isinstance(taken[0], Landmark) else "path"
+                names = ", and one named ".join(place.name for place in taken)
+                raise NameInUseError(f"the map already has a {what} named {names}")
             for place in edit.removed:
                 writer.discard(place)
             for place in edit.added:

@@ -25,6 +25,7 @@ Stretch = tuple[Trajectory, range]
 
 _CLEAR_M, _SPACING_M = 1.5, 0.5  # Guidance joins paths that come within 0.8 m of each other.
 _NEAR_MAP_M = 100.0
+_LOOKUP_M = 0.1  # The index of places is in single precision.
 
 _log = logging.getLogger("cbir_nav")
 
@@ -75,8 +76,7 @@ def walked_lines(
         _refuse_vehicle(*stretch)
     if any(np.isnan(trajectory.stamps[wanted]).any() for trajectory, wanted in stretches):
         _log.warning("With no times, it cannot be checked that this way was taken on foot")
-    submap_at = {p.map_from_camera.translation.tobytes(): p.submap for p in opened.pictures()}
-    laid = [(submap_at.get(path.points[0].tobytes()), path.points) for path in others]
+    laid = [(_submap_of(opened, path), path.points) for path in others]
     for number, (trajectory, wanted) in enumerate(stretches):
         if number:
             _log.warning("A new path at %s: it is another walk", trajectory.samples[wanted[0]].name)
@@ -86,6 +86,15 @@ def walked_lines(
             for clear in _parts(trajectory, part, _touching(trajectory, part, foreign)):
                 laid.append((submap, trajectory.points[clear]))
     return [line for _, line in laid[len(others) :]]
+
+
+def _submap_of(opened: Map, path: WalkPath) -> int | None:
+    """That of the pictures that it was marked from. A path that was cut begins between two."""
+    for point in path.points[:2]:
+        for picture in map(opened.picture, opened.ids_near(point, _LOOKUP_M)):
+            if np.array_equal(picture.map_from_camera.translation, point):
+                return picture.submap
+    return None
 
 
 def _source(picture: MapPicture) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -31,13 +32,22 @@ class Searcher:
 
     def __init__(self, path: Path) -> None:
         self.path, self.is_map = path, is_map(path)
-        self._index = Index(index_of_map(path, None) if self.is_map else path)
+        if self.is_map:
+            Map(path).close()  # A damaged one is refused now.
+        else:
+            self._index = Index(path)
+
+    @functools.cached_property
+    def _index(self) -> Index:
+        """A map's is made when it is first needed: that takes long, and editing does without."""
+        return Index(index_of_map(self.path, None))
 
     def __enter__(self) -> Searcher:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._index.close()
+        if "_index" in vars(self):
+            self._index.close()
 
     @property
     def count(self) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,7 +18,7 @@ from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.store.checksums import camera_from, checked, unpack
 from cbir_nav.store.database import Database, Format
-from cbir_nav.store.map_records import MapPicture, MapPoints, Submap, WalkPath
+from cbir_nav.store.map_records import MapPicture, MapPoints, PictureOutline, Submap, WalkPath
 from cbir_nav.store.surroundings import Landmark
 
 T = TypeVar("T")
@@ -88,6 +89,12 @@ class Map(Database):
 
     def pictures(self) -> list[MapPicture]:
         return self._all("SELECT id, record FROM pictures ORDER BY id", (), self._to_picture)
+
+    def outlines(self) -> list[PictureOutline]:
+        """Of every picture, in a fraction of the time that `pictures` takes."""
+        decode = msgspec.json.Decoder(PictureOutline).decode
+        query = "SELECT record FROM pictures ORDER BY id"
+        return self._all(query, (), lambda stored: decode(checked(stored)))
 
     def picture_named(self, name: str) -> MapPicture:
         """The picture of that name, or the only one whose name ends so, or that was that file."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
@@ -33,6 +34,16 @@ class MapPicture:
     id: int = 0
     walk: int = 0
     """Pictures of one walk were taken one after another, with one camera and no long pause."""
+
+
+class PictureOutline(msgspec.Struct, gc=False):
+    """As much of a `MapPicture` as a plan shows."""
+
+    name: str
+    map_from_camera: tuple[tuple[float, ...], tuple[float, ...]]
+    """A quaternion x, y, z, w, and a translation."""
+    point_count: int
+    submap: int = msgspec.field(name="piece")
 
 
 @dataclass(frozen=True)

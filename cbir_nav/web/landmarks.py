@@ -81,7 +81,8 @@ def landmark_routes(editor: Editor) -> APIRouter:
         position = editor.landmark(landmark).position
         with Map(editor.path) as opened:
             near = map(opened.picture, opened.ids_near(position, _SIGHT_M, _PICTURES_TRIED))
-            return _sightings(list(near), position)[:_PICTURES_SHOWN]
+            found = _sightings(list(near), position)
+        return sorted(found, key=lambda sighting: sighting["range_m"])[:_PICTURES_SHOWN]
 
     @routes.post("/landmarks")
     async def tag(tag: _Tag) -> Response:

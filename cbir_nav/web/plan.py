@@ -7,9 +7,9 @@ import numpy as np
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from scipy.spatial.transform import Rotation
 
 from cbir_nav.errors import import_extra
-from cbir_nav.geometry.pose import heading_deg
 from cbir_nav.mapping.editing import Edit, Editor
 from cbir_nav.mapping.path_edits import along_m
 from cbir_nav.mapping.summary import THIN_POINTS
@@ -46,9 +46,7 @@ def _page_routes() -> APIRouter:
 
     @routes.get("/")
     async def start(request: Request) -> Response:
-        """An address with a search in it still opens the search page."""
-        if set(request.query_params) - {"key"}:
-            return FileResponse(data / "index.html")
+        """The search page is then at /index.html. The query may hold the key."""
         return RedirectResponse(f"map?{request.url.query}".rstrip("?"))
 
     @routes.get("/map")
@@ -133,9 +131,13 @@ def _plan(opened: Map) -> dict[str, Any]:
 
 def _picture_table(opened: Map) -> list[tuple[Any, ...]]:
     """A row for each picture: name, x and y, heading, whether it is thin, and submap."""
-    pictures = opened.pictures()
-    places = level(np.array([picture.map_from_camera.translation for picture in pictures]))
+    pictures = opened.outlines()
+    quaternions, places = zip(*(picture.map_from_camera for picture in pictures), strict=True)
+    east, north, _ = Rotation.from_quat(quaternions).apply((0, 0, 1)).T
+    headings_deg = (np.degrees(np.arctan2(east, north)).round().astype(int) % 360).tolist()
     return [
-        (p.name, at, round(heading_deg(p.map_from_camera)), p.point_count < THIN_POINTS, p.submap)
-        for p, at in zip(pictures, places, strict=True)
+        (picture.name, at, heading_deg, picture.point_count < THIN_POINTS, picture.submap)
+        for picture, at, heading_deg in zip(
+            pictures, level(np.array(places)), headings_deg, strict=True
+        )
     ]

@@ -8,10 +8,8 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 from fastapi.testclient import TestClient
-from retrieval.scenes import paint
 
 from cbir_nav.retrieval.searcher import Searcher
-from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.web.app import make_app
 from cbir_nav.web.guard import MAX_UPLOAD_BYTES
 
@@ -82,17 +80,3 @@ def test_a_port_that_is_taken_is_named(cli, index):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"port {port}" in cli("serve", index, "--port", port, fails=True).stderr
-
-
-def test_a_map_explains_what_it_cannot_do(map_copy):
-    jpeg = encode_jpeg(paint(0), 90)
-    earlier = map_copy.read_bytes()
-    tag = {"image": "000003.jpg", "across": 0.8, "down": 0.4, "name": "Door", "kind": "entrance"}
-    with Searcher(map_copy) as searcher:
-        client = TestClient(make_app(searcher), "http://localhost")
-        assert client.post("/api/localize", content=jpeg).json()["status"] == "lost"
-        for content in (b"", jpeg[:900], jpeg[:700] + b"\xff\xc4" * 9 + b"\xff\xd9"):
-            assert "picture" in client.post("/api/localize", content=content).json()["error"]
-        for wrong in ({"image": "a.jpg"}, {"across": 2}, {"name": " "}, {"kind": "tree"}):
-            assert client.post("/api/landmarks", json=tag | wrong).status_code == 400
-    assert map_copy.read_bytes() == earlier

@@ -67,7 +67,10 @@ export const crops = (sightings, open) =>
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** @param {string} text */
-export const sentence = (text) => capitalized(text).replaceAll("`", "").replace(/[^.?]$/, "$&.");
+export const sentence = (text) =>
+  capitalized(text)
+    .replaceAll("`", "")
+    .replace(/[^.?]$/, "$&.");
 
 /** @param {string} kind */
 export const kindName = (kind) => capitalized(kind.replaceAll("_", " "));

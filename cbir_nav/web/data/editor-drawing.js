@@ -157,7 +157,8 @@ function drawLandmarks(sheet, room, pictures) {
     const [at, box] = [pixel(mark.at), boxes[index]];
     if (box) drawTag(sheet, box, mark, chosen.has(mark));
     /** @param {Point} click */
-    const gap = (click) => Math.min(...[at, box ? nearestIn(box, click) : at].map((near) => distance(click, near)));
+    const gap = (click) =>
+      Math.min(...[at, box ? nearestIn(box, click) : at].map((near) => distance(click, near)));
     return { page: "landmark", name: mark.name, gap };
   });
 }
@@ -167,7 +168,11 @@ function drawTag({ pen }, box, { name, kind }, chosen) {
   const [left, top, width] = box;
   pen.beginPath();
   pen.roundRect(...box, 5);
-  Object.assign(pen, { fillStyle: chosen ? COLOURS.chosen : "#fff", strokeStyle: "#737b86", lineWidth: 1 });
+  Object.assign(pen, {
+    fillStyle: chosen ? COLOURS.chosen : "#fff",
+    strokeStyle: "#737b86",
+    lineWidth: 1,
+  });
   pen.fill();
   pen.stroke();
   symbols.landmark(pen, [left + 12, top + 12], kind);
@@ -179,9 +184,12 @@ function drawTag({ pen }, box, { name, kind }, chosen) {
 function write({ pen, pixel }, room, at, text, colour) {
   // A picture's name ends in what tells it from its neighbours.
   const shown = text.length > LONGEST_NAME ? `…${text.slice(1 - LONGEST_NAME)}` : text;
-  Object.assign(pen, { font: "12px system-ui", fillStyle: colour, strokeStyle: "#fff", lineWidth: 3 });
-  const box = room.take(pixel(at), [pen.measureText(shown).width, 12], [11]);
+  Object.assign(pen, { font: "12px system-ui", fillStyle: colour });
+  const box = room.take(pixel(at), [pen.measureText(shown).width, 12], [14], false);
   if (!box) return;
+  const [from, to] = [pixel(at), nearestIn(box, pixel(at))];
+  line(pen, [[(from[0] + to[0]) / 2, (from[1] + to[1]) / 2], to], colour, 1);
+  Object.assign(pen, { strokeStyle: "#fff", lineWidth: 3 });
   pen.strokeText(shown, box[0], box[1] + 7);
   pen.fillText(shown, box[0], box[1] + 7);
 }

@@ -68,11 +68,24 @@ function row(page, name, places, draw, ...details) {
 
 /** @param {Landmark} mark */
 const landmarkRow = ({ name, at, kind, note, aligned }) =>
-  row("landmark", name, [at], (pen) => symbols.landmark(pen, [0, 0], kind), kindName(kind) + (aligned ? "" : ", placed roughly"), note);
+  row(
+    "landmark",
+    name,
+    [at],
+    (pen) => symbols.landmark(pen, [0, 0], kind),
+    kindName(kind) + (aligned ? "" : ", placed roughly"),
+    note,
+  );
 
 /** @param {Path} path */
 const pathRow = ({ name, points, length_m, aligned }) =>
-  row("path", name, points, (pen) => symbols.line(pen, symbols.DASH, symbols.COLOURS.path, 4, !aligned), metres(length_m));
+  row(
+    "path",
+    name,
+    points,
+    (pen) => symbols.line(pen, symbols.DASH, symbols.COLOURS.path, 4, !aligned),
+    metres(length_m),
+  );
 
 /** @param {Picture} picture */
 const pictureRow = (picture) =>

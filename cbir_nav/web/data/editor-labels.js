@@ -3,7 +3,16 @@
 /** @import { Box, Point } from "./editor-types" */
 
 /** Right and left first, then the corners, then above and below. */
-const WAYS = [[1, 0], [-1, 0], [1, -1], [1, 1], [-1, -1], [-1, 1], [0, -1], [0, 1]];
+const WAYS = [
+  [1, 0],
+  [-1, 0],
+  [1, -1],
+  [1, 1],
+  [-1, -1],
+  [-1, 1],
+  [0, -1],
+  [0, 1],
+];
 const MARGIN = 2;
 
 export class Room {
@@ -22,9 +31,10 @@ export class Room {
    * @param {Point} size
    * @param {number[]} reaches
    */
-  take([x, y], [width, height], reaches) {
+  take([x, y], [width, height], reaches, corners = true) {
+    const ways = WAYS.filter(([across, down]) => corners || !(across && down));
     for (const reach of reaches) {
-      for (const [across, down] of WAYS) {
+      for (const [across, down] of ways) {
         const left = x + across * (reach + width / 2) - width / 2;
         const top = y + down * (reach + height / 2) - height / 2;
         /** @type {Box} */

@@ -1,8 +1,18 @@
 // One landmark: the pictures that show it, and changing, moving or removing it.
 
-import { byId, crops, input, kindName, make, metres, onSubmit, select, whereabouts } from "./editor-dom.js";
+import {
+  byId,
+  crops,
+  input,
+  kindName,
+  make,
+  metres,
+  onSubmit,
+  select,
+  whereabouts,
+} from "./editor-dom.js";
 import { nearestPicture } from "./editor-home.js";
-import { ask, edit, preview } from "./editor-server.js";
+import { ask, edit, report } from "./editor-server.js";
 import { go, openLandmark, state, update, watch } from "./editor-state.js";
 
 /** @import { Click, Landmark } from "./editor-types" */
@@ -25,12 +35,15 @@ export function startLandmark() {
     byId("plan").focus();
   };
   byId("shift-save").onclick = () =>
-    edit("landmarks/move", { name: state.name, to: state.draft.places?.[0] }, () => ({ draft: {} }));
+    edit("landmarks/move", { name: state.name, to: state.draft.places?.[0] }, () => ({
+      draft: {},
+    }));
   byId("route-here").onclick = () => go({ page: "route", name: state.name });
   byId("remove-landmark").onclick = () =>
     edit("landmarks/remove", { name: state.name }, () => ({ page: "home", name: "", draft: {} }));
   watch(() => [JSON.stringify(openLandmark())], drawLandmark);
-  watch(() => [`${openLandmark()?.at}`, state.name, state.pictures, state.draft.tool], findSightings);
+  watch(() => [`${openLandmark()?.at}`, state.pictures], findSightings);
+  watch(() => [state.sightings], drawSightings);
   watch(() => [state.draft], drawDraft);
 }
 
@@ -38,20 +51,26 @@ function relabel() {
   const before = new Map(Object.entries(filled));
   const changed = Object.entries(fields()).filter(([key, value]) => value !== before.get(key));
   if (!changed.length) update({ status: "Nothing was changed.", error: "" });
-  else edit("landmarks/edit", { name: state.name, ...Object.fromEntries(changed) }, ({ names }) => ({ name: names[0] }));
+  else
+    edit("landmarks/edit", { name: state.name, ...Object.fromEntries(changed) }, ({ names }) => ({
+      name: names[0],
+    }));
 }
 
 function retag() {
   const at = openLandmark()?.at;
   if (!at) return;
-  const name = state.draft.sightings?.[0]?.image ?? nearestPicture(at).name;
+  const name = state.sightings?.[0]?.image ?? nearestPicture(at).name;
   go({ page: "picture", name, moving: state.name });
 }
 
-function findSightings() {
-  if (!openLandmark() || state.draft.tool) return;
-  const query = new URLSearchParams({ landmark: state.name });
-  preview("sightings", "", ask(`sightings?${query}`));
+async function findSightings() {
+  const mark = openLandmark();
+  update({ sightings: null });
+  if (!mark) return;
+  const query = new URLSearchParams({ landmark: mark.name });
+  const sightings = await ask(`sightings?${query}`).catch(report);
+  if (sightings && `${mark.at}` === `${openLandmark()?.at}`) update({ sightings });
 }
 
 function drawLandmark() {
@@ -71,13 +90,18 @@ function facts(mark) {
 }
 
 function drawDraft() {
-  const { tool, places, sightings } = state.draft;
+  const { tool, places } = state.draft;
   byId("shifting").hidden = tool !== "shift";
   byId("landmark-rest").hidden = tool === "shift";
   byId("shift-save", HTMLButtonElement).disabled = !places;
+}
+
+function drawSightings() {
+  const { sightings } = state;
   /** @param {Click} instead */
   const open = (instead) => go({ page: "picture", name: instead.image, draft: { instead } });
-  const nearestFirst = crops([...(sightings ?? [])].sort((a, b) => a.range_m - b.range_m), open);
   const none = make("li", { className: "hint" }, "No picture within 200 m looks towards it.");
-  byId("sightings").replaceChildren(...(sightings?.length === 0 ? [none] : nearestFirst));
+  byId("sightings").replaceChildren(
+    ...(sightings?.length === 0 ? [none] : crops(sightings ?? [], open)),
+  );
 }

@@ -26,15 +26,24 @@ export function startPaths() {
     cancelEdit();
     go({});
   };
-  onSubmit("rename", () => edit("paths/edit", { name: state.name, new_name: input("path-name").value }, openStored));
-  onSubmit("join", () => edit("paths/join", { name: state.name, other: select("join-other").value }, openStored));
+  onSubmit("rename", () =>
+    edit("paths/edit", { name: state.name, new_name: input("path-name").value }, openStored),
+  );
+  onSubmit("join", () =>
+    edit("paths/join", { name: state.name, other: select("join-other").value }, openStored),
+  );
   byId("start-cut").onclick = () => {
     update({ draft: { tool: "cut" }, status: "", error: "" });
     byId("plan").focus();
   };
-  byId("cut-save").onclick = () => edit("paths/cut", { name: state.name, places: state.draft.places }, openStored);
-  byId("remove-path").onclick = () => edit("paths/remove", { name: state.name }, () => ({ page: "home", name: "" }));
-  watch(() => [state.page], () => byId("walking", HTMLFormElement).reset());
+  byId("cut-save").onclick = () =>
+    edit("paths/cut", { name: state.name, places: state.draft.places }, openStored);
+  byId("remove-path").onclick = () =>
+    edit("paths/remove", { name: state.name }, () => ({ page: "home", name: "" }));
+  watch(
+    () => [state.page],
+    () => byId("walking", HTMLFormElement).reset(),
+  );
   watch(() => [state.draft.ends], drawEnds);
   watch(() => [state.draft], drawWalk);
   watch(() => [state.draft], drawCut);
@@ -52,7 +61,8 @@ export function clickWalk({ nearest }) {
 function chooseEnds(ends) {
   const [first, last] = ends;
   update({ draft: { ends }, error: "" });
-  if (first && last) preview("preview", "Following the pictures…", ask("paths/preview", { first, last }));
+  if (first && last)
+    preview("preview", "Following the pictures…", ask("paths/preview", { first, last }));
 }
 
 /** @param {PlanClick} click */
@@ -75,11 +85,15 @@ function drawWalk() {
   if (walk) {
     const parts = walk.lines.length > 1 ? `, in ${walk.lines.length} parts` : "";
     const more = walk.warnings.length - MOST_WARNINGS;
-    const warnings = [...walk.warnings.slice(0, MOST_WARNINGS), ...(more > 0 ? [`and ${more} more`] : [])];
+    const warnings = [
+      ...walk.warnings.slice(0, MOST_WARNINGS),
+      ...(more > 0 ? [`and ${more} more`] : []),
+    ];
     notes.push(note("good", `${metres(walk.length_m)} of path${parts}`));
     notes.push(...warnings.map((words) => note("warning", words)));
   }
   byId("walk-outcome").replaceChildren(...notes);
+  if (notes.length) byId("walk-outcome").scrollIntoView({ block: "nearest" });
 }
 
 function drawCut() {
@@ -87,7 +101,8 @@ function drawCut() {
   byId("cutting").hidden = tool !== "cut";
   byId("path-rest").hidden = tool === "cut";
   byId("cut-save", HTMLButtonElement).disabled = !cut;
-  const wider = places.length === 1 ? " A second click cuts out all that lies between the two." : "";
+  const wider =
+    places.length === 1 ? " A second click cuts out all that lies between the two." : "";
   if (refusal) say("cut-help", "bad", refusal);
   else if (cut) say("cut-help", "warning", `${metres(cut.length_m)} will be cut out.${wider}`);
   else say("cut-help", "", "Click the path where it is to be cut.");

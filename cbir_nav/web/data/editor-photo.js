@@ -33,7 +33,9 @@ async function place(file) {
   latest = file;
   update({ photo: null, status: "" });
   /** @type {Photo | Refusal} */
-  const photo = await working(`Placing ${file.name}…`, ask("localize", file)).catch((error) => error);
+  const photo = await working(`Placing ${file.name}…`, ask("localize", file)).catch(
+    (error) => error,
+  );
   if (file !== latest) return;
   if (photo instanceof Refusal) {
     update({ error: `${file.name} cannot be used: ${photo.message}. Choose another photo.` });
@@ -50,7 +52,8 @@ const about = (sigma_m) => `about ${Number(Math.max(sigma_m, 0.01).toPrecision(1
 function inWords(photo) {
   const { reason, radius_m, heading_deg = 0, sigma_m = 0, earth_sigma_m } = photo;
   const where = whereabouts(photo);
-  if (radius_m) return `is not confirmed (${reason}), but is probably within ${Math.ceil(radius_m)} m of ${where}`;
+  if (radius_m)
+    return `is not confirmed (${reason}), but is probably within ${Math.ceil(radius_m)} m of ${where}`;
   const error = `The error is ${about(sigma_m)} in the map`;
   if (!photo.geo) return `was taken at ${where}. ${error}`;
   const onEarth = `the map's is ${about(earth_sigma_m ?? 0)} on the Earth`;

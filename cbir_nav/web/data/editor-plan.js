@@ -10,6 +10,7 @@ import { state, update, watch } from "./editor-state.js";
 /** @typedef {{ at: Point, pixelsPerMetre: number, nearest: (page?: string) => Target | undefined }} PlanClick */
 
 export const REACH = 24; // How many pixels a click or a tap may miss by.
+const BUTTONS = 60; // The height of the row of buttons, in pixels.
 const CLOSEST_FIT = 21.5;
 const POINTS_WITHIN_M = 400;
 const TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png";
@@ -58,14 +59,25 @@ export function show(places) {
   fitContainer();
   const bounds = L.latLngBounds(places.map(toLeaflet));
   const margin = Math.min(map.getSize().x, map.getSize().y) / 8;
-  map.fitBounds(bounds, { padding: [margin, margin], maxZoom: CLOSEST_FIT, animate: false });
+  const legend = byId("legend", HTMLDetailsElement).open ? byId("legend-body").offsetWidth : 0;
+  map.fitBounds(bounds, {
+    paddingTopLeft: [margin, Math.max(margin, BUTTONS)],
+    paddingBottomRight: [margin + (legend < map.getSize().x / 2 ? legend : 0), margin],
+    maxZoom: CLOSEST_FIT,
+    animate: false,
+  });
 }
 
 /** Moves the plan only if one of the places is out of view. @param {Point[]} places */
 export function reveal(places) {
   fitContainer();
-  const inner = map.getBounds().pad(-0.08);
-  if (places.every((at) => inner.contains(toLeaflet(at)))) return;
+  const [inner, boxes] = [map.getBounds().pad(-0.05), covered()];
+  /** @param {L.Point} pixel */
+  const isCovered = (pixel) =>
+    boxes.some(([x, y, w, h]) => L.bounds([x - 8, y - 8], [x + w + 8, y + h + 8]).contains(pixel));
+  /** @param {L.LatLng} at */
+  const isSeen = (at) => inner.contains(at) && !isCovered(map.latLngToContainerPoint(at));
+  if (places.map(toLeaflet).every(isSeen)) return;
   if (places.length > 1) show(places);
   else map.panTo(toLeaflet(places[0]), { animate: false });
 }
@@ -98,14 +110,24 @@ function drawOnCanvas() {
   const canvas = map.getPanes().overlayPane.appendChild(make("canvas", {}));
   let frame = 0;
   const later = () => {
-    frame ||= requestAnimationFrame(() => {
-      frame = 0;
-      paint(canvas);
-    });
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(() => paint(canvas));
   };
   map.on("move resize", later);
   byId("legend").addEventListener("toggle", later);
-  watch(() => [state.plan, state.pictures, state.points, state.draft, state.photo, state.page, state.name, state.find], later);
+  watch(
+    () => [
+      state.plan,
+      state.pictures,
+      state.points,
+      state.draft,
+      state.photo,
+      state.page,
+      state.name,
+      state.find,
+    ],
+    later,
+  );
 }
 
 /** @param {HTMLCanvasElement} canvas */
@@ -160,9 +182,12 @@ function switchStreets() {
   // The tile server refuses requests that do not say which site they come from.
   const options = { maxNativeZoom: 19, maxZoom: 25, attribution: CREDIT };
   const tiles = L.tileLayer(TILES, { ...options, referrerPolicy: "origin" });
-  tiles.on("tileerror", () => update({ error: "The street map cannot be loaded: it needs the internet." }));
+  tiles.on("tileerror", () =>
+    update({ error: "The street map cannot be loaded: it needs the internet." }),
+  );
   byId("streets-switch").hidden = !state.plan.origin;
-  input("streets").onchange = () => update({ streets: input("streets").checked ? "on" : "", error: "" });
+  input("streets").onchange = () =>
+    update({ streets: input("streets").checked ? "on" : "", error: "" });
   watch(
     () => [state.streets],
     () => {

@@ -32,24 +32,44 @@ function findRoute() {
   const [names, from] = [state.plan.landmarks.map(({ name }) => name), start()];
   const options = () => [new Option("Choose…", ""), ...names.map((name) => new Option(name, name))];
   const clicked = from && !names.includes(state.from);
-  select("route-from").replaceChildren(...options(), ...(clicked ? [new Option("The clicked place", state.from)] : []));
+  select("route-from").replaceChildren(
+    ...options(),
+    ...(clicked ? [new Option("Clicked place", state.from)] : []),
+  );
   select("route-to").replaceChildren(...options());
   [select("route-from").value, select("route-to").value] = [state.from, state.name];
   update({ draft: { places: from ? [from] : [] } });
-  if (from && state.name) preview("route", "Walking the route…", ask("route", { start: from, to: state.name }));
+  if (from && state.name)
+    preview("route", "Walking the route…", ask("route", { start: from, to: state.name }));
 }
 
 function drawRoute() {
   const { route, refusal } = state.draft;
   const rows = route?.phrases.map(({ text, along_m, at }, index) => {
-    const words = make("span", {}, `“${text}”`, make("small", {}, along_m ? `After ${metres(along_m)}` : "At the start"));
-    return make("li", {}, button(() => show([at]), make("b", {}, `${index + 1}`), words));
+    const words = make(
+      "span",
+      {},
+      `“${text}”`,
+      make("small", {}, along_m ? `After ${metres(along_m)}` : "At the start"),
+    );
+    return make(
+      "li",
+      {},
+      button(() => show([at]), make("b", {}, `${index + 1}`), words),
+    );
   });
   byId("phrases").replaceChildren(...(rows ?? []));
   if (route) reveal([route.start, ...route.points, route.goal]);
   if (refusal) say("route-outcome", "bad", refusal);
-  else if (!state.plan.landmarks.length) say("route-outcome", "warning", "A route leads to a landmark: tag one first.");
+  else if (!state.plan.landmarks.length)
+    say("route-outcome", "warning", "A route leads to a landmark: tag one first.");
   else if (!route) say("route-outcome", "", "");
-  else if (route.points.length) say("route-outcome", "good", `A route of ${metres(route.length_m)}. Guidance would say:`);
-  else say("route-outcome", "bad", "No path leads there: mark or join paths. Guidance would only say:");
+  else if (route.points.length)
+    say("route-outcome", "good", `A route of ${metres(route.length_m)}. Guidance would say:`);
+  else
+    say(
+      "route-outcome",
+      "bad",
+      "No path leads there: mark or join paths. Guidance would only say:",
+    );
 }

@@ -95,7 +95,7 @@ export const working = (words, work) => work.finally(begin(words));
 
 /**
  * Adds the answer to the draft under `key`, unless that draft has been dropped or changed since.
- * @param {"spot" | "preview" | "route" | "sightings"} key
+ * @param {"spot" | "preview" | "route"} key
  * @param {string} words
  * @param {Promise<unknown>} answer
  */
@@ -133,7 +133,7 @@ export async function edit(address, body, next) {
     const stored = await storeOrAsk(address, body);
     if (!stored) return;
     const changes = await working("Saving…", news());
-    if (cancelled) {
+    if (cancelled && !address.startsWith("history")) {
       await working("Cancelling…", ask("history/undo", { number: stored.number }));
       update({ ...(await news()), status: "Cancelled. Nothing was saved." });
     } else {
@@ -163,7 +163,7 @@ async function storeOrAsk(address, body) {
 async function mayReplace(message) {
   const dialog = byId("question", HTMLDialogElement);
   byId("question-text").textContent =
-    `${sentence(message)} Replacing it takes that one out of the map, with its place and any note.`;
+    `${sentence(message)} What is replaced leaves the map, with its place and any note.`;
   dialog.returnValue = "";
   dialog.showModal();
   await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));

@@ -25,6 +25,7 @@ export const state = {
   pictures: [],
   points: [],
   draft: {},
+  sightings: null,
   photo: null,
   busy: "",
   status: "",

@@ -58,10 +58,18 @@ export function picture(pen, [x, y], { heading_deg, submap, thin }) {
   for (const [right, ahead] of ARROW) {
     pen.lineTo(x + right * cos + ahead * sin, y + right * sin - ahead * cos);
   }
+  pen.closePath();
+  Object.assign(pen, { strokeStyle: "#fff", lineWidth: 2, lineJoin: "round" });
+  pen.stroke();
   finish(pen, COLOURS.submaps[submap % COLOURS.submaps.length]);
 }
 
-const ARROW = [[0, 8], [5, -6], [0, -3], [-5, -6]];
+const ARROW = [
+  [0, 8],
+  [5, -6],
+  [0, -3],
+  [-5, -6],
+];
 
 /** @type {(pen: Pen, at: Point, kind: string) => void} */
 export function landmark(pen, [x, y], kind) {
@@ -104,7 +112,10 @@ export function icon(draw) {
 }
 
 /** @type {Point[]} */
-export const DASH = [[-11, 0], [11, 0]];
+export const DASH = [
+  [-11, 0],
+  [11, 0],
+];
 
 /** @type {(pen: Pen, fill: string, edge?: string) => void} */
 function finish(pen, fill, edge) {

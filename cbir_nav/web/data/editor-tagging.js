@@ -1,10 +1,20 @@
 // Tagging: marks in one or two pictures, the spot that they give, and then its name.
 
-import { button, byId, crops, input, kindName, metres, onSubmit, say, select } from "./editor-dom.js";
+import {
+  button,
+  byId,
+  crops,
+  input,
+  kindName,
+  metres,
+  onSubmit,
+  say,
+  select,
+} from "./editor-dom.js";
 import { reveal } from "./editor-plan.js";
 import { ask, cancelEdit, edit, preview } from "./editor-server.js";
 import { go, openPicture, state, update, watch } from "./editor-state.js";
-import { showPicture, startViewer } from "./editor-viewer.js";
+import { byKeyboard, showPicture, startViewer } from "./editor-viewer.js";
 
 /** @import { Click } from "./editor-types" */
 
@@ -42,7 +52,8 @@ function findSpot(clicks) {
 function save() {
   const { clicks: [first, second] = [], spot, refusal } = state.draft;
   if (!spot) {
-    const why = first && !refusal ? "wait until the spot is found" : "first click a spot that can be placed";
+    const why =
+      first && !refusal ? "wait until the spot is found" : "first click a spot that can be placed";
     update({ error: `Not saved: ${why}.`, status: "" });
     return;
   }
@@ -58,7 +69,10 @@ function drawGuidance() {
   byId("tag-label").hidden = input("tag-name").disabled = Boolean(state.moving);
   byId("picture-help").textContent = help(clicks);
   const buttons = clicks.map((click) =>
-    button(() => findSpot(clicks.filter((other) => other !== click)), `Take back the mark in ${click.image}`),
+    button(
+      () => findSpot(clicks.filter((other) => other !== click)),
+      `Take back the mark in ${click.image}`,
+    ),
   );
   if (instead && instead.image !== state.name) {
     const look = button(() => showPicture(instead.image), `Mark it in ${instead.image} too`);
@@ -69,7 +83,8 @@ function drawGuidance() {
 
 /** @param {Click[]} clicks */
 function help(clicks) {
-  if (!clicks.length) return `Click ${state.moving || "the landmark"}, best where it is near and to one side.`;
+  if (!clicks.length)
+    return `Click ${state.moving || "the landmark"}, best where it is near and to one side.`;
   if (clicks.some(({ image }) => image === state.name)) return "Click again to move the mark.";
   const ring = state.draft.instead?.image === state.name ? " It may be in the dashed ring." : "";
   return `Click the spot that you marked in ${clicks[0].image}.${ring}`;
@@ -77,7 +92,9 @@ function help(clicks) {
 
 function drawOutcome() {
   const { spot, refusal, clicks = [] } = state.draft;
-  byId("confirming").replaceChildren(...crops(spot?.sightings ?? [], ({ image }) => showPicture(image)));
+  byId("confirming").replaceChildren(
+    ...crops(spot?.sightings ?? [], ({ image }) => showPicture(image)),
+  );
   if (spot) {
     const range = `${metres(spot.range_m)} from ${clicks[0].image}, to within ${metres(spot.error_m)}`;
     say("verdict", "good", `Found ${range}. Check that every ring is on the same thing.`);
@@ -87,7 +104,7 @@ function drawOutcome() {
   if (spot) reveal([picture.at, spot.at]);
   byId("outcome").scrollIntoView({ block: "nearest" });
   // A phone's keyboard would cover the pictures that are to be checked.
-  if (spot && byId("viewer").matches(":focus-visible")) input("tag-name").focus();
+  if (spot && byKeyboard && byId("viewer").matches(":focus")) input("tag-name").focus();
 }
 
 function advice() {

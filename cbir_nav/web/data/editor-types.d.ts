@@ -97,7 +97,6 @@ export interface Draft {
   ends?: string[];
   preview?: Lines;
   route?: Route;
-  sightings?: Sighting[];
 }
 
 /** The part of the state that the address holds. What does not apply is "". */
@@ -121,6 +120,8 @@ export interface State extends Address {
   pictures: Picture[];
   points: Point[];
   draft: Draft;
+  /** Of the open landmark, nearest first. */
+  sightings: Sighting[] | null;
   photo: Photo | null;
   /** What the server is working on, what it last did, and what went wrong. */
   busy: string;

@@ -5,11 +5,19 @@ import { go, openPicture, state, watch } from "./editor-state.js";
 
 /** @import { Click } from "./editor-types" */
 
-const ARROWS = new Map([["ArrowLeft", [-1, 0]], ["ArrowRight", [1, 0]], ["ArrowUp", [0, -1]], ["ArrowDown", [0, 1]]]);
+const ARROWS = new Map([
+  ["ArrowLeft", [-1, 0]],
+  ["ArrowRight", [1, 0]],
+  ["ArrowUp", [0, -1]],
+  ["ArrowDown", [0, 1]],
+]);
 const STEP = 0.05;
 const FINE_STEP = 0.005;
 
 let cursor = { across: 0.5, down: 0.5 };
+
+/** Whether the last point was chosen by keyboard. */
+export let byKeyboard = false;
 
 /** @param {(click: Click) => void} onChoice */
 export function startViewer(onChoice) {
@@ -20,15 +28,18 @@ export function startViewer(onChoice) {
   };
   shown.onclick = ({ clientX, clientY }) => {
     const { x, y, width, height } = shown.getBoundingClientRect();
+    byKeyboard = false;
     moveCursor((clientX - x) / width, (clientY - y) / height);
     onChoice({ image: state.name, ...cursor });
   };
   byId("viewer").onkeydown = (event) => {
+    byKeyboard = true;
     const [way, step] = [ARROWS.get(event.key), event.shiftKey ? FINE_STEP : STEP];
     if (way) {
       moveCursor(cursor.across + step * way[0], cursor.down + step * way[1]);
       byId("cursor").scrollIntoView({ block: "nearest", inline: "nearest" });
-    } else if (event.key === "Enter" || event.key === " ") onChoice({ image: state.name, ...cursor });
+    } else if (event.key === "Enter" || event.key === " ")
+      onChoice({ image: state.name, ...cursor });
     else return;
     event.preventDefault();
   };

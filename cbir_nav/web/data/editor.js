@@ -9,13 +9,25 @@ import { startPhoto } from "./editor-photo.js";
 import { reveal, startPlan } from "./editor-plan.js";
 import { clickRoute, startRoute } from "./editor-route.js";
 import { cancelEdit, edit, follow, news, report, working } from "./editor-server.js";
-import { amend, go, openLandmark, openPath, openPicture, state, update, watch } from "./editor-state.js";
+import {
+  amend,
+  go,
+  openLandmark,
+  openPath,
+  openPicture,
+  state,
+  update,
+  watch,
+} from "./editor-state.js";
 import { startTagging } from "./editor-tagging.js";
 import { showPicture } from "./editor-viewer.js";
 
 /** @import { PlanClick } from "./editor-plan.js" */
 
-const VERBS = /** @type {const} */ ([["undo", "Undone"], ["redo", "Redone"]]);
+const VERBS = /** @type {const} */ ([
+  ["undo", "Undone"],
+  ["redo", "Redone"],
+]);
 
 watch(() => [state.busy, state.status, state.error], drawMessages);
 await working("Reading the map…", news()).then((read) => {
@@ -36,8 +48,10 @@ function start() {
   startRoute();
   startPhoto();
   watch(() => [state.page, state.name], attend);
-  for (const close of document.querySelectorAll(".close")) close.addEventListener("click", () => go({}));
-  for (const cancel of document.querySelectorAll(".drop-draft")) cancel.addEventListener("click", dropDraft);
+  for (const close of document.querySelectorAll(".close"))
+    close.addEventListener("click", () => go({}));
+  for (const cancel of document.querySelectorAll(".drop-draft"))
+    cancel.addEventListener("click", dropDraft);
   for (const [verb, past] of VERBS) {
     byId(verb).onclick = () =>
       edit(`history/${verb}`, { number: state.plan[verb]?.number }, ({ label, names }) => ({
@@ -46,6 +60,11 @@ function start() {
       }));
   }
   addEventListener("keydown", pressKey);
+  const origin = `${state.plan.origin}`; // Leaflet cannot change its projection, as a new build needs.
+  watch(
+    () => [state.plan],
+    () => origin === `${state.plan.origin}` || location.reload(),
+  );
   follow();
 }
 
@@ -70,7 +89,8 @@ function pressKey(event) {
     else go({});
   }
   const isUndo = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
-  if (isUndo && !(event.target instanceof HTMLInputElement)) byId(event.shiftKey ? "redo" : "undo").click();
+  if (isUndo && !(event.target instanceof HTMLInputElement))
+    byId(event.shiftKey ? "redo" : "undo").click();
 }
 
 function dropDraft() {
@@ -96,14 +116,16 @@ function drawHeader() {
 /** An address, or another writer, may leave the panel on something that the map does not hold. */
 function leaveWhatIsGone() {
   const { page, name } = state;
-  if (["home", "walk", "route"].includes(page) || openPicture() || openLandmark() || openPath()) return;
+  if (["home", "walk", "route"].includes(page) || openPicture() || openLandmark() || openPath())
+    return;
   const error = name && `The map has no ${page} named ${name}.`;
   update({ page: "home", name: "", moving: "", draft: {}, error });
 }
 
 function drawPage() {
   document.body.dataset.page = state.page;
-  for (const section of byId("panel").querySelectorAll("section")) section.hidden = section.id !== state.page;
+  for (const section of byId("panel").querySelectorAll("section"))
+    section.hidden = section.id !== state.page;
 }
 
 /** Brings the focus, the panel and the plan to what has been opened. */
