@@ -388,20 +388,20 @@ def test_other_writers_are_followed(tab):
     expect(tab["#shown"]).to_be_visible()
 
 
-def test_a_photo_is_placed_or_else_refused_with_advice(tab, second_frames):
+def test_a_photo_is_placed_or_else_refused_with_advice(tab, second_frames, tmp_path):
     tab.open(PHONE)
     jpeg = cv2.imencode(".jpg", second_frames[0].image)[1].tobytes()
-
-    def choose(content):
-        with tab.page.expect_file_chooser() as chooser:
-            tab.button("Place a photo").click()
-        chooser.value.set_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": content})
-
-    choose(jpeg[:900])
+    with tab.page.expect_file_chooser() as chooser:
+        tab.button("Place a photo").click()
+    chooser.value.set_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": jpeg[:900]})
     expect(tab["#error"]).to_have_text(re.compile(r"^a.jpg cannot be used: [^/]+ another photo.$"))
     expect(tab["#error"]).to_be_in_viewport(ratio=1)
     tab.check()
-    choose(jpeg)
+    (photo := tmp_path / "a.jpg").write_bytes(jpeg)
+    mouse = tab.page.context.new_cdp_session(tab.page)
+    data = {"items": [], "files": [str(photo)], "dragOperationsMask": 1}
+    for kind in "dragEnter", "dragOver", "drop":
+        mouse.send("Input.dispatchDragEvent", {"type": kind, "x": 200, "y": 200, "data": data})
     expect(tab["#status"]).to_contain_text("a.jpg was taken at")
     told = map(float, re.findall(r"\d+\.\d{6}", tab["#status"].inner_text()))
     assert STREET_FRAME.to_local((*told, 450))[:2] == pytest.approx((3, 0.3), abs=0.3)
