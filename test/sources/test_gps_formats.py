@@ -6,11 +6,11 @@ import shutil
 import zipfile
 
 import pytest
-from cbir_nav.sources.positions.subtitles import read_subtitles
 from sources.command import run
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.positions.gps import read_gps
+from cbir_nav.sources.positions.subtitles import read_subtitles
 from cbir_nav.store.map import Map
 
 START = 1715938200  # 2024-05-17 09:30:00 UTC, which is second 466218 of GPS week 2314.
@@ -88,6 +88,11 @@ LOGS = {
     "Litchi": (
         "latitude,longitude,altitude(feet),time(millisecond),datetime(local),datetime(utc)\n"
         "-33.5125,-70.25,1500,100,2024-05-17 05:30:00.000,2024-05-17 09:30:00.000\n",
+        10,
+        True,
+    ),
+    "a prefixed altitude": (
+        f"time,OSD.latitude,OSD.longitude,OSD.altitude\n{START},-33.5125,-70.25,457.2\n",
         10,
         True,
     ),
@@ -250,6 +255,7 @@ def test_subtitles_are_stamped_by_the_video(text, altitude, file):
         (LOGS["RTKLIB"][0][:-50], "line 4: '2024/05/17"),
         (LOGS["RTKLIB"][0].splitlines()[-1], "no header to say if its times are GPST or UTC"),
         ("1\n00:00:00,000 --> 00:00:01,000\nGPS (8.2, 47.4, 18)\n", "subtitles with no dates"),
+        ("time,l\0t,lon\n1,2,3\n", "log "),
         ("time,a.lat,a.lon,b.lat,b.lon\n1,2,3,4,5\n", "two columns headed a.lat"),
         ("time,lat,lon\n1,5426783,455394\n", "line 2: latitude 5426783.0"),
         ("time,datetime,lat,lon\n1,05/06/2024 09:30:00,1,1\n", "could be more than one date"),
