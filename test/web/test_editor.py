@@ -397,6 +397,9 @@ def test_a_photo_is_placed_or_else_refused_with_advice(tab, second_frames, tmp_p
     expect(tab["#error"]).to_have_text(re.compile(r"^a.jpg cannot be used: [^/]+ another photo.$"))
     expect(tab["#error"]).to_be_in_viewport(ratio=1)
     tab.check()
+    blank = cv2.imencode(".jpg", np.zeros_like(second_frames[0].image))[1].tobytes()
+    tab["#photo"].set_input_files({"name": "b.jpg", "mimeType": "image/jpeg", "buffer": blank})
+    expect(tab["#error"]).to_contain_text(re.compile("b.jpg was not placed.*--camera"))
     (photo := tmp_path / "a.jpg").write_bytes(jpeg)
     mouse = tab.page.context.new_cdp_session(tab.page)
     data = {"items": [], "files": [str(photo)], "dragOperationsMask": 1}

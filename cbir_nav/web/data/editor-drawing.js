@@ -22,8 +22,8 @@ export function draw(sheet) {
   Object.assign(sheet.pen, { textBaseline: "middle", fillStyle: COLOURS.point });
   for (const point of state.points) sheet.pen.fillRect(...sheet.pixel(point), 1.5, 1.5);
   const paths = drawPaths(sheet);
-  drawPreviews(sheet);
   const arrows = drawPictures(sheet, pictures);
+  drawPreviews(sheet);
   drawPlaces(sheet, room);
   const landmarks = drawLandmarks(sheet, room, pictures);
   if (pictures.length <= MOST_NAMED_PICTURES) {
@@ -72,7 +72,7 @@ function drawPictures({ pen, pixel }, pictures) {
 /** @type {(sheet: Sheet) => Target[]} */
 function drawPaths({ pen, pixel }) {
   const open = openPath();
-  if (open) line(pen, open.points.map(pixel), COLOURS.chosen, 14);
+  if (open) line(pen, open.points.map(pixel), COLOURS.chosen, 24);
   return state.plan.paths.map(({ name, points, aligned }) => {
     const pixels = points.map(pixel);
     symbols.path(pen, pixels, aligned);

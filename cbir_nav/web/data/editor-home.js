@@ -83,7 +83,7 @@ const pathRow = ({ name, points, length_m, aligned }) =>
     "path",
     name,
     points,
-    (pen) => symbols.line(pen, symbols.DASH, symbols.COLOURS.path, 4, !aligned),
+    (pen) => symbols.pathLine(pen, symbols.DASH, aligned),
     metres(length_m),
   );
 

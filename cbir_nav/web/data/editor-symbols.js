@@ -5,7 +5,7 @@ import { make } from "./editor-dom.js";
 /** @import { Pen, Point } from "./editor-types" */
 
 export const COLOURS = {
-  submaps: ["#0b57d0", "#00838f", "#795548", "#455a64"],
+  submaps: ["#0b57d0", "#8d4b20", "#0097a7", "#455a64"],
   point: "#a3aab3",
   thin: "#e8590c",
   path: "#2e8540",
@@ -41,10 +41,17 @@ export function line(pen, points, colour, width, dashed = false) {
   pen.setLineDash([]);
 }
 
+/** A walked one has a band, which shows beside the pictures that lie on it.
+ * @type {(pen: Pen, points: Point[], aligned: boolean) => void} */
+export function pathLine(pen, points, aligned) {
+  if (aligned) line(pen, points, `${COLOURS.path}55`, 16);
+  line(pen, points, COLOURS.path, aligned ? 3 : 4, !aligned);
+}
+
 /** A path, with rings at its ends so that a break shows.
  * @type {(pen: Pen, points: Point[], aligned: boolean) => void} */
 export function path(pen, points, aligned) {
-  line(pen, points, COLOURS.path, 4, !aligned);
+  pathLine(pen, points, aligned);
   for (const end of [points[0], points[points.length - 1]]) disc(pen, end, 4, "#fff", COLOURS.path);
 }
 
