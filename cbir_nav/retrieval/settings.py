@@ -21,6 +21,7 @@ DEFAULT_METHOD = "place"
 
 SKETCH_SCORINGS = (
     "auto",
+    "painting",
     "layout",
     "edges",
     "wavelet",

@@ -66,11 +66,25 @@ class Building(Method):
         return 1 / (1 + for_building * (1 + own))
 
     def identify(self, tables: Tables, query: Signature, rows: np.ndarray) -> int | None:
+        """The building that the whole index names, provided that `rows` has a picture of it.
+
+        A filter must not decide the vote: with its rivals left out, any building would win.
+        """
+        buildings = tables["buildings"]
+        if len(rows) < len(buildings):
+            query = Signature(query.keypoints)  # Its matches were sought among `rows` only.
+        row = self._winner(tables, query)
+        if row is None or buildings[row] not in buildings[rows]:
+            return None
+        return row
+
+    def _winner(self, tables: Tables, query: Signature) -> int | None:
         """The votes' winner, if it won by far or the keypoints lie as in one of its pictures."""
-        ranked = rows[best(self.distances(tables, query, rows), _CHECKED_PICTURES)]
-        by_building = np.full(tables["buildings"].max() + 1, -1.0)
-        by_building[tables["buildings"][rows]] = self._votes(tables, query, rows)[0]
-        if _is_landslide(by_building[by_building >= 0]):
+        rows = np.arange(len(tables["buildings"]))
+        ranked = best(self.distances(tables, query, rows), _CHECKED_PICTURES)
+        by_building = np.zeros(tables["buildings"].max() + 1)
+        by_building[tables["buildings"]] = self._votes(tables, query, rows)[0]
+        if _is_landslide(by_building):
             return int(ranked[0])
         for row in ranked[tables["buildings"][ranked] == tables["buildings"][ranked[0]]]:
             if _inliers(query.keypoints, tables["descriptions"][row]) >= MIN_INLIERS:

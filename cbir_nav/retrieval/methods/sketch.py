@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_nav.retrieval.methods.base import Method, Tables
 from cbir_nav.retrieval.scans import nearest, spread, squared_distances
-from cbir_nav.retrieval.sketching import edges, layout, whassupp
+from cbir_nav.retrieval.sketching import edges, layout, painting, whassupp
 
 _COLOURS = [
     ("haar", "<i2", (3, 1 + whassupp.COEFFICIENTS)),
@@ -17,6 +17,8 @@ _COLOURS = [
 ]
 _PARTS = np.dtype([*_COLOURS, ("edges", "u1", (edges.GRID, edges.GRID, edges.CHANNELS))])
 _BRIEF = np.dtype([*_COLOURS, ("edges", "u1", (edges.GRID**2 // 16 * edges.CHANNELS,))])
+_COPY_FACTOR = 2  # Only a layout that fits closely then beats the pictures of a painting's subject.
+_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Sketch(Method):
     def query(self, image: np.ndarray) -> Drawn:
         scoring = self.settings.scoring
         if scoring == "auto":
-            scoring = "edges" if edges.is_line_drawing(image) else "layout"
+            scoring = _scoring_for(image)
         return Drawn(self.describe(image).view(_PARTS)[0], scoring, image)
 
     def query_from(self, description: np.ndarray) -> Drawn:
@@ -75,6 +77,12 @@ class Sketch(Method):
         palette = whassupp.palette_distances(tables["palette"], query.parts["palette"], rows)
         if query.scoring == "palette":
             return palette
+        if query.scoring == "painting":
+            found = self._as_painting(tables, query.parts, rows)
+            if self.settings.scoring != "auto" or query.image is None:
+                return found
+            # Flat colours may also be a distorted copy of an indexed logo or cartoon.
+            return np.minimum(found, _COPY_FACTOR * self._by_layout(tables, query, rows, palette))
         if query.scoring in ("layout", "auto"):
             return self._by_layout(tables, query, rows, palette)
         haar = whassupp.haar_distances(tables["haar"], query.parts["haar"], rows)
@@ -85,9 +93,19 @@ class Sketch(Method):
     def _by_edges(self, tables: Tables, drawn: np.ndarray, rows: np.ndarray) -> np.ndarray:
         rough = squared_distances(tables["edges"], edges.coarse(drawn).astype(np.float32), rows)
         kept = nearest(rough, self.shortlist_size(300))
-        known = (tables["descriptions"][row].view(_PARTS)[0]["edges"] for row in rows[kept])
-        errors = [edges.elastic_distance(drawn, signature) for signature in known]
+        errors = [edges.elastic_distance(drawn, _stored_edges(tables, row)) for row in rows[kept]]
         return spread(np.array(errors), kept, len(rows))
+
+    def _as_painting(self, tables: Tables, painted: np.void, rows: np.ndarray) -> np.ndarray:
+        colours = painting.colour_distances(tables["layout"], painted["layout"], rows)
+        kept = nearest(colours, self.shortlist_size(300))
+        outlines = [
+            painting.outline_distances(
+                np.stack([_stored_edges(tables, row) for row in batch]), painted["edges"]
+            )
+            for batch in np.split(rows[kept], range(_BATCH, len(kept), _BATCH))
+        ]
+        return spread(colours[kept] + np.concatenate(outlines), kept, len(rows))
 
     def _by_layout(
         self, tables: Tables, query: Drawn, rows: np.ndarray, palette: np.ndarray
@@ -102,6 +120,16 @@ class Sketch(Method):
             kept = np.union1d(nearest(palette, size), nearest(plain, size))
         errors = layout.LayoutQuery(query.image).distances(tables["layout"], rows[kept])
         return spread(errors, kept, len(rows))
+
+
+def _scoring_for(image: np.ndarray) -> str:
+    if edges.is_line_drawing(image):
+        return "edges"
+    return "painting" if painting.is_painting(image) else "layout"
+
+
+def _stored_edges(tables: Tables, row: int) -> np.ndarray:
+    return tables["descriptions"][row].view(_PARTS)[0]["edges"]
 
 
 def _square_yiq(image: np.ndarray) -> np.ndarray:
