@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks import search_buildings, search_interfaces, search_scale
+from benchmarks import search_buildings, search_interfaces, search_paintings, search_scale
 from benchmarks.common import print_table, side_by_side
 from benchmarks.search_sets import indexed, read_set
 from cbir_nav.threads import limit_threads
@@ -30,6 +30,7 @@ def main(plots=None):
     vq_speed(corel, queries[::25])
     walks = campus_walk()
     distortions(corel["sketch"], queries[::10])
+    search_paintings.report(corel["sketch"], corel["place"])
     drawings()
     buildings, curves = search_buildings.report()
     if plots:

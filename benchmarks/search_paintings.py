@@ -1,6 +1,7 @@
 """Rough paintings of Corel's subjects: `python -m benchmarks.search_paintings DIR` saves them."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -55,6 +56,38 @@ def outline(tool, numbers):
 def shaky(points, rng):
     """Percent as pixels, by an unsteady hand."""
     return ((points + rng.uniform(-1, 1, points.shape)) * PAD / 100).round().astype(np.int32)
+
+
+def report(sketch, place):
+    """`sketch` and `place` are Corel's collections for those methods."""
+    ways = {
+        "auto": sketch.from_image,
+        **{s: partial(sketch.from_image, scoring=s) for s in ("layout", "wavelet", "hybrid")},
+        "`place`": place.from_image,
+    }
+    rows = []
+    for name, title in (("held out", "no setting was chosen on"), ("design", "chose the design")):
+        painted = paintings(name)
+        right = {
+            way: np.array(
+                [
+                    np.sum(sketch.labels[sketch.best(distances(image), count=TOP)] == subject)
+                    for subject, image in painted
+                ]
+            )
+            for way, distances in ways.items()
+        }
+        shares = [f"{counts.mean() / TOP:.0%}" for counts in right.values()]
+        halves = f"{np.sum(right['auto'] >= TOP / 2)} of {len(painted)}"
+        target = "50%" if name == "held out" else ""
+        rows.append([f"The {len(painted)} that {title}", *shares, target, halves])
+        if name == "held out":
+            subjects = np.array([subject for subject, _ in painted])
+            by_subject = {s: right["auto"][subjects == s].mean() / TOP for s in SETS[name]}
+    title = f"Model-drawn rough paintings: the share of Corel's top {TOP} that shows the subject"
+    print_table(title, ["Paintings", *ways, "Target", "With half or more right"], rows)
+    shares = ", ".join(f"{subject} {share:.0%}" for subject, share in by_subject.items())
+    print(f"\nBy subject, in the first row: {shares}.")
 
 
 def save(folder):

@@ -1,7 +1,9 @@
 """What can be indexed: a folder of pictures, or a map."""
 
+import math
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -14,13 +16,14 @@ from cbir_nav.retrieval.describing import digest_of
 from cbir_nav.sources.images import MAX_PICTURE_BYTES
 from cbir_nav.sources.pictures.finding import find_pictures
 from cbir_nav.sources.text.documents import read_bytes
-from cbir_nav.store.index import Entry
+from cbir_nav.store.index import Entry, folded
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture
 from cbir_nav.store.originals import best_copy
 
 ANNOTATIONS = "annotations.csv"
 LANDMARK_RANGE_M = 40
+_FAR_MARGIN = 1.25
 
 
 class Collection(Protocol):
@@ -79,24 +82,51 @@ class MapPictures:
         return best_copy(self._map, self._pictures[name])
 
     def entries(self, points: Mapping[str, GeoPoint | None]) -> list[Entry]:
-        return [self._entry(self._pictures[name]) for name in points]
+        """A picture has the landmarks in its view that are near, or about as near as they come."""
+        pictures = [self._pictures[name] for name in points]
+        least = np.full(len(self._landmarks), np.inf)
+        for picture in pictures:
+            least = np.minimum(least, self._ranges_in_view(picture))
+        reach = np.maximum(LANDMARK_RANGE_M, _FAR_MARGIN * least)
+        return [self._entry(picture, reach) for picture in pictures]
 
-    def _entry(self, picture: MapPicture) -> Entry:
-        """Its landmarks are those near and within its view, nearest first."""
+    def _ranges_in_view(self, picture: MapPicture) -> np.ndarray:
+        """Metres to each landmark; infinity for one that is out of view."""
         ahead = picture.map_from_camera.inverse().apply(self._positions)
-        ranges = np.linalg.norm(ahead, axis=1)
-        seen = picture.camera.contains(picture.camera.project(ahead)) & (ranges < LANDMARK_RANGE_M)
+        in_view = picture.camera.contains(picture.camera.project(ahead))
+        return np.where(in_view, np.linalg.norm(ahead, axis=1), np.inf)
+
+    def _entry(self, picture: MapPicture, reach_m: np.ndarray) -> Entry:
+        ranges = self._ranges_in_view(picture)
+        seen = ranges < reach_m
         marks = [self._landmarks[number] for number in np.argsort(ranges) if seen[number]]
         frame = self._map.frame
         point = frame.to_geo(picture.map_from_camera.translation) if frame else None
         return Entry(
             picture.name,
             keywords=" ".join(dict.fromkeys(mark.kind for mark in marks)),
-            notes=" ".join(mark.note for mark in marks if mark.note),
+            notes="; ".join(f"{mark.name}: {mark.note}" for mark in marks if mark.note),
             latitude=point.latitude if point else None,
             longitude=point.longitude if point else None,
             landmarks=[mark.name for mark in marks],
         )
+
+
+def landmark_ranges(opened: Map, keywords: str, entries: Iterable[Entry]) -> np.ndarray:
+    """Metres from each picture to the nearest of its landmarks that best fit the keywords."""
+    words = re.findall(r"\w+", folded(keywords))
+    marks = opened.landmarks()
+    texts = [folded(f"{mark.name} {mark.kind} {mark.note}") for mark in marks]
+    fits = [sum(word in text for word in words) for text in texts]
+    most = max(fits, default=0)
+    named = {m.name: m.position for m, fit in zip(marks, fits, strict=True) if fit == most > 0}
+    positions = {p.name: p.map_from_camera.translation for p in opened.pictures()} if named else {}
+
+    def range_m(entry: Entry) -> float:
+        seen = named.keys() & entry.landmarks if entry.name in positions else ()
+        return min((math.dist(named[n], positions[entry.name]) for n in seen), default=math.inf)
+
+    return np.array([range_m(entry) for entry in entries])
 
 
 def stamp_of(path: Path) -> str:

@@ -61,9 +61,13 @@ class Answer:
     hits: list[Hit]
     asked_which: bool = False
     building: Entry | None = None
+    method: str | None = None
+    """The one that compared the pictures, if any did."""
 
     def record(self) -> dict[str, Any]:
         record: dict[str, Any] = {"results": [hit.record() for hit in self.hits]}
+        if self.method:
+            record["method"] = self.method
         if self.asked_which:
             found = self.building
             record["building"] = found and (found.label or ", ".join(found.landmarks) or found.name)

@@ -10,12 +10,14 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint, distances_m
+from cbir_nav.retrieval.collection import landmark_ranges
 from cbir_nav.retrieval.describing import DECODED_SIDE, THUMBNAIL_SIDE, digest_of, make_thumbnail
 from cbir_nav.retrieval.indexing import index_of_map
 from cbir_nav.retrieval.methods import Method, make_method
 from cbir_nav.retrieval.query import Answer, Hit, Query
 from cbir_nav.retrieval.scans import best
 from cbir_nav.retrieval.settings import DEFAULT_METHOD, METHODS, SearchSettings
+from cbir_nav.retrieval.sketching.painting import is_drawn
 from cbir_nav.sources.images import MAX_PICTURE_BYTES, decode_image, shrink
 from cbir_nav.sources.text.documents import read_bytes
 from cbir_nav.store.index import Index
@@ -52,15 +54,15 @@ class Searcher:
     def search(self, query: Query, settings: SearchSettings = _DEFAULTS) -> Answer:
         """The best pictures that pass the filters; with no picture to compare, the first ones."""
         compares = query.image is not None or bool(query.liked)
-        name = settings.method or self.methods[0]
-        self._refresh(name if compares else None)
+        name = settings.method or self._method_for(query)
+        self.refresh(name if compares else None)
         rows, metres = self._filter(query)
         if not compares:
-            order = np.argsort(metres[rows], kind="stable")[: settings.top]
+            order = np.argsort(self._remoteness(query, rows, metres), kind="stable")[: settings.top]
             return Answer([self._hit(row, None, metres) for row in rows[order]])
         method = self._method(name, settings)
         if not len(rows):
-            return Answer([], method.identifies)
+            return Answer([], method.identifies, method=name)
         tables = self._index.tables(name)
         liked, disliked = self._examples(name, method, query)
         if len(liked) + len(disliked) > 1:
@@ -70,15 +72,25 @@ class Searcher:
         ranked = best(distances, settings.top)
         hits = [self._hit(rows[i], float(distances[i]), metres) for i in ranked]
         shown = method.identify(tables, liked[0], rows)
-        return Answer(hits, method.identifies, None if shown is None else self._index.entry(shown))
+        building = None if shown is None else self._index.entry(shown)
+        return Answer(hits, method.identifies, building, name)
+
+    def refresh(self, method: str | None = None) -> None:
+        """Take in what has been written since. A map's pictures are described for `method`."""
+        if self.is_map:
+            index_of_map(self.path, method)
+        if self._index.was_replaced():
+            earlier, self._index = self._index, Index(self._index.path)
+            earlier.close()
 
     def thumbnail(self, name: str) -> bytes:
         """The small JPEG that the index holds of a picture."""
+        self.refresh()
         return self._index.thumbnail(self._index.row_of(name))
 
     def preview(self, name: str) -> bytes:
         """A small JPEG with nothing blanked while the original is at hand; else the thumbnail."""
-        if self._index.header.get("anonymized"):
+        if self.is_map or self._index.header.get("anonymized"):
             with suppress(CbirNavError):
                 image = decode_image(self.original(name), max_side=THUMBNAIL_SIDE)
                 return make_thumbnail(image, anonymize=False)
@@ -86,10 +98,14 @@ class Searcher:
 
     def original(self, name: str) -> bytes:
         """The very file that was indexed, or if it is gone or changed, the small copy."""
-        row = self._index.row_of(name)
-        if self.is_map:
+        if self.is_map:  # Not through its index, which would first describe any new pictures.
             with Map(self.path) as opened:
-                return best_copy(opened, opened.picture_named(name))
+                picture = opened.picture_named(name)
+                if picture.name != name:
+                    raise CbirNavError(f"{self.path} has no pictures named {name}")
+                return best_copy(opened, picture)
+        self.refresh()
+        row = self._index.row_of(name)
         try:
             content = read_bytes(self._folder() / name, MAX_PICTURE_BYTES)
         except CbirNavError:
@@ -109,12 +125,14 @@ class Searcher:
     def _folder(self) -> Path:
         return self.path.resolve().parent / self._index.header["folder"]
 
-    def _refresh(self, method: str | None) -> None:
-        if self.is_map:
-            index_of_map(self.path, method)
-        if self._index.was_replaced():
-            earlier, self._index = self._index, Index(self._index.path)
-            earlier.close()
+    def _method_for(self, query: Query) -> str:
+        """The default, unless that is made for photographs and the picture is drawn."""
+        if not self.is_map:
+            self.refresh()
+        has_choice = DEFAULT_METHOD in self.methods and "sketch" in self.methods
+        if has_choice and query.image is not None and is_drawn(query.image):
+            return "sketch"
+        return self.methods[0]
 
     def _method(self, name: str, settings: SearchSettings) -> Method:
         method = make_method(name, settings)
@@ -154,6 +172,13 @@ class Searcher:
             metres = self._ranges(query.near, query.radius_m)
             allowed &= metres <= query.radius_m
         return np.flatnonzero(allowed), metres
+
+    def _remoteness(self, query: Query, rows: np.ndarray, metres: np.ndarray) -> np.ndarray:
+        """Metres from the query's position, or else from a landmark that it names; or NaN."""
+        if query.near or not (self.is_map and query.keywords.strip()):
+            return metres[rows]
+        with Map(self.path) as opened:
+            return landmark_ranges(opened, query.keywords, map(self._index.entry, rows))
 
     def _ranges(self, near: GeoPoint, radius_m: float) -> np.ndarray:
         """Metres to each picture; NaN for one with no position, or too far north or south."""

@@ -38,7 +38,9 @@ class SearchSettings(Settings):
     """How to rank. None of these changes what an index holds."""
 
     method: str | None = setting(
-        None, "What to compare; by default place, or else the index's first", choices=tuple(METHODS)
+        None,
+        "What to compare; by default place (sketch for a drawing), or else the index's first",
+        choices=tuple(METHODS),
     )
     top: int = setting(10, "How many results to give", low=1)
     accuracy: str = setting(

@@ -165,3 +165,27 @@ def test_foliage_is_masked_and_windows_are_not():
     assert not foliage_mask(image).any()
     image[:, 200:] = np.random.default_rng(0).integers(0, 256, (200, 200))
     assert foliage_mask(image)[:, 220:].mean() > 0.8
+
+
+def test_a_filter_never_decides_which_building_is_named(tables, scene):
+    method = make_method("building")
+    mostly_three = np.hstack([scene(3)[:, :150], scene(5)[:, 150:]])
+    for rows, named in ((ROWS, 3), (ROWS[3:4], 3), (ROWS[5:6], None), (ROWS[4:], None)):
+        query = method.query(mostly_three)
+        method.distances(tables("building"), query, rows)
+        assert method.identify(tables("building"), query, rows) == named
+
+
+def test_a_painting_finds_duller_photographs_of_its_subject():
+    def picture(ground, subject, x=100):
+        return cv2.circle(np.full((150, 200, 3), ground, np.uint8), (x, 75), 45, subject, -1)
+
+    rng, method = np.random.default_rng(0), make_method("sketch")
+    lawn, flower = picture((50, 165, 60), (50, 170, 70)), picture((15, 35, 20), (50, 170, 190), 125)
+    photos = [(x + rng.integers(0, 30, x.shape)).astype(np.uint8) for x in (lawn, flower)]
+    known = method.tabulate([method.describe(photo) for photo in photos], [])
+    painted = picture((48, 160, 48), (48, 224, 240), 75)
+    as_jpeg = cv2.imdecode(cv2.imencode(".jpg", painted)[1], cv2.IMREAD_COLOR)
+    scorings = [method.query(image).scoring for image in (painted, as_jpeg, *photos)]
+    assert scorings == ["painting", "painting", "layout", "layout"]
+    assert distances("sketch", known, painted, ROWS[:2]).argmin() == 1

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -76,7 +77,17 @@ def test_a_building_comes_with_its_name_and_notes(searcher, scene):
 def test_an_open_searcher_follows_the_index(searcher, photos, scene):
     cv2.imwrite(str(photos / "new.png"), scene(30))
     build_index(photos, searcher.path)
+    assert searcher.original("new.png") == (photos / "new.png").read_bytes()
     assert names(searcher, image=scene(30))[0] == "new.png"
+
+
+def test_the_method_follows_the_kind_of_picture(photos, scene):
+    build_index(photos, photos.with_name("index"), ["place", "sketch"], anonymize=False)
+    painted = cv2.circle(np.full((150, 200, 3), 90, np.uint8), (90, 70), 40, (0, 200, 250), -1)
+    asked = [(painted, None), (cv2.blur(scene(1), (15, 15)), None), (painted, "place")]
+    with Searcher(photos.with_name("index")) as searcher:
+        used = [searcher.search(Query(image), SearchSettings(m)).method for image, m in asked]
+    assert used == ["sketch", "place", "place"]
 
 
 @pytest.mark.parametrize("text", ["55.7,-13.2", "55.7 -13.2", "55,7; -13,2", "55.7N, 13.2W"])

@@ -125,7 +125,7 @@ class Sketch(Method):
 def _scoring_for(image: np.ndarray) -> str:
     if edges.is_line_drawing(image):
         return "edges"
-    return "painting" if painting.is_painting(image) else "layout"
+    return "painting" if painting.is_drawn(image) else "layout"
 
 
 def _stored_edges(tables: Tables, row: int) -> np.ndarray:

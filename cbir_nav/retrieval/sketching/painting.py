@@ -16,15 +16,20 @@ _MEAN_REMOVED = 0.7  # The rest of the mean colour still tells a meadow from a d
 _PLAINEST = 100.0 * layout.GRID**2
 _EDGE_GRID = 8
 _EDGE_WEIGHT = 1.0
-_MOST_TEXTURE = 0.02
+_BORDER_CONTRAST = 40
+_MOST_SHADING = 0.05
 
 
-def is_painting(image: np.ndarray) -> bool:
-    """Areas of flat colour: away from their borders, next to no pixel stands out."""
+def is_drawn(image: np.ndarray) -> bool:
+    """Whether a BGR picture is flat colours between sharp borders, as no photograph is."""
     small = cv2.resize(image, (128, 96), interpolation=cv2.INTER_AREA)
-    change = cv2.absdiff(small, cv2.medianBlur(small, 3)).max(axis=2)
-    contrast = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(axis=2)
-    return bool(np.mean((change > 2) & (contrast < 40)) < _MOST_TEXTURE)
+    around = np.ones((3, 3), np.uint8)
+    contrast = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, around).max(axis=2)
+    # JPEG leaves ripples beside borders and in the colour, so neither is looked at.
+    inside = cv2.dilate(contrast, around) <= _BORDER_CONTRAST
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+    shaded = inside & (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, around) > 1)
+    return bool(not inside.all() and shaded.sum() < _MOST_SHADING * inside.sum())
 
 
 def colour_distances(layouts: np.ndarray, painted: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,96 +1,114 @@
 import { byId, make, moveCursor, shares } from "./common.js";
+import { CLEAR, isBlank, paint, SIZE } from "./strokes.js";
 
+/** @import { Stroke } from "./strokes.js" */
+
+/** @type {Record<string, number[]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const STEP = 0.05;
+const KEY_STEP = 0.05;
+const LEAST_STEP_PX = 3; // Fewer points keep the address short.
 
-// The scribble pad. `changed` is called whenever something is drawn or undone.
+/** The scribble pad. It shows the strokes that it is given, and the one being made. */
 export class Pad {
-  #canvas = byId("pad");
+  #canvas = byId("pad", HTMLCanvasElement);
+  /** @type {Stroke[]} */
   #strokes = [];
+  /** @type {Stroke | null} */
+  #wet = null;
   #at = [0.5, 0.5];
-  #isDown = false;
-  #colour = "#000000";
+  #colour = "000000";
   #changed;
 
+  /**
+   * @param {Record<string, string>} palette Colours by name.
+   * @param {(strokes: Stroke[]) => void} changed Called with the whole drawing after each change.
+   */
   constructor(palette, changed) {
     this.#changed = changed;
     byId("palette").append(...Object.entries(palette).map((entry) => this.#swatch(...entry)));
     this.#canvas.onpointerdown = (event) => {
+      if (event.button !== 0 || !event.isPrimary) return;
+      this.#lift();
       this.#canvas.setPointerCapture(event.pointerId);
-      this.#at = shares(event, this.#canvas);
-      this.#begin(byId("size").valueAsNumber);
+      this.#move(shares(event, this.#canvas));
+      this.#putDown();
     };
-    this.#canvas.onpointermove = (event) => this.#move(shares(event, this.#canvas));
-    this.#canvas.onlostpointercapture = this.#canvas.onblur = () => (this.#isDown = false);
+    this.#canvas.onpointermove = (event) => {
+      const isHeld = event.isPrimary && this.#canvas.hasPointerCapture(event.pointerId);
+      if (isHeld) this.#move(shares(event, this.#canvas));
+    };
+    this.#canvas.onlostpointercapture = (event) => event.isPrimary && this.#lift();
+    this.#canvas.onblur = () => this.#lift();
     this.#canvas.onkeydown = (event) => this.#press(event);
-    byId("fill").onclick = () => {
-      this.#begin(4 * this.#canvas.width);
-      this.#isDown = false;
-    };
-    byId("undo").onclick = () => {
-      this.#strokes.pop();
-      this.#paint();
-      changed();
-    };
-    this.clear();
+    byId("fill").onclick = () => changed([...this.#strokes, { ...CLEAR, colour: this.#colour }]);
+    byId("undo").onclick = () => changed(this.#strokes.slice(0, -1));
+    byId("clear").onclick = () => changed([...this.#strokes, CLEAR]);
   }
 
-  clear() {
-    this.#strokes = [];
-    this.#colour = "#000000";
+  /** @param {Stroke[]} strokes */
+  show(strokes) {
+    this.#strokes = strokes;
+    byId("undo", HTMLButtonElement).disabled = !strokes.length;
+    byId("clear", HTMLButtonElement).disabled = isBlank(strokes);
     this.#paint();
   }
 
-  // A PNG of the drawing, or null if there is none.
-  async picture() {
-    return this.#strokes.length ? new Promise((done) => this.#canvas.toBlob(done)) : null;
-  }
-
+  /**
+   * @param {string} name
+   * @param {string} code
+   */
   #swatch(name, code) {
     const swatch = make("input", { type: "radio", name: "colour", title: name, ariaLabel: name });
     swatch.style.background = `#${code}`;
-    swatch.defaultChecked = `#${code}` === this.#colour;
-    swatch.onchange = () => (this.#colour = `#${code}`);
+    swatch.checked = code === this.#colour;
+    swatch.onchange = () => {
+      this.#colour = code;
+    };
     return swatch;
   }
 
-  #begin(width) {
-    this.#isDown = true;
-    this.#strokes.push({ colour: this.#colour, width, points: [this.#at, this.#at] });
-    this.#paint();
-    this.#changed();
+  #pixel() {
+    return this.#at.map((share, axis) => Math.round(share * SIZE[axis]));
   }
 
+  #putDown() {
+    const width = byId("size", HTMLInputElement).valueAsNumber;
+    this.#wet = { colour: this.#colour, width, points: [this.#pixel()] };
+    this.#paint();
+  }
+
+  #lift() {
+    const stroke = this.#wet;
+    this.#wet = null;
+    if (stroke) this.#changed([...this.#strokes, stroke]);
+  }
+
+  /** @param {number[]} to Shares of the pad's width and height. */
   #move(to) {
     this.#at = to.map((share) => Math.min(Math.max(share, 0), 1));
     moveCursor(byId("brush"), this.#at);
-    if (!this.#isDown) return;
-    this.#strokes.at(-1).points.push(this.#at);
+    if (!this.#wet) return;
+    const { points } = this.#wet;
+    const [[x, y], [lastX, lastY]] = [this.#pixel(), points[points.length - 1]];
+    if (Math.hypot(x - lastX, y - lastY) >= LEAST_STEP_PX) points.push([x, y]);
     this.#paint();
   }
 
+  /** @param {KeyboardEvent} event */
   #press(event) {
-    if (event.key in ARROWS) this.#move(ARROWS[event.key].map((way, i) => this.#at[i] + STEP * way));
+    if (event.altKey || event.metaKey) return; // With an arrow, these are Back and Forward.
+    const way = ARROWS[event.key];
+    if (way) this.#move(this.#at.map((share, axis) => share + KEY_STEP * way[axis]));
     else if (event.key !== " ") return;
-    else if (this.#isDown) this.#isDown = false;
-    else this.#begin(byId("size").valueAsNumber);
+    else if (this.#wet) this.#lift();
+    else this.#putDown();
     event.preventDefault();
     const [across, down] = this.#at.map((share) => Math.round(100 * share));
-    const state = this.#isDown ? "Painting" : "Lifted";
-    byId("pad-status").textContent = `${state}, ${across}% across, ${down}% down`;
+    const doing = this.#wet ? "Painting" : "Lifted";
+    byId("pad-status").textContent = `${doing}, ${across}% across, ${down}% down`;
   }
 
   #paint() {
-    const { width, height } = this.#canvas;
-    const pen = this.#canvas.getContext("2d");
-    Object.assign(pen, { fillStyle: "#fff", lineCap: "round", lineJoin: "round" });
-    pen.fillRect(0, 0, width, height);
-    for (const stroke of this.#strokes) {
-      Object.assign(pen, { strokeStyle: stroke.colour, lineWidth: stroke.width });
-      pen.beginPath();
-      // Browsers drop a line of no length, which a single dab would be.
-      stroke.points.forEach(([x, y], i) => pen.lineTo(x * width + (i ? 0.01 : 0), y * height));
-      pen.stroke();
-    }
+    paint(this.#canvas, this.#wet ? [...this.#strokes, this.#wet] : this.#strokes);
   }
 }

@@ -1,151 +1,195 @@
-import { ask, byId, degrees, make, pictureAddress } from "./common.js";
+// The search page. Each action makes a new state with `go`, and the page is drawn from that.
+
+import { ask, byId, reasonOf } from "./common.js";
 import { Pad } from "./pad.js";
-import { Plan } from "./plan.js";
+import { Answers } from "./search-answers.js";
+import { explainMethod, field, readFields, setUpForm, showForm, unfold } from "./search-form.js";
+import { keepPhoto } from "./search-photos.js";
+import { paging, Results } from "./search-results.js";
+import { showSource } from "./search-source.js";
+import * as states from "./search-state.js";
+import { showStatus } from "./search-status.js";
 
-const PAGE_SIZE = 24;
-const MARKS = { like: "More like this", dislike: "Not like this" };
+/** @import { Collection } from "./search-answers.js" */
+/** @import { Mark, State } from "./search-state.js" */
+/** @import { Upload } from "./search-status.js" */
+/** @import { Stroke } from "./strokes.js" */
 
-const form = byId("query");
-const collection = await ask("api/collection");
-const plan = collection.is_map ? new Plan(() => search(page)) : null;
-const pad = new Pad(collection.palette, useDrawing);
-const marks = new Map();
-let photo = null;
-let answer = { results: [] };
-let page = 0;
-let searches = 0;
+/** @type {Collection} */
+const collection = await ask("api/collection").catch((error) => {
+  byId("error").textContent = `Cannot search: ${reasonOf(error)}`;
+  throw error;
+});
+const answers = new Answers(collection, showAnswer);
+const pad = new Pad(collection.palette, useStrokes);
+const results = new Results({ view, searchBy, mark });
+let state = states.stateFromHash(location.hash);
+/** @type {Upload | null} */
+let upload = null;
 
-function setPhoto(file) {
-  photo = file;
-  marks.clear();
-  const preview = byId("preview");
-  URL.revokeObjectURL(preview.src);
-  preview.hidden = true;
-  preview.onload = () => (preview.hidden = photo === null);
-  if (file) preview.src = URL.createObjectURL(file);
-  else byId("file").value = "";
-  plan?.localize(file);
+/**
+ * @param {State} next
+ * @param {{replace?: boolean}} how A small step replaces the last one in the browser's history.
+ */
+function go(next, { replace = false } = {}) {
+  const hash = states.hashOf(next);
+  if (hash !== states.hashOf(state)) {
+    history[replace ? "replaceState" : "pushState"]({ viewed: next.viewed }, "", hash);
+  }
+  if (upload?.refusal || next.source !== state.source) upload = null;
+  state = next;
+  show();
 }
 
-function usePhoto(file) {
+function restore() {
+  state = states.stateFromHash(location.hash);
+  upload = null;
+  unfold(state);
+  show();
+}
+
+function show() {
+  showForm(state);
+  showSource(state);
+  pad.show(state.strokes);
+  showAnswer();
+}
+
+function showAnswer() {
+  const answer = answers.to(state);
+  explainMethod(state, answer, collection);
+  results.show(state, answer);
+  showStatus(state, answer, collection, upload);
+}
+
+function goToResults() {
+  byId("results-title").focus({ preventScroll: true });
+  byId("answer").scrollIntoView();
+}
+
+/** Scrolls only where the results are under the form, and not beside it. */
+function revealResults() {
+  if (byId("answer").offsetTop > byId("query").offsetTop) goToResults();
+}
+
+/** @param {File | undefined} file */
+async function useFile(file) {
   if (!file) return;
-  if (!file.size) return void (byId("error").textContent = `${file.name} is empty.`);
-  pad.clear();
-  setPhoto(file);
-  search();
+  /** @type {Upload} */
+  const reading = { name: file.name };
+  if (state.viewed) go({ ...state, viewed: "" }, { replace: true });
+  upload = reading;
+  showAnswer();
+  try {
+    const id = await keepPhoto(file);
+    if (upload !== reading) return;
+    go(states.withSource({ ...state, fields: readFields() }, { kind: "photo", id }));
+    revealResults();
+  } catch (error) {
+    reading.refusal = reasonOf(error);
+    showAnswer();
+  }
 }
 
-function useDrawing() {
-  if (photo) setPhoto(null);
-  if ("sketch" in collection.methods) form.elements.method.value = "sketch";
-  explainMethod();
+/** @param {Stroke[]} strokes */
+function useStrokes(strokes) {
+  const next = states.withStrokes({ ...state, fields: readFields() }, strokes);
+  const continues = state.source?.kind === "drawing" && next.source?.kind === "drawing";
+  upload = null;
+  go(next, { replace: continues && !states.allMarks(state).size });
 }
 
-function explainMethod() {
-  byId("method-help").textContent = collection.methods[form.elements.method.value];
+function useFields() {
+  go(states.withFields(state, readFields()));
 }
 
-async function search(atPage = 0) {
-  const turn = ++searches;
-  const parameters = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  for (const [image, mark] of marks) parameters.append(mark, image);
-  byId("error").textContent = "";
-  byId("status").textContent = "Searching…";
-  const body = photo ?? (await pad.picture());
-  const found = await ask(`api/search?${parameters}`, { method: "POST", body }).catch((e) => e);
-  if (turn !== searches) return;
-  if (found instanceof Error) byId("error").textContent = `Cannot search: ${found.message}`;
-  answer = found instanceof Error ? { results: [] } : found;
-  showPage(atPage);
+/** @param {string} image */
+function searchBy(image) {
+  go(states.withSource(state, { kind: "image", id: image }), { replace: Boolean(state.viewed) });
+  goToResults();
 }
 
-function showPage(number) {
-  const { results, building, notes } = answer;
-  const pages = Math.ceil(results.length / PAGE_SIZE);
-  page = number;
-  const shown = results.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
-  byId("results").start = page * PAGE_SIZE + 1;
-  byId("results").replaceChildren(...shown.map(card));
-  byId("previous").disabled = page === 0;
-  byId("next").disabled = page + 1 >= pages;
-  const count = `${results.length === collection.max_results ? "The first " : ""}${results.length}`;
-  byId("status").textContent = [
-    "building" in answer && `Building: ${building ?? "not known"}.`,
-    notes,
-    pages ? `${count} found, page ${page + 1} of ${pages}.` : "Nothing found.",
-    marks.size && `${marks.size} marked.`,
-  ].filter(Boolean).join(" ");
+/**
+ * The list of marks grows above the cards, so the page is scrolled to keep them where they were.
+ * @param {string} image
+ * @param {Mark | null} kind
+ */
+function mark(image, kind) {
+  const searchesAgain = !kind && state.marks.has(image);
+  const fromList = byId("marks").contains(document.activeElement);
+  const top = () => byId("results").getBoundingClientRect().top;
+  const before = top();
+  go(states.withMark(state, image, kind), { replace: !searchesAgain });
+  if (searchesAgain || fromList) goToResults();
+  else scrollBy(0, top() - before);
 }
 
+/** @param {string} image */
+function view(image) {
+  go({ ...state, viewed: image });
+}
+
+function closeViewer() {
+  if (history.state?.viewed) history.back();
+  else go({ ...state, viewed: "" }, { replace: true });
+}
+
+/** @param {number} step */
 function turnPage(step) {
-  showPage(page + step);
-  byId("results-title").focus();
-}
-
-function card(hit) {
-  const thumbnail = make("img", { src: pictureAddress("thumbnail", hit.image), alt: "" });
-  const href = pictureAddress("original", hit.image);
-  const facts = [
-    hit.distance !== null && `Distance ${hit.distance.toPrecision(3)}`,
-    !hit.image.startsWith(`${hit.label}/`) && hit.label,
-    "latitude" in hit && degrees([hit.latitude, hit.longitude]),
-    "distance_m" in hit && `${Math.round(hit.distance_m)} m away`,
-    hit.landmarks && `Landmarks: ${hit.landmarks.join(", ")}`,
-    hit.keywords,
-    hit.notes,
-  ];
-  return make(
-    "li",
-    {},
-    make("a", { href, target: "_blank" }, thumbnail, hit.image),
-    ...facts.filter(Boolean).map((fact) => make("p", { className: "hint" }, fact)),
-    make("div", { className: "row" }, ...buttons(hit.image)),
-  );
-}
-
-function buttons(image) {
-  const button = (text, onclick) =>
-    make("button", { type: "button", ariaLabel: `${text}: ${image}`, onclick }, text);
-  const toggles = Object.entries(MARKS).map(([mark, text]) =>
-    button(text, () => {
-      if (marks.get(image) === mark) marks.delete(image);
-      else marks.set(image, mark);
-      showMarks();
-    }),
-  );
-  const showMarks = () =>
-    Object.keys(MARKS).forEach((mark, i) => (toggles[i].ariaPressed = marks.get(image) === mark));
-  showMarks();
-  return plan ? [...toggles, button("Tag a landmark", () => plan.tagIn(image))] : toggles;
+  const answer = answers.to(state);
+  if (answer) go({ ...state, page: paging(state, answer).page + step });
+  goToResults();
 }
 
 document.title = `${collection.name} – cbir_nav`;
-byId("collection").textContent = `${collection.name}, ${collection.count} pictures`;
-form.elements.method.append(...Object.keys(collection.methods).map((name) => new Option(name)));
-form.elements.scoring.append(...collection.scorings.map((name) => new Option(name)));
-form.elements.method.onchange = explainMethod;
-form.onsubmit = (event) => {
+byId("collection").textContent =
+  `${collection.name}, ${collection.count.toLocaleString("en")} pictures`;
+byId("map-link").hidden = !collection.is_map;
+setUpForm(collection);
+
+for (const name of states.FIELD_NAMES) field(name).onchange = useFields;
+field("keywords").oninput = () => field("keywords").value || useFields();
+byId("query").onsubmit = (event) => {
   event.preventDefault();
-  if (event.submitter === byId("again")) byId("results-title").focus();
-  search();
+  answers.forget();
+  go(states.withMarksUsed(states.withFields(state, readFields())));
+  revealResults();
 };
-form.onreset = () => {
-  pad.clear();
-  setPhoto(null);
-  // The fields are cleared only after this event.
-  setTimeout(() => {
-    explainMethod();
-    search();
-  });
+byId("again").onclick = () => {
+  go(states.withMarksUsed(state));
+  goToResults();
 };
-byId("file").onchange = (event) => usePhoto(event.target.files[0]);
+byId("restart").onclick = () => {
+  upload = null;
+  go(states.stateFromHash(""));
+};
+byId("remove").onclick = () => {
+  go(states.withSource(state, null));
+  goToResults();
+};
+byId("use-drawing").onclick = () => {
+  go(states.withSource(state, states.DRAWING));
+  byId("pad").focus();
+};
+
+const chooser = byId("file", HTMLInputElement);
+byId("choose").onclick = () => chooser.click();
+chooser.onchange = () => {
+  useFile(chooser.files?.[0]);
+  chooser.value = ""; // So that the same file can be chosen again.
+};
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
+  if (!event.dataTransfer?.files.length && event.target instanceof HTMLInputElement) return;
   event.preventDefault();
-  usePhoto(event.dataTransfer.files[0]);
+  useFile(event.dataTransfer?.files[0]);
 };
+
+byId("skip").onclick = byId("jump").onclick = goToResults;
 byId("previous").onclick = () => turnPage(-1);
 byId("next").onclick = () => turnPage(1);
-explainMethod();
-await plan?.load().catch((error) => (byId("position").textContent = error.message));
-search();
+byId("use-viewed").onclick = () => searchBy(state.viewed);
+byId("close").onclick = () => byId("viewer", HTMLDialogElement).close();
+byId("viewer").onclose = () => state.viewed && closeViewer();
+window.onpopstate = restore;
+restore();
