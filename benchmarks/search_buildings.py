@@ -40,7 +40,8 @@ def report():
         found = {name: np.array([*answers(ordered, size)]) for name, ordered in orders.items()}
         for name in orders:
             curves[name][size] = np.mean((found[name][:, 0] == labels)[~stranger])
-        named = found["uSee"][:, 1]
+        # With no size stated, a search leaves the keypoints in their own order.
+        named = found["uSee" if size else "Strongest first"][:, 1]
         rows.append(
             [
                 size or f"All (median {np.median([len(k) for k in strongest]):.0f})",

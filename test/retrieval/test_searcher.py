@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,6 +15,8 @@ from cbir_nav.retrieval.query import Query, parse_position
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import SearchSettings
 from cbir_nav.simulation.street.layout import STREET_FRAME
+from cbir_nav.store.map_writer import edit_map
+from cbir_nav.store.surroundings import Landmark
 
 ANNOTATIONS = """\ufeffImage;Name;Keywords;Notes;Lat;Lon
 town;Town hall;civic;Ramp at the back.;;
@@ -115,6 +118,28 @@ def test_a_map_is_searched_as_it_is(street_map, second_frames, tmp_path, monkeyp
         3, abs=2.5
     )
     assert len(list(tmp_path.glob("indexes/*"))) == 1
+
+
+def test_an_open_searcher_follows_the_map(street_map, tmp_path, monkeypatch):
+    monkeypatch.setenv("CBIR_NAV_CACHE", str(tmp_path))
+    path = shutil.copy(street_map, tmp_path / "street.map")
+    with Searcher(path) as searcher:
+        with edit_map(path) as (earlier, writer):
+            first = earlier.pictures()[0]
+            new = replace(first, name="new.jpg")
+            writer.add_picture(new, earlier.points_of([first.id]), earlier.thumbnail(first.id))
+            for name, x in (("Kiosk", 30), ("Tower", 200)):
+                place = earlier.frame.to_local(STREET_FRAME.to_geo((x, 0, 1.5)))
+                writer.set_landmark(Landmark(name, "entrance", place, "Bell"))
+        assert searcher.preview("new.jpg") == searcher.preview(first.name)
+        for name in ("kiosk", "tower"):
+            hits = searcher.search(Query(keywords=name)).hits
+            along = [
+                STREET_FRAME.to_local((h.entry.latitude, h.entry.longitude, 450)) for h in hits
+            ]
+            assert len(hits) > 1
+            assert (np.diff(along, axis=0)[:, 0] <= 0).all()
+        assert hits[0].entry.notes == "Kiosk: Bell; Tower: Bell"
 
 
 def test_the_commands(cli, photos, tmp_path):

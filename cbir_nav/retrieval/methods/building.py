@@ -15,8 +15,12 @@ from cbir_nav.retrieval.scans import best
 MAX_INDEXED_KEYPOINTS = 2_000_000
 """Shared among the pictures: in a large collection each keeps only its signature."""
 NEIGHBOURS = 16
-MIN_INLIERS = 8
+MIN_INLIERS = 10
+"""Another building's windows can give 8 by chance."""
+_MIN_INLIERS_OF_A_LEADER = 8
 _CHECKED_PICTURES = 8
+# Among fewer buildings, a stranger too is often far more like one than like the others.
+_FEWEST_BUILDINGS = 4
 _EFFORT = {"low": 400, "medium": 1600, "exact": 1 << 30}
 
 
@@ -86,8 +90,9 @@ class Building(Method):
         by_building[tables["buildings"]] = self._votes(tables, query, rows)[0]
         if _is_landslide(by_building):
             return int(ranked[0])
+        needed = _MIN_INLIERS_OF_A_LEADER if _has_clear_lead(by_building) else MIN_INLIERS
         for row in ranked[tables["buildings"][ranked] == tables["buildings"][ranked[0]]]:
-            if _inliers(query.keypoints, tables["descriptions"][row]) >= MIN_INLIERS:
+            if _inliers(query.keypoints, tables["descriptions"][row]) >= needed:
                 return int(row)
         return None
 
@@ -133,9 +138,12 @@ def _count(
     )
 
 
+def _has_clear_lead(votes: np.ndarray) -> bool:
+    return len(votes) >= _FEWEST_BUILDINGS and bool(votes.max() >= 2 * np.sort(votes)[-2])
+
+
 def _is_landslide(votes: np.ndarray) -> bool:
-    # Among fewer buildings, a stranger too is often far more like one than like the others.
-    if len(votes) < 4:
+    if len(votes) < _FEWEST_BUILDINGS:
         return False
     second, first = np.sort(votes)[-2:]
     return bool(first >= 3 * second and first >= second + 1)
