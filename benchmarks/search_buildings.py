@@ -54,4 +54,5 @@ def report():
         )
     header = ["Query's keypoints", *orders, "Named", "Misnamed", "Other places refused", "Target"]
     print_table("Buildings: the first result is right, and what uSee names", header, rows)
+    print("\nThe thresholds for naming were chosen with these same queries in view.")
     return known, curves

@@ -139,6 +139,8 @@ function showViewed(image, answer) {
   byId("viewed-facts").textContent = hit ? facts(hit).join(" · ") : "";
   byId("viewed", HTMLImageElement).src = address;
   byId("original", HTMLAnchorElement).href = address;
+  byId("on-plan", HTMLAnchorElement).hash =
+    `${new URLSearchParams({ page: "picture", name: image })}`;
   if (!viewer.open) viewer.showModal();
 }
 

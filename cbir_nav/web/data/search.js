@@ -144,7 +144,7 @@ function turnPage(step) {
 document.title = `${collection.name} – cbir_nav`;
 byId("collection").textContent =
   `${collection.name}, ${collection.count.toLocaleString("en")} pictures`;
-byId("map-link").hidden = !collection.is_map;
+byId("map-link").hidden = byId("on-plan").hidden = !collection.is_map;
 setUpForm(collection);
 
 for (const name of states.FIELD_NAMES) field(name).onchange = useFields;
