@@ -8,7 +8,6 @@ from contextlib import contextmanager
 import cv2
 import numpy as np
 import pytest
-from mapping.sketched_maps import take_off_the_earth
 from retrieval.scenes import paint, save_photos
 
 from cbir_nav.retrieval.indexing import build_index
@@ -58,18 +57,6 @@ def index_address(index):
 def map_copy(street_map):
     """Beside the map, which remembers its pictures by relative paths."""
     return shutil.copy(street_map, street_map.with_name("page.map"))
-
-
-@pytest.fixture
-def map_address(map_copy, mapping_walk):
-    with serving(map_copy, "--camera", mapping_walk.camera, folder=map_copy.parent) as address:
-        yield address
-
-
-@pytest.fixture
-def indoor_address(map_copy):
-    with serving(take_off_the_earth(map_copy), folder=map_copy.parent) as address:
-        yield address
 
 
 @pytest.fixture

@@ -1,36 +1,14 @@
 // Elements and words. Names and notes only ever become text nodes.
 
-/** @import { Click, Point, Sighting } from "./editor-types" */
+import { byId, degrees, make } from "./common.js";
 
-/**
- * @template {HTMLElement} [T=HTMLElement]
- * @param {string} id
- * @param {new () => T} [type]
- * @returns {T}
- */
-export function byId(id, type) {
-  const element = document.getElementById(id);
-  if (!(element instanceof (type ?? HTMLElement))) throw new Error(`the page has no #${id}`);
-  return /** @type {T} */ (element);
-}
+/** @import { Click, Point, Sighting } from "./editor-types" */
 
 /** @param {string} id */
 export const input = (id) => byId(id, HTMLInputElement);
 
 /** @param {string} id */
 export const select = (id) => byId(id, HTMLSelectElement);
-
-/**
- * @template {keyof HTMLElementTagNameMap} K
- * @param {K} tag
- * @param {Partial<HTMLElementTagNameMap[K]>} properties
- * @param {...(Node | string)} children
- */
-export function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
 
 /** @type {(onclick: () => void, ...children: (Node | string)[]) => HTMLElement} */
 export const button = (onclick, ...children) =>
@@ -81,5 +59,4 @@ export const metres = (length_m) =>
 
 /** @type {(place: { at: Point, geo?: Point | null }) => string} */
 export const whereabouts = ({ at, geo }) =>
-  geo?.map((degrees) => degrees.toFixed(6)).join(", ") ??
-  `x ${at[0].toFixed(1)} m, y ${at[1].toFixed(1)} m`;
+  geo ? degrees(geo) : `x ${at[0].toFixed(1)} m, y ${at[1].toFixed(1)} m`;

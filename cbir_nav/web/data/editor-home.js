@@ -1,6 +1,7 @@
 // The panel's first page: what the map holds, a search of it, and the tasks.
 
-import { button, byId, input, kindName, make, metres, onSubmit } from "./editor-dom.js";
+import { byId, make } from "./common.js";
+import { button, input, kindName, metres, onSubmit } from "./editor-dom.js";
 import { distance } from "./editor-drawing.js";
 import { centre, show } from "./editor-plan.js";
 import { found, go, state, update, watch } from "./editor-state.js";

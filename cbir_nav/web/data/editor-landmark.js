@@ -1,16 +1,7 @@
 // One landmark: the pictures that show it, and changing, moving or removing it.
 
-import {
-  byId,
-  crops,
-  input,
-  kindName,
-  make,
-  metres,
-  onSubmit,
-  select,
-  whereabouts,
-} from "./editor-dom.js";
+import { byId, make } from "./common.js";
+import { crops, input, kindName, metres, onSubmit, select, whereabouts } from "./editor-dom.js";
 import { nearestPicture } from "./editor-home.js";
 import { ask, edit, report } from "./editor-server.js";
 import { go, openLandmark, state, update, watch } from "./editor-state.js";

@@ -1,6 +1,7 @@
 // What the plan's symbols mean.
 
-import { byId, kindName, make } from "./editor-dom.js";
+import { byId, make } from "./common.js";
+import { kindName } from "./editor-dom.js";
 import { state, watch } from "./editor-state.js";
 import * as symbols from "./editor-symbols.js";
 

@@ -1,6 +1,7 @@
 // Paths: marking a new one, and renaming, cutting, joining or removing one.
 
-import { byId, input, make, metres, onSubmit, say, select, sentence } from "./editor-dom.js";
+import { byId, make } from "./common.js";
+import { input, metres, onSubmit, say, select, sentence } from "./editor-dom.js";
 import { distance, distanceToLine } from "./editor-drawing.js";
 import { REACH } from "./editor-plan.js";
 import { ask, cancelEdit, edit, preview } from "./editor-server.js";

@@ -1,6 +1,7 @@
 // Where in the map a chosen or dropped photo was taken.
 
-import { byId, input, whereabouts } from "./editor-dom.js";
+import { byId } from "./common.js";
+import { input, whereabouts } from "./editor-dom.js";
 import { reveal } from "./editor-plan.js";
 import { ask, Refusal, working } from "./editor-server.js";
 import { update } from "./editor-state.js";

@@ -1,7 +1,8 @@
 // The plan: Leaflet moves it, and one canvas shows the state.
 
+import { byId, make } from "./common.js";
 import { fromLeaflet, metricCrs, toLeaflet } from "./editor-crs.js";
-import { byId, input, make } from "./editor-dom.js";
+import { input } from "./editor-dom.js";
 import { draw } from "./editor-drawing.js";
 import { ask, report } from "./editor-server.js";
 import { state, update, watch } from "./editor-state.js";

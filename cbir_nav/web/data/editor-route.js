@@ -1,6 +1,7 @@
 // A route to a landmark, with what guidance would say along it.
 
-import { button, byId, make, metres, say, select } from "./editor-dom.js";
+import { byId, make } from "./common.js";
+import { button, metres, say, select } from "./editor-dom.js";
 import { reveal, show } from "./editor-plan.js";
 import { ask, preview } from "./editor-server.js";
 import { state, update, watch } from "./editor-state.js";

@@ -1,6 +1,7 @@
 // Requests: following the map, previews that can be abandoned, and edits.
 
-import { byId, sentence } from "./editor-dom.js";
+import { byId } from "./common.js";
+import { sentence } from "./editor-dom.js";
 import { state, update } from "./editor-state.js";
 
 /** @import { Click, Plan, Point, State, Step } from "./editor-types" */

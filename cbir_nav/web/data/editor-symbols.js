@@ -1,6 +1,6 @@
 // How each thing looks, on the plan, in the legend and in the lists.
 
-import { make } from "./editor-dom.js";
+import { make } from "./common.js";
 
 /** @import { Pen, Point } from "./editor-types" */
 

@@ -1,16 +1,7 @@
 // Tagging: marks in one or two pictures, the spot that they give, and then its name.
 
-import {
-  button,
-  byId,
-  crops,
-  input,
-  kindName,
-  metres,
-  onSubmit,
-  say,
-  select,
-} from "./editor-dom.js";
+import { byId } from "./common.js";
+import { button, crops, input, kindName, metres, onSubmit, say, select } from "./editor-dom.js";
 import { reveal } from "./editor-plan.js";
 import { ask, cancelEdit, edit, preview } from "./editor-server.js";
 import { go, openPicture, state, update, watch } from "./editor-state.js";
@@ -102,7 +93,8 @@ function drawOutcome() {
   const picture = openPicture();
   if (!picture || !(spot || refusal)) return;
   if (spot) reveal([picture.at, spot.at]);
-  byId("outcome").scrollIntoView({ block: "nearest" });
+  for (const id of spot ? ["tag", "outcome"] : ["outcome"])
+    byId(id).scrollIntoView({ block: "nearest" });
   // A phone's keyboard would cover the pictures that are to be checked.
   if (spot && byKeyboard && byId("viewer").matches(":focus")) input("tag-name").focus();
 }

@@ -1,6 +1,6 @@
 // The open picture, in which a click or the keyboard chooses a point.
 
-import { byId } from "./editor-dom.js";
+import { byId } from "./common.js";
 import { go, openPicture, state, watch } from "./editor-state.js";
 
 /** @import { Click } from "./editor-types" */

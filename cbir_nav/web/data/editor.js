@@ -1,6 +1,7 @@
 // The map editor: starts its parts, and draws what they share.
 
-import { byId, say } from "./editor-dom.js";
+import { byId } from "./common.js";
+import { say } from "./editor-dom.js";
 import { startHome } from "./editor-home.js";
 import { startLandmark } from "./editor-landmark.js";
 import { startLegend } from "./editor-legend.js";
