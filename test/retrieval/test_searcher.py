@@ -1,7 +1,9 @@
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,6 +15,8 @@ from cbir_nav.retrieval.query import Query, parse_position
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import SearchSettings
 from cbir_nav.simulation.street.layout import STREET_FRAME
+from cbir_nav.store.map_writer import edit_map
+from cbir_nav.store.surroundings import Landmark
 
 ANNOTATIONS = """\ufeffImage;Name;Keywords;Notes;Lat;Lon
 town;Town hall;civic;Ramp at the back.;;
@@ -76,7 +80,17 @@ def test_a_building_comes_with_its_name_and_notes(searcher, scene):
 def test_an_open_searcher_follows_the_index(searcher, photos, scene):
     cv2.imwrite(str(photos / "new.png"), scene(30))
     build_index(photos, searcher.path)
+    assert searcher.original("new.png") == (photos / "new.png").read_bytes()
     assert names(searcher, image=scene(30))[0] == "new.png"
+
+
+def test_the_method_follows_the_kind_of_picture(photos, scene):
+    build_index(photos, photos.with_name("index"), ["place", "sketch"], anonymize=False)
+    painted = cv2.circle(np.full((150, 200, 3), 90, np.uint8), (90, 70), 40, (0, 200, 250), -1)
+    asked = [(painted, None), (cv2.blur(scene(1), (15, 15)), None), (painted, "place")]
+    with Searcher(photos.with_name("index")) as searcher:
+        used = [searcher.search(Query(image), SearchSettings(m)).method for image, m in asked]
+    assert used == ["sketch", "place", "place"]
 
 
 @pytest.mark.parametrize("text", ["55.7,-13.2", "55.7 -13.2", "55,7; -13,2", "55.7N, 13.2W"])
@@ -104,6 +118,28 @@ def test_a_map_is_searched_as_it_is(street_map, second_frames, tmp_path, monkeyp
         3, abs=2.5
     )
     assert len(list(tmp_path.glob("indexes/*"))) == 1
+
+
+def test_an_open_searcher_follows_the_map(street_map, tmp_path, monkeypatch):
+    monkeypatch.setenv("CBIR_NAV_CACHE", str(tmp_path))
+    path = shutil.copy(street_map, tmp_path / "street.map")
+    with Searcher(path) as searcher:
+        with edit_map(path) as (earlier, writer):
+            first = earlier.pictures()[0]
+            new = replace(first, name="new.jpg")
+            writer.add_picture(new, earlier.points_of([first.id]), earlier.thumbnail(first.id))
+            for name, x in (("Kiosk", 30), ("Tower", 200)):
+                place = earlier.frame.to_local(STREET_FRAME.to_geo((x, 0, 1.5)))
+                writer.set_landmark(Landmark(name, "entrance", place, "Bell"))
+        assert searcher.preview("new.jpg") == searcher.preview(first.name)
+        for name in ("kiosk", "tower"):
+            hits = searcher.search(Query(keywords=name)).hits
+            along = [
+                STREET_FRAME.to_local((h.entry.latitude, h.entry.longitude, 450)) for h in hits
+            ]
+            assert len(hits) > 1
+            assert (np.diff(along, axis=0)[:, 0] <= 0).all()
+        assert hits[0].entry.notes == "Kiosk: Bell; Tower: Bell"
 
 
 def test_the_commands(cli, photos, tmp_path):

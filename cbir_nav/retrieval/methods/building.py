@@ -15,8 +15,12 @@ from cbir_nav.retrieval.scans import best
 MAX_INDEXED_KEYPOINTS = 2_000_000
 """Shared among the pictures: in a large collection each keeps only its signature."""
 NEIGHBOURS = 16
-MIN_INLIERS = 8
+MIN_INLIERS = 10
+"""Another building's windows can give 8 by chance."""
+_MIN_INLIERS_OF_A_LEADER = 8
 _CHECKED_PICTURES = 8
+# Among fewer buildings, a stranger too is often far more like one than like the others.
+_FEWEST_BUILDINGS = 4
 _EFFORT = {"low": 400, "medium": 1600, "exact": 1 << 30}
 
 
@@ -66,14 +70,29 @@ class Building(Method):
         return 1 / (1 + for_building * (1 + own))
 
     def identify(self, tables: Tables, query: Signature, rows: np.ndarray) -> int | None:
+        """The building that the whole index names, provided that `rows` has a picture of it.
+
+        A filter must not decide the vote: with its rivals left out, any building would win.
+        """
+        buildings = tables["buildings"]
+        if len(rows) < len(buildings):
+            query = Signature(query.keypoints)  # Its matches were sought among `rows` only.
+        row = self._winner(tables, query)
+        if row is None or buildings[row] not in buildings[rows]:
+            return None
+        return row
+
+    def _winner(self, tables: Tables, query: Signature) -> int | None:
         """The votes' winner, if it won by far or the keypoints lie as in one of its pictures."""
-        ranked = rows[best(self.distances(tables, query, rows), _CHECKED_PICTURES)]
-        by_building = np.full(tables["buildings"].max() + 1, -1.0)
-        by_building[tables["buildings"][rows]] = self._votes(tables, query, rows)[0]
-        if _is_landslide(by_building[by_building >= 0]):
+        rows = np.arange(len(tables["buildings"]))
+        ranked = best(self.distances(tables, query, rows), _CHECKED_PICTURES)
+        by_building = np.zeros(tables["buildings"].max() + 1)
+        by_building[tables["buildings"]] = self._votes(tables, query, rows)[0]
+        if _is_landslide(by_building):
             return int(ranked[0])
+        needed = _MIN_INLIERS_OF_A_LEADER if _has_clear_lead(by_building) else MIN_INLIERS
         for row in ranked[tables["buildings"][ranked] == tables["buildings"][ranked[0]]]:
-            if _inliers(query.keypoints, tables["descriptions"][row]) >= MIN_INLIERS:
+            if _inliers(query.keypoints, tables["descriptions"][row]) >= needed:
                 return int(row)
         return None
 
@@ -119,9 +138,12 @@ def _count(
     )
 
 
+def _has_clear_lead(votes: np.ndarray) -> bool:
+    return len(votes) >= _FEWEST_BUILDINGS and bool(votes.max() >= 2 * np.sort(votes)[-2])
+
+
 def _is_landslide(votes: np.ndarray) -> bool:
-    # Among fewer buildings, a stranger too is often far more like one than like the others.
-    if len(votes) < 4:
+    if len(votes) < _FEWEST_BUILDINGS:
         return False
     second, first = np.sort(votes)[-2:]
     return bool(first >= 3 * second and first >= second + 1)
