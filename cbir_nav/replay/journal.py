@@ -1,4 +1,4 @@
-"""What is kept of a replay: a row of numbers a frame, counts, and a few pictures."""
+"""What is kept of a replay: a row of numbers a frame, counts, events, pictures and scans."""
 
 import array
 import math
@@ -6,13 +6,17 @@ import re
 from collections import Counter
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.health import Fault
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.pipeline.moment import PARTS, Moment
-from cbir_nav.replay.samples import Sample, take_sample
+from cbir_nav.replay.events import Event, Events
+from cbir_nav.replay.samples import Album, Sample
+from cbir_nav.replay.spread import Spread
+from cbir_nav.replay.top_view import top_view_of, way_ahead_m
 from cbir_nav.replay.truth import Errors, Truth, fitted_to
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.store.map import Map
@@ -20,11 +24,13 @@ from cbir_nav.store.map import Map
 STATUSES = ("fix", "tracked", "coarse", "lost")
 
 _ROW = np.dtype(
-    [(name, float) for name in ("time_s", "status", "sigma_m", "nearest_m", *PARTS)]
+    [(name, float) for name in ("time_s", "status", "tick", "sigma_m", "heading")]
+    + [(name, float) for name in ("free_m", "nearest_m", "hazard_m", *PARTS)]
     + [(name, float, 3) for name in ("visual", "gps", "truth")]
 )
 _NOWHERE = (math.nan,) * 3
-_KEPT_SAMPLES = 12
+_MOST_TOP_VIEWS = 1200
+_PHRASE_WEIGHT, _EVENT_WEIGHT = 32.0, 4.0
 _MOST_REMARKS = 30
 _TOLD_ELSEWHERE = Fault.NO_POSE, Fault.UNCALIBRATED, Fault.NO_MOUNT, Fault.NO_BASE, Fault.NO_SCENES
 
@@ -37,7 +43,7 @@ class Remarks:
         self._firsts: dict[str, tuple[str, str]] = {}
 
     def add(self, text: str, frame_name: str) -> None:
-        kind = re.sub(r"\d[\d.]*", "", text)
+        kind = re.sub(r"-?\d[\d.]*", "", text)
         if kind not in self._counts and len(self._counts) >= _MOST_REMARKS:
             kind = text = "other causes"
         self._counts[kind] += 1
@@ -49,19 +55,15 @@ class Remarks:
 
 
 class Journal:
-    """Read `rows` and what derives from them only after the last `add`."""
+    """Read the properties only after the last `add`."""
 
-    def __init__(self, truth: Truth | None, opened: Map | None, *, anonymize: bool = True) -> None:
-        self._anonymize = anonymize
+    def __init__(self, truth: Truth | None, opened: Map | None, album: Album) -> None:
         self.has_truth = truth is not None
         self.on_earth = opened is None or opened.frame is not None
         """False for a map that was built with no GPS, where the frames' fixes are ignored."""
-        self.samples: list[Sample] = []
         self.faults, self.no_pose = Remarks(), Remarks()
         self.objects: Counter[str] = Counter()
         """How many of each label were tracked."""
-        self.hazards: Counter[str] = Counter()
-        """In how many frames each kind was seen."""
         self.lens_remark = ""
         """The last that the localizer made about the lens."""
         self.lens_remarks = 0
@@ -69,11 +71,17 @@ class Journal:
         self.frames = self.skipped = self.uncalibrated = self.unmounted = 0
         self._truth, self._frame = truth, opened.frame if opened else None
         self._numbers = array.array("d")
-        self._sample_stride, self._sample_is_due = 1, False
-        self._nearest_m = math.nan
+        self._album, self._events = album, Events()
+        self._top_views: Spread[tuple[float, msgspec.Raw]] = Spread(_MOST_TOP_VIEWS)
+        self._weight, self._phrases = 1.0, 0
+        self._ahead_m = way_ahead_m(None)
         self._ids: set[int] = set()
 
     def add(self, moment: Moment | Skipped) -> None:
+        if isinstance(moment, Moment):
+            self._add_events(moment)
+        else:
+            self._events.skip(moment.reason)
         if isinstance(moment, Moment) and moment.dropped:
             moment = Skipped(moment.frame.name, moment.dropped)
         if isinstance(moment, Skipped):
@@ -83,13 +91,32 @@ class Journal:
         self._add_row(moment)
         self._add_remarks(moment)
         self._count_things(moment)
-        self._sample_is_due |= self.frames % self._sample_stride == 0
-        if self._sample_is_due and not moment.thinned:
-            self._sample_is_due = False
-            self.samples.append(take_sample(moment, anonymize=self._anonymize))
-        if len(self.samples) > _KEPT_SAMPLES:  # They stay evenly spread, however long it runs.
-            self.samples, self._sample_stride = self.samples[::2], 2 * self._sample_stride
+        if not moment.thinned:
+            self._add_views(moment)
         self.frames += 1
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return self._album.close(self.frames, self._phrases)
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return self._events.close()
+
+    @property
+    def events_left_out(self) -> int:
+        kept = len(self.events)
+        return self._events.begun.total() - kept
+
+    @property
+    def top_views(self) -> list[tuple[float, msgspec.Raw]]:
+        """With their times."""
+        return self._top_views.items
+
+    @property
+    def duration_s(self) -> float:
+        """To the last frame, even if that was skipped."""
+        return self._events.time_s
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -129,17 +156,34 @@ class Journal:
         unknown = np.full(len(self.rows), np.nan)
         return Errors(unknown, unknown, errors.fitted) if self.truth_is_fitted else errors
 
+    def _add_events(self, moment: Moment) -> None:
+        """What happens makes the next frame that every stage sees worth keeping."""
+        before = self._events.begun.total()
+        self._events.add(moment)
+        if moment.phrases:
+            self._weight, self._phrases = _PHRASE_WEIGHT, self._phrases + 1
+        elif self._events.begun.total() > before:
+            self._weight = max(self._weight, _EVENT_WEIGHT)
+
+    def _add_views(self, moment: Moment) -> None:
+        weight, self._weight = self._weight, 1.0
+        self._album.offer(moment, self.frames, weight)
+        if self._top_views.wants(self.frames, weight) and (view := top_view_of(moment)):
+            self._top_views.add((moment.time_s, view), self.frames, weight)
+
     def _add_row(self, moment: Moment) -> None:
         frame, location = moment.frame, moment.location
         fix = location if isinstance(location, Fix) else None
         true = self._truth.at(frame.name, moment.true_stamp) if self._truth else None
-        self._nearest_m = self._nearest_m if moment.thinned else _nearest_ahead_m(moment)
+        self._ahead_m = self._ahead_m if moment.thinned else way_ahead_m(moment.scene)
         self._numbers.extend(
             [
                 moment.time_s,
                 STATUSES.index(location.status) if location else math.nan,
+                _tick(moment),
                 fix.sigma_m if fix else math.nan,
-                self._nearest_m,
+                math.atan2(*fix.map_from_camera.rotation[1::-1, 2]) if fix else math.nan,
+                *self._ahead_m,
                 *(moment.costs_ms.get(name, math.nan) for name in PARTS),
                 *(fix.map_from_camera.translation if fix else _NOWHERE),
                 *(frame.gps.point if frame.gps and self.on_earth else _NOWHERE),
@@ -160,8 +204,6 @@ class Journal:
                 self.faults.add(problem.text[0].upper() + problem.text[1:], frame.name)
 
     def _count_things(self, moment: Moment) -> None:
-        if moment.scene:
-            self.hazards.update(sorted({hazard.kind for hazard in moment.scene.hazards}))
         if moment.restarted:  # Objects are numbered from 1 again.
             self._ids.clear()
         for seen in moment.recognition.objects if moment.recognition else ():
@@ -170,9 +212,9 @@ class Journal:
                 self.objects[seen.label.replace("_", " ")] += 1
 
 
-def _nearest_ahead_m(moment: Moment) -> float:
-    """The nearest obstacle in a lane a metre wide."""
-    if moment.scene is None or moment.scene.scan is None:
+def _tick(moment: Moment) -> float:
+    """0 for the plain tick, 1 for the double knock of unchecked ground, and 2 for silence."""
+    if not moment.advices:
         return math.nan
-    x, y = moment.scene.scan.points.T
-    return min(x[(np.abs(y) < 0.5) & (x > 0)].tolist(), default=math.nan)
+    advice = moment.advices[-1]
+    return 2 if not advice.all_well else 0 if advice.checked else 1

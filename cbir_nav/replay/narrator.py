@@ -25,6 +25,8 @@ class Phrase(NamedTuple):
 class Narrator:
     def __init__(self, settings: SoundSettings) -> None:
         self.phrases: list[Phrase] = []
+        self.cuts: list[tuple[float, float]] = []
+        """From when to when the recording is left out of the sound."""
         self.no_voice = ""
         """Why there is no sound file."""
         self._settings = settings
@@ -45,6 +47,8 @@ class Narrator:
 
     def add(self, advice: Advice) -> None:
         # The rest of a long gap is left out of the sound.
+        if advice.time - self._advised_s > _LONGEST_STEP_S:
+            self.cuts.append((self._advised_s + _LONGEST_STEP_S, advice.time))
         self._heard_s += min(advice.time - self._advised_s, _LONGEST_STEP_S)
         self._advised_s = advice.time
         self._play(replace(advice, time=self._heard_s))

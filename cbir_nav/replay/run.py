@@ -17,12 +17,15 @@ from cbir_nav.progress import track
 from cbir_nav.replay.journal import Journal
 from cbir_nav.replay.narrator import Narrator
 from cbir_nav.replay.report import write_report
+from cbir_nav.replay.samples import Album
 from cbir_nav.replay.settings import ReplaySettings
 from cbir_nav.replay.summary import Summary
 from cbir_nav.replay.topics import TopicRecorder
 from cbir_nav.replay.truth import Truth
 from cbir_nav.sources.inputs import InputSettings, is_recording, read_frames
 from cbir_nav.sources.positions.poses import PoseRow, write_poses
+from cbir_nav.store.map import Map
+from cbir_nav.store.surroundings import Landmark
 
 POSES, BAG, REPORT, SOUND = "poses.csv", "topics", "report.html", "guidance.wav"
 RESULTS = POSES, BAG, REPORT, SOUND
@@ -46,12 +49,10 @@ class Replay:
         true_track = Truth(truth, by_name=not recorded) if truth else None
         if true_track and not (true_track.on_earth or opened):
             raise CbirNavError(f"{truth} has x, y, z and no latitudes, so it needs --map")
-        journal = Journal(true_track, opened, anonymize=settings.anonymize)
+        album = Album(anonymize=settings.anonymize, threads=2 if self.parallel else 1)
+        journal = Journal(true_track, opened, album)
         narrator = Narrator(self.sound_settings)
-        if name := settings.destination:
-            if not (guide and opened and Area.of(opened).find(name, guide.phrases.landmark)):
-                raise CbirNavError(f"the destination {name!r} is not a landmark of the map")
-            guide.set_destination(name)
+        destinations = self._set_destination(opened)
         frames = read_frames([recording], self.input_settings, mount=settings.mount)
         moments = pipeline.run(frames, parallel=self.parallel, in_order=not recorded)
         given = recording, truth, self.input_settings.gps
@@ -68,10 +69,27 @@ class Replay:
             if not journal.frames:
                 raise CbirNavError(f"there is no picture in {recording}")
             summary = Summary(
-                recording.resolve().name, journal, opened, narrator.phrases, narrator.no_voice
+                recording.resolve().name,
+                journal,
+                opened,
+                narrator.phrases,
+                narrator.no_voice,
+                narrator.cuts,
+                ticks=guide is not None and self.sound_settings.heartbeat_s > 0,
+                destinations=destinations,
             )
             write_report(scratch / REPORT, summary, scratch / SOUND)
         return summary
+
+    def _set_destination(self, opened: Map | None) -> list[Landmark]:
+        """Tell guidance, and give the landmarks that the name may mean."""
+        if not (name := self.settings.destination):
+            return []
+        guide = self.pipeline.guide
+        if not (guide and opened and (found := Area.of(opened).find(name, guide.phrases.landmark))):
+            raise CbirNavError(f"the destination {name!r} is not a landmark of the map")
+        guide.set_destination(name)
+        return found
 
     def _record(
         self, results: Stream, journal: Journal, narrator: Narrator, topics: TopicRecorder

@@ -9,6 +9,7 @@ from cbir_nav.replay.journal import Journal
 from cbir_nav.replay.narrator import Phrase
 from cbir_nav.replay.truth import percentile
 from cbir_nav.store.map import Map
+from cbir_nav.store.surroundings import Landmark
 
 ERROR_COLUMNS = ("Vision", "Vision 95%", "GPS", "GPS 95%")
 
@@ -21,10 +22,15 @@ class Summary:
     phrases: list[Phrase]
     no_voice: str
     """Why the phrases are not in a sound file."""
+    cuts: list[tuple[float, float]]
+    """From when to when the recording is left out of the sound."""
+    ticks: bool
+    """Whether guidance ran with its tick on."""
+    destinations: list[Landmark]
 
     @property
     def extent(self) -> str:
-        count, duration_s = self.journal.frames, self.journal.rows["time_s"][-1]
+        count, duration_s = self.journal.frames, self.journal.duration_s
         return "One frame." if count == 1 else f"{count} frames over {duration_s:.1f} s."
 
     @property

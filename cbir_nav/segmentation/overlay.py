@@ -28,11 +28,16 @@ _BGR = {
 _OBSTACLE, _HAZARD = (0, 0, 255), (0, 255, 255)
 
 
+def class_colour(name: str) -> tuple[int, ...]:
+    """Blue, green and red."""
+    return _BGR.get(name) or tuple(zlib.crc32(name.encode()).to_bytes(4, "big")[:3])
+
+
 def draw(frame: Frame, scene: Scene) -> np.ndarray:
     """BGR: each class in its colour, the feet of obstacles in red and hazards in yellow."""
     colours = np.zeros((256, 1, 3), np.uint8)
     for label, name in enumerate(scene.classes):
-        colours[label] = _BGR.get(name) or list(zlib.crc32(name.encode()).to_bytes(4, "big")[:3])
+        colours[label] = class_colour(name)
     picture = cv2.addWeighted(frame.bgr, 0.55, cv2.applyColorMap(scene.labels, colours), 0.45, 0)
     unit = max(round(max(frame.size) / 640), 1)
     if frame.camera is not None and scene.mount is not None and scene.scan is not None:

@@ -1,4 +1,5 @@
 import gc
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 from rosbags.highlevel import AnyReader
 
 from cbir_nav import Guide, Pipeline
@@ -18,11 +21,13 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.messages.bag import new_bag
 from cbir_nav.pipeline.settings import PipelineSettings
 from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.replay import report, sound
 from cbir_nav.replay.run import Replay
 from cbir_nav.replay.settings import ReplaySettings
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.recording import input_messages, write_bag
 from cbir_nav.simulation.street import STREET_FRAME
+from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.positions.poses import read_poses
 
 WORN = ReplaySettings(camera_height=1.5)
@@ -61,6 +66,44 @@ def replayed(second_bag, street_map, tmp_path_factory):
     )
     assert result.returncode == 0, result.stderr
     return out, result.stdout
+
+
+@pytest.fixture(scope="module")
+def troubled(second_frames, street_map, tmp_path_factory):
+    """The folder of a walk with three black frames from 0.4 s, and a pause of 40 s after 0.9 s."""
+    folder, frames = tmp_path_factory.mktemp("troubled"), second_frames[:10]
+    frames[4:7] = [replace(f, image=f.image // 100) for f in frames[4:7]]
+    frames += [replace(f, stamp=f.stamp + 40, gps=None) for f in second_frames[10:12]]
+    with Localizer(street_map) as localizer:
+        replay = Replay(Pipeline(localizer, guide=Guide()), WORN)
+        replay.run(write_bag(folder / "bag", frames), folder / "out")
+    return folder / "out"
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a copy of a folder's report, which must ask for nothing else and log nothing."""
+    alone, pages, asked, complaints = tmp_path / "alone.html", [], [], []
+
+    def open_report(out, state="", **options):
+        shutil.copy(out / "report.html", alone)
+        pages.append(page := browser.new_page(**options))
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error.message))
+        page.goto(alone.as_uri() + state)
+        return page
+
+    yield open_report
+    for page in pages:
+        page.close()
+    assert not [url for url in asked if not url.startswith(("data:", alone.as_uri()))]
+    assert not complaints
+
+
+def assert_accessible(page, part=None):
+    results = Axe().run(page, part, {"preload": False, "resultTypes": ["violations"]})
+    assert not results.violations_count, results.generate_report()
 
 
 @pytest.fixture
@@ -110,36 +153,117 @@ def test_one_thread_gives_the_same_bytes(replayed, second_bag, street_map, tmp_p
         assert (tmp_path / name).read_bytes() == (replayed[0] / name).read_bytes(), name
 
 
-def test_the_report_shows_and_plays_with_no_other_file(replayed, browser, tmp_path):
-    report = tmp_path / "alone.html"
-    shutil.copy(replayed[0] / "report.html", report)
-    page, asked, complaints = browser.new_page(viewport={"width": 400, "height": 800}), [], []
-    page.on("request", lambda request: asked.append(request.url))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.goto(report.as_uri())
-    assert page.locator("#track .legend li").all_inner_texts() == ["Truth", "GPS", "Vision"]
-    assert page.locator("#error .chart, #latency .chart").count() == 2
-    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert widths == [640] * 6
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
+def test_the_slider_and_the_keys_drive_every_view(replayed, visit):
+    page = visit(replayed[0])
+    assert page.locator("#track .legend li").all_inner_texts()[:3] == ["Truth", "GPS", "Vision"]
+    assert "0 s" in page.locator("#track .label").all_text_contents()
+    assert {"map point", "sidewalk"} < set(page.locator("#seen .legend li").all_inner_texts())
+    views = ".stage", "#scan > svg", "#track > svg", "#status svg", "#ahead svg", "#error .legend"
+    before = [page.inner_html(view) for view in views]
+    page.click("#time")
+    assert all(page.inner_html(view) != old for view, old in zip(views, before, strict=True))
+    for key, time, frame in (
+        ("End", 1.9, 20),
+        ("ArrowLeft", 1.8, 19),
+        ("Home", 0, 1),
+        ("Shift+ArrowRight", 1, 11),
+        ("ArrowRight", 1.1, 12),
+    ):
+        page.keyboard.press(key)
+        expect(page.locator("#clock")).to_have_text(f"{time:.1f} s")
+        expect(page.locator("#standing")).to_contain_text(f"Frame {frame} of 20")
+        expect(page.locator("#scan .age span")).to_have_text(f"This frame, {time:.1f} s")
+    assert_accessible(page)
+
+
+def test_a_caption_is_its_pictures_and_another_moment_is_marked(replayed, visit):
+    page = visit(replayed[0], "#t=0.1")
+    expect(page.locator("#seen .age span")).to_have_text("From 0.0 s: 0.1 s earlier")
+    assert_accessible(page, "#seen")
+    page.click("#seen .age button")
+    expect(page.locator("#seen .age span")).to_have_text("This frame, 0.0 s")
+    drawn = []
+    for _ in range(5):
+        page.keyboard.press("PageUp")
+        page.keyboard.press("PageUp")
+        labels = page.locator(".stage .label").all_text_contents()
+        caption = page.locator(".findings li").all_text_contents()
+        assert labels == [text for text in caption if "outside the picture" not in text]
+        drawn += labels
+    assert drawn
+
+
+def test_a_phrase_shows_its_frame_and_plays(replayed, visit):
+    page = visit(replayed[0])
     said = [message.data for message in messages_in(replayed[0] / "topics")["/guidance/speech"]]
-    assert page.locator("#said td:nth-child(2)").all_inner_texts() == said
-    page.locator("#said button").last.click()
-    assert page.locator("audio").evaluate(
-        "audio => new Promise(done => audio.ontimeupdate = () => done(!audio.paused))"
-    )
-    assert [url for url in asked if not url.startswith("data:")] == [report.as_uri()]
-    assert not complaints
-    page.close()
+    assert page.locator("#entries q").all_inner_texts() == said
+    page.keyboard.press("Shift+ArrowRight")
+    page.locator("#entries .phrase .go").last.click()
+    expect(page.locator("#said")).to_contain_text(said[-1])
+    expect(page.locator("#seen .age span")).to_contain_text("This frame")
+    page.evaluate("document.querySelector('audio').onplay = () => { document.title = 'Heard'; }; 0")
+    page.locator("#entries .hear").last.click()
+    expect(page).to_have_title("Heard")
+    expect(page).to_have_url(re.compile("#t=1.9$"), timeout=30_000)
+    expect(page.locator("#play")).to_have_text("Play")
+
+
+def test_losses_and_faults_are_listed_and_the_address_keeps_the_state(troubled, visit):
+    page = visit(troubled)
+    page.click("#filters [value=loss]")
+    loss = page.locator("#entries li:visible").first
+    expect(loss).to_contain_text(re.compile(r"0\.4 s\s+No pose.*Loss for 0\.3\ss", re.DOTALL))
+    loss.click()
+    expect(page.locator("#standing")).to_contain_text(re.compile("Frame 5 of 12 · (lost|coarse)"))
+    expect(page.locator("#track .marker.visual")).to_have_attribute("d", "")
+    page.click("#overlay")
+    expect(page).to_have_url(re.compile("#t=0.4&overlay=off&show=loss$"))
+    page.reload()
+    expect(loss).to_have_attribute("aria-current", "true")
+    expect(page.locator(".stage svg")).to_be_hidden()
+    page.go_back()
+    expect(page.locator("#clock")).to_have_text("0.0 s")
+    page.click("#filters [value=fault]")
+    expect(page.locator("#entries .fault", has_text="tick silent").first).to_be_visible()
+    page.keyboard.press("n")
+    expect(page.locator("#entries li[aria-current=true]:visible").first).to_be_visible()
+    page.evaluate("location.hash = 't=20&show=<b>'")
+    expect(page.locator("#standing")).to_contain_text("No frame")
+    expect(page.locator("#seen")).to_have_attribute("data-age", "far")
+    page.emulate_media(color_scheme="dark")
+    assert_accessible(page)
+
+
+def test_a_phone_shows_all_of_it_and_takes_touch(replayed, visit):
+    page = visit(replayed[0], viewport={"width": 390, "height": 720}, has_touch=True)
+    overflowing = """[...document.querySelectorAll("html, section, table")]
+        .filter(box => box.scrollWidth > box.clientWidth + 1).length"""
+    assert page.evaluate(overflowing) == 0
+    page.tap("#time")
+    expect(page.locator("#clock")).to_have_text(re.compile(r"(0\.9|1\.0) s"))
+    chart, touch = page.locator("#ahead svg"), page.context.new_cdp_session(page)
+    chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
+    box = chart.bounding_box()
+    for kind, xs in ("Start", [100]), ("Move", [200]), ("Move", [385]), ("End", []):
+        points = [{"x": x, "y": box["y"] + 50} for x in xs]
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    expect(page.locator("#clock")).to_have_text("1.9 s")
+    expect(page.locator("#time")).to_be_in_viewport()
+    page.locator("#entries .go").first.click()
+    expect(page.locator("#clock")).to_have_text("0.0 s")
+    expect(page.locator(".stage")).to_be_in_viewport(ratio=0.9)
+    assert_accessible(page)
 
 
 def test_a_long_sound_plays_whole_beside_the_report_and_in_part_without(
-    browser, second_frames, tmp_path
+    browser, second_frames, tmp_path, monkeypatch
 ):
-    frames = [replace(frame, stamp=1000 + 25 * k) for k, frame in enumerate(second_frames[:4])]
+    for module in report, sound:
+        monkeypatch.setattr(module, "HELD_S", 5)
+    frames = [replace(frame, stamp=1000 + 10 * k) for k, frame in enumerate(second_frames[:2])]
     Replay(Pipeline(guide=Guide()), WORN).run(write_bag(tmp_path / "bag", frames), tmp_path / "out")
     page = browser.new_page()
-    for lasts in "> 75", "== 60":
+    for lasts in "> 10", "< 6":
         page.goto((tmp_path / "out" / "report.html").as_uri())
         page.wait_for_function(f"() => document.querySelector('audio').duration {lasts}")
         (tmp_path / "out" / "guidance.wav").unlink(missing_ok=True)
@@ -183,11 +307,15 @@ def test_a_long_gap_is_announced_and_cut_short_in_the_sound(localize, second_fra
         assert summary.phrases[-1].heard_s < sound.getnframes() / sound.getframerate() < 40
 
 
-def test_markup_in_a_name_stays_text(localize, second_frames, tmp_path):
-    localize(write_bag(tmp_path / "<img src=x>", second_frames[:1]))
-    page = (tmp_path / "out" / "report.html").read_text()
-    assert "Replay of &lt;img src=x&gt;" in page
-    assert "<img src=x" not in page
+def test_markup_in_a_name_stays_text(visit, second_frames, tmp_path):
+    name = "<!--<script><img src=x>"
+    (tmp_path / name).mkdir()
+    (tmp_path / name / f"{name}.jpg").write_bytes(encode_jpeg(second_frames[0].bgr, 90))
+    Replay(Pipeline()).run(tmp_path / name, tmp_path / "out")
+    page = visit(tmp_path / "out")
+    expect(page.locator("h1")).to_have_text(f"Replay of {name}")
+    expect(page.locator("img")).to_have_attribute("alt", f"The frame {name}.jpg, at 0.0 s")
+    assert_accessible(page)
 
 
 def test_what_could_not_be_done_is_said(second_frames, tmp_path):

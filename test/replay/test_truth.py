@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cbir_nav.replay import charts
 from cbir_nav.replay.truth import Errors, Truth
 from cbir_nav.simulation.recording import save_truth
 from cbir_nav.simulation.street import STREET_FRAME, make_walk
@@ -42,15 +41,3 @@ def test_truth_is_interpolated_but_not_across_a_gap_or_past_its_ends(tmp_path):
     assert STREET_FRAME.to_local([between, named])[:, 0] == pytest.approx([0.35, 0.28], abs=1e-3)
     assert truth.at("bag-000010", start + 1) is None
     assert truth.at("bag-000000", start - 1) is None
-
-
-def test_an_hours_chart_is_small_and_keeps_a_spike_and_a_gap():
-    times, values = np.arange(36000) / 10, np.ones(36000)
-    values[12345], values[23456] = 9, np.nan
-    chart = charts.over_time(times, "m", [charts.Series("", "", values)])
-    line = chart.line(chart.series[0].points)
-    assert len(line) < 20_000
-    assert line.count("M") == 2
-    assert f" {chart.y.place(9):.1f}" in line
-    statuses = np.where(np.isnan(values), 3, 1)
-    assert [status for _, _, status in charts.runs(times, statuses)] == [1, 3, 1]

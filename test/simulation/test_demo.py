@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -30,7 +31,7 @@ def test_the_demo_runs_with_no_extras_and_no_network(tmp_path):
     _, vision_95_m, gps_m, _ = map(float, row.split()[3::2])
     assert vision_95_m < 0.1 < 1 < gps_m
     out = tmp_path / "cbir-nav-demo"
-    assert "Flower shop" in (out / "report.html").read_text().partition('id="said"')[2]
+    assert re.search("<q>[^<]*Flower shop", (out / "report.html").read_text())
     opened = Map(out / "street.map")  # It was built in a scratch folder, and then moved.
     assert all(picture.path.is_file() for picture in opened.pictures())
     opened.close()

@@ -6,11 +6,11 @@ import shutil
 import zipfile
 
 import pytest
-from cbir_nav.sources.positions.subtitles import read_subtitles
 from sources.command import run
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.sources.positions.gps import read_gps
+from cbir_nav.sources.positions.subtitles import read_subtitles
 from cbir_nav.store.map import Map
 
 START = 1715938200  # 2024-05-17 09:30:00 UTC, which is second 466218 of GPS week 2314.
