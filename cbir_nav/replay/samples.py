@@ -21,7 +21,7 @@ from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.pictures.resizing import resized
 
 MOST_SAMPLES = 120
-_FEWEST_SAMPLES, _FRAMES_A_SAMPLE = 36, 8  # Blanking one costs about a quarter of a frame's work.
+_FEWEST_SAMPLES, _FRAMES_A_SAMPLE = 36, 12  # Blanking one costs about a quarter of a frame's work.
 _BESIDE_PHRASES = 12
 _LEAST_STEP_S = 0.29
 _PIXELS, _LONGEST_SIDE = 640 * 480, 1280
