@@ -16,13 +16,14 @@ _HEADINGS = {
     "week": r"gwk (gps|time)?week",
     "week_ms": r"gms itow(ms)? (time)?weekms towms",
     "week_s": r"(gps)?(tow|sow|timeofweek|secondsofweek|weekseconds)s?",
-    "ellipsoid": r".*ellips.* (alt|altitude|height)?hae(m|meters)?",
+    "ellipsoidal_height": r"(alt|height|elev|h).*ellips.* ellips.*(alt|height|elev).*"
+    r" (alt|altitude|height)?hae(m|meters)?",
     "elevation": r"(alt|altitude|height|elevation|h)a?(above)?(msl|sealevel)\w* a?msl(m|ft|alt)?"
     r" abs(olute)?alt(itude)?\w*",
     "fix_type": r"(gps)?fixtype",
     "north_south": r"(gps)?lat(itude)?ref",
     "east_west": r"(gps)?lon(gitude)?ref",
-    "below": r"(gps)?altituderef",
+    "altitude_ref": r"(gps)?altituderef",
     "east_m2": r"positioncovariance0",
     "north_m2": r"positioncovariance4",
     "accuracy_m": r"gpshpositioningerror",
@@ -32,7 +33,6 @@ _PREFIX = re.compile(r"^\W*(?:\w[\w()\[\]]*[.:/])+(?=[A-Za-z])|^Aircraft ")
 _LATITUDE = re.compile(r"(gps)?lat(itude)?(deg|degrees|e7)?")
 _NOT_THE_VEHICLE = re.compile(r"home|app|rc|target|goal|origin|details|recover", re.IGNORECASE)
 _MAVLINK = {"timeusec", "timeutcusec", "timebootms", "altellipsoid", "relativealt", "eph"}
-_ELLIPSOIDAL_PROGRAMS = {"provider", "positioncovariance0", "service"}  # Android, and NavSatFix.
 
 _GNSS_LOGGER = re.compile(r"^# ?(Fix,Provider,.*)", re.MULTILINE)
 _ARDUPILOT = re.compile(r"^FMT, ?\d+, ?\d+, ?GPS, ?\w+, ?(.*)", re.MULTILINE)
@@ -79,13 +79,15 @@ def _of_program(key: str, heading: str, keys: set[str]) -> str:
         return ""  # exiftool: the path tells namesakes apart, and makers' notes are not UTC.
     if keys & _MAVLINK:
         units = {"lat": "lat (mavlink)", "alt": "alt (mavlink)", "hacc": "hacc (mm)"}
-        units |= {"altellipsoid": "ellipsoid (mavlink)", "timeusec": "time"}
+        units |= {"altellipsoid": "ellipsoidal_height (mavlink)", "timeusec": "time"}
         # PX4's eph is in metres. MAVLink's is a dilution of precision.
         units |= {"eph": "accuracy_m"} if "timeutcusec" in keys else {}
         heading = units.get(key, heading)
-    if keys & _ELLIPSOIDAL_PROGRAMS and key in ("altitude", "altitudemeters"):
-        return "ellipsoid"
-    if "service" in keys or "positioncovariance0" in keys:
+    is_ros = bool(keys & {"positioncovariance0", "service"} and keys & {"stamp", "frameid", "seq"})
+    is_android = keys >= {"fix", "provider"}
+    if (is_ros or is_android) and key in ("altitude", "altitudem", "altitudemeters"):
+        return "ellipsoidal_height"
+    if is_ros:
         return {"status": "ros_status", "stamp": "utc"}.get(key, heading)
     return "fix_type" if key == "status" and "gwk" in keys else heading
 
@@ -94,6 +96,10 @@ def _without_prefixes(header: list[str]) -> list[str]:
     """`field.latitude` as `latitude`. Of namesakes, that beside the vehicle's latitude is kept."""
     prefixes = [found[0] if (found := _PREFIX.match(cell)) else "" for cell in header]
     bare = [cell[len(prefix) :] for prefix, cell in zip(prefixes, header, strict=True)]
+    bare = [
+        f"{b} (m)" if p and b.lower() == "altitude" else b
+        for p, b in zip(prefixes, bare, strict=True)
+    ]
     names = [split_heading(cell)[0] for cell in bare]
     owners = [p for p, name in zip(prefixes, names, strict=True) if _LATITUDE.fullmatch(name)]
     owners = [prefix for prefix in owners if not _NOT_THE_VEHICLE.match(prefix)]
