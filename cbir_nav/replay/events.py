@@ -14,8 +14,11 @@ from cbir_nav.pipeline.moment import RECOGNITION, SEGMENTATION, Moment
 from cbir_nav.replay.findings import clipped, is_closing, words
 
 Kind = Literal["loss", "fault", "hazard"]
+Key = tuple[Kind, object]
+"""What makes an event the same one from moment to moment."""
 KINDS: tuple[Kind, ...] = ("loss", "fault", "hazard")
 MOST_OF_A_KIND = 300
+_LOSS: Key = "loss", None
 _HAZARD_LAPSE_S = 1.0  # A hazard that is missed for a few frames is still the same one.
 
 
@@ -48,14 +51,15 @@ class Events:
         self.time_s = 0.0
         """Of the last moment."""
         self._ended: dict[Kind, list[Event]] = {kind: [] for kind in KINDS}
-        self._open: dict[tuple[Kind, object], Event] = {}
-        self._lapsed: set[tuple[Kind, object]] = set()
+        self._open: dict[Key, Event] = {}
+        self._lapsed: set[Key] = set()
         self._worked: Moment | None = None
-        self._unread: str = ""
+        self._unread = ""
 
     def add(self, moment: Moment) -> None:
         for advice in moment.advices[:-1]:
-            self._observe(advice.time, _faults(advice.health, advice.time), advice)
+            still_lost = {key: event for key, event in self._open.items() if key == _LOSS}
+            self._observe(advice.time, _faults(advice.health, advice.time) | still_lost, advice)
         if not (moment.thinned or moment.dropped):
             self._worked = moment
         # A frame that the last two stages left out changes nothing that they had found.
@@ -65,7 +69,7 @@ class Events:
             health |= worked.health_by_part.get(part, Health())
         standing = _faults(health, time_s) | _hazards(worked, time_s)
         if isinstance(moment.location, NoFix):
-            standing["loss", None] = Event("loss", f"No pose: {moment.location.reason}", time_s)
+            standing[_LOSS] = Event("loss", f"No pose: {moment.location.reason}", time_s)
         if reason := moment.dropped or self._unread:
             key = re.sub(r"\d[\d.]*", "", reason)
             standing["fault", key] = Event("fault", f"Skipped: {reason}", time_s)
@@ -86,9 +90,7 @@ class Events:
         self._open, self._worked, self._unread = {}, None, ""
         return sorted((e for kept in self._ended.values() for e in kept), key=lambda e: e.start_s)
 
-    def _observe(
-        self, time_s: float, standing: dict[tuple[Kind, object], Event], advice: Advice | None
-    ) -> None:
+    def _observe(self, time_s: float, standing: dict[Key, Event], advice: Advice | None) -> None:
         self.time_s = time_s
         for key, event in list(self._open.items()):
             if key in standing or key not in self._lapsed:
@@ -98,9 +100,10 @@ class Events:
                 self._end(self._open.pop(key))
         self._lapsed = self._open.keys() - standing.keys()
         for key, now in standing.items():
-            if (event := self._open.setdefault(key, now)) is now:
-                event.text = clipped(now.text[:1].upper() + now.text[1:])
-                self.begun[event.kind] += 1
+            if key not in self._open:
+                now.text = clipped(now.text[:1].upper() + now.text[1:])
+                self.begun[now.kind] += 1
+            event = self._open.setdefault(key, now)
             event.least_m = min(event.least_m, now.first_m)
             if advice:
                 event.ticked |= advice.all_well
@@ -112,17 +115,16 @@ class Events:
             heapq.heappop(kept)
 
 
-def _faults(health: Health, time_s: float) -> dict[tuple[Kind, object], Event]:
-    found: dict[tuple[Kind, object], Event] = {}
-    for problem in health.problems:
-        if problem.fault is Fault.NO_POSE:
-            found.setdefault(("loss", None), Event("loss", problem.text, time_s))
-        else:
-            found.setdefault(("fault", problem.fault), Event("fault", problem.text, time_s))
-    return found
+def _faults(health: Health, time_s: float) -> dict[Key, Event]:
+    """Not `NO_POSE`, which guidance holds for longer than the frames lack a pose."""
+    return {
+        ("fault", problem.fault): Event("fault", problem.text, time_s)
+        for problem in reversed(health.problems)
+        if problem.fault is not Fault.NO_POSE
+    }
 
 
-def _hazards(moment: Moment, time_s: float) -> dict[tuple[Kind, object], Event]:
+def _hazards(moment: Moment, time_s: float) -> dict[Key, Event]:
     """The nearest of each kind, and what is about to reach the user."""
     seen = [(words(h.kind), h.range_m) for h in (moment.scene.hazards if moment.scene else ())]
     for thing in moment.recognition.objects if moment.recognition else ():

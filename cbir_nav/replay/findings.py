@@ -115,7 +115,7 @@ def _remarks(moment: Moment) -> Iterator[str]:
 
 def _in_picture(moment: Moment, points: np.ndarray) -> np.ndarray:
     """The pixels (m, 2) of those points (n, 3) of the ground frame that the camera sees."""
-    camera, mount = moment.frame.camera, moment.scene and moment.scene.mount
+    camera, mount = moment.frame.camera, moment.scene.mount if moment.scene else None
     if camera is None or mount is None or not len(points):
         return np.empty((0, 2))
     pixels = mount.pixels(camera, points)

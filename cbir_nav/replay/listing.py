@@ -8,7 +8,6 @@ from cbir_nav.replay.findings import clipped
 from cbir_nav.replay.summary import Summary
 
 MOST_PHRASES = 1000
-_WARNINGS = {Urgency.HAZARD: "hazard", Urgency.FAULT: "fault"}
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,8 @@ class Entry:
     end: float
     text: str
     detail: str = ""
-    warns_of: str = ""
-    """For a phrase, the kind of event that it tells."""
+    warns: bool = False
+    """Whether it is a phrase that tells of a hazard or a fault."""
 
 
 def entries(summary: Summary) -> list[Entry]:
@@ -32,8 +31,8 @@ def entries(summary: Summary) -> list[Entry]:
     ]
     by_urgency = sorted(summary.phrases, key=lambda phrase: -phrase.utterance.urgency)
     for time_s, _, said in by_urgency[:MOST_PHRASES]:
-        at, warns_of = round(time_s, 3), _WARNINGS.get(said.urgency, "")
-        found.append(Entry("phrase", at, at, clipped(said.text), warns_of=warns_of))
+        at, warns = round(time_s, 3), said.urgency >= Urgency.FAULT
+        found.append(Entry("phrase", at, at, clipped(said.text), warns=warns))
     return sorted(found, key=lambda entry: entry.start)
 
 

@@ -40,7 +40,7 @@ def write_report(path: Path, summary: Summary, sound: Path) -> None:
         headlines=_headlines(summary),
         error_columns=ERROR_COLUMNS,
         cost_rows=_cost_rows(summary),
-        counts=Counter(kind for entry in listed for kind in (entry.kind, entry.warns_of)),
+        counts=Counter(entry.kind for entry in listed),
         phrases_left_out=max(len(summary.phrases) - MOST_PHRASES, 0),
         data=data,
         json=as_json(data),

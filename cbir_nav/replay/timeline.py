@@ -10,7 +10,7 @@ from cbir_nav.replay.journal import Journal
 
 _ALL_ROWS_UP_TO = 3000
 _STRETCHES = 250
-_MOST_GAPS = 200
+_MOST_GAPS, _LEAST_GAP_S = 200, 0.5
 
 Lines = list[tuple[str, str, np.ndarray]]
 """Each line's label, its CSS class, and its value at every frame."""
@@ -24,7 +24,7 @@ def timeline(journal: Journal, needed_s: Iterable[float]) -> dict[str, Any]:
         name: [line for line in lines if np.isfinite(line[2]).any()]
         for name, lines in _charts(journal).items()
     }
-    gap_s = max(3 * float(np.median(steps)), 1.0) if len(steps) else 1.0
+    gap_s = max(3 * float(np.median(steps)) if len(steps) else 0, _LEAST_GAP_S)
     longest = np.argsort(-steps)[:_MOST_GAPS]
     gaps = longest[steps[longest] > gap_s]
     needed = np.searchsorted(times, list(needed_s)).clip(max=len(times) - 1)
@@ -70,8 +70,15 @@ def _charts(journal: Journal) -> dict[str, Lines]:
             ("Hazard, on any side", "hazard", rows["hazard_m"]),
         ],
         "error": [*errors, ("Reported sigma", "claimed", rows["sigma_m"])],
-        "latency": [(n.title(), style, rows[n]) for n, style in zip(PARTS, styles, strict=True)],
+        "latency": [
+            (n.title(), style, _held(rows[n])) for n, style in zip(PARTS, styles, strict=True)
+        ],
     }
+
+
+def _held(values: np.ndarray) -> np.ndarray:
+    """Each unknown value becomes the last known one, as a stage may skip most frames of a video."""
+    return values[np.maximum.accumulate(np.arange(len(values)) * np.isfinite(values))]
 
 
 def _extremes(columns: list[np.ndarray]) -> np.ndarray:

@@ -75,3 +75,12 @@ def test_a_long_timeline_is_short_and_hides_no_spike_or_pause():
     table = timeline(journal, [55.5])
     assert len(table["frame"]) < 1500
     assert {0, 555, 1234, 4321, 4322, 5999} < set(table["frame"])
+
+
+def test_a_loss_ends_with_the_first_pose_though_guidance_holds_it_longer():
+    held = {"guidance": Health.of({Fault.NO_POSE: "no pose"})}
+    [event] = events_of(
+        Moment(FRAME, time_s=k, location=NoFix("dark") if k < 2 else None, health_by_part=held)
+        for k in range(5)
+    )
+    assert (event.text, event.start_s, event.end_s) == ("No pose: dark", 0, 2)

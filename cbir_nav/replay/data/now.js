@@ -15,7 +15,7 @@ export function nowLines(report) {
     const phrase = phraseAt(report, time);
     write(said, phrase ? `“${phrase.text}”` : "Nothing is being said");
     assign(said, {
-      class: phrase ? `speaking ${phrase.warns_of ? "warning" : ""}` : "",
+      class: phrase ? `speaking ${phrase.warns ? "warning" : ""}` : "",
       "aria-live": playing ? "off" : "polite",
     });
   };

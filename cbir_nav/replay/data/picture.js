@@ -97,7 +97,7 @@ function writeCaption(section, { overlay, classes }) {
     ...(inliers.length ? [key("dot inlier", "map point")] : []),
     ...(feet.length ? [key("dot obstacle", "obstacle's foot")] : []),
     ...Object.entries(FINDING_KEYS)
-      .filter(([style]) => findings.some((finding) => finding.style === style))
+      .filter(([style]) => findings.some((finding) => finding.style === style && anchorOf(finding)))
       .map(([style, [shape, name]]) => key(`${shape} ${style}`, name)),
     ...areas,
   );

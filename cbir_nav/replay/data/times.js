@@ -63,7 +63,7 @@ export function isCurrent(report, entry, time) {
 
 /** @param {Entry} entry @param {State} state */
 export function isListed(entry, { show }) {
-  return show === "all" || show === entry.kind || show === entry.warns_of;
+  return show === "all" || show === entry.kind;
 }
 
 const PHRASE_LINGERS = 4;

@@ -51,7 +51,7 @@
  * @property {{name: string, at: Point, goal: boolean}[]} landmarks
  */
 
-/** @typedef {{kind: string, start: number, end: number, text: string, warns_of: string}} Entry */
+/** @typedef {{kind: string, start: number, end: number, text: string, warns: boolean}} Entry */
 
 /**
  * @typedef {object} Report
