@@ -64,7 +64,7 @@ def test_a_height_alone_makes_a_map_that_is_not_on_the_earth(
 
     steps = make_walk((10, 0.4), (19, 0.4), step_m=1.5, seed=3)
     more = save_walk(tmp_path / "more", steps, film(street, steps))
-    assert add_to_map(summary.path, [more.pictures], more.settings, PLAIN).submaps == 1
+    assert add_to_map(summary.path, [more.pictures], more.settings, PLAIN).pieces == 1
     start = mapping_steps[0].street_from_camera.translation
     with Localizer(summary.path) as localizer:
         for frame, step in (
