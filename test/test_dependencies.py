@@ -16,6 +16,7 @@ DISTRIBUTIONS = {
     "piper": "piper-tts",
     "rosbags.image": "rosbags-image",
     "sklearn": "scikit-learn",
+    "xstatic": "xstatic-leaflet",
     "yaml": "pyyaml",
 }
 EXTRA_OF = {

@@ -32,6 +32,10 @@ _NOWHERE = (math.nan,) * 3
 _MOST_TOP_VIEWS = 1200
 _PHRASE_WEIGHT, _EVENT_WEIGHT = 32.0, 4.0
 _MOST_REMARKS = 30
+_IN_TOTALS = {  # Their angles change from frame to frame.
+    Fault.TILT_UNKNOWN: "the camera's tilt is unknown",
+    Fault.TILT_CORRECTED: "the camera's tilt is not the stated one, and was measured",
+}
 _TOLD_ELSEWHERE = Fault.NO_POSE, Fault.UNCALIBRATED, Fault.NO_MOUNT, Fault.NO_BASE, Fault.NO_SCENES
 
 
@@ -201,7 +205,8 @@ class Journal:
             if problem.fault is Fault.LENS:
                 self.lens_remark, self.lens_remarks = problem.text, self.lens_remarks + 1
             elif problem.fault not in _TOLD_ELSEWHERE:
-                self.faults.add(problem.text[0].upper() + problem.text[1:], frame.name)
+                text = _IN_TOTALS.get(problem.fault, problem.text)
+                self.faults.add(text[0].upper() + text[1:], frame.name)
 
     def _count_things(self, moment: Moment) -> None:
         if moment.restarted:  # Objects are numbered from 1 again.

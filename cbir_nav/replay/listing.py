@@ -1,5 +1,6 @@
 """The report's list of what happened: the events and the phrases, in order of time."""
 
+import itertools
 from dataclasses import dataclass
 
 from cbir_nav.guidance.notice import Urgency
@@ -8,6 +9,7 @@ from cbir_nav.replay.findings import clipped
 from cbir_nav.replay.summary import Summary
 
 MOST_PHRASES = 1000
+_QUICKEST_LETTER_S = 0.035
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,17 @@ def entries(summary: Summary) -> list[Entry]:
         for e in summary.journal.events
     ]
     by_urgency = sorted(summary.phrases, key=lambda phrase: -phrase.utterance.urgency)
+    cut = {
+        phrase.time_s
+        for phrase, following in itertools.pairwise(summary.phrases)
+        if following.utterance.interrupts
+        and following.time_s - phrase.time_s < _QUICKEST_LETTER_S * len(phrase.utterance.text)
+    }
     for time_s, _, said in by_urgency[:MOST_PHRASES]:
         at, warns = round(time_s, 3), said.urgency >= Urgency.FAULT
-        found.append(Entry("phrase", at, at, clipped(said.text), warns=warns))
+        found.append(
+            Entry("phrase", at, at, clipped(said.text), "cut short" * (time_s in cut), warns)
+        )
     return sorted(found, key=lambda entry: entry.start)
 
 

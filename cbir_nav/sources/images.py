@@ -101,7 +101,7 @@ class SampleRange:
             return pixels
         step = len(pixels) // 100 + 1
         bright = int(np.percentile(pixels[::step, ::step], 99.5))  # Not a hot pixel.
-        self._bits = max(self._bits, 2 * math.ceil(bright.bit_length() / 2))
+        self._bits = next(n for n in (8, 10, 12, 16) if n >= max(bright.bit_length(), self._bits))
         return cv2.convertScaleAbs(pixels, alpha=255 / (2**self._bits - 1))
 
 

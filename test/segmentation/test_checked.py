@@ -44,7 +44,8 @@ def test_ground_is_unchecked_until_the_camera_has_moved():
 
 def test_depth_checks_one_picture_and_the_cost_can_be_turned_off():
     (scene,) = scenes(approach(FLAT)[0][:1], unchecked_cost=0)
-    assert way_is_checked(scene, BODY)
+    assert np.nanmedian(scene.checked_scan.ranges) > 2
+    assert not way_is_checked(scene, BODY)  # The ground below the picture has not been seen.
     assert scene.costs.at([7, 0]) == 0
 
 

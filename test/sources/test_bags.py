@@ -107,7 +107,7 @@ def test_a_bag_cut_off_by_a_power_loss_replays_as_far_as_it_goes(
     times = [row.time for row in read_poses(out / "poses.csv")]
     assert 4 <= len(times) < 8
     assert times == pytest.approx([frame.stamp for frame in second_frames[: len(times)]], abs=1e-5)
-    assert "part of drive" in (out / "report.html").read_text()
+    assert f"Skipped: {file.name}: " in (out / "report.html").read_text()
 
 
 def test_what_a_recorder_left_in_its_write_ahead_log_is_read(bag):

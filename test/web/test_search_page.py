@@ -188,7 +188,7 @@ def test_a_refused_file_changes_nothing(tab, photos, tmp_path):
         assert tab.url == address
     tab.get_by_label("Keywords").fill("town")
     tab.keyboard.press("Enter")
-    expect(status(tab)).to_have_text("3 found.")
+    expect(status(tab)).to_have_text("3 found. Only those with “town”.")
     expect(error).to_be_empty()
 
     tab.get_by_text("Position and accuracy").click()

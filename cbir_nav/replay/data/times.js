@@ -49,9 +49,9 @@ export function storedFor(items, timeline, time) {
   const row = rowAt(timeline, time);
   const isKnown = row !== null && (timeline.frame[row + 1] ?? 0) <= timeline.frame[row] + 1;
   const wanted = isKnown ? timeline.time[row] : time;
-  const item = items.reduce((a, b) =>
-    Math.abs(b.time - wanted) < Math.abs(a.time - wanted) ? b : a,
-  );
+  const item =
+    items.find((stored) => stored.time === wanted) ??
+    items.reduce((a, b) => (Math.abs(b.time - time) < Math.abs(a.time - time) ? b : a));
   return { item, isNow: item.time === wanted };
 }
 

@@ -24,6 +24,7 @@ export function showStatus(state, answer, collection, upload) {
   const marked = allMarks(state).size;
   const sentences = [
     isReading ? `Reading ${upload.name}…` : inWords(state, answer, collection),
+    answer?.method && filtersInWords(state),
     marked && `${marked} marked.`,
   ];
   const failure = answer?.error ? `Cannot search: ${answer.error}` : "";
@@ -51,6 +52,15 @@ function inWords(state, answer, { max_results }) {
   const building = "building" in answer ? `Building: ${answer.building ?? "not known"}. ` : "";
   const most = `The ${answer.method ? "best" : "first"} ${count}`;
   return `${building}${isCut ? most : `${count} found`}${where}`;
+}
+
+/**
+ * The fields that narrow a search by a picture may be out of view, and left from an earlier one.
+ * @param {State} state
+ */
+function filtersInWords({ fields: { keywords, near } }) {
+  const filters = [keywords && `with “${keywords}”`, near && `near ${near}`].filter(Boolean);
+  return filters.length ? `Only those ${filters.join(" and ")}.` : "";
 }
 
 /**
