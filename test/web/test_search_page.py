@@ -213,7 +213,7 @@ def test_a_slow_answer_is_never_shown_for_a_later_search(tab):
     tab.get_by_label("Keywords").fill("nowhere")
     tab.keyboard.press("Enter")
     waiting[0].continue_()
-    expect(status(tab)).to_have_text("Nothing found.")
+    expect(status(tab)).to_have_text("Nothing found. Only those with “nowhere”.")
 
 
 def test_a_phone_paints_by_touch_and_keeps_the_answer_in_view(tab, photos):
