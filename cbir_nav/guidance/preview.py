@@ -14,7 +14,7 @@ from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.journey import Journey
 from cbir_nav.guidance.notice import Urgency
 from cbir_nav.guidance.phrases import Phrases
-from cbir_nav.guidance.routes import Route
+from cbir_nav.guidance.routes import JOIN_M, Route
 from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.store.surroundings import Landmark
 
@@ -41,6 +41,13 @@ class RoutePreview:
     """The part that follows paths. None if no path leads there."""
     length_m: float
     phrases: list[Spoken]
+    pathless_m: tuple[float, float]
+    """The straight stretches that follow no path: from the start, and to the goal."""
+
+    @property
+    def leaves_paths(self) -> bool:
+        """Whether so much follows no path that a road, or a cut, could lie there."""
+        return sum(self.pathless_m) > JOIN_M
 
 
 def preview_route(
@@ -58,7 +65,8 @@ def preview_route(
             f"{_LONGEST_M / 1000:g} km: start nearer"
         )
     phrases = _spoken(area, goal, walk, length_m if route else 0, settings or GuidanceSettings())
-    return RoutePreview(route, length_m, list(phrases))
+    last_m = math.dist(*points[-2:]) if route else 0.0
+    return RoutePreview(route, length_m, list(phrases), (math.dist(*points[:2]), last_m))
 
 
 def _from_nearest_path(area: Area, start: np.ndarray, goal: Landmark) -> Route | None:

@@ -112,17 +112,30 @@ class Editor:
         new = replace(old, name=checked_name(new_name, "path"))
         return self._store(f"Renamed {name} to {new.name}", [old], [new], overwrite)
 
+    def preview_cut(self, name: str, places: Sequence[Sequence[float]]) -> path_edits.Cut:
+        """What `cut_path` would do. It only reads."""
+        with Map(self.path) as opened:
+            paths = opened.paths()
+        return path_edits.cut(_named(paths, name, "path"), places, paths)
+
     def cut_path(self, name: str, places: Sequence[Sequence[float]]) -> Edit:
-        """Take out the stretch at one x, y, or between two. A second part gets a free number."""
-        old = self.walk_path(name)
+        """Take out the stretch at one x, y, or between two, from every path that runs along it.
+
+        A path's further parts get free numbers.
+        """
+        kept = self.preview_cut(name, places).kept
         with Map(self.path) as opened:
             taken = {name_key(path.name) for path in opened.paths()}
-        numbered = (f"{name} {number}" for number in itertools.count(2))
-        names = name, next(free for free in numbered if name_key(free) not in taken)
-        lines = path_edits.cut(old, places).kept
-        parts = [WalkPath(n, line, old.aligned) for n, line in zip(names, lines, strict=False)]
-        into = f" into {' and '.join(names)}" if len(parts) > 1 else ""
-        return self._store(f"Cut {name}{into}", [old], parts)
+        parts, told = list[WalkPath](), []
+        for old, lines in kept.items():
+            numbered = (f"{old.name} {number}" for number in itertools.count(2))
+            free = (new for new in numbered if name_key(new) not in taken)
+            names = [next(free) if number else old.name for number in range(len(lines))]
+            taken.update(map(name_key, names))
+            parts += [WalkPath(*part, old.aligned) for part in zip(names, lines, strict=True)]
+            into = f" into {' and '.join(names)}" if len(names) > 1 else ""
+            told.append(f"{old.name}{into}" if names else f"all of {old.name}")
+        return self._store(f"Cut {', and '.join(told)}", list(kept), parts)
 
     def join_paths(self, name: str, other: str) -> Edit:
         """Make one path of two whose ends nearly meet. It keeps the first one's name."""
@@ -139,6 +152,10 @@ class Editor:
 
     def redo(self) -> Edit:
         return self._reverse(self.undone, self.done, "redo")
+
+    def cancel(self) -> Edit:
+        """Undo, and leave nothing to redo."""
+        return self._reverse(self.done, [], "cancel")
 
     def landmark(self, name: str) -> Landmark:
         with Map(self.path) as opened:
@@ -171,6 +188,11 @@ class Editor:
         except StaleEditError as error:
             source.pop()
             raise StaleEditError(f"cannot {verb} “{edit.label}”: {error}") from error
+        except NameInUseError as error:  # Renaming it here would be the next step to undo.
+            raise NameInUseError(
+                f"cannot {verb} “{edit.label}”: {error}. Give that another name with "
+                f"`cbir-nav map rename`, outside the editor, and then {verb} again"
+            ) from error
         source.pop()
         target.append(edit)
         return edit

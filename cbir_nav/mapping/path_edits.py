@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.store.map import Map
@@ -15,13 +16,21 @@ _LEAST_CUT_M = 2.0  # Guidance joins paths that come within 0.8 m of each other.
 _LEAST_PART_M = 0.5
 _LONGEST_JOIN_M = 3.0  # A road is wider.
 _NEAR_PICTURE_M = 100.0
+_BESIDE_M, _SAME_LEVEL_M = 0.8, 2.0  # As guidance joins paths.
+_STEP_M = 0.05
+_ALONG_M = 1.7  # A path that crosses at 45° is beside the other for 1.6 m of it.
+_PARALLEL = math.cos(math.radians(30))
+
+_Span = tuple[float, float]
 
 
 class Cut(NamedTuple):
-    """Lines (n, 3): the one or two that are left, and the one that is taken out."""
-
-    kept: list[np.ndarray]
-    lost: np.ndarray
+    kept: dict[WalkPath, list[np.ndarray]]
+    """The lines (n, 3) that are left of each path that is cut, the chosen one first."""
+    lost: list[np.ndarray]
+    """The lines that are taken out, the chosen stretch first."""
+    crossing: list[WalkPath]
+    """Those that meet the stretch but do not run along it, and stay whole."""
 
 
 def along_m(line: np.ndarray) -> np.ndarray:
@@ -29,17 +38,30 @@ def along_m(line: np.ndarray) -> np.ndarray:
     return np.r_[0, np.cumsum(np.linalg.norm(np.diff(line[:, :2], axis=0), axis=1))]
 
 
-def cut(path: WalkPath, places: Sequence[Sequence[float]]) -> Cut:
-    """Take out the stretch between the points that are nearest to the places, and at least 2 m."""
+def cut(path: WalkPath, places: Sequence[Sequence[float]], paths: Sequence[WalkPath]) -> Cut:
+    """Take out the stretch between the points that are nearest to the places, and at least 2 m.
+
+    Whatever of the map's `paths` runs along that stretch goes too, or routes would follow it.
+    """
     stations = [_station_m(path.points, place) for place in places]
     middle_m, length_m = (min(stations) + max(stations)) / 2, along_m(path.points)[-1]
     start_m = max(min(*stations, middle_m - _LEAST_CUT_M / 2), 0)
     end_m = min(max(*stations, middle_m + _LEAST_CUT_M / 2), length_m)
-    spans = [(a, b) for a, b in ((0, start_m), (end_m, length_m)) if b - a >= _LEAST_PART_M]
-    if not spans:
+    lost = _stretch(path.points, start_m, end_m)
+    found = Cut({}, [], [])
+    for each in path, *(other for other in paths if other.name != path.name):
+        spans, meets = _spans_along(each.points, lost, each.aligned and path.aligned)
+        if each is path:  # It may come back the same way.
+            again = [(a, b) for a, b in spans if b > end_m + _BESIDE_M or a < start_m - _BESIDE_M]
+            spans = [(start_m, end_m), *again]
+        if spans:
+            found.kept[each] = _without(each.points, spans)
+            found.lost.extend(_stretch(each.points, *span) for span in spans)
+        elif meets:
+            found.crossing.append(each)
+    if not found.kept[path]:
         raise CbirNavError(f"that would leave nothing of {path.name}: remove it instead")
-    kept = [_stretch(path.points, *span) for span in spans]
-    return Cut(kept, _stretch(path.points, start_m, end_m))
+    return found
 
 
 def joined(opened: Map, path: WalkPath, other: WalkPath) -> WalkPath:
@@ -62,6 +84,40 @@ def joined(opened: Map, path: WalkPath, other: WalkPath) -> WalkPath:
             f"{both} end in different submaps, so a road may lie between them: {advice}"
         )
     return replace(path, points=np.concatenate([first, second if gap_m else second[1:]]))
+
+
+def _spans_along(line: np.ndarray, lost: np.ndarray, heights: bool) -> tuple[list[_Span], bool]:
+    """Where a line runs along `lost`, and whether it meets it at all. `heights` are trusted."""
+    low, high = lost[:, :2].min(0) - _BESIDE_M, lost[:, :2].max(0) + _BESIDE_M
+    if (line[:, :2].max(0) < low).any() or (line[:, :2].min(0) > high).any():
+        return [], False
+    (own_m, points), (lost_m, lost_points) = _sampled(line), _sampled(lost)
+    gaps, nearest = KDTree(lost_points[:, :2]).query(points[:, :2])
+    beside = (gaps <= _BESIDE_M) & (nearest > 0) & (nearest < len(lost_m) - 1)
+    if heights:
+        beside &= np.abs(points[:, 2] - lost_points[nearest, 2]) < _SAME_LEVEL_M
+    spans = []
+    for first, end in np.flatnonzero(np.diff(np.r_[False, beside, False])).reshape(-1, 2):
+        covered_m = np.ptp(lost_m[nearest[first:end]])
+        if covered_m > min(_ALONG_M, _PARALLEL * (own_m[end - 1] - own_m[first]) + _STEP_M):
+            spans.append((own_m[max(first - 1, 0)], own_m[min(end, len(own_m) - 1)]))
+    return spans, bool(beside.any())
+
+
+def _without(line: np.ndarray, spans: Sequence[_Span]) -> list[np.ndarray]:
+    parts, reached_m, length_m = [], 0.0, along_m(line)[-1]
+    for start_m, end_m in [*sorted(spans), (length_m, length_m)]:
+        if start_m - reached_m >= _LEAST_PART_M:
+            parts.append(_stretch(line, reached_m, start_m))
+        reached_m = max(reached_m, end_m)
+    return parts
+
+
+def _sampled(line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Close stations (n,) all along a line, and its points (n, 3) there."""
+    along = along_m(line)
+    stations = np.linspace(0, along[-1], math.ceil(along[-1] / _STEP_M) + 1)
+    return stations, np.stack([np.interp(stations, along, axis) for axis in line.T], -1)
 
 
 def _submap_at(opened: Map, point: np.ndarray) -> list[int]:

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -18,7 +19,9 @@ from cbir_nav.mapping.trajectory import Sample, Trajectory
 from cbir_nav.sources.names import natural_key
 from cbir_nav.sources.positions.poses import read_poses
 from cbir_nav.store.map import Map
-from cbir_nav.store.map_records import MapPicture, WalkPath
+from cbir_nav.store.map_records import MapPicture, PictureOutline, WalkPath
+
+P = TypeVar("P", MapPicture, PictureOutline)
 
 Stretch = tuple[Trajectory, range]
 """A trajectory, and which of its samples are wanted."""
@@ -30,21 +33,34 @@ _LOOKUP_M = 0.1  # The index of places is in single precision.
 _log = logging.getLogger("cbir_nav")
 
 
-def of_pictures(opened: Map, first: str | None, last: str | None) -> list[Stretch]:
-    """The map's pictures from `first` to `last`, walk by walk in the order that they were taken."""
+def in_walks(pictures: Sequence[P]) -> list[list[P]]:
+    """Walk by walk, in the order that they were taken."""
     walks = defaultdict(list)
-    for picture in sorted(opened.pictures(), key=lambda p: (p.stamp or 0.0, natural_key(p.name))):
-        sample = Sample(picture.name, picture.map_from_camera, picture.stamp, picture.submap)
-        walks[picture.walk, _source(picture)].append(sample)
-    names = [sample.name for samples in walks.values() for sample in samples]
+    for picture in sorted(pictures, key=lambda p: (p.stamp or 0.0, natural_key(p.name))):
+        walks[picture.walk, _source(picture)].append(picture)
+    return list(walks.values())
+
+
+def of_pictures(opened: Map, first: str | None, last: str | None) -> list[Stretch]:
+    """The map's pictures from `first` to `last`, which must be of one walk if both are given."""
+    walks = [
+        [Sample(p.name, p.map_from_camera, p.stamp, p.submap) for p in walk]
+        for walk in in_walks(opened.pictures())
+    ]
+    names = [sample.name for samples in walks for sample in samples]
     start = names.index(opened.picture_named(first).name) if first else 0
     end = names.index(opened.picture_named(last).name) if last else len(names) - 1
     start, end = min(start, end), max(start, end) + 1
     stretches = []
-    for samples in walks.values():
+    for samples in walks:
         if wanted := range(max(start, 0), min(end, len(samples))):
             stretches.append((Trajectory(samples), wanted))
         start, end = start - len(samples), end - len(samples)
+    if first and last and len(stretches) > 1:
+        raise CbirNavError(
+            f"{first} and {last} are of different walks, so nobody is known to have walked from "
+            "one to the other: mark a path along each walk"
+        )
     return stretches
 
 
@@ -97,9 +113,9 @@ def _submap_of(opened: Map, path: WalkPath) -> int | None:
     return None
 
 
-def _source(picture: MapPicture) -> object:
+def _source(picture: MapPicture | PictureOutline) -> str:
     """Its folder, or its recording. Maps of format 1 do not say which walk a picture is of."""
-    return picture.path.parent if picture.path else _label(picture.name)
+    return str(picture.path).rpartition("/")[0] if picture.path else _label(picture.name)
 
 
 def _label(name: str) -> str:

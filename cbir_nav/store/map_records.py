@@ -44,6 +44,10 @@ class PictureOutline(msgspec.Struct, gc=False):
     """A quaternion x, y, z, w, and a translation."""
     point_count: int
     submap: int = msgspec.field(name="piece")
+    path: str | None = None
+    """As it is stored: relative to the map's folder."""
+    stamp: float | None = None
+    walk: int = 0
 
 
 @dataclass(frozen=True)

@@ -105,13 +105,13 @@ def landmark_routes(editor: Editor) -> APIRouter:
 
     @routes.post("/history/{verb}")
     async def step(
-        verb: Literal["undo", "redo"], number: Annotated[int, Body(embed=True)]
+        verb: Literal["undo", "redo", "cancel"], number: Annotated[int, Body(embed=True)]
     ) -> Response:
         """`number` is the edit that the page offered, which another tab may have gone past."""
-        edits, act = (editor.done, editor.undo) if verb == "undo" else (editor.undone, editor.redo)
+        edits = editor.undone if verb == "redo" else editor.done
         if not edits or edits[-1].number != number:
             raise CbirNavError(f"the map was edited in another tab: check what {verb} now does")
-        return stored(act)
+        return stored({"undo": editor.undo, "redo": editor.redo, "cancel": editor.cancel}[verb])
 
     return routes
 

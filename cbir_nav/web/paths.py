@@ -64,8 +64,17 @@ def path_routes(editor: Editor) -> APIRouter:
 
     @routes.post("/paths/cut/preview")
     async def preview_cut(cut: _Cut) -> dict[str, Any]:
-        lost = path_edits.cut(editor.walk_path(cut.name), cut.places).lost
-        return {"lines": [level(lost)], "length_m": path_edits.along_m(lost)[-1], "warnings": []}
+        kept, lost, crossing = editor.preview_cut(cut.name, cut.places)
+        warnings = [
+            f"{path.name} runs along it, and will be {'cut' if lines else 'removed'} too"
+            for path, lines in list(kept.items())[1:]
+        ]
+        warnings += [f"{path.name} crosses it, and stays open" for path in crossing]
+        return {
+            "lines": [level(line) for line in lost],
+            "length_m": path_edits.along_m(lost[0])[-1],
+            "warnings": warnings,
+        }
 
     @routes.post("/paths/cut")
     async def cut(cut: _Cut) -> Response:
@@ -89,6 +98,8 @@ def path_routes(editor: Editor) -> APIRouter:
             "goal": level(goal.position),
             "points": level(found.route.points) if found.route else [],
             "length_m": found.length_m,
+            "pathless_m": found.pathless_m,
+            "leaves_paths": found.leaves_paths,
             "phrases": [
                 {"text": said.text, "along_m": said.along_m, "at": level(said.position)}
                 for said in found.phrases

@@ -15,6 +15,7 @@ from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import UnreadablePictureError, decode_image, read_header
 from cbir_nav.sources.inputs import read_frames
+from cbir_nav.sources.pictures.finding import Skipped
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.store.map import Map
@@ -70,7 +71,11 @@ def _frame(upload: bytes, settings: InputSettings) -> Frame:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "upload.jpg")).write_bytes(upload)
         try:
-            return next(f for f in read_frames([file], settings, grey=True) if isinstance(f, Frame))
+            items = read_frames([file], settings, grey=True)
+            first = next(item for item in items if isinstance(item, Frame | Skipped))
+            if isinstance(first, Skipped):
+                raise CbirNavError(first.reason)
+            return first
         except CbirNavError as error:
             message = str(error).replace(str(file), "the photo").replace(file.name, "the photo")
             raise CbirNavError(message) from error

@@ -13,6 +13,7 @@ from cbir_nav.errors import import_extra
 from cbir_nav.mapping.editing import Edit, Editor
 from cbir_nav.mapping.path_edits import along_m
 from cbir_nav.mapping.summary import THIN_POINTS
+from cbir_nav.mapping.walked import in_walks
 from cbir_nav.retrieval.collection import stamp_of
 from cbir_nav.sources.settings import InputSettings
 from cbir_nav.store.map import Map
@@ -130,8 +131,8 @@ def _plan(opened: Map) -> dict[str, Any]:
 
 
 def _picture_table(opened: Map) -> list[tuple[Any, ...]]:
-    """A row for each picture: name, x and y, heading, whether it is thin, and submap."""
-    pictures = opened.outlines()
+    """A row for each picture, as walked: name, x and y, heading, whether it is thin, and submap."""
+    pictures = [picture for walk in in_walks(opened.outlines()) for picture in walk]
     quaternions, places = zip(*(picture.map_from_camera for picture in pictures), strict=True)
     east, north, _ = Rotation.from_quat(quaternions).apply((0, 0, 1)).T
     headings_deg = (np.degrees(np.arctan2(east, north)).round().astype(int) % 360).tolist()

@@ -11,6 +11,8 @@ from cbir_nav.mapping.editing import Editor, StaleEditError
 from cbir_nav.mapping.spots import Spot
 from cbir_nav.store.checksums import pack
 from cbir_nav.store.map import Map
+from cbir_nav.store.map_records import WalkPath
+from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import NameInUseError
 
 
@@ -23,10 +25,18 @@ def held(editor):
         return pack([opened.landmarks(), opened.paths()])
 
 
-def phrases(editor, start, name):
+def preview(editor, start, name):
     with Map(editor.path) as opened:
-        preview = preview_route(Area.of(opened), np.array(start), editor.landmark(name))
-    return [said.text for said in preview.phrases]
+        return preview_route(Area.of(opened), np.array(start), editor.landmark(name))
+
+
+def phrases(editor, start, name):
+    return [said.text for said in preview(editor, start, name).phrases]
+
+
+def lay(editor, name, *corners, z=1.5):
+    with edit_map(editor.path) as (_, writer):
+        writer.set_path(WalkPath(name, np.array([(*xy, z) for xy in corners], float), True))
 
 
 @pytest.fixture
@@ -80,8 +90,10 @@ def test_undo_never_destroys_what_another_writer_did(editor):
     assert editor.undo().label == "Marked Street"
     editor.remove_landmark("Door")
     Editor(editor.path).add_landmark(spot(0, 0), "door")
-    with pytest.raises(NameInUseError):
+    with pytest.raises(NameInUseError, match=r"Removed Door.*named door.*map rename"):
         editor.undo()
+    Editor(editor.path).relabel_landmark("door", "Gate")
+    assert editor.undo().label == "Removed Door"
 
 
 def test_a_route_is_spoken_until_its_path_is_cut(editor):
@@ -106,3 +118,42 @@ def test_paths_are_not_joined_where_a_road_could_lie(editor):
         editor.join_paths("Street 2", "Square")
     with pytest.raises(CbirNavError, match="leave nothing"):
         editor.cut_path("Street", [(0, 0), (9, 0)])
+
+
+@pytest.mark.parametrize("places", [[(10, 0)], [(8.5, 0), (12, 0)]])
+def test_a_cut_takes_every_path_along_it_in_one_edit_but_none_that_crosses(editor, places):
+    editor.add_path("Again", "3.jpg", "8.jpg")
+    lay(editor, "Beside", (15, 0.6), (5, 0.4))
+    lay(editor, "Short", (9.2, 0), (10.8, 0))
+    lay(editor, "Across", (10, -5), (10.3, 5))
+    lay(editor, "Bridge", (5, 0), (15, 0), z=7)
+    lay(editor, "Far side", (5, 2), (9, 2))
+    before, cut = held(editor), editor.preview_cut("Street", places)
+    assert [path.name for path in cut.kept] == ["Street", "Again", "Beside", "Short"]
+    assert [path.name for path in cut.crossing] == ["Across"]
+    assert editor.cut_path("Street", places).label.endswith("Beside 2, and all of Short")
+    assert preview(editor, (0, 0), "Door").route is None
+    editor.undo()
+    assert held(editor) == before
+
+
+def test_a_path_that_comes_back_the_same_way_is_cut_both_ways(editor):
+    lay(editor, "Loop", (0, 9), (12, 9), (12, 9.3), (0, 9.3))
+    parts = editor.cut_path("Loop", [(6, 9)]).added
+    assert [part.name for part in parts] == ["Loop", "Loop 2", "Loop 3"]
+    assert not any(part.points[:, 0].min() < 6 < part.points[:, 0].max() for part in parts)
+
+
+def test_a_preview_gives_what_follows_no_path_at_both_ends(editor):
+    editor.add_landmark(spot(19, 20), "Gate")
+    assert not preview(editor, (0, 1), "Gate").leaves_paths
+    assert preview(editor, (0, -6), "Gate").leaves_paths
+    editor.cut_path("Street", [(20, 10), (20, 20)])
+    found = preview(editor, (0, 1), "Gate")
+    assert found.pathless_m == pytest.approx((1, 10), abs=0.1)
+    assert found.leaves_paths
+
+
+def test_a_cancelled_edit_cannot_be_redone(editor):
+    assert editor.cancel().label == "Tagged Door"
+    assert (len(editor.done), editor.undone) == (1, [])

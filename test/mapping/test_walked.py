@@ -147,3 +147,10 @@ def test_a_map_with_no_gps_takes_its_own_poses_and_no_latitudes(tmp_path):
         sizes(path, poses=poses_file(tmp_path, line(WEST, EAST)))
     with pytest.raises(CbirNavError, match="of another map"):
         sizes(sketch(tmp_path / "earth", line(WEST, EAST)), poses=own)
+
+
+def test_ends_of_different_walks_are_refused(tmp_path):
+    path = sketch(tmp_path / "m", line(WEST, EAST), line((40, 0), (22, 0), at_s=900, walk=1))
+    with pytest.raises(CbirNavError, match=r"10\.jpg and 20\.jpg are of different walks"):
+        sizes(path, first="10.jpg", last="20.jpg")
+    assert sizes(path, first="8.jpg") == [3, 10]

@@ -215,6 +215,9 @@ def test_on_a_phone_fingers_move_the_plan_and_a_near_tap_opens_a_picture(tab):
     tab.check()
     tab.page.go_back()
     expect(tab.button("Mark a path")).to_be_in_viewport()
+    tab.page.goto(f"{tab.address}map#page=picture&name=000001.jpg")
+    tab.page.wait_for_url(re.compile("view="))
+    assert tab.view()[:2] == pytest.approx(tab.camera(1)[:2], abs=1)
 
 
 def test_a_tag_is_shown_before_it_is_saved_and_nothing_is_lost(tab):
@@ -224,6 +227,9 @@ def test_a_tag_is_shown_before_it_is_saved_and_nothing_is_lost(tab):
     tab.button("Save").click()
     expect(tab["#error"]).to_contain_text("first click a spot")
     tab.click_picture(0.8, 0.4)
+    tab.field("Name").press("Escape")
+    tab.page.reload()
+    expect(tab.field("Name")).to_have_value("door")
     expect(tab["#verdict"]).to_contain_text(re.compile(r"Found \S+\sm from 000003.jpg, to within"))
     expect(tab["#confirming img"].nth(1)).to_have_js_property("naturalWidth", 256)
     tab.check()
@@ -270,12 +276,16 @@ def test_a_tag_by_keyboard_is_sent_once_and_cancel_cancels(tab):
     release()
     expect(tab["#status"]).to_have_text("Cancelled. Nothing was saved.")
     assert not tab.landmarks()
+    expect(tab.button("Redo")).to_be_disabled()
 
     prepare()
     tab.keys("Enter", "Enter")
+    tab.field("Note").fill("Step")
+    tab.keys("Enter")
     release()
+    expect(tab["#status"]).to_have_text("Edited Bakery.")
     expect(tab["#landmark-title"]).to_be_focused()
-    assert list(tab.landmarks()) == ["Bakery"]
+    assert {name: mark.note for name, mark in tab.landmarks().items()} == {"Bakery": "Step"}
     assert not held
 
 
@@ -310,12 +320,18 @@ def test_a_landmark_is_found_edited_moved_and_removed(tab):
     tab.button("Save").click()
     expect(tab["#landmark-title"]).to_have_text("Bakery")
 
+    tab.field("Note").fill("Not yet")
+    tab.button("Route to it").click()
+    tab.page.go_back()
     tab.button("Move on the plan").click()
     goal = tab.landmarks()["Bakery"].position + np.array([-2, 1, 0])
     tab.click_plan(goal)
     tab.check()
-    tab.button("Move it there").click()
+    tab.button("Move it there").dispatch_event("click", {"detail": 1})
     expect(tab["#landmark-facts"]).to_contain_text("No picture confirms its place")
+    tab.button("Remove").dispatch_event("click", {"detail": 2})  # At the same pixel.
+    expect(tab.field("Note")).to_have_value("Not yet")
+    expect(tab["#relabel .unsaved"]).to_be_visible()
     assert tab.landmarks()["Bakery"].position == pytest.approx(goal, abs=0.1)
     tab.button("Move in a picture").click()
     tab.button("Show all").click()
@@ -334,7 +350,7 @@ def test_a_landmark_is_found_edited_moved_and_removed(tab):
 
 
 def test_a_path_is_marked_cut_joined_and_removed_and_routes_follow_it(tab):
-    tab.put("Bakery", tab.camera(14) + np.array([0, 3, 0]))
+    tab.put("Bakery", tab.camera(14) + np.array([0, 3.2, 0]))
     tab.open()
 
     def preview_route():
@@ -350,23 +366,35 @@ def test_a_path_is_marked_cut_joined_and_removed_and_routes_follow_it(tab):
     tab.check()
     tab.field("Name").fill("Street")
     tab.keys("Enter")
+    expect(tab["#path-title"]).to_have_text("Street")
+    Editor(tab.path).add_path("Again", "000005.jpg", "000009.jpg")
     tab.button("Cut out a stretch").click()
     tab.click_plan(tab.camera(7))
-    expect(tab["#cut-help"]).to_contain_text("2.0 m will be cut out")
+    expect(tab["#cut-help"]).to_contain_text("2.0 m will be cut out. Again runs along it")
     tab.check()
     tab.button("Cut").click()
-    expect(tab["#status"]).to_have_text("Cut Street into Street and Street 2.")
+    expect(tab["#status"]).to_contain_text("Cut Street into Street and Street 2, and Again into")
+    tab.field("Name").fill("Lane")
+    tab.field("Join it to").select_option("Again 2")
+    Editor(tab.path).remove_path("Again")
+    expect(tab["#join-other option"]).to_have_count(2)
+    expect(tab.field("Name")).to_have_value("Lane")
+    expect(tab.field("Join it to")).to_have_value("Again 2")
+    Editor(tab.path).remove_path("Again 2")
     tab.check()
     preview_route()
     expect(tab["#route-outcome"]).to_contain_text("No path leads there")
 
     tab.button("Close").click()
     tab.button(re.compile("^Street 2")).click()
+    tab.field("Join it to").select_option("Street")
     tab.button("Join").click()
     expect(tab["#status"]).to_have_text("Joined Street to Street 2.")
     preview_route()
     phrases = ["To Bakery entrance, 17 metres", "The path ends", "Arrived"]
     expect(tab["#phrases li"]).to_contain_text(phrases)
+    tab.page.evaluate("dispatchEvent(new PopStateEvent('popstate'))")  # The same address again.
+    expect(tab["#route-outcome.warning"]).to_contain_text("3.2 m at the end follow no path")
     tab.check()
     tab.button("Close").click()
     tab.button(re.compile("^Street 2")).click()

@@ -1,12 +1,16 @@
 """What the map editor's server refuses, and what it lets the page load."""
 
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from mapping.sketched_maps import line, sketch
 from retrieval.scenes import paint
 
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
+from cbir_nav.sources.settings import InputSettings
 from cbir_nav.web.app import make_app
+from cbir_nav.web.plan import mount_editor
 
 CLICK = {"image": "000003.jpg", "across": 0.8, "down": 0.4}
 TAG = {"first": CLICK, "name": "Door", "kind": "entrance"}
@@ -37,6 +41,7 @@ def test_wrong_requests_are_explained_and_change_nothing(client, map_copy):
         error = client.post("/api/localize", content=content).json()["error"]
         assert "picture" in error
         assert "upload" not in error
+        assert "no usable" not in error
     for address, body, words in [
         ("landmarks", TAG | {"first": CLICK | {"image": "a.jpg"}}, "no pictures named"),
         ("landmarks", TAG | {"first": CLICK | {"across": 2}}, "across"),
@@ -53,3 +58,11 @@ def test_wrong_requests_are_explained_and_change_nothing(client, map_copy):
         assert answer.status_code == 400
         assert words in answer.json()["error"]
     assert map_copy.read_bytes() == earlier
+
+
+def test_pictures_are_listed_as_they_were_walked(tmp_path):
+    walk, other = line((0, 0), (4, 0)), line((0, 9), (2, 9), at_s=1, folder="other")
+    path = sketch(tmp_path / "m", [walk[2], other[1], walk[0], other[0], walk[1]])
+    mount_editor(app := FastAPI(), path, InputSettings())
+    names = [row[0] for row in TestClient(app).get("/api/pictures").json()]
+    assert names == [f"{number}.jpg" for number in (2, 4, 0, 3, 1)]

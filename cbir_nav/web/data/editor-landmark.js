@@ -1,25 +1,18 @@
 // One landmark: the pictures that show it, and changing, moving or removing it.
 
 import { byId, make } from "./common.js";
-import { crops, input, kindName, metres, onSubmit, select, whereabouts } from "./editor-dom.js";
+import { crops, kindName, metres, select, whereabouts } from "./editor-dom.js";
 import { nearestPicture } from "./editor-home.js";
-import { ask, edit, report } from "./editor-server.js";
+import { ask, edit, onSave, report } from "./editor-server.js";
 import { go, openLandmark, state, update, watch } from "./editor-state.js";
+import { forget, keyOf, typedForm } from "./editor-typed.js";
 
 /** @import { Click, Landmark } from "./editor-types" */
 
-const fields = () => ({
-  new_name: input("landmark-name").value,
-  kind: select("landmark-kind").value,
-  note: input("landmark-note").value,
-});
-
-/** The fields as they were filled in. Only what differs is sent, so no other writer's change is lost. */
-let filled = fields();
-
 export function startLandmark() {
   select("landmark-kind").append(...state.plan.kinds.map((k) => new Option(kindName(k), k)));
-  onSubmit("relabel", relabel);
+  const form = typedForm("relabel", () => keyOf("landmark", state.name), storedLabel);
+  onSave("relabel", () => relabel(form));
   byId("retag").onclick = retag;
   byId("shift").onclick = () => {
     update({ draft: { tool: "shift" }, status: "", error: "" });
@@ -30,22 +23,39 @@ export function startLandmark() {
       draft: {},
     }));
   byId("route-here").onclick = () => go({ page: "route", name: state.name });
-  byId("remove-landmark").onclick = () =>
-    edit("landmarks/remove", { name: state.name }, () => ({ page: "home", name: "", draft: {} }));
+  byId("remove-landmark").onclick = remove;
   watch(() => [JSON.stringify(openLandmark())], drawLandmark);
   watch(() => [`${openLandmark()?.at}`, state.pictures], findSightings);
   watch(() => [state.sightings], drawSightings);
   watch(() => [state.draft], drawDraft);
 }
 
-function relabel() {
-  const before = new Map(Object.entries(filled));
-  const changed = Object.entries(fields()).filter(([key, value]) => value !== before.get(key));
-  if (!changed.length) update({ status: "Nothing was changed.", error: "" });
+function storedLabel() {
+  const mark = openLandmark();
+  return mark && { name: mark.name, kind: mark.kind, note: mark.note };
+}
+
+/** @param {ReturnType<typeof typedForm>} form */
+function relabel(form) {
+  const [changes, settle] = [form.changes(), form.sending()];
+  if (!Object.keys(changes).length) update({ status: "Nothing was changed.", error: "" });
   else
-    edit("landmarks/edit", { name: state.name, ...Object.fromEntries(changed) }, ({ names }) => ({
-      name: names[0],
-    }));
+    edit(
+      "landmarks/edit",
+      { ...changes, name: state.name, new_name: changes.name },
+      ({ names }) => {
+        settle(keyOf("landmark", names[0]));
+        return { name: names[0] };
+      },
+    );
+}
+
+function remove() {
+  const { name } = state;
+  edit("landmarks/remove", { name }, () => {
+    forget(keyOf("landmark", name));
+    return { page: "home", name: "", draft: {} };
+  });
 }
 
 function retag() {
@@ -67,10 +77,7 @@ async function findSightings() {
 function drawLandmark() {
   const mark = openLandmark();
   if (!mark) return;
-  byId("landmark-title").textContent = input("landmark-name").value = mark.name;
-  select("landmark-kind").value = mark.kind;
-  input("landmark-note").value = mark.note;
-  filled = fields();
+  byId("landmark-title").textContent = mark.name;
   byId("landmark-facts").textContent = facts(mark);
 }
 

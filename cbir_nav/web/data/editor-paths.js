@@ -4,8 +4,9 @@ import { byId, make } from "./common.js";
 import { input, metres, onSubmit, say, select, sentence } from "./editor-dom.js";
 import { distance, distanceToLine } from "./editor-drawing.js";
 import { REACH } from "./editor-plan.js";
-import { ask, cancelEdit, edit, preview } from "./editor-server.js";
+import { ask, cancelEdit, edit, onSave, preview } from "./editor-server.js";
 import { go, openPath, state, update, watch } from "./editor-state.js";
+import { forget, keyOf, typedForm } from "./editor-typed.js";
 
 /** @import { Path } from "./editor-types" */
 /** @import { PlanClick } from "./editor-plan.js" */
@@ -15,20 +16,39 @@ const MOST_WARNINGS = 6;
 /** @param {{ names: string[] }} stored */
 const openStored = ({ names }) => ({ page: "path", name: names[0], draft: {} });
 
+/** @type {(form: ReturnType<typeof typedForm>, address: string, body: object) => void} */
+function saveNamed(form, address, body) {
+  const settle = form.sending();
+  edit(address, body, (stored) => {
+    settle(keyOf("path", stored.names[0]));
+    return openStored(stored);
+  });
+}
+
 export function startPaths() {
+  const walking = typedForm(
+    "walking",
+    () => "walk",
+    () => ({ name: "" }),
+  );
+  const renaming = typedForm(
+    "rename",
+    () => keyOf("path", state.name),
+    () => openPath() && { name: state.name },
+  );
   for (const id of ["walk-first", "walk-last"]) {
     input(id).onchange = () => chooseEnds([input("walk-first").value, input("walk-last").value]);
   }
-  onSubmit("walking", () => {
+  onSave("walking", () => {
     const [first, last] = state.draft.ends ?? [];
-    edit("paths", { first, last, name: input("walk-name").value }, openStored);
+    saveNamed(walking, "paths", { first, last, name: input("walk-name").value });
   });
   byId("walk-cancel").onclick = () => {
     cancelEdit();
     go({});
   };
-  onSubmit("rename", () =>
-    edit("paths/edit", { name: state.name, new_name: input("path-name").value }, openStored),
+  onSave("rename", () =>
+    saveNamed(renaming, "paths/edit", { name: state.name, new_name: input("path-name").value }),
   );
   onSubmit("join", () =>
     edit("paths/join", { name: state.name, other: select("join-other").value }, openStored),
@@ -39,11 +59,20 @@ export function startPaths() {
   };
   byId("cut-save").onclick = () =>
     edit("paths/cut", { name: state.name, places: state.draft.places }, openStored);
-  byId("remove-path").onclick = () =>
-    edit("paths/remove", { name: state.name }, () => ({ page: "home", name: "" }));
+  byId("remove-path").onclick = () => {
+    const { name } = state;
+    edit("paths/remove", { name }, () => {
+      forget(keyOf("path", name));
+      return { page: "home", name: "" };
+    });
+  };
   watch(
     () => [state.page],
-    () => byId("walking", HTMLFormElement).reset(),
+    () => state.page === "walk" || forget("walk"),
+  );
+  watch(
+    () => [state.page, state.name],
+    () => select("join-other").replaceChildren(),
   );
   watch(() => [state.draft.ends], drawEnds);
   watch(() => [state.draft], drawWalk);
@@ -105,14 +134,16 @@ function drawCut() {
   const wider =
     places.length === 1 ? " A second click cuts out all that lies between the two." : "";
   if (refusal) say("cut-help", "bad", refusal);
-  else if (cut) say("cut-help", "warning", `${metres(cut.length_m)} will be cut out.${wider}`);
-  else say("cut-help", "", "Click the path where it is to be cut.");
+  else if (cut) {
+    const words = [`${metres(cut.length_m)} will be cut out`, ...cut.warnings].join(". ");
+    say("cut-help", "warning", `${words}.${wider}`);
+  } else say("cut-help", "", "Click the path where it is to be cut.");
 }
 
 function drawPath() {
   const path = openPath();
   if (!path) return;
-  byId("path-title").textContent = input("path-name").value = path.name;
+  byId("path-title").textContent = path.name;
   const origin = path.aligned ? "walked in this map" : "imported, so only roughly in place";
   byId("path-facts").textContent = `${metres(path.length_m)} long, ${origin}.`;
   const others = state.plan.paths
@@ -120,8 +151,12 @@ function drawPath() {
     .map((other) => ({ name: other.name, gap_m: endGap(path, other) }))
     .sort((a, b) => a.gap_m - b.gap_m);
   byId("join").hidden = !others.length;
+  const chosen = select("join-other").value;
   select("join-other").replaceChildren(
-    ...others.map(({ name, gap_m }) => new Option(`${name} (${metres(gap_m)} away)`, name)),
+    ...others.map(
+      ({ name, gap_m }) =>
+        new Option(`${name} (${metres(gap_m)} away)`, name, false, name === chosen),
+    ),
   );
 }
 

@@ -5,7 +5,7 @@ import { fromLeaflet, metricCrs, toLeaflet } from "./editor-crs.js";
 import { input } from "./editor-dom.js";
 import { draw } from "./editor-drawing.js";
 import { ask, report } from "./editor-server.js";
-import { state, update, watch } from "./editor-state.js";
+import { openPicture, state, update, watch } from "./editor-state.js";
 
 /** @import { Box, Pen, Point, Target } from "./editor-types" */
 /** @typedef {{ at: Point, pixelsPerMetre: number, nearest: (page?: string) => Target | undefined }} PlanClick */
@@ -101,8 +101,11 @@ function keepViewInAddress() {
     () => {
       if (state.view === written) return;
       const [x, y, zoom] = state.view.split(",").map(Number);
-      if (![x, y, zoom].every((value) => Math.abs(value) < 1e6)) showAll();
-      else map.setView(toLeaflet([x, y]), zoom, { animate: false });
+      const picture = openPicture();
+      if ([x, y, zoom].every((value) => Math.abs(value) < 1e6))
+        map.setView(toLeaflet([x, y]), zoom, { animate: false });
+      else if (picture) show([picture.at]);
+      else showAll();
     },
   );
 }

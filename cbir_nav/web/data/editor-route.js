@@ -6,7 +6,7 @@ import { reveal, show } from "./editor-plan.js";
 import { ask, preview } from "./editor-server.js";
 import { state, update, watch } from "./editor-state.js";
 
-/** @import { Point } from "./editor-types" */
+/** @import { Point, Route } from "./editor-types" */
 /** @import { PlanClick } from "./editor-plan.js" */
 
 export function startRoute() {
@@ -66,11 +66,25 @@ function drawRoute() {
     say("route-outcome", "warning", "A route leads to a landmark: tag one first.");
   else if (!route) say("route-outcome", "", "");
   else if (route.points.length)
-    say("route-outcome", "good", `A route of ${metres(route.length_m)}. Guidance would say:`);
+    say(
+      "route-outcome",
+      route.leaves_paths ? "warning" : "good",
+      `${inWords(route)} Guidance would say:`,
+    );
   else
     say(
       "route-outcome",
       "bad",
       "No path leads there: mark or join paths. Guidance would only say:",
     );
+}
+
+/** @param {Route} route */
+function inWords({ length_m, pathless_m: [first_m, last_m], leaves_paths }) {
+  const ends = `${metres(first_m)} at the start and ${metres(last_m)} at the end`;
+  if (!leaves_paths) return `A route of ${metres(length_m)}, of which ${ends} follow no path.`;
+  return (
+    `Warning: ${ends} follow no path, in a route of ${metres(length_m)}. ` +
+    "A road, or a stretch that was cut out, may lie there: check the dashed line."
+  );
 }

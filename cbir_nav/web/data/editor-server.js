@@ -1,7 +1,7 @@
 // Requests: following the map, previews that can be abandoned, and edits.
 
 import { byId } from "./common.js";
-import { sentence } from "./editor-dom.js";
+import { onSubmit, sentence } from "./editor-dom.js";
 import { state, update } from "./editor-state.js";
 
 /** @import { Click, Plan, Point, State, Step } from "./editor-types" */
@@ -119,15 +119,41 @@ export function cancelEdit() {
   cancelled = true;
 }
 
+let saveAgain = false;
+let sending = "";
+
+/** A Save during a save waits for it, and then stores what was typed meanwhile.
+ * @type {(id: string, save: () => void) => void} */
+export function onSave(id, save) {
+  onSubmit(id, () => {
+    if (editing) saveAgain = true;
+    else save();
+  });
+}
+
+/** @type {(stayed: boolean, name: string) => void} */
+function saveCorrections(stayed, name) {
+  if (!saveAgain) return;
+  const unsaved = () => byId(state.page).querySelector(".unsaved:not([hidden])")?.closest("form");
+  // A microtask later, the page has been drawn.
+  if (stayed) queueMicrotask(() => unsaved()?.requestSubmit());
+  else update({ error: `The second Save was not made: check ${name}.` });
+}
+
 /**
- * Stores one edit; a second is ignored until that is done. `next` gives the state that follows it.
+ * Stores one edit, and refuses others until that is done. `next` is called once it is stored, and
+ * gives the state that follows unless another page has been opened.
  * @param {string} address
  * @param {object} body
  * @param {(stored: Stored) => Partial<State>} next
  */
 export async function edit(address, body, next) {
-  if (editing) return;
-  [editing, cancelled] = [true, false];
+  const request = JSON.stringify([address, body]);
+  if (editing) {
+    if (request !== sending) update({ error: "Not done, as a save was under way: try again." });
+    return;
+  }
+  [editing, cancelled, saveAgain, sending] = [true, false, false, request];
   editEvents += 1;
   const { page, name } = state;
   try {
@@ -135,11 +161,13 @@ export async function edit(address, body, next) {
     if (!stored) return;
     const changes = await working("Saving…", news());
     if (cancelled && !address.startsWith("history")) {
-      await working("Cancelling…", ask("history/undo", { number: stored.number }));
+      await working("Cancelling…", ask("history/cancel", { number: stored.number }));
       update({ ...(await news()), status: "Cancelled. Nothing was saved." });
     } else {
       const stayed = page === state.page && name === state.name;
-      update({ ...changes, status: `${stored.label}.`, ...(stayed ? next(stored) : {}) });
+      const following = next(stored);
+      update({ ...changes, status: `${stored.label}.`, ...(stayed ? following : {}) });
+      saveCorrections(stayed, stored.names[0] ?? name);
     }
   } catch (error) {
     report(error);

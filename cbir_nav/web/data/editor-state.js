@@ -5,6 +5,7 @@
 const NOWHERE = { page: "home", name: "", moving: "", from: "" };
 const DEFAULTS = { ...NOWHERE, find: "", view: "", streets: "" };
 const KEYS = /** @type {(keyof Address)[]} */ (Object.keys(DEFAULTS));
+const UNSAVED = "editor-unsaved";
 
 /** @type {Readonly<State>} */
 export const state = {
@@ -25,11 +26,13 @@ export const state = {
   pictures: [],
   points: [],
   draft: {},
+  typed: {},
   sightings: null,
   photo: null,
   busy: "",
   status: "",
   error: "",
+  ...readUnsaved(),
 };
 
 /** @type {(() => void)[]} */
@@ -111,8 +114,23 @@ function address() {
   return `${new URLSearchParams(stated.map((key) => [key, state[key]]))}`.replaceAll("%2C", ",");
 }
 
+/** What this tab had typed and marked, if it has been reloaded or come back to.
+ * @returns {Partial<State>} */
+function readUnsaved() {
+  const [visit] = /** @type {PerformanceNavigationTiming[]} */ (
+    performance.getEntriesByType("navigation")
+  );
+  return visit?.type === "navigate" ? {} : JSON.parse(sessionStorage.getItem(UNSAVED) ?? "{}");
+}
+
+addEventListener("pagehide", () => {
+  const { typed, draft } = state;
+  sessionStorage.setItem(UNSAVED, JSON.stringify({ typed, draft: { clicks: draft.clicks } }));
+});
+
 addEventListener("popstate", () => {
   const next = readAddress();
   const tagging = state.page === "picture" && next.page === "picture";
-  update({ ...next, draft: tagging ? state.draft : {}, status: "", error: "" });
+  const same = next.page === state.page && next.name === state.name && next.from === state.from;
+  update({ ...next, draft: tagging || same ? state.draft : {}, status: "", error: "" });
 });

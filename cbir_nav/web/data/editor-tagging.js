@@ -1,10 +1,11 @@
 // Tagging: marks in one or two pictures, the spot that they give, and then its name.
 
 import { byId } from "./common.js";
-import { button, crops, input, kindName, metres, onSubmit, say, select } from "./editor-dom.js";
+import { button, crops, input, kindName, metres, say, select } from "./editor-dom.js";
 import { reveal } from "./editor-plan.js";
-import { ask, cancelEdit, edit, preview } from "./editor-server.js";
+import { ask, cancelEdit, edit, onSave, preview } from "./editor-server.js";
 import { go, openPicture, state, update, watch } from "./editor-state.js";
+import { forget, keyOf, typedForm } from "./editor-typed.js";
 import { byKeyboard, showPicture, startViewer } from "./editor-viewer.js";
 
 /** @import { Click } from "./editor-types" */
@@ -12,17 +13,24 @@ import { byKeyboard, showPicture, startViewer } from "./editor-viewer.js";
 export function startTagging() {
   select("tag-kind").append(...state.plan.kinds.map((kind) => new Option(kindName(kind), kind)));
   startViewer(addClick);
-  onSubmit("tag", save);
+  const blank = { name: "", kind: state.plan.kinds[0], note: "" };
+  const form = typedForm(
+    "tag",
+    () => "tag",
+    () => blank,
+  );
+  onSave("tag", () => save(form.sending()));
   byId("tag-cancel").onclick = () => {
     cancelEdit();
     go(state.moving ? { page: "landmark", name: state.moving } : {});
   };
   watch(
     () => [state.page],
-    () => byId("tag", HTMLFormElement).reset(),
+    () => state.page === "picture" || forget("tag"),
   );
   watch(() => [state.page, state.name, state.moving, state.draft], drawGuidance);
   watch(() => [state.draft.spot, state.draft.refusal], drawOutcome);
+  if (state.draft.clicks) findSpot(state.draft.clicks); // From before a reload.
 }
 
 /** A click in the first picture moves the first mark, and one in any other is the second.
@@ -40,7 +48,8 @@ function findSpot(clicks) {
   if (first) preview("spot", "Looking for it in other pictures…", ask("spot", { first, second }));
 }
 
-function save() {
+/** @param {(key: string) => void} settle */
+function save(settle) {
   const { clicks: [first, second] = [], spot, refusal } = state.draft;
   if (!spot) {
     const why =
@@ -52,7 +61,11 @@ function save() {
   const next = ({ names }) => ({ page: "landmark", name: names[0], moving: "", draft: {} });
   const label = { name: input("tag-name").value, kind: select("tag-kind").value };
   if (state.moving) edit("landmarks/move", { name: state.moving, to: { first, second } }, next);
-  else edit("landmarks", { first, second, ...label, note: input("tag-note").value }, next);
+  else
+    edit("landmarks", { first, second, ...label, note: input("tag-note").value }, (stored) => {
+      settle(keyOf("landmark", stored.names[0]));
+      return next(stored);
+    });
 }
 
 function drawGuidance() {

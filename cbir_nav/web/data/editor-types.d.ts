@@ -72,6 +72,9 @@ export interface Route {
   goal: Point;
   points: Point[];
   length_m: number;
+  /** What follows no path, at the start and at the end; and whether that is too much. */
+  pathless_m: [number, number];
+  leaves_paths: boolean;
   phrases: { text: string; along_m: number; at: Point }[];
 }
 
@@ -120,6 +123,8 @@ export interface State extends Address {
   pictures: Picture[];
   points: Point[];
   draft: Draft;
+  /** Fields that are not saved, by what they belong to and then by their names. */
+  typed: Record<string, Record<string, string>>;
   /** Of the open landmark, nearest first. */
   sightings: Sighting[] | null;
   photo: Photo | null;

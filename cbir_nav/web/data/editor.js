@@ -30,6 +30,9 @@ const VERBS = /** @type {const} */ ([
   ["redo", "Redone"],
 ]);
 
+const DOUBLE_CLICK_MS = 800;
+const DOUBLE_CLICK_PIXELS = 4;
+
 watch(() => [state.busy, state.status, state.error], drawMessages);
 await working("Reading the map…", news()).then((read) => {
   update(read);
@@ -61,6 +64,7 @@ function start() {
       }));
   }
   addEventListener("keydown", pressKey);
+  guardDoubleClicks();
   const origin = `${state.plan.origin}`; // Leaflet cannot change its projection, as a new build needs.
   watch(
     () => [state.plan],
@@ -84,7 +88,10 @@ function clickPlan(click) {
 /** @param {KeyboardEvent} event */
 function pressKey(event) {
   if (byId("question", HTMLDialogElement).open) return;
+  const inField =
+    event.target instanceof Element && event.target.matches("#panel :is(input, select)");
   if (event.key === "Escape" && state.page !== "home") {
+    if (inField) return byId(`${state.page}-title`).focus({ preventScroll: true });
     cancelEdit();
     if (state.draft.tool) dropDraft();
     else go({});
@@ -92,6 +99,27 @@ function pressKey(event) {
   const isUndo = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
   if (isUndo && !(event.target instanceof HTMLInputElement))
     byId(event.shiftKey ? "redo" : "undo").click();
+}
+
+/** The second half of a double click must not press a button that has taken the first one's place. */
+function guardDoubleClicks() {
+  /** @type {{ button: Element | null, event: MouseEvent } | undefined} */
+  let last;
+  /** @param {MouseEvent} event */
+  const guard = (event) => {
+    if (!event.detail || !(event.target instanceof Element)) return; // Not by a pointer.
+    const button = event.target.closest("button");
+    const isSecond =
+      last?.button &&
+      last.button !== button &&
+      (event.detail > 1 || event.timeStamp - last.event.timeStamp < DOUBLE_CLICK_MS) &&
+      Math.hypot(event.x - last.event.x, event.y - last.event.y) <= DOUBLE_CLICK_PIXELS;
+    if (isSecond) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else last = { button, event };
+  };
+  addEventListener("click", guard, { capture: true });
 }
 
 function dropDraft() {
