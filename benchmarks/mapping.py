@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks import localization_sets as sets
 from benchmarks.common import DATA, print_table
 from benchmarks.localization_sets import lengths, load, offsets
+from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.views import cut_view
@@ -70,7 +71,12 @@ def _real_panoramas(folder):
     view, rows = Camera.pinhole(800, 600, 600), []
     worn = MapSettings(camera_height=1.9)  # A guess: the walk is too short for its GPS to tell.
     for held in panoramas:
-        build_map([p.path for p in panoramas if p is not held], folder / "panoramas", settings=worn)
+        others = [p.path for p in panoramas if p is not held]
+        try:
+            build_map(others, folder / "panoramas", settings=worn)
+        except CbirNavError:
+            rows.append([held.name, "No map: too little ground for a scale", "", ""])
+            continue
         sphere, poses = held.load(grey=True, max_side=3770), []
         with Localizer(folder / "panoramas") as localizer:
             for yaw in np.arange(12) * math.tau / 12:

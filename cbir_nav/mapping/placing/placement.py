@@ -223,7 +223,8 @@ class _Attempt:
         self._height, before = None, Checkpoint(bundle, self._pictures)
         without = self._adjust()
         conflict = abs(math.log(height.scale(bundle)))
-        sigma = math.hypot(height.sigmas[0], scale_sigma_of(without, bundle, self._pictures))
+        others = scale_sigma_of(without, bundle, self._pictures)
+        sigma = math.hypot(height.sigmas[0], others) if others <= VAGUEST_SCALE else math.inf
         if conflict > _WRONG_HEIGHT_SIGMAS * sigma:
             self._notes.append(
                 f"--camera-height was not used: the camera is {height.measured_m(bundle):.2f} m "
