@@ -158,7 +158,8 @@ def _poses(view: QueryImage, map_: Map, scores: dict[int, int], effort: Effort) 
     """Match, resect and rematch: the pose that most points agree on first, then any other.
 
     A wrong lens fits some of the matches, and rematching then finds more like those. So when it
-    fails its test, the search starts again from the first matches, with the lens free.
+    fails its test, the search starts again from the first matches, with the lens free. So it does
+    for a guessed lens, which can pass on the points at one distance, with the camera metres off.
     """
     pictures = most_alike(map_, scores, effort.pictures)
     keypoints = view.keypoints(effort.keypoints, effort.roll_deg)
@@ -174,9 +175,10 @@ def _poses(view: QueryImage, map_: Map, scores: dict[int, int], effort: Effort) 
 
     rough = resect(correspondences, view.lens, effort.keypoints)
     held = grown(rough)
-    if view.camera.lens == "equirectangular" or (held and not held[0].resection.corrected):
-        return held
     rough_lens = _is_rough(view)
+    passed = held and not (rough_lens or held[0].resection.corrected)
+    if passed or view.camera.lens == "equirectangular":
+        return held
     if effort is QUICK and not (held or rough_lens):
         return []
     zooms = _ZOOMS if rough_lens or (held and effort is not QUICK) else _ZOOMS[:1]

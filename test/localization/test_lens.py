@@ -8,6 +8,7 @@ import pytest
 from placing import error_m
 from sources.command import localize
 
+from benchmarks.lens_faults import unstated, zoomed
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
@@ -127,6 +128,21 @@ def test_real_photos_with_a_wrong_lens_give_no_false_pose(data, tmp_path):
                     assert off_m < 3 * np.hypot(fix.sigma_m, 0.03), picture.name
                     near.append(off_m < 0.25)
     assert sum(near) >= 0.9 * 3 * len(pictures)
+
+
+def test_a_guessed_lens_is_not_borne_out_by_points_at_one_distance(data, tmp_path):
+    """At this corner the guess fits the houses opposite, from 2.8 m nearer to them."""
+    corners = data / "street-corners"
+    settings = InputSettings(camera=str(corners / "camera.yaml"), gps=str(corners / "gps.csv"))
+    poses = corners / "poses.csv"
+    pictures, _ = list_pictures([corners / "images"], settings, poses=poses)
+    mapped = [picture.path for picture in pictures[::2]]
+    build_map(mapped, tmp_path / "m", settings, MapSettings(looks=False), poses=poses)
+    with Localizer(tmp_path / "m") as localizer:
+        for picture in pictures[89:99:2]:
+            fix = localizer.locate(unstated(zoomed(1.5))(picture.load(grey=True)))
+            true = localizer.map.frame.to_local(picture.pose.point)
+            assert np.linalg.norm(fix.map_from_camera.translation - true) < 0.5, picture.name
 
 
 def test_a_second_camera_adapts_to_a_map_that_its_lens_has_stretched(data, tmp_path):
