@@ -77,7 +77,7 @@ def start_each(network, drive, outputs):
     nodes, rows = {}, []
     for name in NODES:
         began, nodes[name] = time.monotonic(), drive.start(network, name)
-        network.wait_for(lambda name=name: "]: ready" in nodes[name].log, name)
+        network.wait_until_ready(name)
         ready_s = time.monotonic() - began
         player = Player(network, lambda n: frame_messages(drive.frames[drive.to_and_fro(n)]))
         network.wait_for(lambda name=name: outputs[name], f"a result of {name}")
