@@ -18,7 +18,8 @@ _CARRIER_FROM = 2 / 3
 
 def class_probabilities(bgr: np.ndarray, *, fine: bool = False) -> np.ndarray:
     """(rows, columns, `CLASSES`) from the built-in network. Coarse ones suit a thumbnail."""
-    return _model(_FINE_PIXELS if fine else _COARSE_PIXELS).probabilities(bgr)
+    known = _model(_FINE_PIXELS if fine else _COARSE_PIXELS).probabilities(bgr)
+    return np.pad(known, ((0, 0), (0, 0), (0, len(CLASSES) - known.shape[2])))
 
 
 def anonymized(
@@ -42,5 +43,5 @@ def mover_mask(probabilities: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 @functools.cache
 def _model(pixels: int) -> NetworkModel:
     model = NetworkModel(pixels=pixels)
-    assert model.classes == CLASSES
+    assert model.classes == CLASSES[: len(model.classes)]
     return model

@@ -20,20 +20,29 @@ CLASSES = (
     "cyclist",
     "door",
     "crosswalk",
+    "terrain",
+    "stairs",
 )
+"""`terrain` is lawn, soil, beds and untrodden snow. `vegetation` is what stands: trees, hedges."""
+
 UNLABELLED = 255
 """The id of a pixel whose class nobody has stated."""
 
 FREE, LETHAL, UNKNOWN = 0, 100, -1
 """Costs, as in `nav_msgs/OccupancyGrid`."""
 
-GROUND_COSTS = {"sidewalk": FREE, "road": LETHAL, "crosswalk": LETHAL}
-"""The classes that lie flat, with their default costs. Every other class stands in the way."""
+GROUND_COSTS = {"sidewalk": FREE, "road": LETHAL, "crosswalk": LETHAL, "terrain": 60}
+"""The classes that lie flat, with their default costs. Every other, `stairs` too, is in the way."""
 
 CARRIAGEWAY = ("road", "crosswalk")
 MOVERS = ("car", "person", "cyclist")
 
-PART_OF = {"door": "building", "window": "building", "crosswalk": "road"}
+PART_OF = {
+    "door": "building",
+    "window": "building",
+    "crosswalk": "road",
+    "terrain": "vegetation",
+}
 """What a class is called in a set of labels that does not tell it apart."""
 
 

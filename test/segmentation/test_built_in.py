@@ -36,7 +36,7 @@ def spoilt(model, image, sigma=1.5):
 @pytest.mark.parametrize("grey", [False, True])
 def test_the_sidewalk_is_free_and_the_road_is_not(model, grey):
     scene = spoilt(model, still_frame().grey if grey else still_frame().image)
-    assert (scene.classes, scene.fault) == (CLASSES, "")
+    assert (scene.classes, scene.fault) == (CLASSES[: len(model.classes)], "")
     assert ahead(scene.free_scan) > 6
     assert scene.costs.at([(3, 0), (5, 1), (6, 3)]).tolist() == [10, 10, 100]
     assert "kerb" in [hazard.kind for hazard in scene.hazards]
