@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cbir_nav.segmentation.classes import LETHAL, UNKNOWN
+from cbir_nav.geometry.surface import Surface, SurfaceGrid
+from cbir_nav.segmentation.classes import LETHAL, MOVERS, UNKNOWN
 from cbir_nav.segmentation.polar_grid import BEARING_STEP, PolarGrid
 from cbir_nav.segmentation.scene import HAZARD_KINDS, CostGrid, Hazard, Scan, Scene
 from cbir_nav.segmentation.settings import SegmentationSettings
@@ -80,8 +81,12 @@ def find_free_space(
     costs[likely.seen & (likely.barred >= 0.5)] = LETHAL
     feet = Marks.along(grid, obstacle_m, PLAIN) + marks
     kerbs = Marks.along(grid, np.where(kerb_m < marked_m - _KERB_SIDE_M, kerb_m, np.inf), KERB)
+    surfaces = np.uint8(Surface.FOOTWAY) * free
+    surfaces[free & (likely.costs > settings.unchecked_cost)] = Surface.TERRAIN
+    surfaces[costs == LETHAL] = Surface.ROAD
     return replace(
         scene,
+        surfaces=_surfaces(scene, grid, surfaces, standing_m, marks, settings.cell_m),
         mount=grid.mount,
         scan=scan,
         free_scan=_scan(grid, free_m),
@@ -144,13 +149,48 @@ def _columns(feet: np.ndarray) -> np.ndarray:
 
 
 def _grid(grid: PolarGrid, costs: np.ndarray, feet: np.ndarray, cell_m: float) -> CostGrid:
-    """A square centred on the camera, so that its size does not change as the camera tilts."""
+    origin, square = _square(grid, costs, UNKNOWN, cell_m)
+    _mark(square, feet, LETHAL, cell_m)
+    return CostGrid(cell_m, origin, square)
+
+
+def _surfaces(
+    scene: Scene,
+    grid: PolarGrid,
+    flat: np.ndarray,
+    standing_m: np.ndarray,
+    marks: Marks,
+    cell_m: float,
+) -> SurfaceGrid:
+    """`flat` (bearings, rings), with the crosswalks and feet that the labels tell apart."""
+    labels = grid.sample(scene.labels, nearest=True)
+    striped = np.equal(scene.classes, "crosswalk").take(labels)
+    flat[striped & (flat != Surface.UNSEEN)] = Surface.CROSSWALK
+    origin, square = _square(grid, flat, Surface.UNSEEN, cell_m)
+    # A shoe or a tyre is often mislabelled, so look a little way up the thing.
+    rings = np.searchsorted(grid.rings, standing_m)[:, None] + np.arange(0, 24, 4)
+    above = np.take_along_axis(labels, rings.clip(max=len(grid.rings) - 1), 1)
+    moves = np.isin(scene.classes, MOVERS).take(above).any(1)
+    moves = np.convolve(moves, np.ones(5), "same")[: len(moves)] > 0
+    for kind, chosen in (Surface.MOVER, moves), (Surface.OBSTACLE, ~moves):
+        feet = Marks.along(grid, np.where(chosen, standing_m, np.inf), PLAIN)
+        _mark(square, feet.points[:, :2], kind, cell_m)
+    _mark(square, marks.points[:, :2], Surface.OBSTACLE, cell_m)
+    return SurfaceGrid(cell_m, origin, square)
+
+
+def _square(
+    grid: PolarGrid, values: np.ndarray, outside: int, cell_m: float
+) -> tuple[tuple[float, float], np.ndarray]:
+    """An origin and cells, centred on the camera so that their size stays as the camera tilts."""
     half = math.ceil(grid.max_range_m / cell_m)
-    square = grid.to_cartesian(costs, half, cell_m, UNKNOWN)
-    cells = np.floor(feet / cell_m).astype(int) + half
-    column, row = cells[((cells >= 0) & (cells < 2 * half)).all(1)].T
-    square[row, column] = LETHAL
-    return CostGrid(cell_m, (-half * cell_m, -half * cell_m), square)
+    return (-half * cell_m, -half * cell_m), grid.to_cartesian(values, half, cell_m, int(outside))
+
+
+def _mark(square: np.ndarray, points: np.ndarray, value: int, cell_m: float) -> None:
+    cells = np.floor(points / cell_m).astype(int) + len(square) // 2
+    column, row = cells[((cells >= 0) & (cells < len(square))).all(1)].T
+    square[row, column] = value
 
 
 def _hazards(grid: PolarGrid, marks: Marks, standing_m: np.ndarray) -> tuple[Hazard, ...]:

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.geometry.surface import SurfaceGrid
 from cbir_nav.health import Health
 from cbir_nav.segmentation.classes import UNKNOWN
 
@@ -107,6 +108,8 @@ class Scene:
     """What is wrong with this frame. Unless it `may_clear`, no ground is free."""
     unseen_m: float = 0.0
     """How far ahead, below the picture, lies ground whose shape no earlier frame has measured."""
+    surfaces: SurfaceGrid | None = None
+    """What each cell of `costs` is, whether or not a crosswalk is permitted."""
 
     @property
     def shape_checked(self) -> bool:
