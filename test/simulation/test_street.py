@@ -18,7 +18,9 @@ from cbir_nav.simulation.street import (
     Street,
     camera_pose,
     film,
+    ground_height,
     make_walk,
+    surface_at,
 )
 
 LENSES = {
@@ -47,7 +49,8 @@ def test_range_and_labels_agree_with_the_layout(furnished, lens):
     pose = camera_pose(2, 0.3, yaw_deg=10, pitch_deg=8, roll_deg=3)
     view = furnished.render(LENSES[lens], pose)
     points = surface(view, pose)
-    assert np.abs(points[view.mask("sidewalk"), 2]).max() < 1e-3
+    x, y, z = points[view.mask("sidewalk")].T
+    assert np.mean(np.abs(z - ground_height(x, y)) < 1e-3) > 0.9998  # But for a kerb's very edge.
     assert np.abs(points[view.mask("road", "crosswalk"), 2] + KERB_HEIGHT_M).max() < 1e-3
     assert points[view.mask("road"), 1].min() > KERB_Y
     assert np.abs(points[view.mask("box")] - (6, -1, 0.25))[:, 0].min() < 0.251
@@ -113,6 +116,22 @@ def test_the_entrance_and_the_crosswalk_are_where_they_are_said_to_be(furnished)
     assert view.depth[240, 320] == pytest.approx(1 - door[1], abs=1e-3)
     facing = camera_pose(np.mean(CROSSWALK_X), 1, yaw_deg=90, pitch_deg=20)
     assert furnished.render(CAMERA, facing).mask("crosswalk")[240, 320]
+
+
+@pytest.mark.parametrize("x", [28, 124, -68])
+def test_ramps_lead_gently_down_to_each_crosswalk_as_drawn(furnished, x):
+    across = ground_height(x, np.arange(-1, 11, 0.01))
+    along = ground_height(np.arange(x - 5, x + 5, 0.01), KERB_Y - 0.01)
+    for heights in across, along:
+        assert np.abs(np.diff(heights)).max() <= 0.01 / 12
+        assert np.ptp(heights) == pytest.approx(KERB_HEIGHT_M, abs=1e-3)
+    for y, yaw_deg in (5, -90), (5, 90):
+        pose = camera_pose(x, y, 2.0, yaw_deg, pitch_deg=35)
+        view = furnished.render(CAMERA, pose)
+        for name in "sidewalk", "road", "crosswalk":
+            xs, ys, zs = surface(view, pose)[view.mask(name)].T
+            assert np.mean(surface_at(xs, ys) == name) > 0.999
+            assert np.mean(np.abs(zs - ground_height(xs, ys)) < 1e-3) > 0.999
 
 
 def test_a_view_depends_on_the_seed_and_not_on_what_was_seen_before(furnished):

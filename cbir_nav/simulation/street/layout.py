@@ -18,6 +18,8 @@ FAR_WALL_Y = 11.0
 KERB_HEIGHT_M = 0.12
 CROSSWALK_X = (26.0, 30.0)
 CROSSWALK_EVERY_LOTS = 6
+RAMP_M = 1.5
+"""How far a kerb ramp runs into the sidewalk, and its flares along the kerb: 1 in 12.5."""
 
 CLASSES = (
     "sky",
