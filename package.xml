@@ -25,8 +25,20 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
 
+  <!-- nav2.launch.xml. A wearable leaves these out with CBIR_NAV_WEARABLE=1. -->
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_behaviors</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_bt_navigator</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_collision_monitor</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_controller</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_lifecycle_manager</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_msgs</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_navfn_planner</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_planner</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_regulated_pure_pursuit_controller</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_velocity_smoother</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_waypoint_follower</exec_depend>
+
   <!-- Each serves one option; docs/install.md shows how to leave them out. -->
-  <exec_depend>nav2_bringup</exec_depend>
   <exec_depend>robot_localization</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>rosbag2_storage_default_plugins</exec_depend>

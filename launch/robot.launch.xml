@@ -22,7 +22,6 @@
   <let name="mount_frame" value="$(if $(equals 'x$(var base_frame)' x) base_link $(var base_frame))"/>
   <let name="mount_pitch_deg" value="$(if $(equals 'x$(var camera_pitch_deg)' x) 0 $(var camera_pitch_deg))"/>
   <let name="sends_map" value="$(if $(equals 'x$(var tf_broadcast)' x) true $(var tf_broadcast))"/>
-  <let name="nav2_sim_time" value="$(if $(equals 'x$(var use_sim_time)' x) false $(var use_sim_time))"/>
 
   <!-- Nav2 can use a scan only if TF links the camera to the robot, so a stated mount goes there. -->
   <node pkg="tf2_ros" exec="static_transform_publisher" name="camera_mount"
@@ -42,11 +41,6 @@
     <node pkg="tf2_ros" exec="static_transform_publisher" name="mapless"
           args="--frame-id map --child-frame-id odom"
           if="$(and $(var sends_map) $(equals 'x$(var map)' x))"/>
-    <set_remap from="odom" to="$(var odom)"/>
-    <include file="$(find-pkg-share nav2_bringup)/launch/navigation_launch.py">
-      <arg name="namespace" value=""/>
-      <arg name="params_file" value="$(var nav2_params_file)"/>
-      <arg name="use_sim_time" value="$(var nav2_sim_time)"/>
-    </include>
+    <include file="$(find-pkg-share cbir_nav)/launch/nav2.launch.xml"/>
   </group>
 </launch>
