@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -16,17 +17,21 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.surface import SurfaceGrid
+from cbir_nav.store import ground_tiles
 from cbir_nav.store.checksums import camera_from, checked, unpack
 from cbir_nav.store.database import Database, Format
+from cbir_nav.store.ground_tiles import CELL_M, SURFACE_BITS, TILE_CELLS, Key
 from cbir_nav.store.map_records import MapPicture, MapPoints, PictureOutline, Submap, WalkPath
 from cbir_nav.store.surroundings import Landmark
 
 T = TypeVar("T")
 
-FORMAT = Format("map", b"CBNM", version=2)
+FORMAT = Format("map", b"CBNM", version=3)
 
 _KEPT_PICTURES = 400
 _AHEAD_M, _AHEAD_PICTURES = 30.0, 40
+_WIDEST_GROUND_M = 2000.0
 
 
 def is_map(path: Path) -> bool:
@@ -77,6 +82,8 @@ class Map(Database):
         for picture_id in range(1, self.picture_count + 1):
             self.picture(picture_id), self.points(picture_id), self.thumbnail(picture_id)
         self.landmarks(), self.paths(), sum(1 for _ in self.all_global_descriptors())
+        for submap, key in self.ground_keys():
+            self.ground_tile(submap, key)
 
     def ids_near(self, xy: ArrayLike, radius_m: float, limit: int = -1) -> list[int]:
         """The pictures taken within a radius, nearest first. Ids run from 1 to `picture_count`."""
@@ -156,6 +163,40 @@ class Map(Database):
     def paths(self) -> list[WalkPath]:
         records = self._all("SELECT record FROM paths ORDER BY name", (), unpack)
         return [WalkPath(r["name"], np.array(r["points"]), r["aligned"]) for r in records]
+
+    def ground(self, centre: np.ndarray, half_m: float) -> SurfaceGrid:
+        """The ground in a square about `centre[:2]`, which is moved to the nearest cell's corner.
+
+        It is unseen where the map has none. Where submaps disagree, the more cautious one holds.
+        """
+        if not (np.isfinite(centre[:2]).all() and 0 < 2 * half_m <= _WIDEST_GROUND_M):
+            raise CbirNavError(
+                f"ground is read in squares of up to {_WIDEST_GROUND_M:g} m about a finite point"
+            )
+        half = math.ceil(round(half_m / CELL_M, 6))
+        corner = round(centre[0] / CELL_M) - half, round(centre[1] / CELL_M) - half
+        box = [(start + step) // TILE_CELLS for start in corner for step in (0, 2 * half - 1)]
+        tiles: dict[Key, np.ndarray] = {}
+        for submap, key in self._ground_keys("WHERE x BETWEEN ? AND ? AND y BETWEEN ? AND ?", box):
+            cells = self.ground_tile(submap, key) & SURFACE_BITS
+            tiles[key] = ground_tiles.more_cautious(tiles[key], cells) if key in tiles else cells
+        return ground_tiles.mosaic(tiles, corner, (2 * half, 2 * half))
+
+    def ground_keys(self) -> list[tuple[int, Key]]:
+        """The submap and the key of every tile of ground."""
+        return self._ground_keys("", [])
+
+    def ground_tile(self, submap: int, key: Key) -> np.ndarray:
+        """The cells of a tile that `ground_keys` lists, as `ground_tiles` describes them."""
+        query = "SELECT cells FROM ground WHERE x = ? AND y = ? AND piece = ?"
+        decode = functools.partial(ground_tiles.tile_from_bytes, submap, key)
+        return self._one(query, (*key, submap), decode)
+
+    def _ground_keys(self, where: str, arguments: list[int]) -> list[tuple[int, Key]]:
+        if self.version < 3:
+            return []
+        query = f"SELECT piece, x, y FROM ground {where}"
+        return self._all(query, arguments, lambda submap, x, y: (submap, (x, y)))
 
     def _picture(self, picture_id: int) -> MapPicture:
         query = "SELECT id, record FROM pictures WHERE id = ?"

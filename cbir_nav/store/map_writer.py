@@ -22,16 +22,24 @@ from cbir_nav.files import atomic_path, remove_orphans
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.surface import SurfaceGrid
 from cbir_nav.outputs import Kind, writing
+from cbir_nav.store import ground_tiles
 from cbir_nav.store.checksums import camera_from, pack, unpack, with_checksum
 from cbir_nav.store.map import FORMAT, Map, is_map
 from cbir_nav.store.map_records import MapPicture, MapPoints, Submap, WalkPath
 from cbir_nav.store.surroundings import Landmark, NameInUseError, checked_name, name_key
 
 _PLACES = ("landmark", "path")
+_UPGRADE = f"""
+{FORMAT.pragmas}
+CREATE TABLE IF NOT EXISTS ground (
+    x INTEGER, y INTEGER, piece INTEGER, cells BLOB NOT NULL, PRIMARY KEY (x, y, piece)
+);
+"""
 _SCHEMA = f"""
 PRAGMA page_size = 1024;
-{FORMAT.pragmas}
+{_UPGRADE}
 CREATE TABLE header (record BLOB NOT NULL);
 CREATE TABLE pictures (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, record BLOB NOT NULL);
 CREATE TABLE points (id INTEGER PRIMARY KEY, rows BLOB NOT NULL);
@@ -115,6 +123,30 @@ class MapWriter:
         lenses = self._header["lenses"]
         if all(camera_from(known) != stated for known, _ in lenses):
             lenses.append(unpack(pack([stated, found])))
+
+    def set_ground(self, grid: SurfaceGrid, submap: int = 0) -> None:
+        """Store the seen cells of a grid in the map's frame, in place of what was there."""
+        far_corner = grid.centres(np.array(grid.cells.shape[::-1]))
+        for key in ground_tiles.keys_between(np.array(grid.origin), far_corner):
+            cells = grid.onto(ground_tiles.blank_tile(key), Pose())
+            self.set_ground_tile(submap, key, np.where(cells, cells, self.ground_tile(submap, key)))
+
+    def ground_tile(self, submap: int, key: ground_tiles.Key) -> np.ndarray:
+        """A tile's cells as they now stand: all unseen if it is not stored."""
+        query = "SELECT cells FROM ground WHERE x = ? AND y = ? AND piece = ?"
+        for (stored,) in self._database.execute(query, (*key, submap)):
+            try:
+                return ground_tiles.tile_from_bytes(submap, key, stored)
+            except ValueError as error:
+                raise sqlite3.DatabaseError(f"it is damaged ({error})") from error
+        return ground_tiles.blank_tile(key).cells
+
+    def set_ground_tile(self, submap: int, key: ground_tiles.Key, cells: np.ndarray) -> None:
+        run, place = self._database.execute, (*key, submap)
+        run("DELETE FROM ground WHERE x = ? AND y = ? AND piece = ?", place)
+        if cells.any():
+            stored = ground_tiles.tile_to_bytes(submap, key, cells)
+            run("INSERT INTO ground VALUES (?, ?, ?, ?)", (*place, stored))
 
     def set_landmark(self, landmark: Landmark, *, replace: bool = False) -> None:
         """Add the landmark. One of the same name is an error, unless it is to be replaced."""
@@ -217,7 +249,7 @@ def edit_map(path: Path) -> Iterator[tuple[Map, MapWriter]]:
         with atomic_path(current.path) as scratch:
             shutil.copyfile(path, scratch)
             header = copy.deepcopy(current.header)
-            with _writing(scratch, header, current.path, FORMAT.pragmas) as writer:
+            with _writing(scratch, header, current.path, _UPGRADE) as writer:
                 yield current, writer
             shutil.copymode(path, scratch)
 
