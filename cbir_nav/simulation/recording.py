@@ -95,10 +95,12 @@ def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
         messages["camera_info"] = fields.camera_info(seen, frame.camera)
     if frame.gps is not None:
         fixed = Header(to_nanoseconds(frame.gps.stamp or frame.stamp or 0.0))
-        messages["fix"] = _fix(fixed.within("gps"), frame.gps)
+        messages["fix"] = fix_message(fixed.within("gps"), frame.gps)
     if frame.odom_from_camera is not None:
         base_from_camera = frame.mount.ground_from_camera if frame.mount else BODY_FROM_OPTICAL
-        messages["odom"] = _odometry(header, frame.odom_from_camera @ base_from_camera.inverse())
+        messages["odom"] = odometry_message(
+            header, frame.odom_from_camera @ base_from_camera.inverse()
+        )
     if compressed:
         picture = {"header": seen, "format": "jpeg", "data": _jpeg(frame)}
         messages["image/compressed"] = Message("sensor_msgs/msg/CompressedImage", picture)
@@ -111,7 +113,7 @@ def _jpeg(frame: Frame) -> np.ndarray:
     return np.frombuffer(encode_jpeg(frame.image, _JPEG_QUALITY), np.uint8)
 
 
-def _fix(header: Fields, fix: GpsFix) -> Message:
+def fix_message(header: Fields, fix: GpsFix) -> Message:
     return Message(
         "sensor_msgs/msg/NavSatFix",
         {
@@ -124,7 +126,15 @@ def _fix(header: Fields, fix: GpsFix) -> Message:
     )
 
 
-def _odometry(header: Header, odom_from_base: Pose) -> Message:
-    pose = {"pose": fields.pose(odom_from_base)}
-    odometry = {"header": header.within("odom"), "child_frame_id": "base_link", "pose": pose}
-    return Message("nav_msgs/msg/Odometry", odometry)
+def odometry_message(
+    header: Header, odom_from_base: Pose, speed_m_s: float = 0.0, turn_rad_s: float = 0.0
+) -> Message:
+    return Message(
+        "nav_msgs/msg/Odometry",
+        {
+            "header": header.within("odom"),
+            "child_frame_id": "base_link",
+            "pose": {"pose": fields.pose(odom_from_base)},
+            "twist": {"twist": {"linear": {"x": speed_m_s}, "angular": {"z": turn_rad_s}}},
+        },
+    )

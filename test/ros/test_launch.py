@@ -19,6 +19,7 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.messages import localization, recognition, segmentation
 from cbir_nav.pipeline.settings import CameraNodeSettings
+from cbir_nav.simulation.simulator import SimulationSettings
 
 ROOT = Path(__file__).parents[2]
 FILES = {path.name: ElementTree.parse(path).getroot() for path in (ROOT / "launch").iterdir()}
@@ -119,6 +120,7 @@ def test_the_nodes_have_every_parameter_and_topic_that_the_files_name(network):
         heard = network.node.get_subscriber_names_and_types_by_node(name, network.namespace)
         inputs |= {topic.removeprefix(f"{network.namespace}/") for topic, _ in heard}
         process.end()
+    declared["simulation_node"] = [field.name for field in SimulationSettings.describe()]
 
     for launch in FILES.values():
         for node in launch.findall(".//node[@pkg='cbir_nav']"):

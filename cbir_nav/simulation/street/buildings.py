@@ -65,11 +65,15 @@ class Building:
         """The middle of the door."""
         return np.array([np.mean(self.door[0]), self._out(-0.25), np.mean(self.door[1])])
 
+    @property
+    def footprint(self) -> tuple[Span, Span]:
+        """Its x, and its y from front to back."""
+        return self.x, (self.front_y, GROUND_Y[0] - 8 if self.outward > 0 else GROUND_Y[1] + 8)
+
     def outline(self) -> list[Face]:
         """A plain block, which is enough from afar."""
-        back_y = GROUND_Y[0] - 8 if self.outward > 0 else GROUND_Y[1] + 8
         skin = plain(self.colour * 0.85, "building")
-        return cuboid(self.x, (self.front_y, back_y), (0, self.height_m), skin)[:3]
+        return cuboid(*self.footprint, (0, self.height_m), skin)[:3]
 
     def faces(self, front: Skin) -> list[Face]:
         wall = pierced(self.x, (0, self.height_m), [self.door, self.display])

@@ -74,8 +74,8 @@ def ground_faces(lot: int, holes: Sequence[tuple[Span, Span]], *, painted: bool)
             faces += _ramp(flared, top_y, kerb_y, sidewalk, kerb)
     for y in (GROUND_Y[0], KERB_Y), (FAR_KERB_Y, GROUND_Y[1]):
         faces += [rectangle(2, 0, *piece, sidewalk) for piece in pierced(x, y, [*holes, *cuts])]
-    for y in KERB_Y, FAR_KERB_Y:
-        faces += [rectangle(1, y, part, (-KERB_HEIGHT_M, 0), kerb) for part in whole_kerbs]
+    for kerb_y in KERB_Y, FAR_KERB_Y:
+        faces += [rectangle(1, kerb_y, part, (-KERB_HEIGHT_M, 0), kerb) for part in whole_kerbs]
     return faces
 
 

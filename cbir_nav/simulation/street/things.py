@@ -38,10 +38,13 @@ class Box:
     colour: Colour | None = None
     base_m: float = 0.0
 
+    @property
+    def footprint(self) -> tuple[Span, Span]:
+        return _about(self.x, self.size_m[0]), _about(self.y, self.size_m[1])
+
     def faces(self) -> list[Face]:
-        x, y = _about(self.x, self.size_m[0]), _about(self.y, self.size_m[1])
         z = self.base_m, self.base_m + self.size_m[2]
-        return cuboid(x, y, z, _skin(self.colour, "box"))
+        return cuboid(*self.footprint, z, _skin(self.colour, "box"))
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,12 @@ class Pole:
     height_m: float = 2.5
     colour: Colour | None = None
 
+    @property
+    def footprint(self) -> tuple[Span, Span]:
+        return _about(self.x, self.width_m), _about(self.y, self.width_m)
+
     def faces(self) -> list[Face]:
-        x, y = _about(self.x, self.width_m), _about(self.y, self.width_m)
-        return cuboid(x, y, (0, self.height_m), _skin(self.colour, "pole"))
+        return cuboid(*self.footprint, (0, self.height_m), _skin(self.colour, "pole"))
 
 
 @dataclass(frozen=True)
