@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 SHARE = "share/cbir_nav"
 MESSAGES = ("sensor", "geometry", "nav", "diagnostic", "visualization", "std")
-NODES = ("localization", "segmentation", "recognition", "guidance")
+NODES = ("localization", "segmentation", "recognition", "guidance", "navigation")
 
 
 def files_in(folder):

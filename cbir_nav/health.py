@@ -68,6 +68,9 @@ class Fault(enum.Enum):
     NO_BASE = "no_base", Level.ERROR, Stops.NOTHING
     NO_ODOMETRY = "no_odometry", Level.WARN, Stops.NOTHING
     HALTED = "halted", Level.ERROR, Stops.NOTHING
+    # A robot
+    HELD = "held", Level.WARN, Stops.NOTHING
+    GOAL_FAILED = "goal_failed", Level.ERROR, Stops.NOTHING
     # Sound
     NO_SOUND = "no_sound", Level.ERROR, Stops.TICK
     # Any part. If one of these ends its results, their absence stops what it must.

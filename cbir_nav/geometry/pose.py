@@ -98,6 +98,12 @@ def footing(camera: Pose) -> Pose:
     return Pose.planar(camera.translation[0], camera.translation[1], math.atan2(north, east))
 
 
+def facing(position: np.ndarray, towards: np.ndarray) -> Pose:
+    """The level pose at z = 0 under a point, with its x axis towards another."""
+    east, north = towards[:2] - position[:2]
+    return Pose.planar(position[0], position[1], math.atan2(north, east))
+
+
 def skew(vector: np.ndarray) -> np.ndarray:
     """The matrix that takes the cross product with `vector`."""
     x, y, z = vector

@@ -45,6 +45,14 @@ class SurfaceGrid:
         """The inverse of `indices`."""
         return (np.asarray(indices) + 0.5) * self.cell_m + self.origin
 
+    def distances(self, point: np.ndarray) -> np.ndarray:
+        """From each cell's centre to a point, in metres, as float32."""
+        x, y = (
+            np.float32((np.arange(count) - index) * self.cell_m) ** 2
+            for count, index in zip(self.cells.shape[::-1], self.indices(point), strict=True)
+        )
+        return np.sqrt(np.add.outer(y, x))
+
     def at(self, points: np.ndarray) -> np.ndarray:
         """The surfaces under points (..., 2); unseen outside the grid."""
         column, row = np.moveaxis(np.rint(self.indices(points)).astype(int), -1, 0)
@@ -59,3 +67,9 @@ class SurfaceGrid:
         own_from_other = np.column_stack([*(steps - start), start])
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(self.cells, own_from_other, other.cells.shape[::-1], flags=flags)
+
+
+def grown(mask: np.ndarray, cells: float) -> np.ndarray:
+    """A boolean mask, wider by so many cells on every side."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(cells) + 1,) * 2)
+    return cv2.dilate(mask.view(np.uint8), disc).view(bool)

@@ -25,6 +25,7 @@ JOIN_M = 3.0
 _SAMPLED_LEG_M = 50.0
 """A longer leg is one edge, with nodes only where something meets it."""
 _JUNCTION_M = 0.8
+_BLOCKS_M = 2.5  # A blockage shuts the paths that were walked beside each other.
 _SAME_LEVEL_M = 2.0
 _LAST_STRETCH_M = 15.0
 _STRAIGHT_WITHIN_M = 0.7
@@ -67,7 +68,8 @@ class Route:
         along_m = self.along_m[leg] + shares[leg] * math.dist(self.points[leg], ends[leg])
         return float(along_m), float(gaps[leg]), bool(self.aligned[leg + round(shares[leg])])
 
-    def at(self, along_m: float) -> np.ndarray:
+    def at(self, along_m: float | np.ndarray) -> np.ndarray:
+        """x and y, each shaped like `along_m`."""
         return np.array([np.interp(along_m, self.along_m, axis) for axis in self.points.T])
 
 
@@ -84,17 +86,23 @@ class PathNetwork:
         level = np.abs(points[pairs[:, 0], 2] - points[pairs[:, 1], 2]) < _SAME_LEVEL_M
         self._touching = pairs[level | ~aligned[pairs].all(1)]
 
-    def route(self, start: np.ndarray, goal: np.ndarray) -> Route | None:
-        """None unless paths lead from beside the start to near the goal."""
-        nodes = self._nodes.cut(self._nodes.beside(np.array([start[:2], goal[:2]])))
+    def route(
+        self, start: np.ndarray, goal: np.ndarray, blocked: Sequence[np.ndarray] = ()
+    ) -> Route | None:
+        """None unless paths lead from beside the start to near the goal, clear of `blocked`."""
+        places = np.array([place[:2] for place in (start, goal, *blocked)])
+        nodes = self._nodes.cut(self._nodes.beside(places))
+        shut = np.zeros(len(nodes.points), bool)
+        for place in places[2:]:
+            shut |= np.linalg.norm(nodes.points[:, :2] - place, axis=1) < _BLOCKS_M
         from_start = np.linalg.norm(nodes.points[:, :2] - start[:2], axis=1)
         to_goal = np.linalg.norm(nodes.points[:, :2] - goal[:2], axis=1)
         reach_m = np.where(nodes.aligned, JOIN_M, JOIN_M + 2 * self._earth_sigma_m)
-        beside = np.flatnonzero(from_start <= reach_m)
+        beside = np.flatnonzero((from_start <= reach_m) & ~shut)
         if len(beside) == 0 or to_goal.min() > _LAST_STRETCH_M:
             return None
         lengths, towards_goal = csgraph.dijkstra(
-            nodes.graph(self._touching),
+            nodes.graph(self._touching, shut),
             directed=False,
             indices=np.argmin(to_goal),
             return_predecessors=True,
@@ -158,10 +166,11 @@ class _Nodes:
                 aligned += [aligned[first]] * len(inner)
         return _Nodes(np.concatenate(points), np.array(aligned, bool), _pairs(legs))
 
-    def graph(self, touching: np.ndarray) -> sparse.csr_matrix:
-        """Metres along the legs, and between the pairs (k, 2) of nodes that touch."""
+    def graph(self, touching: np.ndarray, shut: np.ndarray) -> sparse.csr_matrix:
+        """Metres along legs, and between pairs (k, 2) of nodes that touch, unless `shut`."""
         size = len(self.points)
         ends = np.sort(np.concatenate([self.legs, touching]))
+        ends = ends[~shut[ends].any(1)]
         first, second = np.divmod(np.unique(ends @ (size, 1)), size)  # Twice would be summed.
         steps = self.points[first, :2] - self.points[second, :2]
         lengths = np.linalg.norm(steps, axis=1) + 1e-6  # Zero would mean "no edge".

@@ -18,7 +18,7 @@ PLANAR_AXES = [0, 1, 5]
 _GATE = 16.3  # Chi-squared with three degrees of freedom, at 99.9%.
 _MOUNT_ERROR = np.diag([0.02, 0.02, 0.005]) ** 2  # Of mount and timing: no resection sees it.
 _YAW_DRIFT_PER_M = 0.2  # Radians for a relative drift of 1.
-_SLIP_PER_S = np.array([0.01, 0.01, 0.002])  # A robot can be pushed while its wheels stand still.
+_SLIP_PER_S = np.array([0.01, 0.01, 0.002])
 _JUMP_RAD = math.radians(15)
 
 
@@ -30,7 +30,7 @@ class FusionSettings(Settings):
         0.05, "Error of odometry, as a share of the way driven or turned", low=0.001, high=1
     )
     halt_after_s: float = setting(
-        5.0, "Longest time on odometry alone before the robot is lost", unit="s", low=0.1
+        5.0, "Longest drive on odometry alone; a robot that stands is not lost", unit="s", low=0.1
     )
     halt_sigma_m: float = setting(
         0.5, "Largest error of position before the robot is lost", unit="m", low=0.05
@@ -120,8 +120,8 @@ class OdometryFusion:
         anchor = self._anchor
         if anchor is None or anchor.reading.run != reading.run:
             return "no fix has been confirmed yet"
-        if (age_s := reading.stamp - anchor.reading.stamp) > self.settings.halt_after_s:
-            return f"the last confirmed fix is {age_s:.0f} s old"
+        if (age_s := reading.driving_s - anchor.reading.driving_s) > self.settings.halt_after_s:
+            return f"it has driven for {age_s:.0f} s since the last confirmed fix"
         carried = self._carried(anchor, reading)
         if carried.sigma_m > self.settings.halt_sigma_m:
             return f"the position may be {carried.sigma_m:.1f} m off"
@@ -136,7 +136,7 @@ class OdometryFusion:
         spread = np.column_stack([np.eye(3)[:, :2], swing])
         slid_m, turned = self.settings.odometry_drift * np.abs(reading.travelled - then.travelled)
         veer = (turned + _YAW_DRIFT_PER_M * slid_m) * swing * (0.5, 0.5, 1)
-        slip = np.array([slid_m, slid_m, 0]) + _SLIP_PER_S * abs(reading.stamp - then.stamp)
+        slip = np.array([slid_m, slid_m, 0]) + _SLIP_PER_S * abs(reading.driving_s - then.driving_s)
         drift = np.outer(veer, veer) + np.diag(slip**2)
         return Estimate(end, spread @ start.covariance @ spread.T + drift)
 

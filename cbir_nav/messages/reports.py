@@ -4,7 +4,7 @@ These topics are for cbir_nav's own nodes, of one release. Other programs read t
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import msgspec
@@ -40,6 +40,10 @@ class Report:
     """The lens that the map shows, where none is stated or that is wrong."""
     scene: Scene | None = None
     recognition: Recognition | None = None
+    map_from_base: Pose | None = None
+    """Confirmed, and carried by odometry. None while a robot is lost."""
+    base_from_ground: Pose = field(default_factory=Pose)
+    """Where on a robot the ground frame of the scene and the objects lies."""
 
 
 def report_topic(part: str) -> dict[str, Topic]:

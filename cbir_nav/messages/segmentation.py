@@ -17,19 +17,19 @@ from cbir_nav.sources.frame import Frame
 GROUND_FROM_SCAN = Pose(translation=np.array([0, 0, 0.3]))
 """Nav2 drops what lies a hair below the ground, so scans are given in a frame well above it."""
 
-_SCAN, _GRID = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/OccupancyGrid"
+SCAN, GRID = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/OccupancyGrid"
 
 TOPICS = {
     "obstacles/scan": Topic(
-        _SCAN, "For marking: finite at an obstacle, +inf where clear to the end, NaN where unseen"
+        SCAN, "For marking: finite at an obstacle, +inf where clear to the end, NaN where unseen"
     ),
     "obstacles/free_scan": Topic(
-        _SCAN,
+        SCAN,
         "For clearing: how far the ground is seen to be clear. It stops "
         "while the camera is covered or dark or its tilt is unknown, so that Nav2 halts",
     ),
     "obstacles/checked_scan": Topic(
-        _SCAN,
+        SCAN,
         "As much of `obstacles/free_scan` as motion or depth has measured to be flat; "
         "NaN where ground only looks free. It stops when that does",
     ),
@@ -40,7 +40,7 @@ TOPICS = {
         f"through {', '.join(HAZARD_KINDS)}",
     ),
     "ground/costs": Topic(
-        _GRID,
+        GRID,
         "0 is free and checked, `unchecked_cost` only looks free, 100 is lethal and -1 unknown",
         latched=True,
     ),
@@ -62,13 +62,13 @@ def scene_messages(
         clearing = cache(partial(clearing_scan, free_scan, costs))
         makers = {
             "obstacles/hazards": lambda: _hazards(ground, scene.hazards),
-            "obstacles/free_scan": lambda: _scan(raised, clearing()),
-            "obstacles/checked_scan": lambda: _scan(
+            "obstacles/free_scan": lambda: scan_message(raised, clearing()),
+            "obstacles/checked_scan": lambda: scan_message(
                 raised, _within(clearing(), scene.checked_scan)
             ),
-            "obstacles/scan": lambda: _scan(raised, scan),
+            "obstacles/scan": lambda: scan_message(raised, scan),
             "obstacles/points": lambda: fields.cloud(ground, scene.points),
-            "ground/costs": lambda: _grid(ground, costs),
+            "ground/costs": lambda: grid_message(ground, costs),
         }
         if scene.fault or not scene.health.may_clear:
             del makers["obstacles/free_scan"], makers["obstacles/checked_scan"]
@@ -85,12 +85,12 @@ def _within(scan: Scan, limit: Scan | None) -> Scan:
     return replace(scan, ranges=np.minimum(scan.ranges, limit.ranges if limit else np.nan))
 
 
-def _scan(header: Fields, scan: Scan) -> Message:
+def scan_message(header: Fields, scan: Scan) -> Message:
     names = ("angle_min", "angle_max", "angle_increment", "range_min", "range_max", "ranges")
-    return Message(_SCAN, {"header": header, **{name: getattr(scan, name) for name in names}})
+    return Message(SCAN, {"header": header, **{name: getattr(scan, name) for name in names}})
 
 
-def _grid(header: Fields, grid: CostGrid) -> Message:
+def grid_message(header: Fields, grid: CostGrid) -> Message:
     info = {
         "map_load_time": header["stamp"],
         "resolution": grid.cell_m,
@@ -98,7 +98,7 @@ def _grid(header: Fields, grid: CostGrid) -> Message:
         "height": grid.costs.shape[0],
         "origin": fields.pose(Pose.planar(*grid.origin, 0)),
     }
-    return Message(_GRID, {"header": header, "info": info, "data": grid.costs.reshape(-1)})
+    return Message(GRID, {"header": header, "info": info, "data": grid.costs.reshape(-1)})
 
 
 def _hazards(header: Fields, hazards: tuple[Hazard, ...]) -> Message:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # A node loads only its own stage.
 
 _STALE_DETECTOR_S = 2.0
 _READABLE_FOR_S = 3.0
+_OPEN_FOR_S = 2.0
 _UNCALIBRATED = (
     "no calibration: publish camera_info, state camera or fov_deg, "
     "or wait for a localizer to solve for the lens"
@@ -41,9 +42,16 @@ class SegmentationPart(Part):
     ) -> None:
         super().__init__()
         self.segmenter, self._full_labels = segmenter, full_labels
+        self._open_until: float | None = None
+
+    def open_crosswalk(self, permitted: bool) -> None:
+        """For a moment only, so that it closes when whoever says so dies."""
+        self._open_until = time.monotonic() + _OPEN_FOR_S * permitted
 
     def work(self, moment: Moment) -> Health:
         frame, segmenter = moment.frame, self.segmenter
+        if self._open_until is not None:
+            segmenter.crosswalk_permitted = time.monotonic() < self._open_until
         scene = segmenter.segment(frame, moment.surroundings, full_labels=self._full_labels())
         moment.scene = replace(scene, health=placing_health(frame) | scene.health)
         moment.regions = scene.labels

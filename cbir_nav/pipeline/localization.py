@@ -89,6 +89,9 @@ class LocalizationPart(Part):
 
     def report(self, moment: Moment, header: Header) -> Report:
         report = replace(super().report(moment, header), solved_camera=moment.solved_camera)
+        reading = moment.frame.odometry
+        if reading and isinstance(fused := self.fusion.estimate(reading), Estimate):
+            report = replace(report, map_from_base=fused.map_from_base)
         if isinstance(fix := moment.location, Fix):
             return replace(report, map_from_camera=fix.map_from_camera, sigma_m=fix.sigma_m)
         return report

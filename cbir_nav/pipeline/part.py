@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.pose import Pose, footing
 from cbir_nav.health import Fault, Health
 from cbir_nav.messages.fields import Header
 from cbir_nav.messages.reports import Report
@@ -44,7 +45,9 @@ class Part:
 
     def report(self, moment: Moment, header: Header) -> Report:
         """The result, as guidance and the later parts get it."""
-        return Report(self.name, header.stamp_ns, header.camera_frame)
+        camera = moment.frame.base_from_camera
+        ground = footing(camera) if camera else Pose()
+        return Report(self.name, header.stamp_ns, header.camera_frame, base_from_ground=ground)
 
     def close(self) -> None:
         """Let go of threads and files."""

@@ -43,7 +43,15 @@ class LockStepSettings(Settings):
 
 
 @dataclass(frozen=True)
-class CameraNodeSettings(LockStepSettings, FreezeSettings, MountSettings):
+class FrameSettings(Settings):
+    base_frame: str = setting(
+        "base_link", "The robot's frame in TF; it is on the ground unless there is a base_footprint"
+    )
+    odom_frame: str = setting("odom", "Odometry's frame in TF")
+
+
+@dataclass(frozen=True)
+class CameraNodeSettings(FrameSettings, LockStepSettings, FreezeSettings, MountSettings):
     """Of a part that runs by itself: where the pictures come from, and when to distrust them."""
 
     camera: str | None = setting(None, "Calibration file to use in place of `camera_info`")
@@ -59,10 +67,6 @@ class CameraNodeSettings(LockStepSettings, FreezeSettings, MountSettings):
         "Which images to take; auto prefers raw ones",
         choices=("auto", "raw", "compressed"),
     )
-    base_frame: str = setting(
-        "base_link", "The robot's frame in TF; it is on the ground unless there is a base_footprint"
-    )
-    odom_frame: str = setting("odom", "Odometry's frame in TF")
     camera_timeout_s: float = setting(
         1.0, "How long without an image counts as a dead camera", unit="s", low=0.05
     )
@@ -91,3 +95,9 @@ class LocalizationNodeSettings(OdometrySettings):
     serve_from_ll: bool = setting(
         False, "Serve `/fromLL` for Nav2's GPS waypoints; never beside navsat_transform, which does"
     )
+
+
+@dataclass(frozen=True)
+class NavigationNodeSettings(FrameSettings):
+    map: str | None = setting(None, "The localizer's map. With none, `map_frame` is odometry's")
+    map_frame: str = setting("map", "The frame of goals, and of the map's ground")

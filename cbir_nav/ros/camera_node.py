@@ -1,7 +1,6 @@
 """The base of the nodes that look at pictures: topics into a `Runner`, and its results out."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any, Generic
 
@@ -9,19 +8,17 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from cbir_nav.messages import transforms
-from cbir_nav.messages.fields import NANOSECONDS, Header, Messages, Topic
+from cbir_nav.messages.fields import Header, Messages, Topic
 from cbir_nav.messages.reports import packed, report_topic
 from cbir_nav.pipeline.moment import Moment
 from cbir_nav.pipeline.outputs import Outputs
 from cbir_nav.pipeline.runner import P, Runner
 from cbir_nav.pipeline.settings import CameraNodeSettings
 from cbir_nav.ros.filling import message_class
-from cbir_nav.ros.node import BaseNode
-from cbir_nav.ros.subscriptions import Source, quality
+from cbir_nav.ros.node import HAS_TF, BaseNode
+from cbir_nav.ros.subscriptions import Source
 from cbir_nav.sources.sensors.topic_names import TRANSPORTS, camera_info_topic
 
-HAS_TF = find_spec("tf2_msgs") is not None
-"""pip's ROS wheels do not have it."""
 _VIDEOS = "ffmpeg_image_transport_msgs/FFMPEGPacket", "foxglove_msgs/CompressedVideo"
 
 
@@ -46,7 +43,8 @@ class CameraNode(BaseNode, Generic[P]):
             grey=self.grey,
         )
         self.advertise({**topics, **report_topic(part)})
-        self._follow_tf()
+        self.advertise(transforms.TOPICS if HAS_TF else {})
+        self.follow_tf(runner.assembler.add_transforms)
         self.follow("odom", Odometry, runner.assembler.add_odometry)
         self.listen(self._info_topic(), CameraInfo, runner.add_camera_info, depth=2, polled=True)
         # Deep, though only the newest is used: a picture still being resent needs its place too.
@@ -61,10 +59,6 @@ class CameraNode(BaseNode, Generic[P]):
         """What a frame adds to TF."""
         return {}
 
-    def follow(self, topic: str, kind: Any, add: Callable[..., None], depth: int = 500) -> None:
-        """Hand a sensor's messages over, with their time of arrival."""
-        self.listen(topic, kind, lambda m: add(m, self.now_ns() / NANOSECONDS), depth, polled=True)
-
     def start(self) -> None:
         self.runner.start()
 
@@ -77,19 +71,6 @@ class CameraNode(BaseNode, Generic[P]):
         self.send(self.outputs.of(moment, header, wanted))
         if (topic := f"{part.name}/report") in wanted:
             self.send({topic: packed(part.report(moment, header))})
-
-    def _follow_tf(self) -> None:
-        if not HAS_TF:
-            self.get_logger().info("tf2_msgs is not installed: TF is neither read nor sent")
-            return
-        kind, add = (
-            message_class(transforms.TOPICS["/tf"].type),
-            self.runner.assembler.add_transforms,
-        )
-        self.advertise(transforms.TOPICS)
-        self.follow("/tf", kind, add)
-        static = quality(100, latched=True)
-        self.create_subscription(kind, "/tf_static", partial(add, static=True), static)
 
     def _image_sources(self) -> list[Source]:
         # ROS remaps whole names only, so the suffix goes on after remapping.

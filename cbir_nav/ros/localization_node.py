@@ -19,8 +19,8 @@ from cbir_nav.pipeline.map_frame import MapFrame
 from cbir_nav.pipeline.moment import Moment
 from cbir_nav.pipeline.outputs import Outputs
 from cbir_nav.pipeline.settings import LocalizationNodeSettings
-from cbir_nav.ros.camera_node import HAS_TF, CameraNode
-from cbir_nav.ros.node import run
+from cbir_nav.ros.camera_node import CameraNode
+from cbir_nav.ros.node import HAS_TF, run
 
 _TF_PERIOD_S = 0.05
 

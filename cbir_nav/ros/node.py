@@ -5,6 +5,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import rclpy
@@ -16,14 +18,16 @@ from rclpy.signals import SignalHandlerOptions
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.health import Fault, Level
-from cbir_nav.messages import diagnostics
-from cbir_nav.messages.fields import STRING, Header, Messages, Topic
+from cbir_nav.messages import diagnostics, transforms
+from cbir_nav.messages.fields import NANOSECONDS, STRING, Header, Messages, Topic
 from cbir_nav.pipeline.monitor import Monitor
 from cbir_nav.ros.filling import message_class, to_ros
 from cbir_nav.ros.parameters import Group, misspelt, read_settings
 from cbir_nav.ros.subscriptions import Input, Source, quality
 from cbir_nav.threads import tune_memory
 
+HAS_TF = find_spec("tf2_msgs") is not None
+"""pip's ROS wheels do not have it."""
 _DIAGNOSTICS_PERIOD_S = 0.5
 _DISCOVERY_PERIOD_S = 0.2
 _CLOSING_S = 1.0
@@ -119,6 +123,20 @@ class BaseNode(Node):
         subscription = Input(self, sources, guarded, depth, polled)
         self._inputs.append(subscription)
         return subscription
+
+    def follow(self, topic: str, kind: Any, add: Callable[..., None], depth: int = 500) -> None:
+        """Hand a sensor's messages over, with their time of arrival."""
+        self.listen(topic, kind, lambda m: add(m, self.now_ns() / NANOSECONDS), depth, polled=True)
+
+    def follow_tf(self, add: Callable[..., None]) -> None:
+        """As `follow`, for both of TF's topics."""
+        if not HAS_TF:
+            self.get_logger().info("tf2_msgs is not installed: TF is neither read nor sent")
+            return
+        kind = message_class(transforms.TOPICS["/tf"].type)
+        self.follow("/tf", kind, add)
+        static = quality(100, latched=True)
+        self.create_subscription(kind, "/tf_static", partial(add, static=True), static)
 
     def poll_inputs(self) -> None:
         for subscription in self._inputs:

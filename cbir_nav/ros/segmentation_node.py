@@ -3,7 +3,7 @@
 from typing import Any
 
 from sensor_msgs.msg import Image
-from std_srvs.srv import SetBool
+from std_msgs.msg import Bool
 
 from cbir_nav.messages.segmentation import TOPICS
 from cbir_nav.pipeline.ground import SegmentationPart
@@ -20,19 +20,15 @@ class SegmentationNode(GroundNode[SegmentationPart]):
         super().__init__(SegmentationPart.name, TOPICS)
         self.settings = self.read_settings(SegmentationSettings)
         self.follow("depth", Image, self.runner.assembler.add_depth, depth=2)
-        self.create_service(SetBool, "ground/permit_crosswalk", self._on_permit)
+        self.listen("ground/crosswalk_open", Bool, self._on_crosswalk, depth=1, polled=True)
 
     def load(self) -> SegmentationPart:
         segmenter = SceneSegmenter(self.settings)
         return SegmentationPart(segmenter, full_labels=lambda: bool(self.wanted() & _OF_LABELS))
 
-    def _on_permit(self, request: Any, response: Any) -> Any:
-        response.message = "the node has not finished loading"
+    def _on_crosswalk(self, message: Any) -> None:
         if part := self.runner.part:
-            part.segmenter.crosswalk_permitted, response.success = request.data, True
-            self.monitor.values["crosswalk_permitted"] = request.data
-            response.message = "crosswalks are open" if request.data else "crosswalks are closed"
-        return response
+            part.open_crosswalk(message.data)
 
 
 def main() -> None:

@@ -171,7 +171,7 @@ def _surfaces(
     rings = np.searchsorted(grid.rings, standing_m)[:, None] + np.arange(0, 24, 4)
     above = np.take_along_axis(labels, rings.clip(max=len(grid.rings) - 1), 1)
     moves = np.isin(scene.classes, MOVERS).take(above).any(1)
-    moves = np.convolve(moves, np.ones(5), "same")[: len(moves)] > 0
+    moves = np.convolve(moves, np.ones(5), "same")[: len(above)] > 0
     for kind, chosen in (Surface.MOVER, moves), (Surface.OBSTACLE, ~moves):
         feet = Marks.along(grid, np.where(chosen, standing_m, np.inf), PLAIN)
         _mark(square, feet.points[:, :2], kind, cell_m)

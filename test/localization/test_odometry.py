@@ -62,7 +62,7 @@ def test_a_late_fix_is_set_against_the_odometry_of_its_own_time():
 
 @pytest.mark.parametrize(
     ("settings", "reason"),
-    [({"halt_after_s": 2}, "is 2 s old"), ({"halt_after_s": 99}, "may be 0.5 m off")],
+    [({"halt_after_s": 2}, "has driven for 2 s"), ({"halt_after_s": 99}, "may be 0.5 m off")],
 )
 def test_riding_on_odometry_grows_less_sure_and_then_halts(settings, reason):
     drive, sigmas = Drive(**settings), []

@@ -1,6 +1,7 @@
 """The localizer as a process, over DDS. The tests of TF run wherever tf2 is installed."""
 
 import dataclasses
+import itertools
 import json
 import math
 import shutil
@@ -191,8 +192,12 @@ def assert_silent(robot, *topics):
     assert not [m for topic in topics for m in robot.heard[topic] if stamp_of(m) > after_ns]
 
 
+def creep(robot):
+    robot.odometry = robot.odometry @ Pose.planar(0.01, 0, 0)
+
+
 def test_it_rides_on_odometry_halts_and_confirms_before_it_jumps(network, site):
-    robot = Robot(network, site, ODOM_FROM_BASE, camera_height=1.5, halt_after_s=3.0)
+    robot = Robot(network, site, ODOM_FROM_BASE, camera_height=1.5, halt_after_s=1.0)
     robot.wait_until("localized", "True")
     sure = robot.next()
 
@@ -201,9 +206,14 @@ def test_it_rides_on_odometry_halts_and_confirms_before_it_jumps(network, site):
     assert is_at(ridden, footing(site.near.camera) @ Pose.planar(1, 0, 0.2))
     assert ridden.pose.covariance[0] > sure.pose.covariance[0]
     assert stamp_of(robot.heard["camera_pose"][-1]) < stamp_of(ridden)
+    stood_ns = robot.stamp_ns
+    network.wait_for(lambda: stamp_of(robot.heard["pose"][-1]) > stood_ns + 2 * NANOSECONDS)
+    assert network.status(NAME)["localized"] == "True", "a robot that stands still is not lost"
+    robot.also = lambda _: creep(robot)
     robot.wait_until("localized", "False")
     assert_silent(robot, "pose")
 
+    robot.also = lambda _: None
     robot.frame, robot.odometry = site.near.frame, ODOM_FROM_BASE
     robot.wait_until("localized", "True")
     carried_off_ns = robot.stamp_ns
@@ -298,7 +308,9 @@ def test_tf_puts_the_base_in_the_map_until_the_robot_is_lost(network, site, tf):
     assert "odometry leapt" not in robot.node.log
 
     robot.edit = lambda messages: messages.pop("image")
-    robot.says("map→odom is not sent: the last confirmed fix is")
+    rolling = (ODOM_FROM_BASE @ Pose.planar(0.01 * k, 0, 0) for k in itertools.count())
+    robot.also = lambda stamp_ns: tf.send("odom", "base_link", next(rolling), stamp_ns)
+    robot.says("map→odom is not sent: it has driven for")
     ours = [t for message in sent for t in message.transforms if t.header.frame_id == "map"]
     assert {t.child_frame_id for t in ours} == {"odom"}
     assert all(t.transform.translation.z == t.transform.rotation.x == 0 for t in ours)

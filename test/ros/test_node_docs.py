@@ -5,13 +5,22 @@ from pathlib import Path
 
 from cbir_nav.guidance.speaker import SpeakerSettings
 from cbir_nav.localization.settings import LocalizationSettings
-from cbir_nav.messages import detections, guidance, localization, recognition, segmentation
+from cbir_nav.messages import (
+    detections,
+    guidance,
+    localization,
+    navigation,
+    recognition,
+    segmentation,
+)
 from cbir_nav.messages.reports import report_topic
+from cbir_nav.navigation.settings import NavigationSettings
 from cbir_nav.pipeline.settings import (
     CameraNodeSettings,
     GroundNodeSettings,
     LocalizationNodeSettings,
     LockStepSettings,
+    NavigationNodeSettings,
 )
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.segmentation.settings import SegmentationSettings
@@ -61,6 +70,10 @@ def renewed(page):
         "recognition": [
             topics(recognition.TOPICS | detections.TOPICS | report_topic("recognition")),
             parameters(RecognitionSettings, GroundNodeSettings, besides=shared),
+        ],
+        "navigation": [
+            topics(navigation.TOPICS | navigation.FILTER_TOPICS),
+            parameters(NavigationSettings, NavigationNodeSettings),
         ],
         "guidance": [topics(guidance.TOPICS), parameters(SpeakerSettings, LockStepSettings)],
     }

@@ -14,6 +14,7 @@ from cbir_nav.sources.sensors.history import JUMP_S, History, PoseHistory
 _LONGEST_GAP_S = 1.0
 _FASTEST = np.array([40.0, 10.0])  # Metres and radians a second.
 _JITTER = 0.3
+_CREEP_M_PER_S = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +26,15 @@ class OdometryReading:
     """Metres driven and radians turned so far, in any direction."""
     run: int
     """Readings can be compared only within one run: a leap or a gap begins the next."""
+    driving_s: float = 0.0
+    """The time so far in which the base went somewhere, rather than stood or turned on the spot."""
 
     def moved_to(self, stamp: float, odom_from_base: Pose) -> OdometryReading:
         step = self.odom_from_base.inverse() @ odom_from_base
         way = np.array([math.hypot(*step.translation[:2]), abs(step.yaw)])
-        return OdometryReading(stamp, odom_from_base, self.travelled + way, self.run)
+        elapsed_s = stamp - self.stamp
+        driving_s = self.driving_s + elapsed_s * bool(way[0] > _CREEP_M_PER_S * abs(elapsed_s))
+        return OdometryReading(stamp, odom_from_base, self.travelled + way, self.run, driving_s)
 
 
 class Odometer:

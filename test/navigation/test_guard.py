@@ -1,0 +1,82 @@
+import math
+
+import numpy as np
+import pytest
+from navigation.plaza import RADIUS_M, SPEED, STEP_S, Robot
+
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.surface import Surface
+from cbir_nav.recognition.result import Place, Recognition, SeenObject
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_driver_gets_a_wheel_into_the_road(seed):
+    rng = np.random.default_rng(seed)
+    robot = Robot(22, rng.uniform(-0.5, 1.2), rng.uniform(-3, 3), mapped=seed % 2 == 0)
+    for goal in rng.uniform((18, 2), (32, 10), (3, 2)):
+        for _ in range(50):
+            robot.steer(goal)
+    assert np.max(robot.track, 0)[1] < 2 - RADIUS_M + 0.05
+
+
+def test_it_drives_off_from_where_it_was_set_down_only_towards_footway():
+    along, across = Robot(5, 1, 0, mapped=False), Robot(5, 1, math.pi / 2, mapped=False)
+    for _ in range(50):
+        along.step(SPEED, 0), across.step(SPEED, 0)
+    assert along.place[0] == pytest.approx(8)
+    assert across.place[1] == 1
+
+
+def test_road_stays_road_out_of_view_and_when_the_window_moves():
+    robot = Robot(5, 0, 0, mapped=False)
+    for _ in range(350):
+        robot.step(SPEED, 0)
+    assert robot.place[0] == pytest.approx(26)
+    costs = robot.navigator.costs(np.array([30.0, 0, 0]))
+    assert costs.at([[9, 2.5], [9, -5], [24, 0]]).tolist() == [100, -1, 10]
+
+
+def test_the_map_bars_a_road_that_the_camera_takes_for_footway():
+    robot = Robot(5, 0, 0)
+    robot.street.cells[robot.street.cells == Surface.ROAD] = Surface.FOOTWAY
+    for _ in range(80):
+        robot.steer([8, 6])
+    assert 1.2 < robot.place[1] < 2 - RADIUS_M
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("dead", "no pictures"), ("dark", "too dark")])
+def test_it_stops_when_the_camera_fails_and_goes_on_after(fault, cause):
+    robot = Robot(5, 0, 0)
+    robot.camera = fault
+    for _ in range(30):
+        robot.step(SPEED, 0)
+    assert robot.place[0] - 5 < 0.2
+    assert cause in robot.navigator.hold.cause
+    robot.camera = "on"
+    assert [robot.step(SPEED, 0) for _ in range(2)] == [False, True]
+
+
+def test_a_lost_robot_may_turn_but_not_drive():
+    robot = Robot(5, 0, 0)
+    robot.located = False
+    robot.stand(STEP_S)
+    assert not robot.step(SPEED, 0)
+    assert robot.step(0, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("start", "velocity", "meets"),
+    [((14, 0), (-1.2, 0), True), ((8, -5), (0, 1.0), True), ((14, 1.6), (-1.2, 0), False)],
+)
+def test_it_is_at_rest_before_someone_reaches_it(start, velocity, meets):
+    robot, moved_at_m = Robot(5, 0, 0), []
+    for step in range(80):
+        person = np.add(start, np.multiply(velocity, step * STEP_S)) - robot.place
+        if person[0] > 1.3:
+            place = Place((*person, 0), math.hypot(*person), 0.1, 0, 1, 0.25, 1.7)
+            seen = SeenObject(1, "person", 0.9, (0, 0, 1, 1), place, velocity)
+            robot.navigator.see_objects(Recognition((seen,)), robot.navigator.reading, Pose())
+        if robot.step(SPEED, 0):
+            moved_at_m.append(math.hypot(*person))
+    assert min(moved_at_m) > 0.8
+    assert (len(moved_at_m) < 80) == meets
