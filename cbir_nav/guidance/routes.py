@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
+from cbir_nav.geometry.pose import facing
 from cbir_nav.guidance.body import wrap
 from cbir_nav.store.map_records import LONGEST_LEG_M, WalkPath
 
@@ -91,14 +92,14 @@ class PathNetwork:
     ) -> Route | None:
         """None unless paths lead from beside the start to near the goal, clear of `blocked`."""
         places = np.array([place[:2] for place in (start, goal, *blocked)])
-        nodes = self._nodes.cut(self._nodes.beside(places))
-        shut = np.zeros(len(nodes.points), bool)
-        for place in places[2:]:
-            shut |= np.linalg.norm(nodes.points[:, :2] - place, axis=1) < _BLOCKS_M
-        from_start = np.linalg.norm(nodes.points[:, :2] - start[:2], axis=1)
-        to_goal = np.linalg.norm(nodes.points[:, :2] - goal[:2], axis=1)
+        # A long leg needs a node to turn back from, short of each blockage.
+        short = [facing(place, start).apply((_BLOCKS_M + 0.1, 0, 0))[:2] for place in places[2:]]
+        nodes = self._nodes.cut(self._nodes.beside(np.array([*places, *short])))
+        from_start, to_goal, *others = np.linalg.norm(nodes.points[:, :2] - places[:, None], axis=2)
+        to_blockage = np.min([np.full_like(to_goal, np.inf), *others], 0)
+        shut = to_blockage < _BLOCKS_M
         reach_m = np.where(nodes.aligned, JOIN_M, JOIN_M + 2 * self._earth_sigma_m)
-        beside = np.flatnonzero((from_start <= reach_m) & ~shut)
+        beside = np.flatnonzero((from_start <= np.minimum(reach_m, to_blockage)) & ~shut)
         if len(beside) == 0 or to_goal.min() > _LAST_STRETCH_M:
             return None
         lengths, towards_goal = csgraph.dijkstra(

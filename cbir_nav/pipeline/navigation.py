@@ -26,7 +26,7 @@ from cbir_nav.sources.sensors.rig import Rig
 from cbir_nav.store.map import Map
 
 _PLANNING_PERIOD_S = 0.45
-_ROUTE_STEP = 4  # Of a route's points, which are half a metre apart.
+_SHOWN_POSES = 100
 
 
 class NavigationPart:
@@ -155,7 +155,7 @@ class NavigationPart:
         route = self.delivery.route if self.delivery and not self.delivery.over else None
         if route is not self._sent_route:
             self._sent_route = route
-            points = route.points[::-_ROUTE_STEP][::-1] if route else ()
+            points = route.at(np.linspace(0, route.along_m[-1], _SHOWN_POSES)).T if route else ()
             poses = (Pose.planar(x, y, 0) for x, y in points)
             messages["delivery/route"] = navigation.path(in_map, poses)
         return messages
