@@ -20,6 +20,7 @@ SECTIONS = {
     "recognition": "Recognition",
     "shapes": "Shapes",
     "nodes": "Live nodes",
+    "nav2": "Under Nav2",
     "replay": "Replay",
     "search": "Search",
     "photobook": "Photobook",
