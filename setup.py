@@ -69,6 +69,7 @@ setup(
             "ros-jazzy-rclpy[fastrtps]",
             "ros-jazzy-rcl-interfaces",
             "ros-jazzy-std-srvs",
+            "ros-jazzy-rosgraph-msgs",
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
         "test": [
@@ -87,6 +88,7 @@ setup(
     entry_points={
         "console_scripts": [
             "cbir-nav = cbir_nav.cli.main:main",
+            "simulation_node = cbir_nav.ros.simulation_node:main",
             *(f"{node}_node = cbir_nav.ros.{node}_node:main" for node in NODES),
         ]
     },
