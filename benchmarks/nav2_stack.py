@@ -108,7 +108,7 @@ class Stack:
         self._arriving, self._truth, self._state = collections.deque(), None, ""
         self._goal_state, self._seen, self._trace = None, [], None
         self.simulated_s = 0.0
-        node.create_subscription(String, "/simulation/truth", self._arriving.append, quality(20))
+        node.create_subscription(String, "/simulation/truth", self._on_truth, quality(20))
         node.create_subscription(
             String, "/delivery/state", self._on_state, quality(5, latched=True)
         )
@@ -304,6 +304,9 @@ class Stack:
             self._network.status("navigation_node")["message"],
         )
         return " | ".join(cells) + "\n"
+
+    def _on_truth(self, message):
+        self._arriving.append(message)
 
     def _on_state(self, message):
         self._state = message.data

@@ -38,7 +38,7 @@
   </include>
 
   <node pkg="rviz2" exec="rviz2" if="$(var rviz)"
-        args="-d '$(find-pkg-share cbir_nav)/config/simulation.rviz'">
+        args="-d $(find-pkg-share cbir_nav)/config/simulation.rviz">
     <param name="use_sim_time" value="true"/>
   </node>
 </launch>
