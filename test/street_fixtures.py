@@ -35,9 +35,8 @@ def street_map(mapping_walk, tmp_path_factory):
     from cbir_nav.mapping.settings import MapSettings
 
     path, walk = tmp_path_factory.mktemp("map") / "street.map", mapping_walk
-    build_map(
-        [walk.pictures], path, walk.settings, MapSettings(mask_movers=False), poses=walk.poses
-    )
+    settings = MapSettings(mask_movers=False, paths=False)
+    build_map([walk.pictures], path, walk.settings, settings, poses=walk.poses)
     return path
 
 

@@ -99,10 +99,8 @@ def export(
 
 
 def _check_placing(settings: MapSettings, poses: Path | None) -> None:
-    if poses and (settings.control or settings.colmap or settings.camera_height):
-        raise CbirNavError(
-            "--poses are used as given, so cannot go with --control, --colmap or --camera-height"
-        )
+    if poses and (settings.control or settings.colmap):
+        raise CbirNavError("--poses are used as given, so cannot go with --control or --colmap")
     if not poses and settings.poses_sigma_m != MapSettings.poses_sigma_m:
         raise CbirNavError("--poses-sigma-m needs --poses")
 

@@ -26,5 +26,12 @@ def ordinary_views(image: np.ndarray, camera: Camera) -> list[tuple[np.ndarray, 
     shrink = min(1.0, _VIEW.focal / camera.focal)
     small = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     camera = camera.resized(small.shape[1], small.shape[0])
-    turns = [Pose.from_rotation_vector((0, math.tau * k / _VIEWS, 0)) for k in range(_VIEWS)]
-    return [(cut_view(small, camera, _VIEW, turn), _VIEW, turn) for turn in turns]
+    return [(cut_view(small, camera, *view), *view) for view in view_lenses(camera)]
+
+
+def view_lenses(camera: Camera) -> list[tuple[Camera, Pose]]:
+    """The lens and `camera_from_view` of each of the `ordinary_views`."""
+    if camera.lens != "equirectangular":
+        return [(camera, Pose())]
+    turns = (Pose.from_rotation_vector((0, math.tau * k / _VIEWS, 0)) for k in range(_VIEWS))
+    return [(_VIEW, turn) for turn in turns]

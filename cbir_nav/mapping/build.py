@@ -13,6 +13,7 @@ from cbir_nav.files import Paths, as_paths
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.mapping import colmap, posing
 from cbir_nav.mapping.gathering import gather, number_walks
+from cbir_nav.mapping.ground.laying import GroundLayer
 from cbir_nav.mapping.growing import anchors_in, join, new_pictures, starting_lenses
 from cbir_nav.mapping.heights import Heights
 from cbir_nav.mapping.notes import notes_on
@@ -110,8 +111,10 @@ class _Job:
         if self.earlier and evidence.anchors:
             joined = join(posed, self.earlier, self.writer, evidence.anchors, self.settings.refit)
             self.summary.notes += joined.notes
-        store(survey, posed, evidence.walks, self.writer, self.summary, joined)
+        ground = GroundLayer(survey, self.settings, self.writer, self.summary)
+        store(survey, posed, evidence.walks, self.writer, self.summary, joined, ground)
         self._account_for_the_rest(survey, posed)
+        ground.finish(self.earlier)
         return self.summary
 
     @property

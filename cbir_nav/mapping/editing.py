@@ -109,7 +109,7 @@ class Editor:
 
     def rename_path(self, name: str, new_name: str, *, overwrite: bool = False) -> Edit:
         old = self.walk_path(name)
-        new = replace(old, name=checked_name(new_name, "path"))
+        new = replace(old, name=checked_name(new_name, "path"), automatic=False)
         return self._store(f"Renamed {name} to {new.name}", [old], [new], overwrite)
 
     def preview_cut(self, name: str, places: Sequence[Sequence[float]]) -> path_edits.Cut:

@@ -12,7 +12,8 @@ from cbir_nav.features.keypoints import Detection, Keypoints, density, working_s
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.localization.place_recognition import global_descriptors_of
 from cbir_nav.mapping.edges import find_edges
-from cbir_nav.mapping.masks import lasting
+from cbir_nav.mapping.ground.labels import encode_labels
+from cbir_nav.mapping.masks import lasting, segment_views
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.thumbnails import find_movers, make_thumbnail
 from cbir_nav.mapping.workspace import Arrays, to_records
@@ -40,7 +41,7 @@ class PictureFeatures:
 
 
 def extract_features(task: tuple[Picture, MapSettings]) -> Arrays:
-    """The arrays of a `PictureFeatures` and the thumbnail, or a record of why it is unreadable."""
+    """The arrays of a `PictureFeatures`, thumbnail and surfaces, or why it is unreadable."""
     picture, settings = task
     assert picture.camera is not None
     try:
@@ -53,10 +54,14 @@ def extract_features(task: tuple[Picture, MapSettings]) -> Arrays:
     if camera.lens == "equirectangular":
         usable = usable[np.abs(camera.rays(detection.pixels)[:, 1]) < math.sin(_BAND)]
     probabilities = find_movers(frame.bgr, camera) if settings.anonymize else None
+    needed = settings.mask_movers or settings.ground
+    views = segment_views(frame.bgr, camera, probabilities) if needed else []
     if settings.mask_movers:
-        usable = usable[lasting(frame.bgr, camera, detection.pixels[usable], probabilities)]
+        usable = usable[lasting(views, camera, detection.pixels[usable])]
     keypoints = detection.describe(usable[: _KEYPOINTS * density(camera)])
     arrays = {"size": np.array(frame.size), "uprights": find_edges(frame.grey)}
+    if settings.ground:
+        arrays["surfaces"] = encode_labels(views)
     thumbnail = make_thumbnail(frame.image, camera, probabilities)
     return {**arrays, **vars(keypoints), "thumbnail": np.frombuffer(thumbnail, np.uint8)}
 

@@ -14,6 +14,7 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.mapping.ground.moving import move_ground
 from cbir_nav.mapping.placing.anchors import Anchors
 from cbir_nav.mapping.placing.placement import VAGUEST_SCALE, Placed
 from cbir_nav.mapping.posing import Posed
@@ -148,9 +149,12 @@ def _of_submap(opened: Map, number: int) -> list[MapPicture]:
 
 
 def _move_submap(earlier: Map, writer: MapWriter, number: int, moved: Similarity) -> None:
-    """Transform a submap with its tagged landmarks and walked paths. Imported ones stay put."""
+    """Transform a submap with its ground, landmarks and paths. Imported ones stay put."""
     pictures = earlier.pictures()
-    for picture in _of_submap(earlier, number):
+    own = _of_submap(earlier, number)
+    cameras = np.array([picture.map_from_camera.translation for picture in own])
+    move_ground(earlier, writer, number, moved, cameras)
+    for picture in own:
         points = earlier.points(picture.id)
         axes, sigmas = points.axes @ moved.rigid.rotation.T, points.sigmas * moved.scale
         points = MapPoints(

@@ -1,7 +1,11 @@
-"""The mapped area as a grid for Nav2's map_server: walls, the space before them, and unknown."""
+"""The mapped area as a grid for Nav2's map_server: footway, what is barred, and unknown.
+
+Of a map that holds no ground, it is the walls and the space before them.
+"""
 
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +15,9 @@ import yaml
 from scipy.spatial import KDTree
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.surface import Surface
 from cbir_nav.outputs import Kind, check_output, writing
+from cbir_nav.store.ground_tiles import SURFACE_BITS, blank_tile
 from cbir_nav.store.map import Map
 
 OCCUPIED, UNKNOWN, FREE = 0, 205, 254
@@ -19,7 +25,7 @@ OCCUPIED, UNKNOWN, FREE = 0, 205, 254
 
 _FINEST_CELL_M = 0.1
 _MOST_CELLS = 50e6
-_REACH_M = 15.0
+_REACH_M, _GROUND_REACH_M = 15.0, 20.0
 # The ground's height is not in the map, but what is level with the camera or a little above it
 # is neither the ground nor overhead.
 _ABOVE_CAMERA_M = (0.0, 0.7)
@@ -76,14 +82,21 @@ def _occupancy(opened: Map) -> tuple[np.ndarray, np.ndarray, float]:
     """The grid with its first row southmost, its south-west corner, and the side of a cell."""
     cameras = {picture.id: picture.map_from_camera.translation for picture in opened.pictures()}
     places = np.array(list(cameras.values()))[:, :2]
-    origin = np.floor(places.min(0) - _REACH_M - 1)
-    extent = places.max(0) + _REACH_M + 1 - origin
+    has_ground = bool(opened.ground_keys())
+    margin_m = (_GROUND_REACH_M if has_ground else _REACH_M) + 1
+    origin = np.floor(places.min(0) - margin_m)
+    extent = places.max(0) + margin_m - origin
     cell_m = max(_FINEST_CELL_M, math.ceil(100 * math.sqrt(extent.prod() / _MOST_CELLS)) / 100)
     grid = np.full(np.ceil(extent / cell_m).astype(int)[::-1], UNKNOWN, np.uint8)
 
     def cells(points: np.ndarray) -> np.ndarray:
         return ((points[..., :2] - origin) / cell_m).astype(np.int32)
 
+    if has_ground:
+        for ground, grey in _ground(opened):
+            at = cells(ground[((ground >= origin) & (ground < origin + extent)).all(1)])[:, ::-1]
+            grid[tuple(at.T)] = np.where(grid[tuple(at.T)] == OCCUPIED, OCCUPIED, grey)
+        return grid, origin, cell_m
     views = [_walls_seen(opened, number, camera) for number, camera in cameras.items()]
     walls = [cells(seen) for seen in _without_strays(views)]
     for camera, seen in zip(cameras.values(), walls, strict=True):
@@ -95,6 +108,15 @@ def _occupancy(opened: Map) -> tuple[np.ndarray, np.ndarray, float]:
     for camera in cameras.values():
         cv2.circle(grid, cells(camera).tolist(), round(_STOOD_M / cell_m), FREE, cv2.FILLED)
     return grid, origin, cell_m
+
+
+def _ground(opened: Map) -> Iterator[tuple[np.ndarray, int]]:
+    """The centres (n, 2) of cells of ground, with their grey. A crosswalk is barred like a road."""
+    for submap, key in opened.ground_keys():
+        surfaces = opened.ground_tile(submap, key) & SURFACE_BITS
+        free = np.isin(surfaces, (Surface.FOOTWAY, Surface.TERRAIN))
+        for mask, grey in (free, FREE), (~free & (surfaces != Surface.UNSEEN), OCCUPIED):
+            yield blank_tile(key).centres(np.argwhere(mask)[:, ::-1]), grey
 
 
 def _walls_seen(opened: Map, picture_id: int, camera: np.ndarray) -> np.ndarray:

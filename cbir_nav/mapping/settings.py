@@ -20,6 +20,10 @@ class MapSettings(Settings):
     looks: bool = setting(
         True, "Store how places look, for coarse results and for searching with no GPS"
     )
+    ground: bool = setting(True, "Store where footway, road, crosswalks and walls were seen")
+    paths: bool = setting(
+        True, "Mark the walk as a path, where that ground is footway or crosswalk"
+    )
     camera_height: float | None = setting(
         None,
         "Height of the camera above the ground: it gives scale, with GPS or without",

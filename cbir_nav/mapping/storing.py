@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.mapping.ground.laying import GroundLayer
 from cbir_nav.mapping.growing import Joined
 from cbir_nav.mapping.placing.placement import Placed
 from cbir_nav.mapping.posing import Posed
@@ -15,7 +16,7 @@ from cbir_nav.mapping.sfm.structure import within
 from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Part, Survey
 from cbir_nav.mapping.tiles import cut_tiles
-from cbir_nav.store.map_records import MapPicture, Submap
+from cbir_nav.store.map_records import MapPicture, MapPoints, Submap
 from cbir_nav.store.map_writer import MapWriter
 
 _FEWEST_POINTS = 10
@@ -28,6 +29,7 @@ def store(
     writer: MapWriter,
     summary: BuildSummary,
     joined: Joined | None,
+    ground: GroundLayer,
 ) -> None:
     """Write every submap. One that is anchored becomes part of the submap that it has `joined`."""
     parts = {part: submap for submap in posed.submaps for part in _parts(posed, submap)}
@@ -45,7 +47,9 @@ def store(
             number = writer.add_submap(record)
         summary.count_submap(record, submap.by)
         for part in own:
-            _store_part(survey, part, number, walks, writer, summary)
+            for index, picture, points in _store_part(survey, part, number, walks, writer):
+                summary.count(picture.name, len(points))
+                ground.add(index, picture, points)
     summary.pieces = writer.submap_count
 
 
@@ -72,8 +76,7 @@ def _store_part(
     submap: int,
     walks: np.ndarray,
     writer: MapWriter,
-    summary: BuildSummary,
-) -> None:
+) -> Iterator[tuple[int, MapPicture, MapPoints]]:
     for index, points in survey.points(part):
         picture = survey.pictures[index]
         if len(points) < _FEWEST_POINTS or picture.camera is None:
@@ -88,4 +91,4 @@ def _store_part(
         writer.add_picture(
             record, points, survey.thumbnail(index), survey.global_descriptors(index)
         )
-        summary.count(picture.name, len(points))
+        yield index, record, points

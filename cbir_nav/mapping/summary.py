@@ -9,6 +9,7 @@ from typing import Any
 
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.sources.pictures.finding import Skipped
+from cbir_nav.store.ground_tiles import areas_m2
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import Submap
 
@@ -34,6 +35,9 @@ class BuildSummary:
     scale_sigma: float = 0.0
     heading_sigma_deg: float = 0.0
     placed_by: str = ""
+    ground_m2: dict[str, float] = field(default_factory=dict)
+    """The area of each surface that these pictures saw."""
+    paths: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def count_submap(self, submap: Submap, placed_by: list[str]) -> None:
@@ -49,6 +53,10 @@ class BuildSummary:
         self.thin += [name] * (points < THIN_POINTS)
         self.points += points
 
+    def count_ground(self, areas_m2: dict[str, float]) -> None:
+        for surface, area in areas_m2.items():
+            self.ground_m2[surface] = self.ground_m2.get(surface, 0) + area
+
     def record(self) -> dict[str, Any]:
         return asdict(self) | {"path": str(self.path)}
 
@@ -58,6 +66,8 @@ class BuildSummary:
             f"{self.path}: {len(self.used)} pictures used, {len(self.left_out)} left out, "
             f"{self.points} point descriptors, {size_mb:.1f} MB",
             _errors(self, f" (placed by {self.placed_by})"),
+            *([f"Ground seen: {_areas(self.ground_m2)}"] if self.ground_m2 else []),
+            *([f"Paths marked: {some_of(self.paths)}"] if self.paths else []),
             *self.notes,
         ]
         if self.scale_sigma > _VAGUE_SCALE and "height" not in self.placed_by:
@@ -95,6 +105,8 @@ class MapInfo:
     paths: list[str]
     sea_level: bool = False
     """Whether the origin's height is above sea level, or unstated, and not the ellipsoid."""
+    ground_m2: dict[str, float] = field(default_factory=dict)
+    """The area of each surface that it knows."""
 
     @classmethod
     def of(cls, path: Path) -> MapInfo:
@@ -118,6 +130,7 @@ class MapInfo:
                 [landmark.name for landmark in opened.landmarks()],
                 [walked.name for walked in opened.paths()],
                 bool(opened.frame and opened.frame.sea_level),
+                areas_m2(opened.ground_tile(*place) for place in opened.ground_keys()),
             )
 
     def record(self) -> dict[str, Any]:
@@ -136,9 +149,14 @@ class MapInfo:
             if self.origin
             else "{:g} m along x, {:g} m along y".format(*self.extent_m),
             _errors(self),
+            f"Ground: {_areas(self.ground_m2) or 'none is stored'}",
         ]
         listed = {"Thin coverage": self.thin, "Landmarks": self.landmarks, "Paths": self.paths}
         return "\n".join(lines + [f"{title}: {some_of(n)}" for title, n in listed.items() if n])
+
+
+def _areas(ground_m2: dict[str, float]) -> str:
+    return ", ".join(f"{math.ceil(area):,} m² of {name}" for name, area in ground_m2.items())
 
 
 def _worst(errors: list[float | None]) -> float | None:

@@ -124,6 +124,10 @@ class Survey:
     def thumbnail(self, index: int) -> bytes:
         return self._workspace[self._keys[index]]["thumbnail"].tobytes()
 
+    def surfaces(self, index: int) -> np.ndarray:
+        """What `encode_labels` made of the picture."""
+        return self._workspace[self._keys[index]]["surfaces"]
+
     def _find_keypoints(self, pictures: Sequence[Picture]) -> None:
         settings, keys = self._settings, []
         for picture in pictures:
@@ -132,7 +136,7 @@ class Survey:
             sphere = picture.camera if picture.camera.lens == "equirectangular" else None
             file, view = picture.path.stat(), (picture.camera.size, sphere)
             identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, view
-            options = settings.features, settings.mask_movers, settings.anonymize
+            options = settings.features, settings.mask_movers, settings.anonymize, settings.ground
             keys.append(key_of("features", identity, *options))
         tasks = {
             key: functools.partial(self._extraction_task, picture)

@@ -26,6 +26,9 @@ P = TypeVar("P", MapPicture, PictureOutline)
 Stretch = tuple[Trajectory, range]
 """A trajectory, and which of its samples are wanted."""
 
+Laid = tuple[int | None, np.ndarray]
+"""A path's submap, where that is known, and its points."""
+
 _CLEAR_M, _SPACING_M = 1.5, 0.5  # Guidance joins paths that come within 0.8 m of each other.
 _NEAR_MAP_M = 100.0
 _LOOKUP_M = 0.1  # The index of places is in single precision.
@@ -92,16 +95,27 @@ def walked_lines(
         _refuse_vehicle(*stretch)
     if any(np.isnan(trajectory.stamps[wanted]).any() for trajectory, wanted in stretches):
         _log.warning("With no times, it cannot be checked that this way was taken on foot")
-    laid = [(_submap_of(opened, path), path.points) for path in others]
+    laid = with_submaps(opened, others)
     for number, (trajectory, wanted) in enumerate(stretches):
         if number:
             _log.warning("A new path at %s: it is another walk", trajectory.samples[wanted[0]].name)
         for part in _parts(trajectory, wanted, trajectory.breaks()):
-            submap = trajectory.samples[part[0]].submap
-            foreign = [line for own, line in laid if own != submap and None not in (own, submap)]
-            for clear in _parts(trajectory, part, _touching(trajectory, part, foreign)):
-                laid.append((submap, trajectory.points[clear]))
+            lay_apart(trajectory, part, laid)
     return [line for _, line in laid[len(others) :]]
+
+
+def with_submaps(opened: Map, paths: Sequence[WalkPath]) -> list[Laid]:
+    return [(_submap_of(opened, path), path.points) for path in paths]
+
+
+def lay_apart(trajectory: Trajectory, part: range, laid: list[Laid]) -> list[np.ndarray]:
+    """The lines of an unbroken part that keep clear of other submaps'. They are added to `laid`."""
+    submap = trajectory.samples[part[0]].submap
+    foreign = [line for own, line in laid if own != submap and None not in (own, submap)]
+    clear = _parts(trajectory, part, _touching(trajectory, part, foreign))
+    lines = [trajectory.points[samples] for samples in clear]
+    laid.extend((submap, line) for line in lines)
+    return lines
 
 
 def _submap_of(opened: Map, path: WalkPath) -> int | None:

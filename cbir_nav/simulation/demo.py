@@ -61,9 +61,8 @@ def _map_the_street(folder: Path, surveyed: bool) -> None:
     frames = film(street, track(steps, "Photographing the street"))
     walk = save_walk(folder / FIRST_WALK, steps, frames)
     poses = walk.poses if surveyed else None
-    build_map(
-        [walk.pictures], folder / MAP, walk.settings, MapSettings(mask_movers=False), poses=poses
-    )
+    settings = MapSettings(mask_movers=False, paths=False)
+    build_map([walk.pictures], folder / MAP, walk.settings, settings, poses=poses)
     _tag_entrance(folder / MAP, street.entrance(_ENTRANCE_NEAR_X), steps)
     mark_walked(folder / MAP, "First walk")
 

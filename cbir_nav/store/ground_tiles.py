@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -40,6 +40,15 @@ _CAUTION[_BY_CAUTION] = range(len(_BY_CAUTION))
 def more_cautious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of two surfaces for each cell, the one that allows less. Unseen yields to any other."""
     return np.where(_CAUTION.take(first) >= _CAUTION.take(second), first, second)
+
+
+def areas_m2(tiles: Iterable[np.ndarray]) -> dict[str, float]:
+    """The area of each surface that the tiles have, by its name."""
+    counts = np.zeros(SURFACE_BITS + 1, int)
+    for cells in tiles:
+        counts += np.bincount(cells.ravel() & SURFACE_BITS, minlength=len(counts))
+    seen = (surface for surface in Surface if surface and counts[surface])
+    return {surface.name.lower(): round(int(counts[surface]) * CELL_M**2, 2) for surface in seen}
 
 
 def blank(corner: Key, shape: tuple[int, ...]) -> SurfaceGrid:

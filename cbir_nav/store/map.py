@@ -162,7 +162,7 @@ class Map(Database):
 
     def paths(self) -> list[WalkPath]:
         records = self._all("SELECT record FROM paths ORDER BY name", (), unpack)
-        return [WalkPath(r["name"], np.array(r["points"]), r["aligned"]) for r in records]
+        return [WalkPath(**{**r, "points": np.array(r["points"])}) for r in records]
 
     def ground(self, centre: np.ndarray, half_m: float) -> SurfaceGrid:
         """The ground in a square about `centre[:2]`, which is moved to the nearest cell's corner.

@@ -72,6 +72,8 @@ class WalkPath:
     points: np.ndarray
     aligned: bool
     """Whether it came from poses in this map rather than from latitudes and longitudes."""
+    automatic: bool = False
+    """Whether a build marked it and nobody has changed it, so that building anew loses nothing."""
 
 
 @dataclass(frozen=True, eq=False)

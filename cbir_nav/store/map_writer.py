@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import fcntl
 import functools
+import math
 import os
 import shutil
 import sqlite3
@@ -118,6 +119,11 @@ class MapWriter:
     def set_submap(self, number: int, submap: Submap) -> None:
         self._header["pieces"][number] = submap
 
+    def scale_sigma(self, submap: int) -> float:
+        """The error of its lengths, as a share of them. Infinite if the map did not keep it."""
+        sigma = unpack(pack(self._header["pieces"][submap])).get("scale_sigma")
+        return math.inf if sigma is None else sigma
+
     def add_lens(self, stated: Camera, found: Camera) -> None:
         """Remember what a stated lens turned out to be, unless the map knows already."""
         lenses = self._header["lenses"]
@@ -168,7 +174,9 @@ class MapWriter:
         """Rename the landmark of that name, or else the path."""
         what, record = self._take_place(name)
         new_name = checked_name(new_name, what)
-        self._set_place(what, new_name, unpack(record) | {"name": new_name}, replace)
+        renamed = unpack(record) | {"name": new_name}
+        renamed.pop("automatic", None)
+        self._set_place(what, new_name, renamed, replace)
 
     def _set_place(self, what: str, name: str, place: object, replace: bool) -> None:
         taken = name if self._record(what, name) else self._spellings.get((what, name_key(name)))
@@ -214,7 +222,7 @@ def _is_untagged_map(path: Path) -> bool:
     if not is_map(path):
         return False
     with Map(path) as earlier:
-        if earlier.landmarks() or earlier.paths():
+        if earlier.landmarks() or not all(path.automatic for path in earlier.paths()):
             raise CbirNavError(
                 f"{path} holds tagged landmarks or paths, which a new build would lose: "
                 "use `map add`, choose another name, or delete it"

@@ -58,7 +58,7 @@ def test_an_option_that_could_never_matter_is_not_offered(line):
         ("replay photos --out o --destination Door", "needs --map"),
         ("replay photos --out o --map m --destination Door --no-guidance", "--no-guidance"),
         ("map build photos --out m --poses p --control c", "cannot go with --control"),
-        ("map add m photos --poses p --colmap c", "cannot go with --control, --colmap or"),
+        ("map add m photos --poses p --colmap c", "cannot go with --control or --colmap"),
         ("map build photos --out m --poses-sigma-m 2", "needs --poses"),
         ("map export m --out street.txt", "give --format"),
     ],

@@ -187,7 +187,7 @@ def test_panoramas_place_an_ordinary_camera(street, second_frames, second_steps,
 def test_a_person_is_kept_out_of_the_map(mapping_steps):
     view = Street(things=[Person(3.5, 0)]).render(CAMERA, mapping_steps[0].street_from_camera)
     pixels = np.mgrid[0:640:8, 0:480:8].reshape(2, -1).T
-    kept = masks.lasting(view.image, CAMERA, pixels.astype(float))
+    kept = masks.lasting(masks.segment_views(view.image, CAMERA), CAMERA, pixels.astype(float))
     assert kept[view.mask("person")[tuple(pixels.T[::-1])]].mean() < 0.35
     assert kept[view.mask("building")[tuple(pixels.T[::-1])]].mean() > 0.95
 

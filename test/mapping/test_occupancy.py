@@ -1,5 +1,7 @@
 """The map_server export, read back by map_server's own rules."""
 
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from cbir_nav.mapping import occupancy
 from cbir_nav.simulation.street import STREET_FRAME
 from cbir_nav.simulation.street.layout import WALL_Y
 from cbir_nav.store.map import Map
+from cbir_nav.store.map_writer import edit_map
 
 
 class Grid:
@@ -33,9 +36,23 @@ class Grid:
 
 
 @pytest.fixture
-def opened(street_map):
-    with Map(street_map) as found:
+def opened(street_map, tmp_path_factory):
+    """With no ground, as earlier releases built it."""
+    path = shutil.copyfile(street_map, tmp_path_factory.mktemp("bare") / "m")
+    with edit_map(path) as (earlier, writer):
+        for submap, key in earlier.ground_keys():
+            writer.set_ground_tile(submap, key, np.zeros(1))
+    with Map(path) as found:
         yield found
+
+
+@pytest.mark.parametrize("most_cells", [50e6, 20_000])
+def test_footway_is_free_and_road_occupied(street_map, tmp_path, monkeypatch, most_cells):
+    monkeypatch.setattr(occupancy, "_MOST_CELLS", most_cells)
+    with Map(street_map) as found:
+        occupancy.export_map_server(found, tmp_path / "map.yaml")
+        grid = Grid(tmp_path / "map.yaml", found)
+    assert [grid.at(10, y) for y in (-8, -1, 0, 1, 2.1, 3, 5)] == [-1, 0, 0, 0, 100, 100, 100]
 
 
 def test_walls_are_occupied_the_walk_is_free_and_the_rest_unknown(opened, mapping_steps, tmp_path):

@@ -59,7 +59,7 @@ def _stretches(bundle: Bundle, pictures: np.ndarray) -> Iterator[tuple[tuple[int
         if start + _AHEAD * count >= len(pictures):  # The walk ends, and the ground goes on.
             path = np.vstack([path, np.linspace(path[-1], 2 * path[-1] - path[-count:][0], count)])
         apart = np.linalg.norm(bundle.centres[own] - bundle.centres[own[0]], axis=1)
-        height = _height_above(points[points.sharper(_VAGUEST)].positions, path)
+        height = height_above(points[points.sharper(_VAGUEST)].positions, path)
         if height and apart.max() > height / 2:
             yield (own[0], own[apart.argmax()]), height / apart.max()
 
@@ -74,7 +74,7 @@ def _stretch_size(bundle: Bundle, pictures: np.ndarray) -> int:
     return int(np.clip(needed, _STRETCH, 10 * _STRETCH))
 
 
-def _height_above(points: np.ndarray, path: np.ndarray) -> float | None:
+def height_above(points: np.ndarray, path: np.ndarray) -> float | None:
     """The one depth below the path (n, 3) that many of the points (m, 3) near it share."""
     places = np.linspace(0, len(path) - 1, 8 * len(path))
     path = np.column_stack([np.interp(places, np.arange(len(path)), axis) for axis in path.T])

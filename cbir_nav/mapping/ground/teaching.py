@@ -1,0 +1,101 @@
+"""What a walk teaches: the ground under it is footway, unless the walk was crossing a road."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from cbir_nav.geometry.surface import Surface
+from cbir_nav.mapping.ground.footing import distances_along
+from cbir_nav.mapping.ground.votes import WALKED, is_carriageway
+from cbir_nav.store.ground_tiles import CELL_M, SURFACE_BITS, TILE_CELLS, Key, blank_tile
+
+WIDEST_ROAD_M = 40.0
+"""A walk that stays on the road for longer goes along it, and a shorter one may be crossing it."""
+
+_TRODDEN_M, _LANE_M = 0.3, 0.7  # To each side.
+_BLIND_M = 4.0  # A camera does not see where it starts, nor the inside of a corner.
+_SIDE_STREET_M = 6.0
+_STAIRS_SLOPE, _COURSE_M = 0.25, 2.0
+_SLIVER_M = 0.5
+
+
+class Trail:
+    """A path (n, 3) that someone is known to have walked, as a point every cell."""
+
+    def __init__(self, path: np.ndarray, tiles: dict[Key, np.ndarray]) -> None:
+        self._tiles, self._corners = tiles, distances_along(path)
+        self._along = np.arange(0, self._corners[-1] + CELL_M, CELL_M)
+
+        def at(along: np.ndarray) -> np.ndarray:
+            return np.column_stack([np.interp(along, self._corners, axis) for axis in path.T])
+
+        self._points = at(self._along)[:, :2]
+        course = at(self._along + _COURSE_M / 2) - at(self._along - _COURSE_M / 2)
+        self._steep = np.abs(course[:, 2]) > _STAIRS_SLOPE * _COURSE_M
+        lengths = np.maximum(np.hypot(*course[:, :2].T), 1e-9)
+        self._left = course[:, 1::-1] * (-1, 1) / lengths[:, None]
+
+    def teach(self) -> float:
+        """Change the tiles. Gives the length of road, in metres, that became footway."""
+        under = self._under(self._points)
+        road, unseen = is_carriageway(under), under == Surface.UNSEEN
+        footway = (under == Surface.FOOTWAY) | (under == Surface.TERRAIN)
+        for run in _runs(unseen):
+            ends = [k for k in (run.start - 1, run.stop) if 0 <= k < len(under)]
+            if ends and footway[ends].all() and (run.stop - run.start) * CELL_M < _BLIND_M:
+                footway[run] = True
+        shared = np.zeros(len(under), bool)
+        for run in _runs((road | unseen) & ~footway):
+            span_m = math.hypot(*np.ptp(self._points[run], axis=0))
+            shared[run] = span_m > WIDEST_ROAD_M and road[run].mean() > 0.5
+        aside = _SIDE_STREET_M * self._left
+        left, right = (is_carriageway(self._under(self._points + s)) for s in (aside, -aside))
+        crossing = (under == Surface.CROSSWALK) | (left & right)
+        shared &= ~ndimage.maximum_filter1d(crossing, round(2 * _COURSE_M / CELL_M))
+        soft = Surface.UNSEEN, Surface.TERRAIN
+        self._paint(footway, _TRODDEN_M, soft, Surface.FOOTWAY)
+        self._paint(shared, _LANE_M, (*soft, Surface.ROAD), Surface.FOOTWAY | WALKED)
+        self._paint(self._steep, _LANE_M, (*soft, Surface.FOOTWAY), Surface.OBSTACLE | WALKED)
+        return float(shared.sum() * CELL_M)
+
+    def doubtful_steps(self) -> set[int]:
+        """The steps of the path that leave the footway, other than by a crosswalk."""
+        off = ~np.isin(self._under(self._points), (Surface.FOOTWAY, Surface.CROSSWALK))
+        off = ndimage.binary_opening(off, np.ones(round(_SLIVER_M / CELL_M)))
+        return set((np.searchsorted(self._corners, self._along[off], "right") - 1).tolist())
+
+    def _under(self, points: np.ndarray) -> np.ndarray:
+        found = np.zeros(len(points), np.uint8)
+        for key, which, cells in _by_tile(np.floor(points / CELL_M).astype(int)):
+            if key in self._tiles:
+                found[which] = self._tiles[key][cells] & SURFACE_BITS
+        return found
+
+    def _paint(self, where: np.ndarray, radius_m: float, over: tuple[int, ...], cell: int) -> None:
+        reach = round(radius_m / CELL_M)
+        brush = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
+        brush = brush[np.hypot(*brush.T) <= reach]
+        centres = np.floor(self._points[where] / CELL_M).astype(int)
+        for some in np.array_split(centres, len(centres) // 1000 + 1):
+            for key, _, cells in _by_tile((some[:, None] + brush).reshape(-1, 2)):
+                tile = self._tiles.setdefault(key, blank_tile(key).cells)
+                old = tile[cells]
+                tile[cells] = np.where(np.isin(old & SURFACE_BITS, over), cell, old)
+
+
+def _by_tile(cells: np.ndarray) -> Iterator[tuple[Key, np.ndarray, tuple[np.ndarray, ...]]]:
+    """Of the map's columns and rows (n, 2): each tile, which are in it, and their index there."""
+    keys, within = np.divmod(cells, TILE_CELLS)
+    order = np.lexsort(keys.T)
+    for which in np.split(order, np.flatnonzero(np.diff(keys[order], axis=0).any(1)) + 1):
+        if len(which):
+            x, y = keys[which[0]].tolist()
+            yield (x, y), which, (within[which, 1], within[which, 0])
+
+
+def _runs(mask: np.ndarray) -> list[slice]:
+    return [run for (run,) in ndimage.find_objects(ndimage.label(mask)[0])]
