@@ -92,7 +92,7 @@ def _build(kind: str, folder: Path) -> Path:
     )
     # The street is empty and the robot has a GPS, so no model is needed that must be downloaded.
     settings = MapSettings(
-        mask_movers=False, looks=False, anonymize=False, camera_height=MOUNT.height_m
+        mask_movers=False, looks=False, anonymize=False, paths=False, camera_height=MOUNT.height_m
     )
     poses = walk.poses if kind == "surveyed" else None
     used = set(build_map([walk.pictures], path, walk.settings, settings, poses=poses).used)
