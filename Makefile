@@ -34,8 +34,9 @@ $(BIN)/pip:
 	touch $@
 
 # rapidocr asks for a build of OpenCV that would overwrite the contrib build.
+# `test` brings pycolmap, and `ros` rclpy, only where they have wheels.
 .venv/for-tests: setup.py | $(BIN)/pip
-	$(PIP) -e ".[map,web,text,piper,ros,test,lint]"
+	$(PIP) -e ".[search,web,text,piper,ros,test,lint]"
 	$(PIP) --no-deps "rapidocr>=3.10"
 	touch $@
 

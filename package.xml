@@ -7,6 +7,7 @@
   <maintainer email="maintainers@cbir-nav.example">cbir_nav maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
@@ -26,7 +27,7 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
 
-  <!-- nav2.launch.xml. A wearable leaves these out with CBIR_NAV_WEARABLE=1. -->
+  <!-- For a robot. A wearable leaves these out with CBIR_NAV_WEARABLE=1. -->
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_behaviors</exec_depend>
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_bt_navigator</exec_depend>
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_collision_monitor</exec_depend>
@@ -38,9 +39,9 @@
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_regulated_pure_pursuit_controller</exec_depend>
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_velocity_smoother</exec_depend>
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_waypoint_follower</exec_depend>
+  <exec_depend condition="$CBIR_NAV_WEARABLE != 1">robot_localization</exec_depend>
 
-  <!-- Each serves one option; docs/install.md shows how to leave them out. -->
-  <exec_depend>robot_localization</exec_depend>
+  <!-- For replay.launch.xml; docs/install.md shows how to leave them out. -->
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>rosbag2_storage_default_plugins</exec_depend>
   <exec_depend>rviz2</exec_depend>

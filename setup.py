@@ -3,8 +3,13 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 SHARE = "share/cbir_nav"
-MESSAGES = ("sensor", "geometry", "nav", "diagnostic", "visualization", "std")
-NODES = ("localization", "segmentation", "recognition", "guidance", "navigation")
+MESSAGES = ("action", "sensor", "geometry", "nav", "diagnostic", "visualization", "std", "rosgraph")
+NODES = ("localization", "segmentation", "recognition", "guidance", "navigation", "mount")
+PYCOLMAP = "pycolmap>=4.2"
+# Where PyPI has wheels. test/without_wheels.py skips the tests that need them elsewhere.
+HAS_PYCOLMAP = "sys_platform != 'linux' or platform_machine == 'x86_64'"
+HAS_ROS = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+ROS = ("rclpy[fastrtps]", "rcl-interfaces", "std-srvs", *(f"{name}-msgs" for name in MESSAGES))
 
 
 def files_in(folder):
@@ -57,7 +62,7 @@ setup(
         "typer",
     ],
     extras_require={
-        "map": ["pycolmap>=4.2", "distributed"],
+        "map": [PYCOLMAP, "distributed"],
         "search": ["distributed"],
         "web": ["fastapi", "pydantic>=2", "uvicorn", "XStatic-Leaflet>=1.9,<2"],
         "piper": ["piper-tts>=1.3"],
@@ -65,15 +70,13 @@ setup(
         # What rapidocr needs. It is installed with --no-deps, as its OpenCV would overwrite ours.
         "text": ["colorlog", "omegaconf", "pyclipper", "requests", "shapely", "six", "tqdm"],
         # For machines without ROS only: never install these over a real ROS 2.
-        "ros": [
-            "ros-jazzy-rclpy[fastrtps]",
-            "ros-jazzy-rcl-interfaces",
-            "ros-jazzy-std-srvs",
-            "ros-jazzy-rosgraph-msgs",
-            *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
-        ],
+        "ros": [f"ros-jazzy-{name}; {HAS_ROS}" for name in ROS],
+        # For a venv that sees Ubuntu 24.04's packages. Its SciPy and cv_bridge are built for
+        # NumPy 1, and Numba fails to import beside the old coverage that colcon brings.
+        "ubuntu": ["numpy<2", "coverage>=7.6.1"],
         "test": [
-            "pytest",
+            f"{PYCOLMAP}; {HAS_PYCOLMAP}",
+            "pytest>=8",
             "pytest-xdist",
             "hypothesis",
             "playwright",

@@ -12,27 +12,32 @@
        description="The behaviour tree for a route"/>
   <arg name="bond_timeout" default="20.0"
        description="Seconds of silence after which a server counts as dead, and Nav2 stops. 0 never checks"/>
+  <arg name="second_namespace" default=""
+       description="Full namespace of a second segmentation node, whose obstacles are added to Nav2's file"/>
   <arg name="odom" default="odom" description="Odometry topic"/>
   <arg name="use_sim_time" default="" description="Take the time from /clock"/>
 
   <group>
+    <include file="$(find-pkg-share cbir_nav)/launch/second_camera.launch.py"
+             unless="$(equals 'x$(var second_namespace)' x)"/>
     <set_parameter name="use_sim_time" value="$(var use_sim_time)" unless="$(equals 'x$(var use_sim_time)' x)"/>
     <!-- Every server hears every heartbeat, so Nav2's ten a second cost a small board dearly. -->
     <set_parameter name="bond_heartbeat_period" value="$(eval '0.5 if $(var bond_timeout) else 0.0')"/>
     <set_remap from="odom" to="$(var odom)"/>
 
-    <group>
-      <set_remap from="cmd_vel" to="cmd_vel_nav"/>
-      <node pkg="nav2_controller" exec="controller_server" output="screen">
-        <param from="$(var nav2_params_file)"/>
-      </node>
-      <node pkg="nav2_behaviors" exec="behavior_server" output="screen">
-        <param from="$(var nav2_params_file)"/>
-      </node>
-      <node pkg="nav2_velocity_smoother" exec="velocity_smoother" output="screen">
-        <param from="$(var nav2_params_file)"/>
-      </node>
-    </group>
+    <!-- Not one set_remap in a group: launch lets that leak to the nodes after the group. -->
+    <node pkg="nav2_controller" exec="controller_server" output="screen">
+      <remap from="cmd_vel" to="cmd_vel_nav"/>
+      <param from="$(var nav2_params_file)"/>
+    </node>
+    <node pkg="nav2_behaviors" exec="behavior_server" output="screen">
+      <remap from="cmd_vel" to="cmd_vel_nav"/>
+      <param from="$(var nav2_params_file)"/>
+    </node>
+    <node pkg="nav2_velocity_smoother" exec="velocity_smoother" output="screen">
+      <remap from="cmd_vel" to="cmd_vel_nav"/>
+      <param from="$(var nav2_params_file)"/>
+    </node>
     <node pkg="nav2_collision_monitor" exec="collision_monitor" output="screen">
       <param from="$(var nav2_params_file)"/>
     </node>
@@ -40,6 +45,8 @@
       <param from="$(var nav2_params_file)"/>
     </node>
     <node pkg="nav2_bt_navigator" exec="bt_navigator" output="screen">
+      <!-- navigation_node takes goal_pose. Nav2 must not also set off for a goal that it refuses. -->
+      <remap from="goal_pose" to="~/goal_pose"/>
       <param name="default_nav_to_pose_bt_xml" value="$(var to_pose_tree)" type="str"/>
       <param name="default_nav_through_poses_bt_xml" value="$(var through_poses_tree)" type="str"/>
       <param from="$(var nav2_params_file)"/>

@@ -1,15 +1,17 @@
 """Fixtures that every test can use."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import hypothesis
 import pytest
 
-pytest_plugins = ["street_fixtures"]
+pytest_plugins = ["street_fixtures", "without_wheels"]
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
@@ -25,6 +27,16 @@ def data():
     if not DATA.is_dir():
         pytest.skip(f"the public data sets are not in {DATA} (set CBIR_NAV_DATA)")
     return DATA
+
+
+@pytest.fixture
+def package(monkeypatch):
+    """What setup.py passes to `setup`."""
+    monkeypatch.chdir(Path(__file__).parents[1])
+    setuptools = mock.Mock()
+    with mock.patch.dict("sys.modules", setuptools=setuptools):
+        runpy.run_path("setup.py")
+    return setuptools.setup.call_args.kwargs
 
 
 @pytest.fixture(scope="session")

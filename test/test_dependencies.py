@@ -1,8 +1,6 @@
 """setup.py and package.xml, against what the source imports."""
 
 import re
-import runpy
-from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
@@ -30,7 +28,7 @@ EXTRA_OF = {
 }
 """The extra that those files may count on."""
 ROS = re.compile(r"rclpy|rcl_interfaces|robot_localization|tf2_ros|\w+_msgs|\w+_srvs")
-WITHOUT_WHEEL = {"robot_localization", "tf2_msgs", "tf2_ros", "vision_msgs"}
+WITHOUT_WHEEL = {"nav2_msgs", "robot_localization", "tf2_msgs", "tf2_ros", "vision_msgs"}
 PACKAGE_XML = (ROOT / "package.xml").read_text("utf-8")
 ROS_KEYS = {tag.text for tag in ElementTree.fromstring(PACKAGE_XML).iter("exec_depend")}
 
@@ -49,14 +47,9 @@ def distributions(path):
 
 
 @pytest.fixture
-def declared(monkeypatch):
+def declared(package):
     """The names in each extra, and under "" those that are always installed."""
-    monkeypatch.chdir(ROOT)
-    setuptools = mock.Mock()
-    with mock.patch.dict("sys.modules", setuptools=setuptools):
-        runpy.run_path("setup.py")
-    given = setuptools.setup.call_args.kwargs
-    lists = {"": given["install_requires"], **given["extras_require"]}
+    lists = {"": package["install_requires"], **package["extras_require"]}
     return {extra: set(map(canonical, names)) for extra, names in lists.items()}
 
 

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 from imports import ROOT, SOURCES, outside_imports
+from packaging.requirements import Requirement
 
 from cbir_nav import files
 from cbir_nav.errors import CbirNavError
@@ -123,3 +125,45 @@ def test_names_are_stored_found_and_printed_in_the_c_locale(street_map, tmp_path
     with Map(path) as opened:
         assert [mark.name for mark in opened.landmarks()] == ["薬局"]
     assert run("import", path, file, PYTHONIOENCODING="ascii").startswith(r"Caf\xe9: ")
+
+
+def wanted(package, extras, machine):
+    found = (Requirement(line) for extra in extras for line in package["extras_require"][extra])
+    linux = {"sys_platform": "linux", "platform_machine": machine}
+    return {r.name: r.specifier for r in found if not r.marker or r.marker.evaluate(linux)}
+
+
+def test_make_test_asks_for_pycolmap_and_ros_only_where_they_have_wheels(package):
+    extras = re.search(r"\.\[(.*\btest\b.*)\]", (ROOT / "Makefile").read_text())[1].split(",")
+    on_arm = wanted(package, extras, "aarch64")
+    assert not [name for name in on_arm if name.startswith(("ros-", "pycolmap"))]
+    assert {"pycolmap", "ros-jazzy-rclpy"} <= wanted(package, extras, "x86_64").keys()
+
+
+@pytest.mark.parametrize(("machine", "outcome"), [("aarch64", "2 skipped"), ("x86_64", "1 failed")])
+def test_a_missing_wheel_skips_tests_only_where_there_is_none(tmp_path, machine, outcome):
+    (tmp_path / "test_a.py").write_text("import rclpy.node")
+    (tmp_path / "test_b.py").write_text("def test_b(): import pycolmap.x")
+    code = f"""
+import platform, sys, pytest
+platform.machine = lambda: {machine!r}
+sys.modules.update(rclpy=None, pycolmap=None)
+pytest.main(["-p", "without_wheels", "-rs", "--continue-on-collection-errors"])
+"""
+    variables = {"PYTHONPATH": str(ROOT / "test"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | variables, text=True
+    )
+    assert outcome in printed.splitlines()[-1]
+    assert ("pycolmap has no wheel for linux on aarch64" in printed) == (machine == "aarch64")
+
+
+@pytest.mark.parametrize("recipe", ["Dockerfile", "docs/install.md"])
+def test_each_install_on_ubuntu_hides_the_packages_that_do_not_fit(package, recipe):
+    installs = re.findall(r"pip install \S*src/cbir_nav(\S*)", (ROOT / recipe).read_text())
+    assert installs
+    assert all("ubuntu" in extras for extras in installs)
+    versions = wanted(package, ["ubuntu"], "x86_64")
+    assert "7.4.4" not in versions["coverage"]
+    assert "1.26.4" in versions["numpy"]
+    assert "2.0.0" not in versions["numpy"]

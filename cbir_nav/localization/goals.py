@@ -11,6 +11,11 @@ from cbir_nav.store.map import Map
 
 _REACH_M = 50.0
 _FLAT_M = 100_000.0  # Much further, and the far side of the Earth would project onto the map.
+NOWHERE_M = -10 * _FLAT_M
+"""The x and y of a refused goal, where the answer must be a point, as that of `/fromLL` must.
+
+Nav2 refuses a point below its costmap's origin. NaN passes that check and crashes its planner.
+"""
 
 
 def goal_in_map(opened: Map, point: GeoPoint, start: Pose | None = None) -> Pose:

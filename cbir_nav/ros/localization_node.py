@@ -1,6 +1,5 @@
 """The camera's pose in a map, and a stand-in for AMCL."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from sensor_msgs.msg import NavSatFix
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint
+from cbir_nav.localization.goals import NOWHERE_M
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.messages.fields import Header, Messages
@@ -77,9 +77,8 @@ class LocalizationNode(CameraNode[LocalizationPart]):
         self.send(goal_messages(goal, Header(self.now_ns()), self.settings.map_frame))
 
     def _on_from_ll(self, request: Any, response: Any) -> Any:
-        """The service cannot fail, and zero would send the robot to the datum: so, NaN."""
         point, asked = response.map_point, request.ll_point
-        point.x = point.y = math.nan
+        point.x = point.y = NOWHERE_M
         with self.monitor.surviving("/fromLL"):
             goal = self.runner.loaded.goal(GeoPoint(asked.latitude, asked.longitude))
             point.x, point.y, point.z = goal.translation.tolist()

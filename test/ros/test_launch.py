@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import signal
-from importlib.metadata import distribution
+from importlib import import_module
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,17 +12,21 @@ import pytest
 import yaml
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
+from std_srvs.srv import Trigger
 
 from benchmarks.support.network import NodeProcess
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.messages import localization, recognition, segmentation
-from cbir_nav.pipeline.settings import CameraNodeSettings
+from cbir_nav.messages.transforms import Link, transforms
+from cbir_nav.pipeline.mounting import MountNodeSettings
+from cbir_nav.pipeline.settings import CameraNodeSettings, NavigationNodeSettings
 from cbir_nav.simulation.simulator import SimulationSettings
+from cbir_nav.sources.sensors.topic_names import TRANSPORTS
 
 ROOT = Path(__file__).parents[2]
-FILES = {path.name: ElementTree.parse(path).getroot() for path in (ROOT / "launch").iterdir()}
+FILES = {path.name: ElementTree.parse(path).getroot() for path in ROOT.glob("launch/*.xml")}
 DEPENDENCIES = {tag.text for tag in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
 OUTPUTS = {*localization.TOPICS, *segmentation.TOPICS, *recognition.TOPICS}
 CAMERA_NODES = ("localization_node", "segmentation_node", "recognition_node")
@@ -58,6 +62,8 @@ def test_no_argument_reaches_a_node_unless_it_is_given():
     passed = set()
     for launch in FILES.values():
         for tag in launch.findall(".//node[@pkg='cbir_nav']/param[@name]"):
+            if "$(" not in tag.get("value"):  # A constant, not an argument.
+                continue
             passed.add(name := parameter_name(tag))
             assert tag.get("name") in ("map", f"$(if $(equals 'x$(var {name})' x) unset {name})")
     arguments = [tag for launch in FILES.values() for tag in launch.findall("arg")]
@@ -65,17 +71,18 @@ def test_no_argument_reaches_a_node_unless_it_is_given():
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_executables_files_and_packages_exist(name):
-    scripts = {entry.name: entry for entry in distribution("cbir_nav").entry_points}
+def test_executables_files_and_packages_exist(name, package):
+    scripts = dict(line.split(" = ") for line in package["entry_points"]["console_scripts"])
     for node in FILES[name].iter("node"):
         if node.get("pkg") == "cbir_nav":
-            assert callable(scripts[node.get("exec")].load())
+            module, function = scripts[node.get("exec")].split(":")
+            assert callable(getattr(import_module(module), function))
         else:
             assert node.get("pkg") in DEPENDENCIES
     shared = found_in(FILES[name], r"\$\(find-pkg-share (\w+)\)/([\w./]+)")
     assert shared
-    for package, path in shared:
-        assert (ROOT / path).is_file() if package == "cbir_nav" else package in DEPENDENCIES
+    for owner, path in shared:
+        assert (ROOT / path).is_file() if owner == "cbir_nav" else owner in DEPENDENCIES
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -122,7 +129,13 @@ def test_the_nodes_have_every_parameter_and_topic_that_the_files_name(network):
         process.end()
     declared["simulation_node"] = [field.name for field in SimulationSettings.describe()]
 
-    for launch in FILES.values():
+    for name, group in (
+        ("mount_node", MountNodeSettings),
+        ("navigation_node", NavigationNodeSettings),
+    ):
+        declared[name] = ["use_sim_time", *(field.name for field in group.describe())]
+
+    for launch in (FILES[name] for name in FILES.keys() - {"nav2.launch.xml"}):
         for node in launch.findall(".//node[@pkg='cbir_nav']"):
             given = {parameter_name(tag) for tag in node.findall("param[@name]")}
             assert given <= set(declared[node.get("exec")])
@@ -151,6 +164,59 @@ def test_nav2s_defaults_that_discard_our_data_are_overridden(name):
     assert (marks["clearing"], free["clearing"], free["marking"]) == (False, True, False)
     assert free["raytrace_max_range"] > marks["obstacle_max_range"]
     assert 0 < marks["expected_update_rate"] <= 1
+
+
+def test_every_nav2_server_is_managed_and_only_the_collision_monitor_drives():
+    launch = FILES["nav2.launch.xml"]
+    servers = {node.get("exec") for node in launch.iter("node")} - {"lifecycle_manager"}
+    managed = yaml.safe_load(launch.find(".//param[@name='node_names']").get("value"))
+    assert sorted(managed) == sorted(servers)
+    assert servers <= config("nav2.yaml").keys()
+    diverted = launch.findall(".//remap[@from='cmd_vel'][@to='cmd_vel_nav']/..")
+    drivers = {"controller_server", "behavior_server", "velocity_smoother"}
+    assert {node.get("exec") for node in diverted} == drivers
+    monitor = config("nav2.yaml")["collision_monitor"]["ros__parameters"]
+    assert monitor["cmd_vel_in_topic"] == "cmd_vel_smoothed"
+
+
+def test_rosdep_brings_nav2s_plugins_but_no_simulator_and_none_of_nav2_to_a_wearable():
+    tags = list(ElementTree.parse(ROOT / "package.xml").iter("exec_depend"))
+    of_nav2 = {tag.text: tag.get("condition") for tag in tags if "nav2" in tag.text}
+    assert set(of_nav2.values()) == {"$CBIR_NAV_WEARABLE != 1"}
+    assert not {"nav2_bringup", "navigation2"} & DEPENDENCIES
+    started = {node.get("exec") for node in FILES["nav2.launch.xml"].iter("node")}
+    used = [section for name, section in config("nav2.yaml").items() if name in started]
+    assert {plugin.split("::")[0] for plugin in values_of(used, "plugin")} <= of_nav2.keys()
+
+
+@pytest.mark.parametrize("namespace", ["", "bot", "/bot"])
+def test_replay_plays_the_sensors_and_no_command(namespace):
+    launch = FILES["replay.launch.xml"]
+    given = {tag.get("name"): tag.get("default") for tag in launch.findall("arg")}
+    given |= {"namespace": namespace, "image": "/front/raw"}
+    for tag in launch.findall("group/let"):
+        value = re.sub(r"\$\(var (\w+)\)", lambda name: given[name[1]], tag.get("value"))
+        given[tag.get("name")] = value
+    players = [tag.get("cmd") for tag in launch.iter("executable")]
+    assert len(players) == 2
+    assert all("--regex $(var sensors)" in command for command in players)
+
+    home = "/bot" if namespace else ""
+    sensors = ["/tf", "/tf_static", "/front/raw", "/front/camera_info"]
+    sensors += [f"/front/raw/{transport}" for transport in TRANSPORTS]
+    sensors += [f"{home}/{name}" for name in ("fix", "odom", "imu", "depth")]
+    commands = ["cmd_vel", "cmd_vel_nav", "odom/cmd_vel", "goal_pose", "goal_fix", "destination"]
+    commands += ["initialpose", "joy", "spin/_action/send_goal/_service_event", "obstacles/scan"]
+    commands = [f"{prefix}/{name}" for name in commands for prefix in ("", "/bot", "/front/raw")]
+    played = [topic for topic in sensors + commands if re.fullmatch(given["sensors"], topic)]
+    assert played == sensors
+
+
+def test_a_goal_pose_is_taken_once_and_in_our_namespace():
+    ours = FILES["robot.launch.xml"].find("node[@exec='navigation_node']")
+    assert ours.get("namespace") == "$(var namespace)"
+    remap = FILES["nav2.launch.xml"].find(".//node[@exec='bt_navigator']/remap[@from='goal_pose']")
+    assert remap.get("to") == "~/goal_pose"
 
 
 @pytest.fixture
@@ -195,7 +261,37 @@ def test_a_robot_is_launched_with_its_map_mount_and_topics(
     found = network.wait_for(lambda: tf.lookup("base_link", "eye"), "the mount in TF")
     error = found.inverse() @ Pose.planar(0.3, 0, 0) @ Mount(0.8, -5).ground_from_camera
     assert [error.angle, *error.translation] == pytest.approx([0] * 4, abs=1e-6)
+
+    # A driver that starts later, and gives the image's frame a parent of its own.
+    drivers = Link("camera_link", "eye", Pose.planar(0, 0.02, 0) @ BODY_FROM_OPTICAL)
+    network.send({"/tf_static": transforms([drivers], 0)}, latched=True)
+    network.wait_for(lambda: tf.lookup("base_link", "camera_link"), "the camera's root in TF")
+    error = found.inverse() @ tf.lookup("base_link", "eye")
+    assert [error.angle, *error.translation] == pytest.approx([0] * 4, abs=1e-6)
     process.interrupt()
+
+
+def test_nav2_comes_up_beside_a_namespace_and_hears_a_second_camera(network, launch, street_map):
+    pytest.importorskip("nav2_msgs", reason="Nav2 is not installed")
+    links = [Link("map", "odom", Pose()), Link("odom", "base_link", Pose())]
+    network.send({"/tf_static": transforms(links, 0)}, latched=True)
+    options = {"map": street_map, "recognition": False, "fov_deg": 70}
+    launch("robot.launch.xml", nav2=True, second_image="rear/raw", **options)
+    home, node = network.namespace, network.node
+    network.wait_for_status("second/segmentation_node", f"no image on {home}/rear/raw")
+    assert not parameter(network, "second/segmentation_node", "fov_deg")
+    manager = "/lifecycle_manager_navigation/is_active"
+    network.wait_for(lambda: network.call(manager, Trigger).success, "Nav2")
+
+    def names(endpoints):
+        return {endpoint.node_name for endpoint in endpoints}
+
+    hearing = names(node.get_subscriptions_info_by_topic(f"{home}/second/obstacles/scan"))
+    assert hearing == {"global_costmap", "local_costmap", "collision_monitor"}
+    assert names(node.get_publishers_info_by_topic("/cmd_vel")) == {"collision_monitor"}
+    assert names(node.get_subscriptions_info_by_topic(f"{home}/goal_pose")) == {"navigation_node"}
+    assert node.count_subscribers("/goal_pose") == 0
+    assert node.count_publishers(f"{home}/ground/costs") == 1
 
 
 @pytest.mark.parametrize(

@@ -358,4 +358,6 @@ def test_from_ll_answers_from_the_datum(network, site):
     goal = site.frame.to_geo((4, -1, 0))
     found = network.call("/fromLL", service, ll_point=point(**goal._asdict())).map_point
     assert (found.x, found.y, found.z) == pytest.approx((4, -1, 0), abs=0.001)
-    assert math.isnan(network.call("/fromLL", service, ll_point=point()).map_point.x)
+    refused = network.call("/fromLL", service, ll_point=point()).map_point
+    assert (refused.x, refused.y, refused.z) == (-1e6, -1e6, 0)
+    network.wait_for_status(NAME, "outside the map")
