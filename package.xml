@@ -41,7 +41,7 @@
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">nav2_waypoint_follower</exec_depend>
   <exec_depend condition="$CBIR_NAV_WEARABLE != 1">robot_localization</exec_depend>
 
-  <!-- For replay.launch.xml; docs/install.md shows how to leave them out. -->
+  <!-- For replay.launch.xml and the simulation. -->
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>rosbag2_storage_default_plugins</exec_depend>
   <exec_depend>rviz2</exec_depend>

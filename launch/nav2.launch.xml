@@ -12,14 +12,10 @@
        description="The behaviour tree for a route"/>
   <arg name="bond_timeout" default="20.0"
        description="Seconds of silence after which a server counts as dead, and Nav2 stops. 0 never checks"/>
-  <arg name="second_namespace" default=""
-       description="Full namespace of a second segmentation node, whose obstacles are added to Nav2's file"/>
   <arg name="odom" default="odom" description="Odometry topic"/>
   <arg name="use_sim_time" default="" description="Take the time from /clock"/>
 
   <group>
-    <include file="$(find-pkg-share cbir_nav)/launch/second_camera.launch.py"
-             unless="$(equals 'x$(var second_namespace)' x)"/>
     <set_parameter name="use_sim_time" value="$(var use_sim_time)" unless="$(equals 'x$(var use_sim_time)' x)"/>
     <!-- Every server hears every heartbeat, so Nav2's ten a second cost a small board dearly. -->
     <set_parameter name="bond_heartbeat_period" value="$(eval '0.5 if $(var bond_timeout) else 0.0')"/>

@@ -44,12 +44,10 @@
 
   <!-- In a namespace of its own, the second camera's topics and services do not mix with the first's.
        It starts before that one, whose remappings can leak out of their group. -->
-  <let name="second_namespace" value=""/>
-  <let name="second_namespace" value="$(var home)second" if="$(not-equals 'x$(var second_image)' x)"/>
   <group if="$(not-equals 'x$(var second_image)' x)">
     <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE"
              value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share cbir_nav)/config/fastdds_large_images.xml)"/>
-    <node pkg="cbir_nav" exec="segmentation_node" name="segmentation_node" namespace="$(var second_namespace)"
+    <node pkg="cbir_nav" exec="segmentation_node" name="segmentation_node" namespace="$(var home)second"
           output="screen" respawn="true" respawn_delay="2">
       <remap from="image" to="$(eval &quot;__import__('posixpath').join('$(var home)', '$(var second_image)')&quot;)"/>
       <param from="$(var params_file)"/>
@@ -59,8 +57,6 @@
       <param name="camera" value="" type="str"/>
       <param name="fov_deg" value="" type="str"/>
       <param name="camera_height" value="" type="str"/>
-      <!-- Only the first camera closes a crosswalk, so that one permission opens it. -->
-      <param name="class_costs" value="crosswalk=0"/>
     </node>
   </group>
 

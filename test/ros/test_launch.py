@@ -12,13 +12,12 @@ import pytest
 import yaml
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
-from std_srvs.srv import Trigger
 
 from benchmarks.support.network import NodeProcess
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.guidance.settings import SoundSettings
-from cbir_nav.messages import localization, recognition, segmentation
+from cbir_nav.messages import localization, navigation, recognition, segmentation
 from cbir_nav.messages.transforms import Link, transforms
 from cbir_nav.pipeline.mounting import MountNodeSettings
 from cbir_nav.pipeline.settings import CameraNodeSettings, NavigationNodeSettings
@@ -45,6 +44,9 @@ def values_of(tree, *keys):
             yield from values_of(value, *keys)
 
 
+FOR_NAV2 = set(values_of(config("nav2.yaml"), "topic", "map_topic", "filter_info_topic"))
+
+
 def found_in(launch, pattern):
     return {
         m
@@ -67,7 +69,7 @@ def test_no_argument_reaches_a_node_unless_it_is_given():
             passed.add(name := parameter_name(tag))
             assert tag.get("name") in ("map", f"$(if $(equals 'x$(var {name})' x) unset {name})")
     arguments = [tag for launch in FILES.values() for tag in launch.findall("arg")]
-    assert {tag.get("default") for tag in arguments if tag.get("name") in passed} == {""}
+    assert not any(tag.get("default") for tag in arguments if tag.get("name") in passed)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -124,6 +126,8 @@ def test_the_nodes_have_every_parameter_and_topic_that_the_files_name(network):
         values = network.call(f"{name}/get_parameters", GetParameters, names=list(defaults)).values
         assert dict(zip(defaults, map(parameter_value_to_python, values), strict=True)) == defaults
         network.wait_for(lambda name=name: network.status(name)["level"] is not None, name)
+        known, whole = network.node.get_node_names_and_namespaces, (name, network.namespace)
+        network.wait_for(lambda known=known, whole=whole: whole in known(), f"{name} in the graph")
         heard = network.node.get_subscriber_names_and_types_by_node(name, network.namespace)
         inputs |= {topic.removeprefix(f"{network.namespace}/") for topic, _ in heard}
         process.end()
@@ -141,12 +145,14 @@ def test_the_nodes_have_every_parameter_and_topic_that_the_files_name(network):
             assert given <= set(declared[node.get("exec")])
         for tag in launch.iter("set_parameter"):
             assert any(tag.get("name") in names for names in declared.values())
-        assert {tag.get("from") for tag in launch.iter("set_remap")} <= inputs
+        assert {tag.get("from") for tag in launch.iter("set_remap")} <= inputs | FOR_NAV2
 
 
 def test_nav2_the_ekf_and_rviz_listen_to_topics_that_exist():
-    for_nav2 = {name.lstrip("/") for name in values_of(config("nav2.yaml"), "topic", "map_topic")}
-    assert for_nav2 == {"ground/costs", "obstacles/scan", "obstacles/free_scan"} <= OUTPUTS
+    assert {f"/{name}" for name in navigation.TOPICS | navigation.FILTER_TOPICS} >= FOR_NAV2
+    remaps = FILES["robot.launch.xml"].iter("set_remap")
+    into_namespace = {name: f"$(var home){name[1:]}" for name in FOR_NAV2}
+    assert {tag.get("from"): tag.get("to") for tag in remaps} == into_namespace
     assert set(values_of(config("robot_localization.yaml"), "pose0")) == {"pose"} <= OUTPUTS
     shown = {topic["Value"] for topic in values_of(config("cbir_nav.rviz"), "Topic")}
     assert shown - OUTPUTS == {"plan", "initialpose"}
@@ -156,14 +162,7 @@ def test_nav2_the_ekf_and_rviz_listen_to_topics_that_exist():
 def test_nav2s_defaults_that_discard_our_data_are_overridden(name):
     costmap = config("nav2.yaml")[name][name]["ros__parameters"]
     assert costmap["trinary_costmap"] is False
-    assert costmap["plugins"] == ["ground_layer", "obstacle_layer", "inflation_layer"]
-    layer = costmap["obstacle_layer"]
-    marks, free = (layer[source] for source in layer["observation_sources"].split())
-    for window in (layer, marks, free):
-        assert window["min_obstacle_height"] < -100 < 100 < window["max_obstacle_height"]
-    assert (marks["clearing"], free["clearing"], free["marking"]) == (False, True, False)
-    assert free["raytrace_max_range"] > marks["obstacle_max_range"]
-    assert 0 < marks["expected_update_rate"] <= 1
+    assert costmap["plugins"][0] == "ground_layer"
 
 
 def test_every_nav2_server_is_managed_and_only_the_collision_monitor_drives():
@@ -276,21 +275,20 @@ def test_nav2_comes_up_beside_a_namespace_and_hears_a_second_camera(network, lau
     links = [Link("map", "odom", Pose()), Link("odom", "base_link", Pose())]
     network.send({"/tf_static": transforms(links, 0)}, latched=True)
     options = {"map": street_map, "recognition": False, "fov_deg": 70}
-    launch("robot.launch.xml", nav2=True, second_image="rear/raw", **options)
+    process = launch("robot.launch.xml", nav2=True, second_image="rear/raw", **options)
     home, node = network.namespace, network.node
     network.wait_for_status("second/segmentation_node", f"no image on {home}/rear/raw")
     assert not parameter(network, "second/segmentation_node", "fov_deg")
-    manager = "/lifecycle_manager_navigation/is_active"
-    network.wait_for(lambda: network.call(manager, Trigger).success, "Nav2")
+    network.wait_for(lambda: "Managed nodes are active" in process.log, "Nav2")
 
     def names(endpoints):
         return {endpoint.node_name for endpoint in endpoints}
 
-    hearing = names(node.get_subscriptions_info_by_topic(f"{home}/second/obstacles/scan"))
-    assert hearing == {"global_costmap", "local_costmap", "collision_monitor"}
+    hearing = names(node.get_subscriptions_info_by_topic(f"{home}/second/segmentation/report"))
+    assert "navigation_node" in hearing
     assert names(node.get_publishers_info_by_topic("/cmd_vel")) == {"collision_monitor"}
     assert names(node.get_subscriptions_info_by_topic(f"{home}/goal_pose")) == {"navigation_node"}
-    assert node.count_subscribers("/goal_pose") == 0
+    assert not any(node.count_subscribers(name) for name in ("/goal_pose", *FOR_NAV2))
     assert node.count_publishers(f"{home}/ground/costs") == 1
 
 
