@@ -7,8 +7,8 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import PART_OF
-from cbir_nav.segmentation.labelled import LabelledFolder, choices, sole_class
+from cbir_nav.segmentation.classes import GROUND_COSTS, OBSTACLE, PART_OF
+from cbir_nav.segmentation.labelled import Labelled, choices, sole_class
 from cbir_nav.segmentation.model import SegmentationModel, likeliest
 
 
@@ -44,8 +44,13 @@ class Confusion:
         return float(hits / rows.sum()) if rows.any() else float("nan")
 
 
-def score(model: SegmentationModel, folder: LabelledFolder) -> Confusion:
-    """Where only one side tells a class apart, such as a door, it counts as what it is part of."""
+def score(
+    model: SegmentationModel, folder: Labelled, ground: Collection[str] = GROUND_COSTS
+) -> Confusion:
+    """Where only one side tells a class apart, such as a door, it counts as what it is part of.
+
+    Where the labels say `obstacle`, that is any class but `ground`, stairs and their others.
+    """
     stated = [sole_class(line) for line in folder.lines]
     truths = [name and _known_name(name, model.classes, folder) for name in stated]
     allowed = {name for line in folder.lines for name in choices(line)}
@@ -53,7 +58,9 @@ def score(model: SegmentationModel, folder: LabelledFolder) -> Confusion:
         PART_OF[name] if name in PART_OF.keys() - allowed and PART_OF[name] in truths else name
         for name in model.classes
     ]
-    classes = tuple(dict.fromkeys(calls))
+    if OBSTACLE in truths:
+        calls = [name if name in (*ground, "stairs", *truths) else OBSTACLE for name in calls]
+    classes = tuple(dict.fromkeys([*calls, *filter(None, truths)]))
     ignored = len(classes)
     rows = np.full(256, ignored)
     rows[: len(truths)] = [classes.index(name) if name else ignored for name in truths]
@@ -69,11 +76,13 @@ def score(model: SegmentationModel, folder: LabelledFolder) -> Confusion:
     return confusion
 
 
-def _known_name(name: str, classes: Sequence[str], folder: LabelledFolder) -> str:
-    known = name if name in classes else PART_OF.get(name)
+def _known_name(name: str, classes: Sequence[str], folder: Labelled) -> str:
+    if name in (*classes, OBSTACLE):
+        return name
+    known = PART_OF.get(name)
     if known is None or known not in classes:
         raise CbirNavError(
-            f"{folder.path} has the class {name!r}, which the model does not know: in classes.txt, "
+            f"{folder.path} has the class {name!r}, which the model does not know: "
             f"call it unlabelled or one of {', '.join(classes)}"
         )
     return known

@@ -25,6 +25,8 @@ CLASSES = (
 )
 """`terrain` is lawn, soil, beds and untrodden snow. `vegetation` is what stands: trees, hedges."""
 
+OBSTACLE = "obstacle"
+"""A label for whatever stands in the way, of any class."""
 UNLABELLED = 255
 """The id of a pixel whose class nobody has stated."""
 
@@ -42,6 +44,7 @@ PART_OF = {
     "window": "building",
     "crosswalk": "road",
     "terrain": "vegetation",
+    "stairs": "building",
 }
 """What a class is called in a set of labels that does not tell it apart."""
 

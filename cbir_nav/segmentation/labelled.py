@@ -6,6 +6,7 @@ A label is a line number of `classes.txt`, from 0, or 255 for none. A line is a 
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
@@ -21,13 +22,24 @@ NO_CLASS = "unlabelled"
 _MAX_CLASS_FILE_BYTES = 1 << 20
 
 
+class Labelled(Protocol):
+    """Pictures whose pixels hold numbers of `lines`, or `UNLABELLED`."""
+
+    path: Path
+    lines: tuple[str, ...]
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]: ...
+    def read(self, index: int) -> tuple[np.ndarray, np.ndarray]: ...
+
+
 class LabelledFolder:
     """`classes.txt` may also be in the parent folder, where several splits share it."""
 
     def __init__(self, path: Path) -> None:
-        for part in ("images", "labels"):
+        for part, other in ("images", ""), ("labels", " or points.csv"):
             if not (path / part).is_dir():
-                raise CbirNavError(f"{path} is not a labelled folder: it has no {part}/")
+                raise CbirNavError(f"{path} is not a labelled folder: it has no {part}/{other}")
         own, shared = path / "classes.txt", path.resolve().parent / "classes.txt"
         self.path = path
         listed = shared if shared.is_file() and not own.is_file() else own
@@ -124,7 +136,7 @@ def choices(line: str) -> dict[str, bool]:
 
 
 def plain_examples(
-    folders: Sequence[LabelledFolder],
+    folders: Sequence[Labelled],
 ) -> tuple[Iterator[tuple[np.ndarray, np.ndarray]], list[str]]:
     """Pictures with ids into one list of classes, leaving out lines that offer a choice."""
     names = [[sole_class(line) for line in folder.lines] for folder in folders]

@@ -73,6 +73,11 @@ class RowNames:
                 yield max(shared, _shared_folders(parts, path)) + exact, row
 
 
+def name_stem(name: str) -> str:
+    """What a row's name and a picture's have in common, if `RowNames` can match them."""
+    return _stem(_parts(name)[-1])
+
+
 def _parts(name: str) -> list[str]:
     # macOS stores accents apart from their letters, pasted text has no-break spaces, and Windows
     # writes backslashes.

@@ -1,14 +1,22 @@
 """The parts of training that decide what the network is shown, and how it learns."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from segmentation.scenery import still_frame
 
+from cbir_nav.errors import CbirNavError
+from cbir_nav.segmentation.classes import UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder
+from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
+from cbir_nav.segmentation.points import PointFolder
 from cbir_nav.training.segmentation import augment
 from cbir_nav.training.segmentation.examples import Examples
+from cbir_nav.training.segmentation.public_sets import LINES, Example
 
 SEEDS = st.integers(0, 9999)
 
@@ -57,3 +65,43 @@ def test_training_learns_a_plain_task(tmp_path):
     with torch.no_grad():
         called = TorchLayers(weights, 2).scores(image[None])[0][0].argmax(0).numpy()
     assert (called == cv2.resize(halves, (96, 72))).mean() > 0.9
+
+
+def test_training_starts_where_an_exported_network_stands(tmp_path):
+    pytest.importorskip("torch", reason="training needs the train extra")
+    from cbir_nav.training.segmentation.export import export
+    from cbir_nav.training.segmentation.start import Start
+
+    start, image = Start(BUILT_IN), still_frame().image
+    classes = (*start.classes, "gravel")
+    export(start.weights(classes), classes, tmp_path / "again.onnx")
+    before, after = (
+        NetworkModel(path).probabilities(image) for path in (BUILT_IN, tmp_path / "again.onnx")
+    )
+    assert (before.argmax(2) == after.argmax(2)).mean() > 0.999
+    with pytest.raises(CbirNavError, match="not written by"):
+        Start(Path(__file__))
+
+
+def test_the_teacher_spreads_points_over_a_picture_and_corrects_a_coarse_label(
+    tmp_path, monkeypatch
+):
+    pytest.importorskip("torch", reason="training needs the train extra")
+    from cbir_nav.training.segmentation import teacher
+
+    def colours(bgr):
+        return np.tile(cv2.resize(bgr, (16, 12), interpolation=cv2.INTER_AREA) / 99 - 1, 256)
+
+    monkeypatch.setattr(teacher, "_STEPS", 40)
+    image = np.full((120, 160, 3), 130, np.uint8)
+    image[:, 84:] = 30, 160, 40
+    cv2.imwrite(str(tmp_path / "a.png"), image)
+    (tmp_path / "points.csv").write_text("image,x,y,label\na,20,90,footway\na,140,90,planted\n")
+    lessons = teacher.point_lessons(PointFolder(tmp_path), colours)
+    taught = teacher.Teacher(colours, teacher.fitted_head(lessons), NetworkModel(pixels=120 * 160))
+    stated = np.full((120, 160), UNLABELLED, np.uint8)
+    stated[60:] = LINES.index("vegetation|terrain")
+    labels = taught.labelled(Example("", "", image, stated)).labels
+    assert (labels[:60, :80] == LINES.index("sidewalk")).all()
+    assert (labels[:, 88:] == LINES.index("terrain")).all()
+    assert (labels[60:, :76] != stated[60:, :76]).all()

@@ -112,7 +112,7 @@ def mark_ground(image: np.ndarray, ground: np.ndarray, random: Random) -> None:
 def paint_crossing(
     image: np.ndarray, labels: np.ndarray, road: np.ndarray, label: int, random: Random
 ) -> None:
-    """Paint worn stripes across the `road` mask, as a driver or as a walker would see them."""
+    """Paint a worn zebra or two lines across the `road` mask, as a driver or a walker sees them."""
     rows, columns = np.nonzero(road[::8, ::8])
     at, size = random.integers(len(rows)), image.shape[1::-1]
     x, y, horizon = 8 * columns[at], 8 * rows[at], 8 * rows.min() - random.uniform(10, 40)
@@ -131,6 +131,9 @@ def paint_crossing(
     square = np.array([(0, 0), (256, 0), (256, 256), (0, 256)], np.float32)
     warp = cv2.getPerspectiveTransform(square, corners.astype(np.float32))
     stripes = np.arange(256) / 256 * (random.integers(5, 11) + 0.5) % 1 < random.uniform(0.4, 0.6)
+    if random.random() < 0.3:  # Two lines, which run the way that people cross.
+        stripes = abs(np.linspace(-1, 1, 256)) > random.uniform(0.72, 0.86)
+        walker = not walker
     wear = cv2.resize(random.random((24, 24), np.float32), (256, 256)) * random.uniform(0, 0.7)
     pattern = (stripes[:, None] if walker else stripes) * (1 - wear) * random.uniform(0.6, 1)
     laid = cv2.warpPerspective(np.dstack([pattern, np.ones_like(wear)]).astype("f4"), warp, size)

@@ -9,15 +9,16 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS, UNLABELLED
-from cbir_nav.segmentation.labelled import LabelledFolder, choices, sole_class
+from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS, OBSTACLE, UNLABELLED
+from cbir_nav.segmentation.labelled import Labelled, choices, sole_class
 from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.training.segmentation import augment
 from cbir_nav.training.segmentation.architecture import OUTPUT_STRIDE
 
 _LESS_LIKELY = 0.25
+_NOT_STANDING = (*GROUND_COSTS, "stairs", "sky")
 _KEPT_PIXELS = 2 * ModelSettings.model_pixels
-_KEPT_PICTURES = 3000  # Up to 4 GB; the rest are decoded again.
+_KEPT_PICTURES = 4000  # Up to 5.5 GB; the rest are decoded again.
 _MAX_PEOPLE, _MIN_PERSON_HEIGHT = 500, 150
 _RARE_SHARE = 0.05
 """Of a folder's pixels. Crops are often aimed at such a code: by chance, few would hold it."""
@@ -36,19 +37,27 @@ def likelihood_table(lines: Sequence[str], classes: Sequence[str]) -> np.ndarray
 class Examples:
     """Every folder's lines as one list of *codes*, each of which allows some of the classes."""
 
-    def __init__(self, folders: Sequence[LabelledFolder], shares: Sequence[float] = ()) -> None:
-        """`shares` is how often each folder is drawn from: by default, the root of its size."""
+    def __init__(
+        self, folders: Sequence[Labelled], shares: Sequence[float] = (), known: Sequence[str] = ()
+    ) -> None:
+        """`shares` is how often each folder is drawn from: by default, the root of its size.
+
+        `known` are classes to keep whether or not a folder shows them.
+        """
         if shares and (len(shares) != len(folders) or not all(0 < s < math.inf for s in shares)):
             raise CbirNavError(f"give one positive share for each of the {len(folders)} folders")
         self._folders = folders
         self._shares = np.array(shares or [math.sqrt(len(folder)) for folder in folders])
         lines = [line for folder in folders for line in folder.lines if choices(line)]
-        named = dict.fromkeys(name for line in lines for name in choices(line))
+        named = dict.fromkeys([*known, *(name for line in lines for name in choices(line))])
+        standing = "|".join(c for c in CLASSES if c in named and c not in _NOT_STANDING)
+        self._renamed = {OBSTACLE: standing} if standing and OBSTACLE not in known else {}
+        lines = [self._renamed.get(line, line) for line in lines]
+        named = dict.fromkeys([*known, *(name for line in lines for name in choices(line))])
         self.classes = (
             *(c for c in CLASSES if c in named),
             *(c for c in named if c not in CLASSES),
         )
-        standing = "|".join(c for c in CLASSES if c in named and c not in (*GROUND_COSTS, "sky"))
         self._codes = list(dict.fromkeys([*lines, standing] if standing else lines))
         if len(self.classes) < 2 or len(self._codes) >= UNLABELLED:
             raise CbirNavError("training needs at least 2 classes, and at most 254 kinds of label")
@@ -131,7 +140,8 @@ class Examples:
             labels = cv2.resize(labels, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         table = np.full(256, UNLABELLED, np.uint8)
         for number, line in enumerate(self._folders[folder].lines):
-            table[number] = self._codes.index(line) if choices(line) else UNLABELLED
+            if choices(line):
+                table[number] = self._codes.index(self._renamed.get(line, line))
         return image, table[labels]
 
     def _cut_out_people(self, image: np.ndarray, labels: np.ndarray) -> None:

@@ -50,8 +50,7 @@ class _OnnxLayers:
 def export(weights: Mapping[str, np.ndarray], classes: Sequence[str], path: Path) -> None:
     """Write a network from BGR bytes (rows, columns, 3) to logits (1, classes, rows, columns)."""
     bias = "decoder.classes.bias"
-    caution = np.array([_CAUTION.get(name, 0) for name in classes], np.float32)
-    graph = Graph({**weights, bias: weights[bias] + caution})
+    graph = Graph({**weights, bias: weights[bias] + caution(classes)})
     layers = _OnnxLayers(graph)
     fine, _ = features(layers, graph.imagenet_input())
     model = graph.model(scores=class_scores(layers, fine, len(classes)))
@@ -59,6 +58,11 @@ def export(weights: Mapping[str, np.ndarray], classes: Sequence[str], path: Path
     _store_halves(model)
     with writing(path, NETWORK) as scratch:
         scratch.write_bytes(model.SerializeToString())
+
+
+def caution(classes: Sequence[str]) -> np.ndarray:
+    """What `export` adds to the logit of each class."""
+    return np.array([_CAUTION.get(name, 0) for name in classes], np.float32)
 
 
 def _store_halves(model: ModelProto) -> None:

@@ -17,6 +17,7 @@ from cbir_nav.training.segmentation.architecture import BACKBONE, OUTPUT_STRIDE
 from cbir_nav.training.segmentation.examples import Examples
 from cbir_nav.training.segmentation.loss import partial_label_loss
 from cbir_nav.training.segmentation.optimizer import Optimizer
+from cbir_nav.training.segmentation.start import Start
 from cbir_nav.training.segmentation.torch_layers import TorchLayers
 
 _KIND, _VERSION = "training checkpoint", 1
@@ -31,24 +32,29 @@ _log = logging.getLogger("cbir_nav")
 
 
 def fit(
-    examples: Examples, steps: int, checkpoint: Path, minutes: float | None = None
+    examples: Examples,
+    steps: int,
+    checkpoint: Path,
+    minutes: float | None = None,
+    start: Start | None = None,
 ) -> dict[str, np.ndarray]:
     """The weights after `steps` steps in all, going on from `checkpoint` if it exists.
 
+    They begin as those of `start`, or else of a backbone that has seen only ImageNet.
     If `minutes` would run out first, the schedule follows the clock and ends with them.
     """
     workers = min(_BATCHES, thread_count())
     torch.set_num_threads(thread_count() // workers)
     torch.manual_seed(0)
-    start, done = _resume(checkpoint, examples.classes)
-    layers = TorchLayers(start, len(examples.classes))
+    weights, done = _resume(checkpoint, examples.classes, start)
+    layers = TorchLayers(weights, len(examples.classes))
     optimizer = Optimizer(layers.weights)
     losses, began = list[float](), time.monotonic()
     with ThreadPoolExecutor(workers) as threads:
         for step in track(range(done, steps), "Training"):
             time_used = (time.monotonic() - began) / (60 * minutes) if minutes else 0.0
             progress = min(max(step, done + time_used * (steps - done)) / steps, 1)
-            layers.learns_statistics = step < _STATISTICS_STEPS
+            layers.learns_statistics = start is None and step < _STATISTICS_STEPS
             each = map if layers.learns_statistics else threads.map
             randoms = np.random.default_rng(step).spawn(_BATCHES)
             losses += each(partial(_add_gradients, layers, examples), randoms)
@@ -78,9 +84,11 @@ def _add_gradients(layers: TorchLayers, examples: Examples, random: np.random.Ge
     return loss.item()
 
 
-def _resume(checkpoint: Path, classes: tuple[str, ...]) -> tuple[dict[str, np.ndarray], int]:
+def _resume(
+    checkpoint: Path, classes: tuple[str, ...], start: Start | None
+) -> tuple[dict[str, np.ndarray], int]:
     if not checkpoint.exists():
-        return BACKBONE.weights(), 0
+        return start.weights(classes) if start else BACKBONE.weights(), 0
     arrays = load_arrays(checkpoint, _KIND, _VERSION)
     if tuple(arrays["classes"]) != classes:
         raise CbirNavError(f"{checkpoint} was trained on other classes: move it away to start anew")

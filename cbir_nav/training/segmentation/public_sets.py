@@ -5,13 +5,11 @@ Only training splits are read, and every 25th picture of CamVid and the facades 
 """
 
 import csv
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from cbir_nav.outputs import Kind, writing
@@ -23,42 +21,38 @@ from cbir_nav.segmentation.labelled import (
     write_classes,
     write_labels,
 )
-from cbir_nav.segmentation.settings import ModelSettings
+from cbir_nav.segmentation.points import PointFolder
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.pictures.finding import find_pictures
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 
 # The facades' polygons run over whatever stands before them, and do not tell crossings from road.
 FACADE_LINES = {
-    "building": "building|pole?|sign?|fence?|person?|door?",
+    "building": "building|pole?|sign?|fence?|person?|door?|stairs?",
     "window": "building",
     "door": "door",
     "car": "car",
     "sidewalk": "sidewalk|pole?|person?",
     "road": "road|crosswalk?|pole?|person?",
     "sky": "sky|pole?|sign?",
-    "vegetation": "vegetation|pole?|sign?|fence?",
+    "vegetation": "vegetation|terrain|pole?|sign?|fence?",
 }
-# CamVid does not tell crossings from road either.
-_CAMVID_LINES = {name: name for name in CLASSES} | {"road": "road|crosswalk?"}
+# CamVid does not tell crossings from road either, nor lawns from trees.
+_CAMVID_CHOICES = {"road": "road|crosswalk?", "vegetation": "vegetation|terrain?"}
+_CAMVID_LINES = {name: name for name in CLASSES} | _CAMVID_CHOICES
+ANY_GROWTH = "vegetation|terrain"
 ANY_CARRIAGEWAY = "|".join(CARRIAGEWAY)
 CROSSING_BOX = "crosswalk|road?|person?|car?|sidewalk?"
 SIGNAL_BOX = "sign|pole?"
 PAVED = "sidewalk|road|crosswalk"
 NOT_GROUND = "sky|building|pole|vegetation|sign|fence|car|person|cyclist|door"
-_CHOICES = (CROSSING_BOX, SIGNAL_BOX, PAVED, NOT_GROUND, ANY_CARRIAGEWAY, _CAMVID_LINES["road"])
-LINES = tuple(dict.fromkeys([*CLASSES, *FACADE_LINES.values(), *_CHOICES]))
-
-# Where the pictures are, one in how many is taken, and the folder they go to. On a footpath, all
-# ground is sidewalk. The other walk and the other drives are left unseen, to be looked at.
-_VIEWS = (
-    ("campus-walk/day_left", 1, "footpaths"),
-    ("campus-walk/night_right", 3, "footpaths"),
-    ("street-drive/first-pass", 6, "streets"),
-    ("lund", 2, "streets"),
-    ("buildings/database", 5, "streets"),
+_CHOICES = (CROSSING_BOX, SIGNAL_BOX, PAVED, NOT_GROUND, ANY_CARRIAGEWAY, ANY_GROWTH)
+LINES = tuple(
+    dict.fromkeys([*CLASSES, *FACADE_LINES.values(), *_CAMVID_CHOICES.values(), *_CHOICES])
 )
+
 _HOLD_OUT_EVERY = 25
+_LONGEST_SIDE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,19 +76,13 @@ def labelled_sets(data: Path) -> Iterator[Example]:
     yield from _crossings(data / "signals" / "close")
 
 
-def unlabelled_views(data: Path) -> Iterator[Example]:
-    """Views from a walker's height, by night and in grey, for a teacher to label."""
-    views = [
-        (folder, path)
-        for source, every, folder in _VIEWS
-        for _, path in find_pictures([data / source])[::every]
-    ]
-    views += [("streets", path) for path in _training_pictures(data / "signals/street/images")]
-    for index, (folder, path) in enumerate(views):
-        image = read_image(path)
-        scale = min(1.2 * math.sqrt(ModelSettings.model_pixels / image[..., 0].size), 1)
-        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        yield Example(folder, f"{index:04}", image, np.full(image.shape[:2], UNLABELLED, np.uint8))
+def unlabelled_views(points: PointFolder) -> Iterator[Example]:
+    """Every picture that is not set aside, bound for a folder named after its own."""
+    for _, path in points.pictures:
+        if path not in points.set_aside:
+            image = read_image(path, max_side=_LONGEST_SIDE)
+            labels = np.full(image.shape[:2], UNLABELLED, np.uint8)
+            yield Example(f"taught-{path.parent.name}", path.stem, image, labels)
 
 
 def write_examples(examples: Iterable[Example], out: Path) -> None:

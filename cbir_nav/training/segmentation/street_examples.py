@@ -1,4 +1,4 @@
-"""Labelled views of rendered streets: the only training pictures of stairs, and of ground alone."""
+"""Labelled views of rendered streets: exact labels, from any height and heading."""
 
 from collections.abc import Iterator
 
@@ -10,8 +10,8 @@ from cbir_nav.simulation import street
 from cbir_nav.training.segmentation.public_sets import LINES, NOT_GROUND, Example
 
 _SEEDS = range(1000, 1020)  # Far from those of the demo, the tests and the benchmarks.
-_VIEWS_A_STREET = 18
-_RENAMED = {"kerb": "sidewalk", "box": NOT_GROUND, "stairs": NOT_GROUND}
+_VIEWS_A_STREET, _ROBOT_VIEWS = 18, 12
+_RENAMED = {"kerb": "sidewalk", "box": NOT_GROUND}
 
 
 def rendered_examples() -> Iterator[Example]:
@@ -22,10 +22,15 @@ def rendered_examples() -> Iterator[Example]:
         random = np.random.default_rng(seed)
         things = _things(random)
         world = street.Street(seed, things)
-        for index in range(_VIEWS_A_STREET):
+        for index in range(_VIEWS_A_STREET + _ROBOT_VIEWS):
             x, y, height_m, pitch_deg = random.uniform((12, -1.2, 0.4, -5), (30, 3, 1.7, 30))
             yaw_deg = random.normal(0, 25) if index % 3 else random.uniform(-180, 180)
-            if index % 3 == 1:
+            if index >= _VIEWS_A_STREET:  # A robot at the crossing, on either side or on the road.
+                x = random.uniform(26, 30) if index % 2 else random.uniform(16, 38)
+                y, height_m, pitch_deg = random.uniform((-1, 0.8, 10), (10, 1.2, 20))
+                y = random.uniform(0, 1.8) if index % 4 < 2 else y
+                yaw_deg = 90 * random.choice((-1, 0, 1, 1, 2)) + random.normal(0, 20)
+            elif index % 3 == 1:
                 ahead = things[random.integers(len(things))]
                 x, y = ahead.x - random.uniform(1.5, 5), ahead.y + random.uniform(-0.5, 0.5)
                 yaw_deg /= 2

@@ -1,29 +1,33 @@
-"""Teachers that fill the gaps in the public sets: DINOv2 for what is where, DETR for people.
+"""The teacher: DINOv2-base under a small head, fitted to points and to the public sets.
 
-DINOv2 holds up on unfamiliar streets but sees in coarse patches; the first network, the student,
-draws sharp borders. A label is taken where the two together are sure, and is a choice of classes
-where they are sure of only that much.
+It holds up on unfamiliar streets, but sees in coarse patches. An earlier network, the student,
+lends it sharp borders and thin things, and has no say in what kind of ground anything is. A label
+is taken where the teacher is sure, and is a choice of classes where it is sure of only that much.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from torch.nn import functional
 
-from cbir_nav.networks.detr import Detr
-from cbir_nav.networks.dinov2 import WIDTH, Dinov2
+from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS, UNLABELLED
+from cbir_nav.segmentation.classes import CLASSES, OBSTACLE, PART_OF, UNLABELLED
+from cbir_nav.segmentation.labelled import choices
 from cbir_nav.segmentation.network import NetworkModel
+from cbir_nav.segmentation.points import PointFolder
 from cbir_nav.training.segmentation.examples import likelihood_table
-from cbir_nav.training.segmentation.loss import partial_label_loss
+from cbir_nav.training.segmentation.patch_features import WIDTH, PatchFeatures
 from cbir_nav.training.segmentation.public_sets import (
     ANY_CARRIAGEWAY,
+    ANY_GROWTH,
     CROSSING_BOX,
-    FACADE_LINES,
     LINES,
     NOT_GROUND,
     PAVED,
@@ -32,116 +36,148 @@ from cbir_nav.training.segmentation.public_sets import (
     unlabelled_views,
 )
 
-_DINO_SIZE = (364, 266)
-_LESSON_EVERY = {"camvid": 6, "facades": 4, "pedestrians": 3, "signals": 8}
-_SURE = 0.8
-_MOVERS = ("person", "bicycle", "motorcycle", "dog")
-_IS_GROUND = np.isin(CLASSES, list(GROUND_COSTS))
-_ROAD, _SIDEWALK, _CROSSWALK, _PERSON = map(
-    CLASSES.index, ("road", "sidewalk", "crosswalk", "person")
-)
+_LESSON_EVERY = {"camvid": 9, "facades": 1, "pedestrians": 3, "signals": 6}
+_PATCHES_A_LESSON = 300
+_STEPS, _BATCH = 1500, 256
+_SURE = 0.7
+_WRONG_LABEL = 0.03
+"""How readily a set gives a pixel a label that does not allow its class."""
+_STUDENT_DOUBT = 0.1
+
+_LIKELIHOODS = likelihood_table(LINES, CLASSES)
+_FLAT = np.isin(CLASSES, PAVED.split("|"))
+_TERRAIN, _STAIRS = CLASSES.index("terrain"), CLASSES.index("stairs")
+
+Lessons = tuple[torch.Tensor, torch.Tensor]
+"""Features (n, `WIDTH`), and how readily each class (n, classes) would get that patch's label."""
 
 
-def taught_sets(data: Path, student_path: Path) -> Iterator[Example]:
-    """The labelled sets with their gaps filled, then the unlabelled views, model-labelled."""
-    student, detector = NetworkModel(student_path), Detr(size=320)
-    teacher = _Teacher(data, student)
+def taught_sets(data: Path, points: PointFolder, student: Path, cache: Path) -> Iterator[Example]:
+    """The public sets with their gaps filled, then the pictures of `points`, model-labelled."""
+    features = PatchFeatures(cache)
+    head = fitted_head(point_lessons(points, features), set_lessons(labelled_sets(data), features))
+    teacher = Teacher(features, head, NetworkModel(student))
     for example in labelled_sets(data):
-        if example.folder == "facades":
-            example = _without_people(example, detector, student)
-        elif example.folder in ("pedestrians", "signals"):
-            example = _filled(example, teacher.probabilities(example.image))
-        yield example
-    for example in unlabelled_views(data):
-        probabilities = teacher.probabilities(example.image)
-        if example.folder == "footpaths":
-            probabilities[..., _SIDEWALK] += probabilities[..., [_ROAD, _CROSSWALK]].sum(2)
-            probabilities[..., [_ROAD, _CROSSWALK]] = 0
-        yield _filled(example, probabilities)
+        yield example if example.folder.startswith("camvid") else teacher.labelled(example)
+    yield from map(teacher.labelled, unlabelled_views(points))
 
 
-class _Teacher:
-    def __init__(self, data: Path, student: NetworkModel) -> None:
-        self._dino, self._student = Dinov2(_DINO_SIZE, int8=True), student
-        lessons = [
-            self._lesson(example)
-            for index, example in enumerate(track(labelled_sets(data), "Teaching DINOv2"))
-            if example.folder in _LESSON_EVERY and index % _LESSON_EVERY[example.folder] == 0
-        ]
-        features, shares = (torch.from_numpy(np.vstack(p)) for p in zip(*lessons, strict=True))
-        self._head = _trained_head(features, shares)
+class Teacher:
+    """It is a `SegmentationModel` too, so that it can be scored."""
 
-    def probabilities(self, image: np.ndarray) -> np.ndarray:
-        """(rows, columns, classes) at the picture's size, weighted towards DINOv2."""
+    classes = CLASSES
+
+    def __init__(
+        self, features: PatchFeatures, head: torch.nn.Module, student: NetworkModel
+    ) -> None:
+        self._features, self._head, self._student = features, head, student
+
+    def probabilities(self, bgr: np.ndarray) -> np.ndarray:
+        """(rows, columns, classes) at the student's size."""
         with torch.no_grad():
-            coarse = self._head(torch.from_numpy(self._dino.features(image)[1])).softmax(2).numpy()
-        fine = self._student.probabilities(image)
-        coarse = cv2.GaussianBlur(coarse, (3, 3), 0.6)  # Lone patches are often wrong.
-        both = (cv2.resize(coarse, fine.shape[1::-1]) + 0.003) * np.sqrt(fine + 0.01)
-        return cv2.resize(both / both.sum(2, keepdims=True), image.shape[1::-1])
+            coarse = self._head(torch.from_numpy(self._features(bgr)).float()).softmax(2).numpy()
+        named = np.equal.outer(self._student.classes, CLASSES).astype(np.float32)
+        fine = self._student.probabilities(bgr) @ named
+        colours = cv2.resize(bgr, fine.shape[1::-1], interpolation=cv2.INTER_AREA)
+        guide = np.dstack([cv2.cvtColor(colours, cv2.COLOR_BGR2Lab) / np.float32(40), 1.5 * fine])
+        flat = fine[..., _FLAT].sum(2) + fine[..., _TERRAIN]
+        fine[..., _FLAT] = flat[..., None]
+        for number in _TERRAIN, _STAIRS:  # The student may know these only as something else.
+            fine[..., number] += flat + fine[..., CLASSES.index(PART_OF[CLASSES[number]])]
+        both = _enlarged(coarse, guide) * np.sqrt(np.minimum(fine, 1) + _STUDENT_DOUBT)
+        return both / both.sum(2, keepdims=True)
 
-    def _lesson(self, example: Example) -> tuple[np.ndarray, np.ndarray]:
-        patches = self._dino.features(example.image)[1]
-        shares = np.zeros((*patches.shape[:2], len(LINES)), np.float32)
-        for line in np.setdiff1d(example.labels, UNLABELLED):
-            mask = np.float32(example.labels == line)
-            shares[..., line] = cv2.resize(mask, shares.shape[1::-1], interpolation=cv2.INTER_AREA)
-        return patches.reshape(-1, WIDTH), shares.reshape(-1, len(LINES))
+    def labelled(self, example: Example) -> Example:
+        """Label what nobody did, and put right what a coarse polygon or a box runs over."""
+        believed = cv2.resize(self.probabilities(example.image), None, fx=2, fy=2)
+        stated = _at_size(example.labels, believed)
+        prior = np.ones((256, len(CLASSES)), np.float32)
+        prior[: len(LINES)] = np.maximum(_LIKELIHOODS, _WRONG_LABEL)
+        believed *= prior[stated]
+        believed /= believed.sum(2, keepdims=True)
+        doubted = np.einsum("...c,...c", believed, prior[stated] > _WRONG_LABEL) < 0.5
+        is_open = doubted | np.isin(stated, (UNLABELLED, LINES.index(CROSSING_BOX)))
+        labels = np.where(doubted, np.uint8(UNLABELLED), stated)
+        for line in map(LINES.index, (NOT_GROUND, PAVED, ANY_CARRIAGEWAY, ANY_GROWTH)):
+            labels[is_open & (believed @ _LIKELIHOODS[line] > _SURE)] = line
+        sure = believed.max(2) > _SURE
+        labels[sure] = believed.argmax(2)[sure]
+        labels = _at_size(labels, example.image)
+        labels[example.labels == LINES.index("person")] = LINES.index("person")
+        return replace(example, labels=labels)
 
 
-def _trained_head(features: torch.Tensor, shares: torch.Tensor) -> torch.nn.Module:
+def point_lessons(points: PointFolder, features: PatchFeatures) -> Lessons:
+    """The feature at each point, between those of the patches around it."""
+    lines = [NOT_GROUND if line == OBSTACLE else line for line in points.lines]
+    for line in lines:
+        if not set(choices(line)) <= set(CLASSES):
+            raise CbirNavError(f"{points.path} has the label {line!r}, which is no built-in class")
+    table, found, labels = likelihood_table(lines, CLASSES), [], []
+    for index in track(range(len(points)), "Looking at points"):
+        image, pixels, numbers = points.points(index)
+        patches = torch.from_numpy(features(image)).float().permute(2, 0, 1)[None]
+        at = torch.from_numpy(2 * (pixels + 0.5) / image.shape[1::-1] - 1).float()[None, None]
+        found.append(functional.grid_sample(patches, at, "bilinear", "border", False)[0, :, 0].T)
+        labels.append(table[numbers])
+    return torch.vstack(found), torch.from_numpy(np.vstack(labels))
+
+
+def set_lessons(examples: Iterable[Example], features: PatchFeatures) -> Lessons:
+    """Some patches of some pictures, with rare labels drawn more often."""
+    random, counts, found, labels = np.random.default_rng(0), Counter[str](), [], []
+    for example in track(examples, "Looking at labelled sets"):
+        counts[example.folder] += 1
+        every = _LESSON_EVERY.get(example.folder)
+        if not every or (counts[example.folder] - 1) % every:
+            continue
+        patches = features(example.image)
+        lines = _at_size(example.labels, patches).ravel()
+        known = np.flatnonzero(lines != UNLABELLED)
+        waits = random.exponential(np.bincount(lines)[lines[known]] ** 0.5)
+        chosen = known[np.argsort(waits)[:_PATCHES_A_LESSON]]
+        found.append(patches.reshape(-1, WIDTH)[chosen])
+        labels.append(_LIKELIHOODS[lines[chosen]])
+    return torch.from_numpy(np.vstack(found)), torch.from_numpy(np.vstack(labels))
+
+
+def fitted_head(*lessons: Lessons) -> torch.nn.Module:
+    """Features to logits. Each group of lessons counts the same, however few it holds."""
     torch.manual_seed(0)
-    layers = torch.nn.Dropout(0.2), torch.nn.Linear(WIDTH, 128), torch.nn.GELU()
-    head = torch.nn.Sequential(*layers, torch.nn.Linear(128, len(CLASSES)))
-    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=800)
-    likelihoods = torch.from_numpy(likelihood_table(LINES, CLASSES))
-    for _ in range(schedule.total_steps):
-        batch = torch.randint(len(features), (1024,))
-        loss = partial_label_loss(head(features[batch])[..., None], shares[batch], likelihoods)
+    layers = torch.nn.Dropout(0.3), torch.nn.Linear(WIDTH, 192), torch.nn.GELU()
+    head = torch.nn.Sequential(*layers, torch.nn.Linear(192, len(CLASSES)))
+    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.3)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2e-3, total_steps=_STEPS)
+    for _ in range(_STEPS):
         optimizer.zero_grad()
-        loss.backward()
+        for features, likelihoods in lessons:
+            batch = torch.randint(len(features), (_BATCH,))
+            allowed = (head(features[batch].float()).softmax(1) * likelihoods[batch]).sum(1)
+            (-torch.log(allowed + 1e-3).mean()).backward()
         optimizer.step()
         schedule.step()
     return head.eval()
 
 
-def _filled(example: Example, probabilities: np.ndarray) -> Example:
-    """Label what nobody did, and take out of a crossing's box what is not the crossing."""
-    ground = probabilities[..., _IS_GROUND].sum(2)
-    taught = np.full(example.labels.shape, UNLABELLED, np.uint8)
-    taught[ground < 1 - _SURE] = LINES.index(NOT_GROUND)
-    taught[probabilities[..., [_ROAD, _SIDEWALK]].sum(2) > _SURE] = LINES.index(PAVED)
-    sure = probabilities.max(2) > _SURE
-    taught[sure] = probabilities.argmax(2)[sure]
-    # The teachers learnt from sets that call a street's crossings road.
-    taught[taught == _ROAD] = LINES.index(ANY_CARRIAGEWAY)
-    if example.folder in ("pedestrians", "signals"):
-        taught = _without_own_classes(taught, example.labels)
-    in_box = example.labels == LINES.index(CROSSING_BOX)
-    open_to_teaching = (example.labels == UNLABELLED) | (in_box & (sure | (ground < 1 - _SURE)))
-    return replace(example, labels=np.where(open_to_teaching, taught, example.labels))
+def _at_size(labels: np.ndarray, like: np.ndarray) -> np.ndarray:
+    return cv2.resize(labels, like.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def _without_own_classes(taught: np.ndarray, stated: np.ndarray) -> np.ndarray:
-    """A set that labels only people, or only signals, has taught both to see them all over."""
-    table = np.arange(256, dtype=np.uint8)
-    table[[_PERSON, CLASSES.index("sign")]], table[_CROSSWALK] = LINES.index(NOT_GROUND), UNLABELLED
-    return np.where(stated == UNLABELLED, table[taught], taught)
-
-
-def _without_people(example: Example, detector: Detr, student: NetworkModel) -> Example:
-    """Unpaint the people, poles and crossings that the facades' polygons run over."""
-    labels = example.labels.copy()
-    seen = cv2.resize(student.probabilities(example.image), labels.shape[::-1])
-    found = detector.detect(example.image, 0.5)
-    for corners, name in zip(found.corners, found.labels, strict=True):
-        if name in _MOVERS:
-            x1, y1, x2, y2 = np.maximum(corners + np.array([-1, -1, 2, 2]), 0).astype(int)
-            is_person = (name == "person") & (seen[y1:y2, x1:x2, _PERSON] > 0.5)
-            labels[y1:y2, x1:x2] = np.where(is_person, _PERSON, UNLABELLED)
-    on_road = labels == LINES.index(FACADE_LINES["road"])
-    on_ground = on_road | (labels == LINES.index(FACADE_LINES["sidewalk"]))
-    labels[on_ground & (seen[..., CLASSES.index("pole")] > 0.3)] = UNLABELLED
-    labels[on_road & (seen[..., _CROSSWALK] > 0.3)] = LINES.index(ANY_CARRIAGEWAY)
-    return replace(example, labels=labels)
+def _enlarged(coarse: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    """Joint bilateral upsampling: a cell of `guide` takes after the near patches most like it."""
+    planes = torch.from_numpy(guide).permute(2, 0, 1)
+    typical = functional.adaptive_avg_pool2d(planes, coarse.shape[:2]).permute(1, 2, 0).numpy()
+    rows, columns = (
+        (np.arange(fine, dtype=np.float32) + 0.5) * patches / fine - 0.5
+        for fine, patches in zip(guide.shape[:2], coarse.shape[:2], strict=True)
+    )
+    total = np.zeros((*guide.shape[:2], coarse.shape[2]), np.float32)
+    for down, across in product((-1, 0, 1), repeat=2):
+        row = np.clip(np.rint(rows) + down, 0, coarse.shape[0] - 1)
+        column = np.clip(np.rint(columns) + across, 0, coarse.shape[1] - 1)
+        at = np.ix_(row.astype(int), column.astype(int))
+        unlike = guide - typical[at]
+        far = np.add.outer((rows - row) ** 2, (columns - column) ** 2)
+        weight = np.exp(-far - np.minimum(np.einsum("...c,...c", unlike, unlike), 4))
+        total += weight[..., None] * coarse[at]
+    return total / total.sum(2, keepdims=True)

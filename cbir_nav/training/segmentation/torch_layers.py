@@ -33,7 +33,7 @@ class TorchLayers:
 
     def scores(self, images: np.ndarray) -> tuple[Tensor, Tensor]:
         """Fine and coarse logits of BGR pictures (count, rows, columns, 3)."""
-        fine, coarse = features(self, _normalized(images))
+        fine, coarse = features(self, normalized(images))
         return (
             class_scores(self, fine, self._class_count),
             class_scores(self, coarse, self._class_count, "classes_16"),
@@ -81,6 +81,7 @@ class TorchLayers:
             for part, level in zip(_NORM, (0.0, 1.0, gain, shift), strict=True):
                 drawn[f"{layer.norm}.{part}"] = torch.full((layer.width,), level)
         else:
+            fresh *= 0.05  # Wild first scores would upset the trained layers beneath.
             drawn[f"{layer.name}.bias"] = torch.zeros(layer.width)
         for name, value in drawn.items():
             weight = torch.tensor(self._start[name]) if name in self._start else value
@@ -134,7 +135,7 @@ class _Doubled(torch.autograd.Function):
         return functional.conv2d(padded, kernel, stride=2, groups=channels)
 
 
-def _normalized(images: np.ndarray) -> Tensor:
+def normalized(images: np.ndarray) -> Tensor:
     """BGR bytes as the backbone takes them, with the channels last in memory."""
     levels = (np.arange(256)[:, None] / 255 - IMAGENET_MEAN_RGB) / IMAGENET_STD_RGB
     rgb = cv2.cvtColor(images.reshape(-1, *images.shape[2:]), cv2.COLOR_BGR2RGB)
