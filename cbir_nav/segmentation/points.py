@@ -4,6 +4,7 @@
 rows aside: those that say `test` or `val` are scored, and never trained on.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -77,7 +78,7 @@ class PointFolder:
         """A BGR picture and its numbers of `lines`, with `UNLABELLED` away from the points."""
         image, pixels, numbers = self.points(index)
         labels = np.full(image.shape[:2], UNLABELLED, np.uint8)
-        radius = max(round(_DISC_RADIUS * float(np.hypot(*labels.shape))), _LEAST_RADIUS_PX)
+        radius = max(round(_DISC_RADIUS * math.hypot(*labels.shape)), _LEAST_RADIUS_PX)
         for pixel, number in zip(pixels.tolist(), numbers.tolist(), strict=True):
             cv2.circle(labels, pixel, radius if self._training else 0, number, cv2.FILLED)
         return image, labels
@@ -94,7 +95,8 @@ class PointFolder:
         return image, pixels, np.array([self.lines.index(_label(row)) for row in rows])
 
     def _by_picture(self, rows: list[Row]) -> dict[Path, list[Row]]:
-        named, namesakes, found = defaultdict(list), defaultdict(list), defaultdict(list)
+        named, namesakes = defaultdict(list), defaultdict(list)
+        found = defaultdict[Path, list[Row]](list)
         for row in rows:
             named[row.text("image")].append(row)
         for picture in self.pictures:

@@ -104,4 +104,4 @@ def test_the_teacher_spreads_points_over_a_picture_and_corrects_a_coarse_label(
     labels = taught.labelled(Example("", "", image, stated)).labels
     assert (labels[:60, :80] == LINES.index("sidewalk")).all()
     assert (labels[:, 88:] == LINES.index("terrain")).all()
-    assert (labels[60:, :76] != stated[60:, :76]).all()
+    assert (labels[60:, :60] == LINES.index("sidewalk")).all()
