@@ -75,6 +75,8 @@ class Announcer:
         return last is None or now - self._began >= _HEARD_SHARE * self._duration_s(last)
 
     def _may_begin(self, notice: Notice, notices: Sequence[Notice], now: float) -> bool:
+        if self._current and notice.urgency == self._current.urgency == Urgency.ANSWER:
+            return True  # Each press of a button is answered at once.
         if notice.urgency < Urgency.FAULT and now - self._began < GAP_S:
             return False
         if self._current is None or now >= max(self._ends, self._faults_end):
@@ -87,8 +89,6 @@ class Announcer:
             return notice.range_m <= rival.range_m * (1 if self._was_heard(now) else _MUCH_NEARER)
         if notice.subject == self._current.subject and notice.state != self._current.state:
             return True  # What is being said is no longer true.
-        if notice.urgency == self._current.urgency:
-            return notice.urgency == Urgency.ANSWER
         return notice.urgency > max(self._current.urgency, Urgency.ROUTE)
 
     def _say(self, notice: Notice, now: float) -> Utterance:

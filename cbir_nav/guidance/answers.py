@@ -1,6 +1,7 @@
 """Answers to "where am I" and "what is ahead"."""
 
 import math
+from collections.abc import Iterable
 
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.body import Body
@@ -8,9 +9,17 @@ from cbir_nav.guidance.notice import Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.sights import SIGHT_RANGE_M
 from cbir_nav.guidance.situation import Situation
+from cbir_nav.store.surroundings import Landmark
 
 _NEARBY_M = 100.0
 _LISTED = 3
+
+
+def nearest_first(body: Body, landmarks: Iterable[Landmark]) -> list[Landmark]:
+    """With no pose, they are in the order of their names."""
+    if body.position is None:
+        return sorted(landmarks, key=lambda mark: mark.name.casefold())
+    return sorted(landmarks, key=lambda mark: math.hypot(*body.from_map(mark.position)))
 
 
 def where_am_i(body: Body, area: Area, phrases: Phrases) -> str:

@@ -27,11 +27,13 @@ class Area:
     """Infinite for a map that was built with no GPS."""
     origin: GeoPoint | None = None
     """Of the map's frame. None for such a map."""
+    frame_id: str = ""
+    """Positions in two areas can be compared only if this is the same."""
 
     @classmethod
     def of(cls, place: Map) -> Area:
         origin = place.frame.datum if place.frame else None
-        return cls(place.landmarks(), place.paths(), place.earth_sigma_m, origin)
+        return cls(place.landmarks(), place.paths(), place.earth_sigma_m, origin, place.frame_id)
 
     @cached_property
     def network(self) -> PathNetwork:

@@ -1,7 +1,6 @@
 """The guidance stage: from what the other stages see to one phrase at a time, and a direction."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,10 +11,13 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.journey import Journey
 from cbir_nav.guidance.notice import Advice, Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
 from cbir_nav.guidance.sights import landmark_subject
 from cbir_nav.guidance.situation import Situation
+from cbir_nav.guidance.trail import Trail
 from cbir_nav.health import Health
+from cbir_nav.store.surroundings import Landmark
 
 _ANSWER_WAITS_S = 6.0
 _NAME_LETTERS, _TEXT_LETTERS = 80, 400
@@ -49,16 +51,29 @@ class Guide:
         self._answer: _Answer | None = None
         self._journey: Journey | None = None
         self._to_look_up = ""
+        self._trail = Trail()
+        self._way_back: Journey | None = None
+        self._way_is_lost = False
         self._say_again: Wording = lambda _: self.phrases.say("nothing_to_repeat")
         if area is not None:
             self.use_area(area)
+
+    @property
+    def area(self) -> Area:
+        """The map's places and paths. Empty until there is a map."""
+        return self._area or Area()
 
     def use_area(self, area: Area) -> None:
         """With a map, a pose is expected. A route that is under way moves to the new map."""
         if area is self._area:
             return
+        if self._area and area.frame_id != self._area.frame_id:
+            self._trail = Trail()
+            self.situation.body.lose()
+            if self._journey and self._journey is self._way_back:
+                self._journey, self._way_is_lost = None, True
         self._area, self.situation.watchdog.pose.expected = area, True
-        if journey := self._journey:
+        if (journey := self._journey) and journey is not self._way_back:
             if area.holds(journey.goal):
                 journey.use_network(area.network)
             else:  # It was moved or removed, or the map has another origin.
@@ -70,6 +85,11 @@ class Guide:
         health |= self.situation.watchdog.judge(now)
         if self._to_look_up and self._area:
             self.take_me_to(self._to_look_up, now)
+        if self._way_is_lost:
+            self._way_is_lost = False
+            self._reply_with("no_way_back", now)
+        if (position := self.situation.body.position) is not None:
+            self._trail.add(position)
         self._follow_journey(now)
         notices = list(self._notices(now))
         listening = self.situation.crossing.is_near(now) or any(
@@ -95,9 +115,7 @@ class Guide:
 
     def where_am_i(self, now: float) -> str:
         body = self.situation.body
-        return self._reply(
-            lambda _: answers.where_am_i(body, self._area or Area(), self.phrases), now
-        )
+        return self._reply(lambda _: answers.where_am_i(body, self.area, self.phrases), now)
 
     def what_is_ahead(self, now: float) -> str:
         return self._reply(lambda at: answers.what_is_ahead(self.situation, self.phrases, at), now)
@@ -125,14 +143,23 @@ class Guide:
         if len(names) != 1:
             key = "which_place" if names else "unknown_place"
             return self._reply_with(key, now, name=name, names=", ".join(names[:_NAMES_OFFERED]))
-        body = self.situation.body
-        if body.position is not None:
-            found.sort(key=lambda mark: math.hypot(*body.from_map(mark.position)))
-        self._journey, self.muted = Journey(found[0], self._area.network, self.phrases), False
-        self._follow_journey(now)
-        if self._journey.notices:
-            return self._journey.notices[0].text
-        return self._reply_with("route_waits", now, name=names[0])
+        goal = answers.nearest_first(self.situation.body, found)[0]
+        return self._set_out(Journey(goal, self._area.network, self.phrases), now)
+
+    def take_me_back(self, now: float) -> str:
+        """To the first pose, the way that the wearer came. The map's paths bridge its gaps."""
+        self._journey, self._to_look_up = None, ""
+        if not (paths := self._trail.paths()):
+            return self._reply_with("no_way_back", now)
+        start = Landmark(self.phrases.say("start"), "other", self._trail.points[0])
+        if len(paths) > 1:
+            paths += self.area.paths
+        self._way_back = Journey(start, PathNetwork(paths, self.area.earth_sigma_m), self.phrases)
+        return self._set_out(self._way_back, now)
+
+    def tell(self, text: str, now: float) -> str:
+        """Speak this as the answer to a request."""
+        return self._reply(lambda _: text, now)
 
     def repeat(self, now: float) -> str:
         return self._reply(self._say_again, now)
@@ -145,6 +172,19 @@ class Guide:
     def next_verbosity(self, now: float) -> str:
         self.verbosity = VERBOSITIES[(VERBOSITIES.index(self.verbosity) + 1) % len(VERBOSITIES)]
         return self._reply_with(f"verbosity_{self.verbosity}", now)
+
+    def change_verbosity(self, steps: int, now: float) -> str:
+        """More talk or less, as far as there is any."""
+        index = min(max(VERBOSITIES.index(self.verbosity) + steps, 0), len(VERBOSITIES) - 1)
+        self.verbosity = VERBOSITIES[index]
+        return self._reply_with(f"verbosity_{self.verbosity}", now)
+
+    def _set_out(self, journey: Journey, now: float) -> str:
+        self._journey, self.muted, self._answer = journey, False, None
+        self._follow_journey(now)
+        if journey.notices:
+            return journey.notices[0].text
+        return self._reply_with("route_waits", now, name=self.phrases.landmark(journey.goal))
 
     def _follow_journey(self, now: float) -> None:
         if self._journey is not None:

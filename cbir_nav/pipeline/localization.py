@@ -2,6 +2,7 @@
 
 import collections
 import math
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from cbir_nav.localization.goals import goal_in_map
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.odometry import Estimate, OdometryFusion
 from cbir_nav.localization.result import Fix, NoFix
+from cbir_nav.mapping.new_place import save_place
 from cbir_nav.messages.fields import Header
 from cbir_nav.messages.reports import Report
 from cbir_nav.pipeline.moment import LOCALIZATION, Moment
@@ -26,6 +28,7 @@ from cbir_nav.sources.sensors.odometer import Odometer, OdometryReading
 
 # RViz claims half a metre for a click, and the map's pictures lie further apart.
 _HINT_SIGMA_M = 5.0
+_STANDS_THERE_S = 3.0
 _NO_BASE = (
     "there is odometry but no mount: link the camera to the base in TF, or state camera_height"
 )
@@ -51,6 +54,7 @@ class LocalizationPart(Part):
         self._map, self._odometer = localizer.map, Odometer()
         self._hints: collections.deque[tuple[np.ndarray, float]] = collections.deque(maxlen=1)
         self._map_from_base: Pose | None = None
+        self._newest: tuple[float, str, Fix] | None = None
 
     def hint(self, position: np.ndarray, sigma_m: float) -> None:
         """Have the next frame look there first. Any thread may call this."""
@@ -59,6 +63,15 @@ class LocalizationPart(Part):
     def goal(self, point: GeoPoint) -> Pose:
         """A place on the Earth as a goal in the map, facing away from where the base is."""
         return goal_in_map(self._map, point, self._map_from_base)
+
+    def add_place(self, name: str = "") -> str:
+        """Store the camera's position in the map, and give its name. Any thread may call this."""
+        newest = self._newest
+        if newest is None or time.monotonic() - newest[0] > _STANDS_THERE_S:
+            raise CbirNavError("there is no recent pose to store as a place")
+        _, frame_id, fix = newest
+        position = fix.map_from_camera.translation
+        return save_place(self._map.path, frame_id, position, fix.sigma_m, name)
 
     def work(self, moment: Moment) -> Health:
         localizer, frame = self.localizer, moment.frame
@@ -79,6 +92,7 @@ class LocalizationPart(Part):
             self._map_from_base = moment.base.map_from_base
         if isinstance(moment.location, Fix):
             moment.surroundings = localizer.surroundings(moment.location)
+            self._newest = time.monotonic(), self._map.frame_id, moment.location
         return self._health(moment.location) | Health.of({Fault.NO_BASE: _NO_BASE * no_base})
 
     def reset(self) -> None:

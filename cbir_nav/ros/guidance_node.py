@@ -2,12 +2,15 @@
 
 import functools
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 from std_msgs.msg import String, UInt8MultiArray
 from std_srvs.srv import SetBool, Trigger
 
+from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.area import Area
+from cbir_nav.guidance.controls import Controls, Errand
 from cbir_nav.guidance.guide import Guide
 from cbir_nav.guidance.notice import Advice
 from cbir_nav.guidance.speaker import Speaker, SpeakerSettings
@@ -22,8 +25,6 @@ from cbir_nav.ros.node import BaseNode, run
 from cbir_nav.ros.stopwatch import Stopwatch
 from cbir_nav.ros.subscriptions import quality
 
-_READING_LIMIT_S = 10.0
-
 
 class GuidanceNode(BaseNode):
     def __init__(self) -> None:
@@ -36,8 +37,9 @@ class GuidanceNode(BaseNode):
         self._speaker = Speaker(
             self.settings, guide.phrases.language, self._on_sound_fault, on_loss=guide.say_afresh
         )
-        self._reading: tuple[Any, float] | None = None
-        self._reader = self.create_client(Trigger, "objects/read_text")
+        self._controls = Controls(
+            guide, self._errand("objects/read_text"), self._errand("localization/add_place")
+        )
         self.advertise(TOPICS)
         self.listen(AREA, UInt8MultiArray, self._on_area, depth=1)
         for name in PARTS:
@@ -45,14 +47,7 @@ class GuidanceNode(BaseNode):
             self.listen(f"{name}/report", UInt8MultiArray, self._on_report, depth)
         self.create_subscription(String, "destination", self._on_destination, quality(5))
         self.create_service(SetBool, "guidance/mute", self._on_mute)
-        requests = {
-            "where_am_i": guide.where_am_i,
-            "what_is_ahead": guide.what_is_ahead,
-            "read_that": self._read_that,
-            "repeat": guide.repeat,
-            "next_verbosity": guide.next_verbosity,
-        }
-        for name, answer in requests.items():
+        for name, answer in self._controls.requests.items():
             serve = functools.partial(self._serve, answer)
             self.create_service(Trigger, f"guidance/{name}", serve)
         self.every(PERIOD_S, self._advise)
@@ -77,7 +72,7 @@ class GuidanceNode(BaseNode):
 
     def _advise(self) -> None:
         now = self._now()
-        self._collect_reading(now)
+        self._controls.collect(now)
         if not self._lock_step:
             self._tell(
                 self._guide.advise(now, self.monitor.health().only(Fault.NO_SOUND)), self.now_ns()
@@ -107,22 +102,29 @@ class GuidanceNode(BaseNode):
             self._advise()
         return response
 
-    def _read_that(self, now: float) -> str:
-        if not self._reader.service_is_ready():
-            return self._guide.read_out(None, now)
-        if self._reading is None:
-            self._reading = self._reader.call_async(Trigger.Request()), now
-        return self._guide.phrases.say("reading")
+    def _errand(self, service: str) -> Errand:
+        """A call of another node's Trigger service, which gives its `message`."""
+        client = self.create_client(Trigger, service)
 
-    def _collect_reading(self, now: float) -> None:
-        if self._reading is None:
-            return
-        future, asked_at = self._reading
-        if future.done() or now - asked_at > _READING_LIMIT_S:
-            answer = future.result() if future.done() else None
-            self._reader.remove_pending_request(future)
-            self._reading = None
-            self._guide.read_out(answer.message if answer and answer.success else None, now)
+        def start() -> Future[str] | None:
+            if not client.service_is_ready():
+                return None
+            call, result = client.call_async(Trigger.Request()), Future[str]()
+
+            def finish(_: Any) -> None:
+                if result.cancelled():
+                    return
+                if (answer := call.result()).success:
+                    result.set_result(answer.message)
+                else:
+                    result.set_exception(CbirNavError(answer.message))
+                    self.get_logger().warning(f"{service}: {answer.message}")
+
+            call.add_done_callback(finish)
+            result.add_done_callback(lambda _: client.remove_pending_request(call))
+            return result
+
+        return start
 
 
 def main() -> None:

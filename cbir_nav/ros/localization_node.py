@@ -38,6 +38,7 @@ class LocalizationNode(CameraNode[LocalizationPart]):
         self.follow("fix", NavSatFix, self.runner.assembler.add_fix)
         self.listen("initialpose", PoseWithCovarianceStamped, self._on_initial_pose)
         self.listen("goal_fix", NavSatFix, self._on_goal)
+        self.serve_slowly("localization/add_place", lambda: self.runner.loaded.add_place())
         if settings.use_odometry:
             self.every(_TF_PERIOD_S, self._send_map_frame)
         if settings.serve_from_ll:

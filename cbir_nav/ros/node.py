@@ -10,11 +10,14 @@ from importlib.util import find_spec
 from typing import Any
 
 import rclpy
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+from std_srvs.srv import Trigger
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.health import Fault, Level
@@ -150,6 +153,23 @@ class BaseNode(Node):
                 callback()
 
         self.create_timer(period_s, guarded, clock=self._steady)
+
+    def serve_slowly(self, name: str, work: Callable[[], str]) -> None:
+        """A Trigger service whose work has a thread, so that other callbacks run meanwhile."""
+
+        def outcome() -> tuple[bool, str]:
+            try:
+                return True, work()
+            except Exception as error:
+                return False, self.monitor.explain(error)
+
+        async def serve(request: Any, response: Any) -> Any:
+            answer = Future()
+            threading.Thread(target=lambda: answer.set_result(outcome()), daemon=True).start()
+            response.success, response.message = await answer
+            return response
+
+        self.create_service(Trigger, name, serve, callback_group=MutuallyExclusiveCallbackGroup())
 
     def _log(self, level: Level, text: str) -> None:
         # Two calls, since rclpy refuses a change of severity at one place in the code.

@@ -1,13 +1,9 @@
 """Tracked objects, signals, signs and landmarks, and text on request."""
 
 import importlib.util
-import threading
 from typing import Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-from rclpy.task import Future
 from sensor_msgs.msg import Image
-from std_srvs.srv import Trigger
 
 from cbir_nav.messages import detections, fields
 from cbir_nav.messages.recognition import TOPICS
@@ -28,9 +24,7 @@ class RecognitionNode(GroundNode[RecognitionPart]):
         if self.settings.shape_model is not None:
             self._labels = self.runner.upstream.labels = Recent(4)
             self.listen("segmentation/labels", Image, self._on_labels, depth=1)
-        # In a group of its own, so that other callbacks run while it awaits its answer.
-        group = MutuallyExclusiveCallbackGroup()
-        self.create_service(Trigger, "objects/read_text", self._on_read, callback_group=group)
+        self.serve_slowly("objects/read_text", self._read)
 
     def load(self) -> RecognitionPart:
         recognizer = Recognizer(self.settings, background=not self.camera_settings.lock_step)
@@ -40,20 +34,10 @@ class RecognitionNode(GroundNode[RecognitionPart]):
     def _on_labels(self, message: Any) -> None:
         self._labels.add(fields.read_time(message.header.stamp), decode_message(message, grey=True))
 
-    async def _on_read(self, request: Any, response: Any) -> Any:
-        """Reading takes a second or so, during which objects must keep coming."""
-        answer = Future()
-        threading.Thread(target=lambda: answer.set_result(self._read()), daemon=True).start()
-        response.success, response.message = await answer
-        return response
-
-    def _read(self) -> tuple[bool, str]:
-        try:
-            text = self.runner.loaded.read_text()
-            self.send({"objects/text": fields.text(text)})
-        except Exception as error:
-            return False, self.monitor.explain(error)
-        return True, text
+    def _read(self) -> str:
+        text = self.runner.loaded.read_text()
+        self.send({"objects/text": fields.text(text)})
+        return text
 
 
 def main() -> None:

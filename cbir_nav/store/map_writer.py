@@ -52,6 +52,10 @@ CREATE TABLE paths (name TEXT PRIMARY KEY, record BLOB NOT NULL);
 """
 
 
+class MapBusyError(CbirNavError):
+    """Another writer has the map. Nothing was changed, and it may be tried again."""
+
+
 class MapWriter:
     """Adds to the map that `create_map` or `edit_map` has opened."""
 
@@ -253,7 +257,7 @@ def edit_map(path: Path) -> Iterator[tuple[Map, MapWriter]]:
         except BlockingIOError:
             busy = True
         if busy:
-            raise CbirNavError(f"another command is changing {path}: try again when it has ended")
+            raise MapBusyError(f"another command is changing {path}: try again when it has ended")
         with atomic_path(current.path) as scratch:
             shutil.copyfile(path, scratch)
             header = copy.deepcopy(current.header)

@@ -4,13 +4,16 @@ import dataclasses
 import itertools
 import json
 import math
+import re
 import shutil
 import signal
+import time
 from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
+from std_srvs.srv import Trigger
 
 from benchmarks.support.rig import Player, frame_messages
 from cbir_nav.geometry.geodesy import GeoPoint, distance_m
@@ -105,6 +108,27 @@ def stamp_of(message):
 def is_at(found, expected):
     offset = expected.inverse() @ (found if isinstance(found, Pose) else read_pose(found.pose.pose))
     return np.linalg.norm(offset.translation) < 0.15 and offset.angle < 0.03
+
+
+def test_the_wearer_adds_a_place_and_finds_it_listed(network, site, tmp_path):
+    Robot(network, site, map=shutil.copy(site.path, tmp_path))
+    patient = {"lost_after_s": 600, "stale_after_s": 1e10, "watch_objects": False}
+    network.start("guidance_node", player="none", speech="none", **patient)
+    speech = network.record("guidance/speech", fields.STRING)
+
+    def ask(request):
+        return network.call(f"guidance/{request}", Trigger).message
+
+    def is_saved():
+        """Asked again and again, since the two nodes take a while to find each other."""
+        ask("add_place")
+        time.sleep(0.5)
+        return any(phrase.data.startswith("Saved as Place") for phrase in speech)
+
+    network.wait_for(is_saved, "a saved place")
+    network.wait_for(
+        lambda: re.match(r"Nearest first. Place \d+, .*, very close", ask("list_places"))
+    )
 
 
 def test_it_publishes_the_pose_and_what_the_map_holds(network, site):

@@ -69,6 +69,28 @@ phrases:
   unknown_place: "No place called {name}"
   no_map: "No map yet to find {name} in"
   which_place: "Which one: {names}"
+  start: "Start"
+  no_way_back: "The way back is not known"
+
+  # Controls
+  nearest_first: "Nearest first"
+  no_places: "No named places"
+  nothing_chosen: "List the places first"
+  saving: "Saving"
+  place_saved: "Saved as {name}"
+  place_not_saved: "Could not save the place"
+  place_needs_pose: "Cannot save a place: position not known"
+  menu_what_is_ahead: "What is ahead"
+  menu_where_am_i: "Where am I"
+  menu_repeat: "Repeat"
+  menu_read_that: "Read this"
+  menu_list_places: "Places"
+  menu_take_me_back: "Take me back"
+  menu_stop: "Stop the route"
+  menu_add_place: "Add a place here"
+  menu_more_talk: "More talk"
+  menu_less_talk: "Less talk"
+  link_lost: "Link lost. No warnings"
 
   # Answers
   facing: "Facing {heading}"
