@@ -46,6 +46,11 @@
   <exec_depend>rosbag2_storage_default_plugins</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
+  <!-- The drivers that wearable.launch.xml starts on request. -->
+  <exec_depend>compressed_image_transport</exec_depend>
+  <exec_depend>nmea_navsat_driver</exec_depend>
+  <exec_depend>v4l2_camera</exec_depend>
+
   <!-- Speech also needs espeak-ng, which has no rosdep key. -->
   <exec_depend>alsa-utils</exec_depend>
 

@@ -30,6 +30,13 @@
   <arg name="tone" default="" description="Point the way with a stereo tone; true unless stated"/>
   <arg name="head_mounted" default="" description="Whether the camera turns with the head; true unless stated"/>
 
+  <arg name="video" default=""
+       description="A webcam to start a driver for, such as /dev/video0. Give fov_deg or camera too"/>
+  <arg name="gps" default="" description="A serial NMEA receiver to start a driver for, such as /dev/ttyACM0"/>
+  <arg name="baud" default="9600" description="Speed of that receiver"/>
+  <arg name="image" default="image" description="Image topic, without any /compressed"/>
+  <arg name="fix" default="fix" description="NavSatFix topic"/>
+
   <arg name="namespace" default="" description="Namespace of the nodes and their topics"/>
   <arg name="params_file" default="$(find-pkg-share cbir_nav)/config/cbir_nav.yaml"
        description="Parameters. An argument that is given wins over this file"/>
@@ -40,6 +47,23 @@
   <group>
     <!-- ROS would offer the overlays and the wearer's position to anyone on the same network. -->
     <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST" if="$(equals $(var role) all)"/>
+
+    <group unless="$(equals $(var role) server)">
+      <node pkg="v4l2_camera" exec="v4l2_camera_node" name="camera" namespace="$(var namespace)"
+            output="screen" respawn="true" respawn_delay="1" unless="$(equals 'x$(var video)' x)">
+        <env name="FASTRTPS_DEFAULT_PROFILES_FILE"
+             value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share cbir_nav)/config/fastdds_large_images.xml)"/>
+        <param name="video_device" value="$(var video)" type="str"/>
+        <remap from="image_raw" to="$(var image)"/>
+        <remap from="image_raw/compressed" to="$(var image)/compressed"/>
+      </node>
+      <node pkg="nmea_navsat_driver" exec="nmea_serial_driver" name="gps" namespace="$(var namespace)"
+            output="screen" respawn="true" respawn_delay="1" unless="$(equals 'x$(var gps)' x)">
+        <param name="port" value="$(var gps)" type="str"/>
+        <param name="baud" value="$(var baud)" type="int"/>
+        <remap from="fix" to="$(var fix)"/>
+      </node>
+    </group>
 
     <!-- A wearable's own defaults. The parameter file and the arguments win over these. -->
     <set_parameter name="use_odometry" value="false"/>

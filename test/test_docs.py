@@ -22,6 +22,7 @@ DEMO = re.findall(r"cbir-nav demo --out (\S+)", (ROOT / "Makefile").read_text())
 # The first is run once for all pages. The others never end, or take an hour, and have own tests.
 NOT_HERE = ("cbir-nav demo", "cbir-nav serve", "cbir-nav train prepare", "cbir-nav train network")
 NOT_HERE += ("cbir-nav calibrate board-photos",)  # Likewise: it needs photos of the board.
+NOT_HERE += ("cbir-nav walk",)
 
 
 def examples(page):

@@ -27,14 +27,18 @@ def check_inputs(inputs: Sequence[Path], settings: InputSettings) -> None:
     for name in "video_start", "frame_interval_s":
         if getattr(settings, name) and not any(map(is_video, inputs)):
             raise CbirNavError(f"--{name.replace('_', '-')} is for a video, and none is given")
-    if settings.camera and settings.fov_deg:
-        raise CbirNavError("--fov-deg stands in for a calibration, so cannot go with --camera")
+    check_lens(settings.camera, settings.fov_deg)
     if not any(is_recording(path) and not is_video(path) for path in inputs):
         for name in _TOPICS:
             if getattr(settings, name):
                 raise CbirNavError(f"--{name.replace('_', '-')} is for a bag, and none is given")
     if settings.gps and settings.gps_topic:
         raise CbirNavError("--gps replaces the bag's fixes, so cannot go with --gps-topic")
+
+
+def check_lens(camera: str | None, fov_deg: float | None) -> None:
+    if camera and fov_deg:
+        raise CbirNavError("--fov-deg stands in for a calibration, so cannot go with --camera")
 
 
 def check_mount(settings: MountSettings) -> None:

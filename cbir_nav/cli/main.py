@@ -25,6 +25,7 @@ COMMANDS = {
     "segment": "Label every pixel of pictures.",
     "detect": "Find people, vehicles, signals and signs.",
     "replay": "Run every stage over a bag and write a report.",
+    "walk": "Guide a wearer from a live camera, with no ROS.",
     "train": "Train a segmenter on your own pictures.",
     "evaluate": "Score a segmenter on a labelled folder.",
     "shapes": "Teach and name silhouettes.",

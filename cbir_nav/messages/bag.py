@@ -30,8 +30,7 @@ class BagWriter:
             self._connections[topic] = self._writer.add_connection(
                 f"/{topic}", message.type, typestore=_types(), offered_qos_profiles=[_qos(latched)]
             )
-        filled = _filler((ros.Nodetype.NAME, message.type))(message.fields)
-        data = _types().serialize_cdr(filled, message.type)
+        data = _types().serialize_cdr(filled(message), message.type)
         self._writer.write(self._connections[topic], stamp_ns, data)
 
 
@@ -43,6 +42,11 @@ def new_bag(folder: Path, *, zstd: bool = False) -> Iterator[BagWriter]:
         writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     with writer:
         yield BagWriter(writer)
+
+
+def filled(message: Message) -> Any:
+    """As an object with every field, like one that was read from a bag."""
+    return _filler((ros.Nodetype.NAME, message.type))(message.fields)
 
 
 @functools.cache

@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.bag import new_bag
-from cbir_nav.messages.fields import Fields, Header, Message, Messages, to_nanoseconds
+from cbir_nav.messages.fields import Header, Message, Messages, to_nanoseconds
+from cbir_nav.messages.sensors import fix_message, jpeg_message
 from cbir_nav.outputs import Kind, writing_folder
 from cbir_nav.simulation.street import Step
 from cbir_nav.sources.calibration import write_camera
-from cbir_nav.sources.frame import Frame, GpsFix
+from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import InputSettings
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.positions.poses import PoseRow, write_poses
@@ -21,7 +20,6 @@ from cbir_nav.sources.text.tables import write_table
 
 _JPEG_QUALITY = 92
 _GPS_HEADER = ("image", "time", "latitude", "longitude", "altitude", "accuracy_m")
-_DIAGONAL_KNOWN = 2
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ def save_walk(folder: Path, steps: list[Step], frames: Iterable[Frame]) -> Saved
         new, camera = SavedWalk(scratch), None
         new.pictures.mkdir()
         for frame in frames:
-            (new.pictures / frame.name).write_bytes(_jpeg(frame).tobytes())
+            (new.pictures / frame.name).write_bytes(_jpeg(frame))
             camera = frame.camera
         if camera is not None:
             write_camera(new.camera, camera)
@@ -102,28 +100,14 @@ def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
             header, frame.odom_from_camera @ base_from_camera.inverse()
         )
     if compressed:
-        picture = {"header": seen, "format": "jpeg", "data": _jpeg(frame)}
-        messages["image/compressed"] = Message("sensor_msgs/msg/CompressedImage", picture)
+        messages["image/compressed"] = jpeg_message(seen, _jpeg(frame))
     else:
         messages["image"] = fields.image(seen, frame.image)
     return messages
 
 
-def _jpeg(frame: Frame) -> np.ndarray:
-    return np.frombuffer(encode_jpeg(frame.image, _JPEG_QUALITY), np.uint8)
-
-
-def fix_message(header: Fields, fix: GpsFix) -> Message:
-    return Message(
-        "sensor_msgs/msg/NavSatFix",
-        {
-            "header": header,
-            "status": {"status": 0, "service": 1},
-            **fix.point._asdict(),
-            "position_covariance": np.diag([1, 1, 4]) * fix.sigma_m**2,
-            "position_covariance_type": _DIAGONAL_KNOWN,
-        },
-    )
+def _jpeg(frame: Frame) -> bytes:
+    return encode_jpeg(frame.image, _JPEG_QUALITY)
 
 
 def odometry_message(

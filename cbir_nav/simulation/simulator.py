@@ -9,9 +9,10 @@ import numpy as np
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, STRING, Header, Message, Messages, Topic
+from cbir_nav.messages.sensors import fix_message
 from cbir_nav.messages.transforms import Link, transforms
 from cbir_nav.settings import Settings, setting
-from cbir_nav.simulation.recording import fix_message, odometry_message
+from cbir_nav.simulation.recording import odometry_message
 from cbir_nav.simulation.referee import Record, Referee
 from cbir_nav.simulation.robot import MOUNT, Robot
 from cbir_nav.simulation.scenario import CameraFault, Scenario

@@ -19,7 +19,7 @@ MAX_XML_BYTES = 64_000_000
 NMEA_SENTENCE = re.compile(rb"\$[A-Z]{2}(?:GGA|RMC|ZDA),[ -#%-)+-~]{0,200}\*[0-9A-Fa-f]{2}")
 
 _METRES_PER_DOP = 4.0
-_BEST_PLAIN_SIGMA_M = 3.0  # Phones report a dilution of 0.3 while they are metres out.
+BEST_PLAIN_SIGMA_M = 3.0  # Phones report a dilution of 0.3 while they are metres out.
 _RTK_SIGMA_M = {4: 0.05, 5: 1.0}  # By GGA's quality: fixed and float.
 _DAY_S = 86400
 
@@ -138,7 +138,7 @@ def _unix(day: date, clock: time) -> float:
 
 def _sigma_m(dop: Any) -> float:
     metres = _METRES_PER_DOP * _finite(dop, 0.0)
-    return max(metres, _BEST_PLAIN_SIGMA_M) if metres > 0 else DEFAULT_GPS_SIGMA_M
+    return max(metres, BEST_PLAIN_SIGMA_M) if metres > 0 else DEFAULT_GPS_SIGMA_M
 
 
 def _finite(value: Any, otherwise: float) -> float:

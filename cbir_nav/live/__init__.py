@@ -1,0 +1,1 @@
+"""`cbir-nav walk`: the pipeline on a live camera, with no ROS."""
