@@ -42,7 +42,7 @@ def build(
     from cbir_nav.mapping.build import build_map
 
     check_inputs(inputs, input_settings)
-    _check_placing(settings, poses)
+    _check_placing(settings, input_settings, poses)
     _show(build_map(inputs, out, input_settings, settings, poses=poses), json)
 
 
@@ -60,7 +60,7 @@ def add(
     from cbir_nav.mapping.build import add_to_map
 
     check_inputs(inputs, input_settings)
-    _check_placing(settings, poses)
+    _check_placing(settings, input_settings, poses)
     _show(add_to_map(map_file, inputs, input_settings, settings, poses=poses), json)
 
 
@@ -98,7 +98,9 @@ def export(
     export_map(map_file, form, out)
 
 
-def _check_placing(settings: MapSettings, poses: Path | None) -> None:
+def _check_placing(settings: MapSettings, inputs: InputSettings, poses: Path | None) -> None:
+    if inputs.odom_topic and not settings.odometry:
+        raise CbirNavError("--odom-topic cannot go with --no-odometry")
     if poses and (settings.control or settings.colmap):
         raise CbirNavError("--poses are used as given, so cannot go with --control or --colmap")
     if not poses and settings.poses_sigma_m != MapSettings.poses_sigma_m:

@@ -12,7 +12,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.files import Paths, as_paths
 from cbir_nav.geometry.geodesy import LocalFrame
 from cbir_nav.mapping import colmap, posing
-from cbir_nav.mapping.gathering import gather, number_walks
+from cbir_nav.mapping.gathering import gather, number_walks, odometry_of, tf_height_m
 from cbir_nav.mapping.ground.laying import GroundLayer
 from cbir_nav.mapping.growing import anchors_in, join, new_pictures, starting_lenses
 from cbir_nav.mapping.heights import Heights
@@ -51,7 +51,8 @@ def build_map(
     with _workspace(out, settings, poses) as workspace:
         pictures, skipped = gather(inputs, input_settings, poses, workspace.folder)
         frame = side.frame_for(pictures)
-        if frame is None and settings.camera_height is None:
+        has_scale = settings.camera_height or (settings.odometry and odometry_of(pictures))
+        if frame is None and not has_scale:
             raise CbirNavError(
                 f"no picture in {inputs[0]} has a position: give --gps or --poses, or "
                 "--camera-height for a map that is not on the Earth"
@@ -135,6 +136,8 @@ class _Job:
             self.settings.camera_height,
             anchors_in(self.earlier, survey) if self.earlier else None,
             not (self.side.has_log or any(map(is_recording, self.inputs))),
+            odometry_of(pictures) if self.settings.odometry else (),
+            tf_height_m(pictures),
         )
 
     def _pose(self, survey: Survey, evidence: Evidence) -> posing.Posed:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -14,6 +14,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.features.keypoints import working_side
 from cbir_nav.files import atomic_path
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.ground import Mount
 from cbir_nav.mapping.workspace import key_of
 from cbir_nav.progress import track
 from cbir_nav.sources.frame import Frame
@@ -23,6 +24,7 @@ from cbir_nav.sources.pictures.catalogue import Catalogue, Entry
 from cbir_nav.sources.pictures.exif import Exif
 from cbir_nav.sources.pictures.finding import Picture, Skipped
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
+from cbir_nav.sources.sensors.odometer import OdometryReading
 from cbir_nav.sources.settings import InputSettings
 
 MOST_PICTURES = 20_000
@@ -32,6 +34,26 @@ _NEXT_CHAPTER_S = 3.0
 _FLOW_SIDE = 400
 _KEYFRAME_SHIFT = 0.02  # The median shift of corners, as a share of the picture's longer side.
 _KEYFRAME_SURVIVAL = 0.6
+
+
+@dataclass(frozen=True)
+class Keyframe(Picture):
+    """A frame of a video or a bag, saved as a file."""
+
+    odometry: OdometryReading | None = None
+    mount: Mount | None = None
+
+
+def odometry_of(pictures: Sequence[Picture]) -> list[OdometryReading | None]:
+    """Each picture's reading, or an empty list if none has one."""
+    readings = [p.odometry if isinstance(p, Keyframe) else None for p in pictures]
+    return readings if any(readings) else []
+
+
+def tf_height_m(pictures: Sequence[Picture]) -> float | None:
+    """The camera's usual height by the bags' TF, if that has one."""
+    heights = [p.mount.height_m for p in pictures if isinstance(p, Keyframe) and p.mount]
+    return float(np.median(heights)) if heights else None
 
 
 def gather(
@@ -148,4 +170,6 @@ def _saved(frame: Frame, folder: Path) -> Picture:
         image = shrink(frame.image, working_side(camera))
         with atomic_path(path) as scratch:
             scratch.write_bytes(encode_jpeg(image, 97))
-    return Picture(path, frame.name, camera, frame.stamp, frame.gps)
+    return Keyframe(
+        path, frame.name, camera, frame.stamp, frame.gps, odometry=frame.odometry, mount=frame.mount
+    )

@@ -31,6 +31,7 @@ class MapSettings(Settings):
         low=0.02,
         high=20,
     )
+    odometry: bool = setting(True, "Take the scale from a bag's odometry, where it has any")
     geoid_height: float | None = setting(
         None,
         "Height of sea level above the WGS 84 ellipsoid here, to convert heights above sea level",

@@ -60,6 +60,7 @@ def test_an_option_that_could_never_matter_is_not_offered(line):
         ("map build photos --out m --poses p --control c", "cannot go with --control"),
         ("map add m photos --poses p --colmap c", "cannot go with --control or --colmap"),
         ("map build photos --out m --poses-sigma-m 2", "needs --poses"),
+        ("map add m walk.bag --odom-topic /x --no-odometry", "cannot go with --no-odometry"),
         ("map export m --out street.txt", "give --format"),
     ],
 )

@@ -19,6 +19,7 @@ from cbir_nav.mapping.sfm.loops import Plausible
 from cbir_nav.sources.frame import GpsFix
 from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.sources.positions.gps import GpsLog
+from cbir_nav.sources.sensors.odometer import OdometryReading
 
 _UNSTAMPED_S = 2.0
 _FEWEST_TIMED = 8
@@ -40,6 +41,10 @@ class Evidence:
     anchors: Anchors | None = None
     is_geotagged: bool = False
     """Whether all are photos that bring their own positions, as a phone's do."""
+    odometry: Sequence[OdometryReading | None] = ()
+    """By picture, if any has it."""
+    tf_height_m: float | None = None
+    """How far a bag's TF has the camera above its robot's base."""
     clocks: dict[int, ClockOffset] = field(default_factory=dict)
     """By walk, as last found."""
 

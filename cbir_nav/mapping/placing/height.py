@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from cbir_nav.mapping.sfm.adjustment import Prior, Terms, cauchy
+from cbir_nav.mapping.placing.lengths import LengthPrior, Stretches
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.incremental import Model
 
@@ -19,26 +18,8 @@ _VAGUEST = 0.08
 _CORRIDOR = 1.0  # To each side of the path, in camera heights.
 _BAND = 0.06
 _FEWEST_POINTS, _LEAST_SHARE = 6, 0.35
-_STRETCH_SIGMA, _HEIGHT_SIGMA = 0.08, 0.05
+_HEIGHT_SIGMA = 0.05
 HAND_HEIGHT_M, _HAND_SIGMA = 1.5, 0.2
-
-
-@dataclass(frozen=True, eq=False)
-class Stretches:
-    """Parts of a walk along which the ground is seen."""
-
-    ends: np.ndarray
-    """Two pictures (n, 2) of each."""
-    heights: np.ndarray
-    """The camera's height (n,) above the ground, divided by the distance between those two."""
-
-    def __len__(self) -> int:
-        return len(self.ends)
-
-    def camera_heights(self, bundle: Bundle) -> np.ndarray:
-        """The camera's height over each stretch, in the model's present units."""
-        first, last = bundle.centres[self.ends.T]
-        return self.heights * np.linalg.norm(last - first, axis=1)
 
 
 def find_ground(bundle: Bundle, model: Model) -> Stretches:
@@ -87,18 +68,10 @@ def height_above(points: np.ndarray, path: np.ndarray) -> float | None:
     return float(np.exp(np.median(drops[alike[alike.sum(1).argmax()]])))
 
 
-class HeightPrior(Prior):
-    """A prior that the camera keeps one height, which stops the scale from drifting.
+class HeightPrior(LengthPrior):
+    """A prior that the camera keeps one height."""
 
-    The logarithm of each height's ratio to `height_m` is an unknown.
-    """
-
-    def __init__(
-        self, stretches: Stretches, groups: np.ndarray, height_m: float, sigma: float
-    ) -> None:
-        """`groups` (n,) numbers the stretches that share a height, from 0."""
-        self._stretches, self._groups, self._height_m = stretches, groups, height_m
-        self.offsets, self.sigmas = np.zeros(groups.max() + 1), np.full(groups.max() + 1, sigma)
+    stretch_sigma = 0.08
 
     @classmethod
     def stated(cls, stretches: Stretches, height_m: float, focal_sigma: float) -> HeightPrior:
@@ -120,27 +93,6 @@ class HeightPrior(Prior):
     def unstated(cls, stretches: Stretches, bundle: Bundle, walks: np.ndarray) -> HeightPrior:
         """The prior for an unknown height in each walk, started from a roughly placed model."""
         groups = np.unique(walks[stretches.ends[:, 0]], return_inverse=True)[1]
-        prior, found = cls(stretches, groups, 1.0, 100.0), np.log(stretches.camera_heights(bundle))
+        prior, found = cls(stretches, groups, 1.0, 100.0), np.log(stretches.lengths(bundle))
         prior.offsets = np.array([np.median(found[groups == k]) for k in range(groups.max() + 1)])
         return prior
-
-    def measured_m(self, bundle: Bundle) -> float:
-        """The camera's height, at the model's present scale."""
-        return float(np.median(self._stretches.camera_heights(bundle)))
-
-    def scale(self, bundle: Bundle) -> float:
-        """The factor that would bring the model to metres."""
-        return self._height_m / self.measured_m(bundle)
-
-    def terms(self, bundle: Bundle, lenience: float) -> Terms:
-        first, last = self._stretches.ends.T
-        found = np.log(self._stretches.camera_heights(bundle) / self._height_m)
-        errors = (found - self.offsets[self._groups])[:, None] / _STRETCH_SIGMA
-        weights = cauchy(errors, 2 * lenience)
-        along = bundle.centres[last] - bundle.centres[first]
-        slopes = np.pad(along / (along**2).sum(1, keepdims=True), ((0, 0), (0, 3)))
-        gains = weights[:, None] / _STRETCH_SIGMA
-        by_pose = [(last, gains * slopes[:, None]), (first, -gains * slopes[:, None])]
-        return Terms(
-            weights * errors, by_pose, -gains * np.eye(len(self.offsets))[self._groups, None]
-        )

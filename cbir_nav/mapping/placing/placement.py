@@ -16,6 +16,7 @@ from cbir_nav.mapping.placing.evidence import Evidence
 from cbir_nav.mapping.placing.fixes import (
     FAR_SIGMAS,
     NO_ALTITUDE_M,
+    Fixes,
     FixPrior,
     rival_variance,
     steady,
@@ -23,6 +24,8 @@ from cbir_nav.mapping.placing.fixes import (
 from cbir_nav.mapping.placing.gravity import GravityPrior
 from cbir_nav.mapping.placing.height import HAND_HEIGHT_M, HeightPrior, find_ground
 from cbir_nav.mapping.placing.leaps import link_behind_leap
+from cbir_nav.mapping.placing.lengths import LengthPrior
+from cbir_nav.mapping.placing.odometry import OdometryPrior, odometry_prior
 from cbir_nav.mapping.sfm.adjustment import DRIFT_ERROR, Adjustment, Prior
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.checkpoint import Checkpoint
@@ -35,7 +38,9 @@ VAGUEST_SCALE = 0.3
 _LENIENCES = (8.0, 4.0, 2.0)
 _SOME_FAR, _MOST_FAR_OF_LOG, _MOST_FAR = 0.1, 0.15, 0.4  # Shares of the fixes.
 _SLIPPED_M = 2.0
-_DOUBTFUL_HEIGHT_SIGMAS, _WRONG_HEIGHT_SIGMAS = 2.0, 3.0
+_DOUBTFUL_SIGMAS, _WRONG_SIGMAS = 2.0, 3.0
+_ROUGH_SCALE = 8.0  # The span of fixes, in their sigmas, that gives one.
+_SURE_SCALE = 0.1  # Positions this good check odometry better than the camera's height does.
 _VAGUEST_FOCAL = 0.16
 
 NOT_POSED = "its pose could not be recovered from its matches"
@@ -83,6 +88,12 @@ def place(bundle: Bundle, models: list[Model], evidence: Evidence, *, rigid: boo
     return result
 
 
+def _span_m(fixes: Fixes) -> float:
+    """How far apart the fixes lie on the level, but for a few strays."""
+    low, high = np.percentile(fixes.positions[:, :2], [10, 90], 0)
+    return math.dist(low, high) / 0.8
+
+
 class _Attempt:
     """One try at placing a model: it gives a placement, a refusal, or links to split it at."""
 
@@ -92,6 +103,11 @@ class _Attempt:
         self._bundle, self._model, self._evidence = bundle, model, evidence
         self._so_far, self._rigid, self._pictures = so_far, rigid, model.pictures
         self._height: HeightPrior | None = None
+        self._offered: OdometryPrior | None = None
+        self._odometry: OdometryPrior | None = None
+        """The offered one, while it is in use."""
+        self._odometry_fault = self._odometry_check = ""
+        """Why it is not used, and how it compares with the positions."""
         self._control: ControlPrior | None = None
         self._anchors: AnchorPrior | None = None
         self._notes: list[str] = []
@@ -121,8 +137,8 @@ class _Attempt:
             return (
                 "its GPS fixes do not follow the path that the pictures show: check that they are "
                 "of this walk, and --clock-offset-s or --video-start"
-            )
-        adjustment = self._with_hand_height(self._without_wrong_height(adjustment))
+            ) + (", and that the odometry is in metres" if self._odometry else "")
+        adjustment = self._with_hand_height(self._without_wrong_scales(adjustment))
         return self._refusal(adjustment) or self._slipped(adjustment) or self._placed(adjustment)
 
     def _stand_up(self) -> None:
@@ -139,6 +155,12 @@ class _Attempt:
             self._height = HeightPrior.stated(self._ground, evidence.height_m, self._focal_sigma())
         elif evidence.height_m:
             self._notes.append("Too little of the ground is seen to use --camera-height")
+        if evidence.odometry:
+            offered = odometry_prior(bundle, self._model, evidence)
+            if isinstance(offered, str):
+                self._drop_odometry(offered)
+            else:
+                self._offered = offered
         if evidence.spots and evidence.frame:
             control = ControlPrior(evidence.spots, evidence.frame, bundle, self._pictures)
             self._control = control if control.spots else None
@@ -155,7 +177,11 @@ class _Attempt:
         elif evidence.frame and not (len(fixes) or self._control):
             return "neither it nor any picture that it shares a view with has a GPS fix"
         else:
-            scale = self._height.scale(bundle) if self._height else None
+            if not self._positions_give_scale():  # If they do, odometry waits for their test.
+                self._odometry = self._offered
+                self._test_odometry_by_height()
+            ruler = self._odometry or self._height
+            scale = ruler.scale(bundle) if ruler else None
             start = fitting.start(bundle, fixes, self._control, scale)
         if start is None:
             return self._no_scale()
@@ -163,6 +189,12 @@ class _Attempt:
         self._fixes = evidence.fixes(bundle, self._model)  # Now with speeds in metres.
         self._trusted = steady(self._fixes, bundle.centres)
         return None
+
+    def _positions_give_scale(self) -> bool:
+        if self._control and len(self._control.spots) > 1:
+            return True
+        fixes = self._fixes[self._trusted]
+        return bool(len(fixes) and _span_m(fixes) >= _ROUGH_SCALE * np.median(fixes.sigmas[:, 0]))
 
     def _adjust(self, drift_error: float = DRIFT_ERROR) -> Adjustment:
         """Adjust to the evidence. If that tears the model, move it only as a rigid whole."""
@@ -176,7 +208,7 @@ class _Attempt:
         fixes, height = self._fixes[self._trusted], self._height
         if self._ground and not (height or rigid):
             height = HeightPrior.unstated(self._ground, self._bundle, self._evidence.walks)
-        kinds = self._gravity, height, self._control, self._anchors
+        kinds = self._gravity, height, self._odometry, self._control, self._anchors
         priors: list[Prior] = [prior for prior in kinds if prior]
         timed = all(self._evidence.pictures[i].stamp is not None for i in fixes.pictures)
         priors += [FixPrior(fixes, timed=timed)] if len(fixes) else []
@@ -208,34 +240,91 @@ class _Attempt:
         self._notes.append("The GPS altitudes were not used, as they would make the walls lean")
         return self._adjust()
 
-    def _without_wrong_height(self, adjustment: Adjustment) -> Adjustment:
-        """Test a stated height against the other evidence's scale, and down-weight or drop it.
+    def _without_wrong_scales(self, adjustment: Adjustment) -> Adjustment:
+        """Test a stated height and odometry against the other evidence, and then each other."""
+        has_positions = len(self._fixes) or self._control or self._anchors
+        if has_positions and (self._offered or self._is_height_strained()):
+            adjustment = self._test_against_positions()
+        height, odometry = self._height, self._odometry
+        if not (height and odometry):
+            return adjustment
+        conflict = abs(math.log(height.scale(self._bundle) / odometry.scale(self._bundle)))
+        if conflict < _DOUBTFUL_SIGMAS * math.hypot(height.sigmas[0], odometry.sigmas[0]):
+            return adjustment
+        self._notes.append(
+            f"--camera-height and the odometry differ by {math.expm1(conflict):.0%} on the map's "
+            "lengths, so both count for less: check them"
+        )
+        for ruler in height, odometry:
+            ruler.sigmas[0] = max(ruler.sigmas[0], conflict)
+        return self._adjust()
 
-        Its residual would not do, since fixes yield to it more readily than their errors warrant.
-        """
-        bundle, height = self._bundle, self._height
-        if not (height and (len(self._fixes) or self._control or self._anchors)):
-            return adjustment
-        by_fixes = fitting.start(bundle, self._fixes[self._trusted], self._control, None)
+    def _is_height_strained(self) -> bool:
+        """Its residual would not tell, as fixes yield more readily than their errors warrant."""
+        if not (height := self._height):
+            return False
+        by_fixes = fitting.start(self._bundle, self._fixes[self._trusted], self._control, None)
         strain = abs(height.offsets[0]) + (abs(math.log(by_fixes.scale)) if by_fixes else 0)
-        if strain < _DOUBTFUL_HEIGHT_SIGMAS * height.sigmas[0]:
-            return adjustment
-        self._height, before = None, Checkpoint(bundle, self._pictures)
+        return strain >= _DOUBTFUL_SIGMAS * height.sigmas[0]
+
+    def _test_against_positions(self) -> Adjustment:
+        """Adjust without height and odometry, and take back each one that fits the result."""
+        bundle, height, odometry = self._bundle, self._height, self._offered
+        self._height, self._odometry, before = None, None, Checkpoint(bundle, self._pictures)
         without = self._adjust()
-        conflict = abs(math.log(height.scale(bundle)))
         others = scale_sigma_of(without, bundle, self._pictures)
-        sigma = math.hypot(height.sigmas[0], others) if others <= VAGUEST_SCALE else math.inf
-        if conflict > _WRONG_HEIGHT_SIGMAS * sigma:
+        others = others if others <= VAGUEST_SCALE else math.inf
+
+        def stands(ruler: LengthPrior) -> bool:
+            conflict = abs(math.log(ruler.scale(bundle)))
+            sigma = math.hypot(ruler.sigmas[0], others)
+            if conflict > _DOUBTFUL_SIGMAS * sigma:
+                ruler.sigmas[0] = conflict
+            return conflict <= _WRONG_SIGMAS * sigma
+
+        if height and stands(height):
+            self._height = height
+        elif height:
             self._notes.append(
                 f"--camera-height was not used: the camera is {height.measured_m(bundle):.2f} m "
                 "above the ground, by all other evidence"
             )
+        if odometry and stands(odometry):
+            self._odometry = odometry
+            if math.isfinite(others):
+                self._odometry_check = odometry.compared(bundle, others)
+            if others > _SURE_SCALE:
+                self._test_odometry_by_height()
+        elif odometry:
+            self._drop_odometry(odometry.compared(bundle, others))
+        if not (self._height or self._odometry):
             return without
-        if conflict > _DOUBTFUL_HEIGHT_SIGMAS * sigma:
-            height.sigmas[0] = conflict
-        self._height = height
         before.undo()
         return self._adjust()
+
+    def _test_odometry_by_height(self) -> None:
+        stated_m = self._evidence.height_m if self._height else None
+        heights_m = stated_m, self._evidence.tf_height_m
+        fault = self._odometry and self._odometry.height_fault(
+            self._ground, self._bundle, *heights_m
+        )
+        if fault:
+            self._drop_odometry(fault)
+
+    def _drop_odometry(self, fault: str) -> None:
+        self._offered, self._odometry, self._odometry_fault = None, None, fault
+        self._notes.append(f"The odometry was not used, as it {fault}")
+
+    def _notes_on(self, odometry: OdometryPrior) -> list[str]:
+        if self._odometry_check:
+            return [*odometry.notes, f"The odometry {self._odometry_check}"]
+        if self._height:
+            return odometry.notes
+        note = "Lengths rest on the odometry alone"
+        if self._ground:
+            height_m = odometry.camera_height_m(self._ground, self._bundle)
+            note += f". It puts the camera {height_m:.2f} m up: if it is not, give --camera-height"
+        return [*odometry.notes, note]
 
     def _with_hand_height(self, adjustment: Adjustment) -> Adjustment:
         """A phone's photos of a short walk have a rough scale, where fixes and ground agree."""
@@ -263,6 +352,14 @@ class _Attempt:
         return max(bundle.lenses[n].focal_error for n in np.unique(bundle.lens_of[self._pictures]))
 
     def _no_scale(self) -> str:
+        if not self._odometry_fault:
+            return self._no_other_scale()
+        fault = f"its odometry {self._odometry_fault}"
+        if self._evidence.height_m or len(self._fixes) or self._control:
+            return f"{fault}, and {self._no_other_scale()}"
+        return f"{fault}, so that nothing gives a scale: give --camera-height"
+
+    def _no_other_scale(self) -> str:
         if self._evidence.height_m and not self._height:
             return (
                 "too little of the ground is seen to take a scale from --camera-height: "
@@ -270,14 +367,11 @@ class _Attempt:
             )
         if not len(fixes := self._fixes):
             return "its control points and its height give no scale: mark points further apart"
-        span_m = (
-            np.linalg.norm(np.ptp(np.percentile(fixes.positions, [10, 90], 0), axis=0)[:2]) / 0.8
-        )
         remedies = "--camera-height, --control or a longer walk"
         if len(fixes) > 10 and np.ptp(fixes.times) < len(fixes) / 10:
             remedies += " (for a time-lapse, --frame-interval-s)"
         return (
-            f"the GPS fixes of its walk span only {span_m:.0f} m and are good to "
+            f"the GPS fixes of its walk span only {_span_m(fixes):.0f} m and are good to "
             f"{np.median(fixes.sigmas[:, 0]):.2g} m, which gives no scale: give {remedies}"
         )
 
@@ -314,9 +408,11 @@ class _Attempt:
             "the earlier map": self._anchors,
             f"{spots} control points": spots,
             "GPS": len(fixes) and not self._anchors,
+            "odometry": self._odometry,
             "the camera's height": self._height,
         }
         by = [name for name, kind in kinds.items() if kind]
+        self._notes += self._notes_on(self._odometry) if self._odometry else []
         placed = Placed(
             pictures, accuracy, by, None, fixes.pictures[far].tolist(), spots, self._notes
         )
@@ -331,6 +427,7 @@ class _Attempt:
         """Put the origin on the ground below the first picture, with x along its view."""
         first = self._bundle.pose(self._pictures[0])
         east, north, _ = first.rotation[:, 2]
-        below = first.translation - (0, 0, self._evidence.height_m or 0)
+        measured_m = np.median(self._ground.lengths(self._bundle)) if self._ground else 0
+        below = first.translation - (0, 0, self._evidence.height_m or measured_m)
         at_first = Pose.from_rotation_vector((0, 0, math.atan2(north, east)), below)
         self._bundle.transform(self._pictures, Similarity(at_first.inverse()))
