@@ -3,6 +3,7 @@
 Of a map that holds no ground, it is the walls and the space before them.
 """
 
+import logging
 import math
 import re
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from scipy.spatial import KDTree
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.surface import Surface
+from cbir_nav.mapping.summary import some_of, without_ground
 from cbir_nav.outputs import Kind, check_output, writing
 from cbir_nav.store.ground_tiles import SURFACE_BITS, blank_tile
 from cbir_nav.store.map import Map
@@ -33,6 +35,8 @@ _SURE_M = 0.2
 _STOOD_M = 0.3
 _COMPANY, _COMPANY_M = 3, 0.4
 
+_log = logging.getLogger("cbir_nav")
+
 
 def export_map_server(opened: Map, out: Path) -> None:
     """Write the YAML file `out`, and beside it the picture that it names, ending in .pgm."""
@@ -43,6 +47,8 @@ def export_map_server(opened: Map, out: Path) -> None:
     picture_kind = Kind(text_kind.name, lambda old: _is_our_description(out) and _is_our_grid(old))
     check_output(out, text_kind)
     check_output(picture, picture_kind)
+    if bare := without_ground(opened):
+        _log.warning("The map has no ground near %s, so the grid is unknown there", some_of(bare))
     grid, origin, cell_m = _occupancy(opened)
     with writing(out, text_kind) as text_path, writing(picture, picture_kind) as picture_path:
         picture_path.write_bytes(cv2.imencode(".pgm", grid[::-1])[1])

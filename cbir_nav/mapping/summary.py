@@ -7,9 +7,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.sources.pictures.finding import Skipped
-from cbir_nav.store.ground_tiles import areas_m2
+from cbir_nav.store.ground_tiles import areas_m2, keys_between
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import Submap
 
@@ -18,6 +20,7 @@ THIN_POINTS = 100
 
 _NAMES_SHOWN = 8
 _VAGUE_SCALE = 0.1
+_NEAR_GROUND_M = 6.0
 
 
 @dataclass
@@ -107,6 +110,8 @@ class MapInfo:
     """Whether the origin's height is above sea level, or unstated, and not the ellipsoid."""
     ground_m2: dict[str, float] = field(default_factory=dict)
     """The area of each surface that it knows."""
+    no_ground: list[str] = field(default_factory=list)
+    """The pictures that have none near them, in a map that has some."""
 
     @classmethod
     def of(cls, path: Path) -> MapInfo:
@@ -131,6 +136,7 @@ class MapInfo:
                 [walked.name for walked in opened.paths()],
                 bool(opened.frame and opened.frame.sea_level),
                 areas_m2(opened.ground_tile(*place) for place in opened.ground_keys()),
+                without_ground(opened),
             )
 
     def record(self) -> dict[str, Any]:
@@ -151,8 +157,20 @@ class MapInfo:
             _errors(self),
             f"Ground: {_areas(self.ground_m2) or 'none is stored'}",
         ]
-        listed = {"Thin coverage": self.thin, "Landmarks": self.landmarks, "Paths": self.paths}
+        listed = {"No ground near": self.no_ground, "Thin coverage": self.thin}
+        listed |= {"Landmarks": self.landmarks, "Paths": self.paths}
         return "\n".join(lines + [f"{title}: {some_of(n)}" for title, n in listed.items() if n])
+
+
+def without_ground(opened: Map) -> list[str]:
+    """The names of the pictures with no tile of ground nearby, if the map has any tiles at all."""
+    stored, names = set(opened.ground_keys()), []
+    for picture in opened.outlines() if stored else ():
+        place = np.array(picture.map_from_camera[1])
+        near = keys_between(place - _NEAR_GROUND_M, place + _NEAR_GROUND_M)
+        if not any((picture.submap, key) in stored for key in near):
+            names.append(picture.name)
+    return names
 
 
 def _areas(ground_m2: dict[str, float]) -> str:

@@ -8,15 +8,22 @@ import pytest
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
+from cbir_nav.simulation.street import STREET_FRAME
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_writer import edit_map
 
 SAMPLES = Path(__file__).parent / "data"
 
 
-@pytest.fixture
-def path(tmp_path):
-    return shutil.copyfile(SAMPLES / "version-1.map", tmp_path / "m")
+@pytest.fixture(params=[1, 2])
+def path(request, tmp_path):
+    return shutil.copyfile(SAMPLES / f"version-{request.param}.map", tmp_path / "m")
+
+
+def test_the_sample_of_version_3_has_its_ground():
+    with Map(SAMPLES / "version-3.map") as opened:
+        places = opened.frame.to_local(STREET_FRAME.to_geodetic(np.array([[5, 0, 0], [5, 4, 0]])))
+        assert opened.ground(places[0], 8).at(places).tolist() == [Surface.FOOTWAY, Surface.ROAD]
 
 
 def test_an_earlier_map_has_no_ground_and_takes_some(path):

@@ -154,7 +154,9 @@ class GroundLayer:
     def _mark_paths(self, earlier: Map | None) -> None:
         others = earlier.paths() if earlier else []
         taken = {name_key(path.name) for path in others}
-        names = (name for n in itertools.count(1) if name_key(name := f"Walk {n}") not in taken)
+        # Not "Walk 2", which `map walked` gives to the second part of its own path.
+        numbered = (f"Mapped walk {number}" for number in itertools.count(1))
+        names = (name for name in numbered if name_key(name) not in taken)
         laid = walked.with_submaps(earlier, others) if earlier else []
         for trajectory, part in self._stretches:
             for line in walked.lay_apart(trajectory, part, laid):

@@ -55,7 +55,7 @@ def fuse(
             raised.add(view)
     indices = np.indices((TILE_CELLS, TILE_CELLS))[::-1].reshape(2, -1).T
     for key in track(list(near), "Laying out the ground"):
-        tally = _Tally(blank_tile(key).centres(indices))
+        tally = _Tally(blank_tile(key).centres(indices), _main_line(near[key]))
         for view in near[key]:
             tally.count(view, labels_of(view.picture), above_road=view in raised)
         if (cells := tally.result()).any():
@@ -72,6 +72,12 @@ def is_carriageway(cells: np.ndarray) -> np.ndarray:
     return (surfaces == Surface.ROAD) | (surfaces == Surface.CROSSWALK)
 
 
+def _main_line(views: Sequence[View]) -> np.ndarray:
+    """The level direction (2,) that the views mostly look along, one way or the other."""
+    looking = np.array([view.map_from_camera.rotation[:2, 2] for view in views])
+    return np.linalg.eigh(looking.T @ looking)[1][:, -1]
+
+
 def _is_on_footway(view: View, labels: Labels) -> bool:
     """Whether the nearest ground straight ahead is footway, so that a road lies a kerb lower."""
     rotation = view.map_from_camera.rotation
@@ -81,11 +87,15 @@ def _is_on_footway(view: View, labels: Labels) -> bool:
 
 
 class _Tally:
-    """The votes for the cells whose centres are at `places` (n, 2)."""
+    """The votes for the cells whose centres are at `places` (n, 2).
 
-    def __init__(self, places: np.ndarray) -> None:
-        self._places = places
-        self._votes = np.zeros((len(Surface), len(places)), np.float32)
+    Views each way along `line` are counted apart. They share no points, so the map may have one
+    way's footway lying on the other's road, and the road must then hold.
+    """
+
+    def __init__(self, places: np.ndarray, line: np.ndarray) -> None:
+        self._places, self._line = places, line
+        self._votes = np.zeros((2, len(Surface), len(places)), np.float32)
         self._best = np.zeros_like(self._votes)
 
     def count(self, view: View, labels: Labels, *, above_road: bool) -> None:
@@ -106,25 +116,37 @@ class _Tally:
             surfaces[(surfaces == Surface.CROSSWALK) & (lower > 0)] = Surface.ROAD
             surfaces = np.where(is_carriageway(lower), lower, surfaces)
         weights = _weight(np.sqrt(squares[cells]) / view.height_m)
-        self._votes[surfaces, cells] += weights
-        self._best[surfaces, cells] = np.maximum(self._best[surfaces, cells], weights)
+        way = int(pose.rotation[:2, 2] @ self._line > 0)
+        self._votes[way, surfaces, cells] += weights
+        self._best[way, surfaces, cells] = np.maximum(self._best[way, surfaces, cells], weights)
 
     def result(self) -> np.ndarray:
-        footway, terrain, road, crosswalk, wall = self._votes[Surface.FOOTWAY : Surface.MOVER]
-        barred = road + crosswalk > _ROAD_WINS_AT * (footway + terrain)
-        choices = {
-            Surface.OBSTACLE: wall > footway + terrain + road + crosswalk,
-            Surface.CROSSWALK: barred & (crosswalk > road),
-            Surface.ROAD: barred,
-            Surface.TERRAIN: terrain > footway,
-            Surface.FOOTWAY: footway > 0,
-        }
-        surfaces = np.select(list(choices.values()), list(choices)).astype(np.uint8)
-        best = np.take_along_axis(self._best, surfaces[None], 0)[0]
-        nearness = [best > _weight(_WELL_WITHIN), best > _weight(_SEEN_WITHIN)]
-        known = np.select(nearness, [SEEN_WELL, SEEN], GLIMPSED).astype(np.uint8)
-        # From afar, a road is worth a warning, and nothing else is placed well enough.
-        return np.where((known > GLIMPSED) | is_carriageway(surfaces), surfaces | known, 0)
+        cells = _elected(self._votes.sum(0), self._best.max(0))
+        if not self._votes.any((1, 2)).all():
+            return cells
+        for one_way in map(_elected, self._votes, self._best):
+            overruled = is_carriageway(one_way) & (one_way >= SEEN) & ~is_carriageway(cells)
+            cells = np.where(overruled & (cells & SURFACE_BITS != Surface.OBSTACLE), one_way, cells)
+        return cells
+
+
+def _elected(votes: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """The cells (n,), from each surface's sum of votes and its largest one (surfaces, n)."""
+    footway, terrain, road, crosswalk, wall = votes[Surface.FOOTWAY : Surface.MOVER]
+    barred = road + crosswalk > _ROAD_WINS_AT * (footway + terrain)
+    choices = {
+        Surface.OBSTACLE: wall > footway + terrain + road + crosswalk,
+        Surface.CROSSWALK: barred & (crosswalk > road),
+        Surface.ROAD: barred,
+        Surface.TERRAIN: terrain > footway,
+        Surface.FOOTWAY: footway > 0,
+    }
+    surfaces = np.select(list(choices.values()), list(choices)).astype(np.uint8)
+    best = np.take_along_axis(best, surfaces[None], 0)[0]
+    nearness = [best > _weight(_WELL_WITHIN), best > _weight(_SEEN_WITHIN)]
+    known = np.select(nearness, [SEEN_WELL, SEEN], GLIMPSED).astype(np.uint8)
+    # From afar, a road is worth a warning, and nothing else is placed well enough.
+    return np.where((known > GLIMPSED) | is_carriageway(surfaces), surfaces | known, 0)
 
 
 def _weight(heights_away: np.ndarray | float) -> np.ndarray:
