@@ -10,6 +10,7 @@ SECTIONS = {
     "localization": "Localization",
     "false_poses": "False poses and damaged maps",
     "map_accuracy": "Maps",
+    "map_ground": "A robot's map",
     "mapping": "Maps from other sources",
     "wrong_lens": "A wrong lens, or none",
     "landmarks": "Tagging landmarks",
