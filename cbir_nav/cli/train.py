@@ -70,9 +70,9 @@ def prepare(
     data: Annotated[Path, typer.Argument(help="The folder of public data sets.")],
     out: Annotated[Path, typer.Option(help="Where to write the labelled folders.")],
     points: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(
-            help="Pictures with points.csv: a teacher learns from it, and labels them all."
+            help="A folder with points.csv, for a teacher to learn from and label. Repeatable."
         ),
     ] = None,
     student: Annotated[
@@ -82,7 +82,7 @@ def prepare(
     """Write the labelled folders that the built-in network is trained on."""
     from cbir_nav.training.segmentation.public_sets import labelled_sets, write_examples
 
-    if points is None and student is None:
+    if not points and student is None:
         write_examples(labelled_sets(data), out)
         return
     import_extra("torch", "train")
@@ -91,6 +91,6 @@ def prepare(
     from cbir_nav.training.segmentation.street_examples import rendered_examples
     from cbir_nav.training.segmentation.teacher import taught_sets
 
-    labelled = PointFolder(points or data / "on-foot", training=True)
+    labelled = [PointFolder(path, training=True) for path in points or [data / "on-foot"]]
     write_examples(taught_sets(data, labelled, student or BUILT_IN, out / "features"), out)
     write_examples(rendered_examples(), out)

@@ -97,7 +97,7 @@ def test_the_teacher_spreads_points_over_a_picture_and_corrects_a_coarse_label(
     image[:, 84:] = 30, 160, 40
     cv2.imwrite(str(tmp_path / "a.png"), image)
     (tmp_path / "points.csv").write_text("image,x,y,label\na,20,90,footway\na,140,90,planted\n")
-    lessons = teacher.point_lessons(PointFolder(tmp_path), colours)
+    lessons = teacher.point_lessons([PointFolder(tmp_path)], colours)
     taught = teacher.Teacher(colours, teacher.fitted_head(lessons), NetworkModel(pixels=120 * 160))
     stated = np.full((120, 160), UNLABELLED, np.uint8)
     stated[60:] = LINES.index("vegetation|terrain")

@@ -22,7 +22,7 @@ from cbir_nav.segmentation.labelled import (
     write_labels,
 )
 from cbir_nav.segmentation.points import PointFolder
-from cbir_nav.sources.images import read_image
+from cbir_nav.sources.images import read_image, shrink
 from cbir_nav.sources.pictures.finding import find_pictures
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 
@@ -50,9 +50,10 @@ _CHOICES = (CROSSING_BOX, SIGNAL_BOX, PAVED, NOT_GROUND, ANY_CARRIAGEWAY, ANY_GR
 LINES = tuple(
     dict.fromkeys([*CLASSES, *FACADE_LINES.values(), *_CAMVID_CHOICES.values(), *_CHOICES])
 )
+LONGEST_SIDE = 768
 
 _HOLD_OUT_EVERY = 25
-_LONGEST_SIDE = 1024
+_UNLABELLED_EVERY = {"campus-walk": 6, "buildings/database": 4, "street-drive/first-pass": 12}
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +77,15 @@ def labelled_sets(data: Path) -> Iterator[Example]:
     yield from _crossings(data / "signals" / "close")
 
 
-def unlabelled_views(points: PointFolder) -> Iterator[Example]:
-    """Every picture that is not set aside, bound for a folder named after its own."""
-    for _, path in points.pictures:
-        if path not in points.set_aside:
-            image = read_image(path, max_side=_LONGEST_SIDE)
-            labels = np.full(image.shape[:2], UNLABELLED, np.uint8)
-            yield Example(f"taught-{path.parent.name}", path.stem, image, labels)
+def unlabelled_views(data: Path, points: Iterable[PointFolder]) -> Iterator[Example]:
+    """Each picture of `points` that is not set aside, and some of the sets that have no labels."""
+    paths = [path for of in points for _, path in of.pictures if path not in of.set_aside]
+    for name, every in _UNLABELLED_EVERY.items():
+        paths += sorted(path for _, path in find_pictures([data / name]))[::every]
+    for number, path in enumerate(paths):
+        image = shrink(read_image(path), LONGEST_SIDE)
+        labels = np.full(image.shape[:2], UNLABELLED, np.uint8)
+        yield Example("on-foot", f"{number}-{path.stem}", image, labels)
 
 
 def write_examples(examples: Iterable[Example], out: Path) -> None:

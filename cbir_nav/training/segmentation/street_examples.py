@@ -55,5 +55,5 @@ def _things(random: np.random.Generator) -> list:
         *(street.Paint(*place(), three(0.3, 2)[:2], three(30, 240)) for _ in range(2)),
         *(street.Shadow(*place(), three(0.5, 4)[:2], random.uniform(0.3, 0.7)) for _ in range(3)),
         *(street.Person(*place()) for _ in range(2)),
-        street.Stairs(random.uniform(33, 36)),
+        street.Stairs(random.uniform(33, 36), rise_m=random.choice((-0.17, 0.17))),
     ]

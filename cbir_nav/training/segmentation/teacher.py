@@ -6,7 +6,7 @@ is taken where the teacher is sure, and is a choice of classes where it is sure 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -22,6 +22,7 @@ from cbir_nav.segmentation.classes import CLASSES, OBSTACLE, PART_OF, UNLABELLED
 from cbir_nav.segmentation.labelled import choices
 from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.points import PointFolder
+from cbir_nav.sources.images import shrink
 from cbir_nav.training.segmentation.examples import likelihood_table
 from cbir_nav.training.segmentation.patch_features import WIDTH, PatchFeatures
 from cbir_nav.training.segmentation.public_sets import (
@@ -29,6 +30,7 @@ from cbir_nav.training.segmentation.public_sets import (
     ANY_GROWTH,
     CROSSING_BOX,
     LINES,
+    LONGEST_SIDE,
     NOT_GROUND,
     PAVED,
     Example,
@@ -52,14 +54,16 @@ Lessons = tuple[torch.Tensor, torch.Tensor]
 """Features (n, `WIDTH`), and how readily each class (n, classes) would get that patch's label."""
 
 
-def taught_sets(data: Path, points: PointFolder, student: Path, cache: Path) -> Iterator[Example]:
+def taught_sets(
+    data: Path, points: Sequence[PointFolder], student: Path, cache: Path
+) -> Iterator[Example]:
     """The public sets with their gaps filled, then the pictures of `points`, model-labelled."""
     features = PatchFeatures(cache)
     head = fitted_head(point_lessons(points, features), set_lessons(labelled_sets(data), features))
     teacher = Teacher(features, head, NetworkModel(student))
     for example in labelled_sets(data):
         yield example if example.folder.startswith("camvid") else teacher.labelled(example)
-    yield from map(teacher.labelled, unlabelled_views(points))
+    yield from map(teacher.labelled, unlabelled_views(data, points))
 
 
 class Teacher:
@@ -107,20 +111,29 @@ class Teacher:
         return replace(example, labels=labels)
 
 
-def point_lessons(points: PointFolder, features: PatchFeatures) -> Lessons:
+def point_lessons(folders: Iterable[PointFolder], features: PatchFeatures) -> Lessons:
     """The feature at each point, between those of the patches around it."""
+    found, labels = [], []
+    for points in folders:
+        table = _point_likelihoods(points)
+        for index in track(range(len(points)), "Looking at points"):
+            image, pixels, numbers = points.points(index)
+            patches = torch.from_numpy(features(shrink(image, LONGEST_SIDE))).float()
+            at = torch.from_numpy(2 * (pixels + 0.5) / image.shape[1::-1] - 1).float()
+            sampled = functional.grid_sample(
+                patches.permute(2, 0, 1)[None], at[None, None], "bilinear", "border", False
+            )
+            found.append(sampled[0, :, 0].T)
+            labels.append(table[numbers])
+    return torch.vstack(found), torch.from_numpy(np.vstack(labels))
+
+
+def _point_likelihoods(points: PointFolder) -> np.ndarray:
     lines = [NOT_GROUND if line == OBSTACLE else line for line in points.lines]
     for line in lines:
         if not set(choices(line)) <= set(CLASSES):
             raise CbirNavError(f"{points.path} has the label {line!r}, which is no built-in class")
-    table, found, labels = likelihood_table(lines, CLASSES), [], []
-    for index in track(range(len(points)), "Looking at points"):
-        image, pixels, numbers = points.points(index)
-        patches = torch.from_numpy(features(image)).float().permute(2, 0, 1)[None]
-        at = torch.from_numpy(2 * (pixels + 0.5) / image.shape[1::-1] - 1).float()[None, None]
-        found.append(functional.grid_sample(patches, at, "bilinear", "border", False)[0, :, 0].T)
-        labels.append(table[numbers])
-    return torch.vstack(found), torch.from_numpy(np.vstack(labels))
+    return likelihood_table(lines, CLASSES)
 
 
 def set_lessons(examples: Iterable[Example], features: PatchFeatures) -> Lessons:
