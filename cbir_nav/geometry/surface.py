@@ -69,6 +69,11 @@ class SurfaceGrid:
         return cv2.warpAffine(self.cells, own_from_other, other.cells.shape[::-1], flags=flags)
 
 
+def carriageway(cells: np.ndarray) -> np.ndarray:
+    """Which of the surfaces are road or crosswalk."""
+    return (cells == Surface.ROAD) | (cells == Surface.CROSSWALK)
+
+
 def grown(mask: np.ndarray, cells: float) -> np.ndarray:
     """A boolean mask, wider by so many cells on every side."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(cells) + 1,) * 2)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose, facing
-from cbir_nav.geometry.surface import Surface, SurfaceGrid
+from cbir_nav.geometry.surface import Surface, SurfaceGrid, carriageway
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.routes import Route
 from cbir_nav.navigation.crosswalks import Crosswalk, Permit, find_crosswalks
@@ -258,7 +258,7 @@ class _MapView:
 
     def check_goal(self, position: np.ndarray) -> None:
         around = position[:2] + 0.3 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
-        if np.isin(self.at(around), (Surface.ROAD, Surface.CROSSWALK)).all():
+        if carriageway(self.at(around)).all():
             raise CbirNavError("the goal lies in the road")
 
     def last_clear(self, points: np.ndarray) -> int:
@@ -269,7 +269,7 @@ class _MapView:
 
     def crosswalk_on(self, points: np.ndarray, robot: np.ndarray) -> Crosswalk | None:
         """The first crosswalk that a way (n, 2) leads over, from the robot's side of it."""
-        on_road = np.isin(self.at(points), (Surface.ROAD, Surface.CROSSWALK))
+        on_road = carriageway(self.at(points))
         crosswalks = find_crosswalks(self.ground) if on_road.any() else []
         for point in self.in_odom(points[on_road]):
             for crosswalk in crosswalks:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cbir_nav.geometry.surface import Surface, SurfaceGrid, grown
+from cbir_nav.geometry.surface import Surface, SurfaceGrid, carriageway, grown
 from cbir_nav.navigation.crosswalks import Crosswalk
 from cbir_nav.navigation.memory import CELL_M, GroundMemory
 from cbir_nav.navigation.settings import NavigationSettings
@@ -24,7 +24,7 @@ _ALL = np.s_[:, :]
 def known_ground(memory: GroundMemory, window: tuple[slice, slice] = _ALL) -> np.ndarray:
     """What was seen, or else what is mapped. Either one's word makes a cell carriageway."""
     seen, mapped = memory.seen.cells[window], memory.mapped.cells[window]
-    overruled = _carriageway(mapped) & (seen != Surface.OBSTACLE) & (seen != Surface.CROSSWALK)
+    overruled = carriageway(mapped) & (seen != Surface.OBSTACLE) & (seen != Surface.CROSSWALK)
     return np.where((seen == Surface.UNSEEN) | overruled, mapped, seen)
 
 
@@ -51,7 +51,7 @@ def planning_costs(
         costs[roundabout & (known == Surface.UNSEEN)] = UNKNOWN
     np.copyto(costs, memory.costs, where=memory.seen.cells == Surface.FOOTWAY)
     if opened:
-        costs[opened.mask(memory.seen) & _carriageway(known)] = FREE
+        costs[opened.mask(memory.seen) & carriageway(known)] = FREE
     costs[_barred(memory, _ALL, memory.seen, opened, reading.stamp, settings)] = LETHAL
 
     window, near = memory.window(here, _OUT_OF_SIGHT_M)
@@ -85,7 +85,7 @@ def keepout(ground: SurfaceGrid, opened: Crosswalk | None) -> CostGrid:
 
     All else is unknown, since the filter would turn unknown ground under a free cell free.
     """
-    closed = _carriageway(ground.cells)
+    closed = carriageway(ground.cells)
     if opened:
         closed &= ~opened.mask(ground)
     return CostGrid(ground.cell_m, ground.origin, np.where(closed, LETHAL, UNKNOWN).astype(np.int8))
@@ -108,7 +108,7 @@ def _barred(
     settings: NavigationSettings,
 ) -> np.ndarray:
     known = known_ground(memory, window)
-    road = _carriageway(known)
+    road = carriageway(known)
     if opened:
         road &= ~opened.mask(grid)
     dear = (grid.cells == Surface.FOOTWAY) & (memory.costs[window] > settings.max_cost)
@@ -119,7 +119,3 @@ def _barred(
 def _unseen(grid: SurfaceGrid) -> np.ndarray:
     """Without the specks and seams that are left between views."""
     return grown(~grown(grid.cells != Surface.UNSEEN, 1), 1)
-
-
-def _carriageway(cells: np.ndarray) -> np.ndarray:
-    return (cells == Surface.ROAD) | (cells == Surface.CROSSWALK)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.geometry.surface import Surface, SurfaceGrid
+from cbir_nav.geometry.surface import Surface, SurfaceGrid, carriageway, grown
 from cbir_nav.segmentation.scene import CostGrid
 from cbir_nav.sources.sensors.odometer import OdometryReading
 
@@ -14,11 +14,14 @@ LONGEST_BLIND_M = 2.0
 
 _STEP_CELLS = 40  # The window follows the robot in steps: Nav2 reallocates at each one.
 _SIGHT_M, _SHARP_M = 10.0, 3.0
+_OVER_MAP_M = 5.0
+"""Further off, road is not believed on the map's footway: a ramp's tilt shifts it by metres."""
 _FRESH_M = 15.0
 """After so much driving, odometry's drift has moved a remembered cell too far to drive by."""
 _ROAD_GAIN, _FREE_GAIN, _FOOT_GAIN = 0.5, 0.25, 0.5
 _FREE, _STANDS = -0.05, 0.3
 _MOVER_S, _MOVER_GAIN_S, _STILL_MOVER_S = 1.0, 0.3, 8.0
+_STRIDE_M = 0.6
 _BAND_M, _WIDEST_BAND_M = 0.4, 1.0
 _LAYERS = np.dtype(
     [
@@ -103,7 +106,11 @@ class GroundMemory:
         kinds, layers = surfaces.onto(near, odom_from_ground), self._layers[window]
         priced = SurfaceGrid(costs.cell_m, costs.origin, costs.costs.clip(0).view(np.uint8))
         range_m = near.distances(odom_from_ground.translation)
-        kinds[range_m > _SIGHT_M] = Surface.UNSEEN
+        doubtful = carriageway(kinds) & (self.mapped.cells[window] == Surface.FOOTWAY)
+        kinds[range_m > np.where(doubtful, _OVER_MAP_M, _SIGHT_M)] = Surface.UNSEEN
+        # Part of a walker is often taken for an obstacle, which would stay there out of view.
+        walkers = grown(kinds == Surface.MOVER, _STRIDE_M / CELL_M)
+        kinds[walkers & (kinds == Surface.OBSTACLE)] = Surface.MOVER
         weight = np.square(_SHARP_M / np.maximum(range_m, _SHARP_M))
         free = (kinds == Surface.FOOTWAY) | (kinds == Surface.TERRAIN)
         road, striped = kinds == Surface.ROAD, kinds == Surface.CROSSWALK
