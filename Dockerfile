@@ -25,7 +25,7 @@ CMD ["bash"]
 
 # What .github/workflows/jazzy.yml builds and runs.
 FROM installed AS test
-RUN venv/bin/pip install "./src/cbir_nav[ubuntu,search,web,text,test]" \
+RUN venv/bin/pip install "./src/cbir_nav[ubuntu,search,web,phone,text,test]" \
     && venv/bin/pip install --no-deps "rapidocr>=3.10" \
     && venv/bin/pip install torch --index-url https://download.pytorch.org/whl/cpu \
     && venv/bin/playwright install --with-deps chromium

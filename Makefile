@@ -36,7 +36,7 @@ $(BIN)/pip:
 # rapidocr asks for a build of OpenCV that would overwrite the contrib build.
 # `test` brings pycolmap, and `ros` rclpy, only where they have wheels.
 .venv/for-tests: setup.py | $(BIN)/pip
-	$(PIP) -e ".[search,web,text,piper,ros,test,lint]"
+	$(PIP) -e ".[search,web,phone,text,piper,ros,test,lint]"
 	$(PIP) --no-deps "rapidocr>=3.10"
 	touch $@
 

@@ -65,6 +65,7 @@ setup(
         "map": [PYCOLMAP, "distributed"],
         "search": ["distributed"],
         "web": ["fastapi", "pydantic>=2", "uvicorn", "XStatic-Leaflet>=1.9,<2"],
+        "phone": ["cryptography>=42", "fastapi", "ifaddr", "segno", "uvicorn", "websockets"],
         "piper": ["piper-tts>=1.3"],
         "train": ["torch"],
         # What rapidocr needs. It is installed with --no-deps, as its OpenCV would overwrite ours.

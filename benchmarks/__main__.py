@@ -21,6 +21,7 @@ SECTIONS = {
     "recognition": "Recognition",
     "shapes": "Shapes",
     "nodes": "Live nodes",
+    "walk": "A phone on a walk",
     "nav2": "Under Nav2",
     "replay": "Replay",
     "search": "Search",

@@ -2,7 +2,6 @@
 
 import os
 import runpy
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -58,12 +57,11 @@ def cli():
 @pytest.fixture(scope="module")
 def browser():
     """The Chromium on PATH, driven by playwright."""
-    found = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if not found:
+    from benchmarks.support.phone import CHROMIUM
+
+    if not CHROMIUM:
         pytest.skip("there is no chromium or google-chrome on PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
+        yield playwright.chromium.launch(executable_path=CHROMIUM)

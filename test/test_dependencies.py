@@ -21,6 +21,7 @@ EXTRA_OF = {
     "cli/serve.py": "web",
     "cli/train.py": "train",
     "guidance/": "piper",
+    "live/phone/": "phone",
     "mapping/": "map",
     "training/": "train",
     "web/": "web",

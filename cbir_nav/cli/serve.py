@@ -2,7 +2,6 @@
 
 import ipaddress
 import secrets
-import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -36,14 +35,15 @@ def serve(
     from cbir_nav.retrieval.searcher import Searcher
     from cbir_nav.sources.calibration import read_camera
     from cbir_nav.web.app import make_app
+    from cbir_nav.web.listening import listen, origin
 
     if camera:
         read_camera(Path(camera))  # A wrong file is refused now, and not at the first photo.
-    with Searcher(index or _only_one_here()) as searcher, _listen(host, port) as listener:
+    with Searcher(index or _only_one_here()) as searcher, listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         key = None if ipaddress.ip_address(address).is_loopback else secrets.token_urlsafe(16)
         page = make_app(searcher, host=host, key=key, camera=camera)
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}/{f'?key={key}' if key else ''}"
+        url = f"{origin('http', host, port)}/{f'?key={key}' if key else ''}"
         print(f"Serving {searcher.path} at {url} (Ctrl-C stops it)", flush=True)
         uvicorn.Server(uvicorn.Config(page, log_level="warning")).run([listener])
 
@@ -58,13 +58,3 @@ def _only_one_here() -> Path:
             f"name the index or map to serve: this folder has {len(found) or 'none'}"
         )
     return found[0]
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise CbirNavError(
-            f"cannot listen on {host}, port {port}: {error.strerror}; see --host and --port"
-        ) from error

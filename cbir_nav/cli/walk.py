@@ -11,8 +11,8 @@ from cbir_nav.cli.guards import check_lens
 from cbir_nav.cli.options import new_app, with_settings_except
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.speaker import SpeakerSettings
-from cbir_nav.live.outing import go_walking
-from cbir_nav.live.settings import USUAL_FOV_DEG, WalkSettings
+from cbir_nav.live.outing import Outing
+from cbir_nav.live.settings import LOOPBACK, PORT, USUAL_FOV_DEG, WalkSettings
 from cbir_nav.live.stages import Stages
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.settings import LocalizationSettings
@@ -40,6 +40,10 @@ def walk(
         raise CbirNavError("give --camera-height: no warning can be placed without it")
     if not (settings.ground or settings.objects):
         raise CbirNavError("--no-ground cannot go with --no-objects: nothing would give warnings")
+    if not settings.phone and (settings.host, settings.port) != (LOOPBACK, PORT):
+        raise CbirNavError("--host and --port need --phone")
+    if settings.phone and sound.player != SpeakerSettings.player:
+        raise CbirNavError("--phone plays the sound itself, so cannot go with --player")
     check_lens(settings.camera, settings.fov_deg)
     share_cores()
     with Localizer(map_path, localization) if map_path else nullcontext() as localizer:
@@ -49,4 +53,4 @@ def walk(
                 "the lens: see --fov-deg and --camera",
                 USUAL_FOV_DEG,
             )
-        go_walking(Stages(settings, localizer, segmentation, recognition), settings, sound)
+        Outing(Stages(settings, localizer, segmentation, recognition), settings, sound).run()

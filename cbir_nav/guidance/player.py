@@ -6,6 +6,7 @@ import select
 import shlex
 import subprocess
 import time
+from typing import Protocol
 
 from cbir_nav.guidance.processes import end_process
 from cbir_nav.guidance.speech import RATE
@@ -17,6 +18,20 @@ RETRY_S = 1.0
 
 _PIPE_BYTES = 4096  # What waits in the pipe would still be heard after a hazard has cut in.
 _STEADY_BYTES = 4 * RATE // 2  # Half a second, so that a player which keeps failing is not "back".
+
+
+class Output(Protocol):
+    """Where a `Speaker` sends its sound: a `Player`, or something that behaves as one."""
+
+    trouble: str
+
+    @property
+    def is_ready(self) -> bool:
+        """It changes only in `write`."""
+
+    def write(self, block: bytes) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class Player:

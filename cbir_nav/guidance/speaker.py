@@ -13,7 +13,7 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.mixer import Mixer
 from cbir_nav.guidance.notice import Advice, Urgency, Utterance
-from cbir_nav.guidance.player import Player
+from cbir_nav.guidance.player import Output, Player
 from cbir_nav.guidance.playlist import Phrase, Playlist
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.speech import RATE, Voice, checked_voice, open_voice
@@ -47,7 +47,7 @@ class Speaker:
 
     `report(what, text)` is called, from any thread, when the trouble with "speech", "player" or
     "wav" changes; the text is "" once it is over. Trouble with "wav" does not stop the sound.
-    `voice` takes the place of the synthesizer that the settings name. `follow` calls `on_loss`
+    `voice` and `player` take the place of those that the settings name. `follow` calls `on_loss`
     when sound is back after phrases went unheard: give it `Guide.say_afresh`.
     """
 
@@ -58,6 +58,7 @@ class Speaker:
         report: Callable[[str, str], None],
         *,
         voice: Voice | None = None,
+        player: Output | None = None,
         on_loss: Callable[[], None] = lambda: None,
     ) -> None:
         self.phrases_lost = 0
@@ -66,7 +67,7 @@ class Speaker:
         self._settings, self._language, self._report = settings, language, report
         self._voice = None if voice is None else checked_voice(voice)
         self._mixer, self._playlist = Mixer(settings), Playlist()
-        self._player = None if settings.player == "none" else Player(settings.player)
+        self._player = player or (None if settings.player == "none" else Player(settings.player))
         self._troubles = dict.fromkeys(("speech", "player"), "")
         self._trial: str | None = "1"
         """A text that the voice must manage in time before it is trusted, or trusted again."""
@@ -150,7 +151,7 @@ class Speaker:
             self._mixer.say(speech, interrupts=True)
             return self._mixer.render(_BLOCK, may_beep=working and self._playlist.is_clear)
 
-    def _play(self, player: Player, block: bytes) -> None:
+    def _play(self, player: Output, block: bytes) -> None:
         was_ready = player.is_ready
         player.write(block)
         with self._lock:

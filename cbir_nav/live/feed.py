@@ -21,7 +21,7 @@ class Feed:
     """Each sensor may have a thread of its own. Nothing here waits."""
 
     def __init__(self, runners: Iterable[Runner[Any]], recorder: Recorder | None = None) -> None:
-        self._runners, self._recorder = list(runners), recorder
+        self._runners, self.recorder = list(runners), recorder
         self._epoch_ns = time.time_ns() - time.monotonic_ns()
 
     def now_ns(self) -> int:
@@ -53,8 +53,8 @@ class Feed:
             runner.assembler.add_imu(message)
 
     def _recorded(self, topic: str, message: Message, stamp_ns: int) -> Any:
-        if self._recorder:
-            self._recorder.add(topic, message, stamp_ns)
+        if self.recorder:
+            self.recorder.add(topic, message, stamp_ns)
         return filled(message)
 
 

@@ -4,10 +4,14 @@ import functools
 import os
 import shlex
 import sys
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
+from cbir_nav.errors import import_extra
 from cbir_nav.guidance.guide import Guide
+from cbir_nav.guidance.mixer import Mixer
 from cbir_nav.guidance.notice import Advice
 from cbir_nav.guidance.speaker import Speaker, SpeakerSettings
 from cbir_nav.guidance.speech import open_voice
@@ -20,71 +24,114 @@ from cbir_nav.live.settings import WEBCAM, WalkSettings
 from cbir_nav.live.stages import Stages
 from cbir_nav.live.video import WEBCAM_SIZE, Video
 from cbir_nav.live.walk import Walk
-from cbir_nav.pipeline.monitor import Monitor
 from cbir_nav.sources.calibration import read_camera
 
+if TYPE_CHECKING:
+    from cbir_nav.live.phone.link import Link
 
-def go_walking(stages: Stages, settings: WalkSettings, sound: SpeakerSettings) -> None:
-    """Until Ctrl-C or SIGTERM. What is misnamed raises at once; what fails later is spoken of."""
-    monitor, guide = stages.monitor, Guide(sound)
-    watchdog = guide.situation.watchdog
-    watchdog.ground.expected, watchdog.objects.expected = settings.ground, settings.objects
-    camera = read_camera(Path(settings.camera)) if settings.camera else None
-    video = Video(
-        settings.video or WEBCAM, settings.rate_hz, camera.size if camera else WEBCAM_SIZE
-    )
-    receiver = Receiver(settings.gps, settings.baud) if settings.gps else None
-    open_voice(sound, guide.phrases.language)
-    with suppress(KeyboardInterrupt), ExitStack() as running:
-        stages_running = running.enter_context(ExitStack())  # Last, as a download holds it up.
-        recorder = None
+T = TypeVar("T")
+
+
+class Outing:
+    """What is misnamed raises before the walk begins. What fails later is spoken of."""
+
+    def __init__(self, stages: Stages, settings: WalkSettings, sound: SpeakerSettings) -> None:
+        self._stages, self._settings, self._sound = stages, settings, sound
+        self._guide = guide = Guide(sound)
+        watchdog = guide.situation.watchdog
+        watchdog.ground.expected, watchdog.objects.expected = settings.ground, settings.objects
+        self._camera = read_camera(Path(settings.camera)) if settings.camera else None
+        self._size = self._camera.size if self._camera else WEBCAM_SIZE
+        source = settings.video or (None if settings.phone else WEBCAM)
+        self._video = Video(source, settings.rate_hz, self._size) if source else None
+        self._receiver = Receiver(settings.gps, settings.baud) if settings.gps else None
+        self._lost_text = guide.phrases.say("link_lost")
+        self._lost_speech = open_voice(sound, guide.phrases.language)(self._lost_text)
+        self._feed = Feed(stages.runners.values())
+        self._walk = Walk(guide, stages, sound, self._feed.now_ns)
+        self._open = ExitStack()
+
+    def run(self) -> None:
+        """Until Ctrl-C or SIGTERM. The stages close last, since a download holds them up."""
+        walk, guide = self._walk, self._guide
+        with suppress(KeyboardInterrupt), ExitStack() as stages, self._open:
+            recording = self._open.enter_context(ExitStack())  # It outlasts the sensors.
+            link = self._serve_phone() if self._settings.phone else None
+            self._record(recording)
+            speaker = Speaker(
+                self._sound,
+                guide.phrases.language,
+                walk.on_sound_fault,
+                player=link,
+                on_loss=guide.say_afresh,
+            )
+            self._open.callback(speaker.close)
+            self._stages.start(walk.hear)
+            stages.callback(self._stages.close)
+            self._read_sensors()
+            self._read_keys()
+            walk.run(speaker.follow, _show_phrase, *[link.show] if link else [])
+
+    def _serve_phone(self) -> "Link":
+        import_extra("cbir_nav.live.phone.server", "phone")
+        from cbir_nav.live.phone.link import Link
+        from cbir_nav.live.phone.protocol import Hello
+        from cbir_nav.live.phone.server import serving
+
+        settings, mixer = self._settings, Mixer(self._sound)
+        mixer.say(self._lost_speech, interrupts=True)
+        hello = Hello(
+            camera=self._video is None,
+            gps=self._receiver is None,
+            side_px=max(self._size),
+            rate_hz=settings.rate_hz,
+            timeout_s=settings.link_timeout_s,
+            keys=keys.KEYS,
+            lost_text=self._lost_text,
+            lost_sound=mixer.render(len(self._lost_speech)),
+        )
+        link = Link(self._walk, self._feed, hello)
+        server = serving(link, settings.host, settings.port, self._stages.monitor)
+        _show(self._open.enter_context(server))
+        return link
+
+    def _record(self, recording: ExitStack) -> None:
+        settings = self._settings
         if settings.record:
-            recorder = running.enter_context(
-                closing(Recorder(Path(settings.record), camera, monitor))
+            recorder = Recorder(Path(settings.record), self._camera, self._stages.monitor)
+            self._feed.recorder = recording.enter_context(closing(recorder))
+            words = ["cbir-nav", "replay", settings.record, "--out", "result"]
+            words += ["--camera-height", f"{settings.camera_height:g}"]
+            words += ["--fov-deg", f"{settings.rough_fov_deg:g}"] if settings.rough_fov_deg else []
+            _show(f"Recording. To replay it: {shlex.join(words)}")
+
+    def _read_sensors(self) -> None:
+        feed = self._feed
+        if video := self._video:
+            self._read(video.name, video.pictures, lambda bgr: feed.add_picture(bgr, feed.now_ns()))
+        if self._receiver:
+            self._read("GPS", self._receiver.fixes, feed.add_fix)
+
+    def _read_keys(self) -> None:
+        if pattern := self._settings.buttons:
+            self._read(
+                pattern, functools.partial(keys.pressed_requests, pattern), self._walk.request
             )
-            _show(f"Recording. To replay it: {_replay_command(settings)}")
-        feed = Feed(stages.runners.values(), recorder)
-        walk = Walk(guide, stages, sound, feed.now_ns)
-        speaker = Speaker(
-            sound, guide.phrases.language, walk.on_sound_fault, on_loss=guide.say_afresh
-        )
-        running.callback(speaker.close)
-        stages.start(walk.hear)
-        stages_running.callback(stages.close)
-        running.enter_context(
-            reading(
-                video.name, video.pictures, lambda p: feed.add_picture(p, feed.now_ns()), monitor
-            )
-        )
-        if receiver:
-            running.enter_context(reading(f"{settings.gps}", receiver.fixes, feed.add_fix, monitor))
-        _take_keys(walk, settings, monitor, running)
-        walk.run(speaker.follow, _show_phrase)
+        try:
+            typed = sys.stdin.fileno()
+            if os.isatty(typed):
+                if os.tcgetpgrp(typed) != os.getpgrp():  # Reading would stop a background job.
+                    return
+                self._open.enter_context(keys.key_by_key(typed))
+                names = (f"{key} {name.replace('_', ' ')}" for key, name in keys.KEYS.items())
+                _show(f"Keys: {', '.join(names)}. Ctrl-C ends the walk.")
+        except (AttributeError, OSError):  # There is no standard input, or it is not our terminal.
+            return
+        requests = keys.typed_requests(blocks(typed))
+        self._read("keys", lambda: requests, self._walk.request)
 
-
-def _take_keys(walk: Walk, settings: WalkSettings, monitor: Monitor, running: ExitStack) -> None:
-    if settings.buttons:
-        pressed = functools.partial(keys.pressed_requests, settings.buttons)
-        running.enter_context(reading(settings.buttons, pressed, walk.request, monitor))
-    try:
-        typed = sys.stdin.fileno()
-        if os.isatty(typed):
-            if os.tcgetpgrp(typed) != os.getpgrp():  # Reading would stop a background job.
-                return
-            running.enter_context(keys.key_by_key(typed))
-            names = (f"{key} {name.replace('_', ' ')}" for key, name in keys.KEYS.items())
-            _show(f"Keys: {', '.join(names)}. Ctrl-C ends the walk.")
-    except (AttributeError, OSError):  # There is no standard input, or it is another's terminal.
-        return
-    requests = keys.typed_requests(blocks(typed))
-    running.enter_context(reading("keys", lambda: requests, walk.request, monitor))
-
-
-def _replay_command(settings: WalkSettings) -> str:
-    words = ["cbir-nav", "replay", f"{settings.record}", "--out", "result"]
-    words += ["--camera-height", f"{settings.camera_height:g}"]
-    words += ["--fov-deg", f"{settings.rough_fov_deg:g}"] if settings.rough_fov_deg else []
-    return shlex.join(words)
+    def _read(self, name: str, items: Callable[[], Iterator[T]], take: Callable[[T], None]) -> None:
+        self._open.enter_context(reading(name, items, take, self._stages.monitor))
 
 
 def _show_phrase(advice: Advice) -> None:
@@ -92,6 +139,6 @@ def _show_phrase(advice: Advice) -> None:
         _show(advice.utterance.text)
 
 
-def _show(line: str) -> None:
+def _show(text: str) -> None:
     with suppress(OSError):  # The wearer does not need the terminal.
-        print(line, flush=True)
+        print(text, flush=True)

@@ -8,6 +8,7 @@ from cbir_nav.settings import setting
 
 WEBCAM = "/dev/video0"
 USUAL_FOV_DEG = 70.0
+LOOPBACK, PORT = "127.0.0.1", 8443
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,14 @@ class WalkSettings(FreezeSettings, MountSettings):
         None, "Input devices to take keys from, as a pattern such as '/dev/input/by-id/*Keypad*kbd'"
     )
     record: str | None = setting(None, "A new folder for a bag of the pictures, fixes and tilt")
+    phone: bool = setting(
+        False, "Serve a page that makes a phone the camera, GPS, earphones and remote control"
+    )
+    host: str = setting(LOOPBACK, "Where to listen for the phone; 0.0.0.0 is every network")
+    port: int = setting(PORT, "On which port; 0 takes any free one", low=0, high=65535)
+    link_timeout_s: float = setting(
+        0.7, "The phone says that the link is lost after a silence this long", unit="s", low=0.3
+    )
     ground: bool = setting(True, "Warn of kerbs, stairs and obstacles")
     objects: bool = setting(True, "Warn of people and vehicles, and read signals and text")
 

@@ -31,20 +31,27 @@ class Walk:
         self._jobs: queue.SimpleQueue[Callable[[float], object]] = queue.SimpleQueue()
         self._errands = ThreadPoolExecutor(2)
 
+    def call(self, job: Callable[[float], object]) -> None:
+        """Have the guide's thread call `job` with the time. Any thread may use all but `run`."""
+        self._jobs.put(job)
+
     def hear(self, report: Report) -> None:
-        """A part's result. Like the next three, any thread may call this."""
+        """A part's result."""
         stale_s = self._settings.stale_after_s
-        self._jobs.put(lambda now: self._part.hear_live(report, self._clock_ns(), stale_s, now))
+        self.call(lambda now: self._part.hear_live(report, self._clock_ns(), stale_s, now))
 
     def request(self, name: str) -> None:
         """One of `Controls.requests`."""
-        self._jobs.put(self.controls.requests[name])
+        self.call(self.controls.requests[name])
 
     def go_to(self, place: str) -> None:
-        self._jobs.put(functools.partial(self.guide.take_me_to, place))
+        self.call(functools.partial(self.guide.take_me_to, place))
 
     def add_place(self, name: str) -> None:
-        self._jobs.put(lambda now: self.controls.add_place(now, lambda: self._saving(name)))
+        self.call(lambda now: self.controls.add_place(now, lambda: self._saving(name)))
+
+    def say_afresh(self) -> None:
+        self.call(lambda _: self.guide.say_afresh())
 
     def on_sound_fault(self, what: str, text: str) -> None:
         """For the `Speaker` to report to."""

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 
 from fastapi import Request, Response
+from fastapi.requests import HTTPConnection
 from fastapi.responses import JSONResponse
 
 MAX_UPLOAD_BYTES = 64_000_000
@@ -17,7 +18,6 @@ _HEADERS = {
 }
 _POLICY = "Content-Security-Policy"
 _PAGES = "/", "/map"
-_COOKIE = "cbir_nav_key"
 
 
 class Guard:
@@ -29,22 +29,26 @@ class Guard:
     async def __call__(
         self, request: Request, answer: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        response = self._refusal(request) or await answer(request)
+        response = self.refusal(request) or await answer(request)
         response.headers.update(_HEADERS)
         if _POLICY not in response.headers:
             response.headers.update(content_policy())
         if self._key and self._fits(request.query_params.get("key")):
-            response.set_cookie(_COOKIE, self._key, httponly=True, samesite="strict")
+            secure = _is_encrypted(request)
+            response.set_cookie(
+                _cookie(request), self._key, secure=secure, httponly=True, samesite="strict"
+            )
         return response
 
-    def _refusal(self, request: Request) -> Response | None:
+    def refusal(self, request: HTTPConnection) -> Response | None:
+        """None if it may pass. A WebSocket's route must ask for itself."""
         if not self._is_own_host(request.headers.get("host", "")):
             return refusal(403, "open the page by its IP address, or as localhost")
         if _is_from_another_site(request):
             return refusal(403, "requests from other sites are refused")
-        keys = request.query_params.get("key"), request.cookies.get(_COOKIE)
+        keys = request.query_params.get("key"), request.cookies.get(_cookie(request))
         if self._key and not any(map(self._fits, keys)):
-            return refusal(403, "open the address that cbir-nav serve printed, with its key")
+            return refusal(403, "open the address that cbir-nav printed, with its key")
         if "transfer-encoding" in request.headers:
             return refusal(411, "an upload must state its length")
         if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
@@ -78,9 +82,18 @@ def refusal(status: int, message: str, **details: object) -> Response:
     return JSONResponse({"error": message, **details}, status)
 
 
-def _is_from_another_site(request: Request) -> bool:
-    own = f"http://{request.headers['host']}"
-    follows_link = request.method == "GET" and request.scope["path"] in _PAGES
+def _cookie(request: HTTPConnection) -> str:
+    """A browser shares cookies between ports, so the two kinds of server need two names."""
+    return "__Host-cbir_nav_key" if _is_encrypted(request) else "cbir_nav_key"
+
+
+def _is_encrypted(request: HTTPConnection) -> bool:
+    return request.scope["scheme"] in ("https", "wss")
+
+
+def _is_from_another_site(request: HTTPConnection) -> bool:
+    own = f"{'https' if _is_encrypted(request) else 'http'}://{request.headers['host']}"
+    follows_link = request.scope.get("method") == "GET" and request.scope["path"] in _PAGES
     site = request.headers.get("sec-fetch-site", "none")
     is_foreign = site not in ("none", "same-origin") and not follows_link
     return is_foreign or request.headers.get("origin", own) != own

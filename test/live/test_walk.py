@@ -84,6 +84,8 @@ def test_the_documented_commands_are_understood(file):
         ("--camera-height 1 --video clip.mp4 --record .", "needs a new folder"),
         ("--camera-height 1 --video clip.mp4 --no-ground --no-objects", "nothing would give"),
         ("--camera-height 1 --video clip.mp4 --camera c --fov-deg 60", "cannot go with --camera"),
+        ("--camera-height 1 --video clip.mp4 --port 0", "need --phone"),
+        ("--camera-height 1 --phone --port 0 --player none", "cannot go with --player"),
         ("street.map --camera-height 1 --video clip.mp4", "no map at street.map"),
     ],
 )
