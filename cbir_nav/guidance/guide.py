@@ -1,10 +1,12 @@
 """The guidance stage: from what the other stages see to one phrase at a time, and a direction."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.guidance import answers
 from cbir_nav.guidance.announcer import Announcer
 from cbir_nav.guidance.area import Area
@@ -67,9 +69,10 @@ class Guide:
         """With a map, a pose is expected. A route that is under way moves to the new map."""
         if area is self._area:
             return
-        if self._area and area.frame_id != self._area.frame_id:
+        if self._area is None or area.frame_id != self._area.frame_id:
             self._trail = Trail()
-            self.situation.body.lose()
+            if self._area:
+                self.situation.body.lose()
             if self._journey and self._journey is self._way_back:
                 self._journey, self._way_is_lost = None, True
         self._area, self.situation.watchdog.pose.expected = area, True
@@ -147,12 +150,21 @@ class Guide:
         return self._set_out(Journey(goal, self._area.network, self.phrases), now)
 
     def take_me_back(self, now: float) -> str:
-        """To the first pose, the way that the wearer came. The map's paths bridge its gaps."""
+        """To the first pose, the way that the wearer came. The map's paths bridge its gaps.
+
+        If there has been no pose, it is to the first GPS fix.
+        """
         self._journey, self._to_look_up = None, ""
-        if not (paths := self._trail.paths()):
+        name, paths = self.phrases.say("start"), self._trail.paths()
+        if paths:
+            start = Landmark(name, "other", self._trail.points[0])
+        elif (fix := self.situation.beacon.first_fix) and self._origin:
+            position = LocalFrame(self._origin).to_local(fix.point)
+            sigma_m = math.hypot(fix.sigma_m, self.area.earth_sigma_m)
+            start = Landmark(name, "other", position, sigma_m=sigma_m, aligned=False)
+        else:
             return self._reply_with("no_way_back", now)
-        start = Landmark(self.phrases.say("start"), "other", self._trail.points[0])
-        if len(paths) > 1:
+        if len(paths) != 1:
             paths += self.area.paths
         self._way_back = Journey(start, PathNetwork(paths, self.area.earth_sigma_m), self.phrases)
         return self._set_out(self._way_back, now)
@@ -192,6 +204,20 @@ class Guide:
                 self._journey = None
             else:
                 self._journey.follow(self.situation.body, now)
+                if self.situation.body.position is None:
+                    self._follow_beacon(self._journey, now)
+
+    def _follow_beacon(self, journey: Journey, now: float) -> None:
+        if origin := self._origin:
+            beacon, sigma_m = self.situation.beacon, self.area.earth_sigma_m
+            notice, journey.cue = beacon.lead(journey.goal, origin, sigma_m, now)
+            journey.notices = [notice] if notice else []
+
+    @property
+    def _origin(self) -> GeoPoint | None:
+        """Where goals are measured from: the map's origin, or with no map the first fix."""
+        fix = self.situation.beacon.first_fix
+        return self._area.origin if self._area else fix.point if fix else None
 
     def _notices(self, now: float) -> Iterator[Notice]:
         yield from self._of_the_world(now)

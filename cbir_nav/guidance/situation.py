@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.guidance.beacon import Beacon
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.coverage import coverage_health, way_is_checked
 from cbir_nav.guidance.crossing import Crossing
@@ -27,6 +28,7 @@ class Situation:
 
     def __init__(self, settings: GuidanceSettings, phrases: Phrases) -> None:
         self.body = Body(settings.head_mounted)
+        self.beacon = Beacon(phrases)
         self.crossing = Crossing(phrases)
         self.watchdog = Watchdog(settings, phrases)
         self._phrases = phrases
@@ -39,6 +41,7 @@ class Situation:
         if sigma_m <= _USABLE_SIGMA_M:
             self.watchdog.pose.hear(now, Health(), usable=True)
             self.body.move(map_from_camera, sigma_m, now)
+            self.beacon.see_pose(now)
 
     def see_scene(self, scene: Scene, now: float) -> None:
         health = scene.health | coverage_health(scene, self.body)

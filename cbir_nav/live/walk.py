@@ -50,6 +50,9 @@ class Walk:
     def add_place(self, name: str) -> None:
         self.call(lambda now: self.controls.add_place(now, lambda: self._saving(name)))
 
+    def see_compass(self, heading_deg: float) -> None:
+        self.call(functools.partial(self.guide.situation.beacon.see_compass, heading_deg))
+
     def say_afresh(self) -> None:
         self.call(lambda _: self.guide.say_afresh())
 

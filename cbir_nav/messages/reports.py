@@ -17,6 +17,7 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.messages.fields import Message, Topic
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.segmentation.scene import Scene
+from cbir_nav.sources.frame import GpsFix
 
 T = TypeVar("T")
 
@@ -44,6 +45,8 @@ class Report:
     """Confirmed, and carried by odometry. None while a robot is lost."""
     base_from_ground: Pose = field(default_factory=Pose)
     """Where on a robot the ground frame of the scene and the objects lies."""
+    gps: GpsFix | None = None
+    """The frame's fix, if it is recent."""
 
 
 def report_topic(part: str) -> dict[str, Topic]:

@@ -29,6 +29,8 @@ class GuidancePart:
         situation = self.guide.situation
         if report.map_from_camera:
             situation.see_pose(report.map_from_camera, report.sigma_m, now)
+        if report.gps:
+            situation.beacon.see_fix(report.gps, now)
         if report.recognition:
             situation.see_objects(report.recognition, now)
         if report.scene:

@@ -5,6 +5,7 @@ from typing import Any
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose, footing
+from cbir_nav.guidance.beacon import FIX_LASTS_S
 from cbir_nav.health import Fault, Health
 from cbir_nav.messages.fields import Header
 from cbir_nav.messages.reports import Report
@@ -47,7 +48,12 @@ class Part:
         """The result, as guidance and the later parts get it."""
         camera = moment.frame.base_from_camera
         ground = footing(camera) if camera else Pose()
-        return Report(self.name, header.stamp_ns, header.camera_frame, base_from_ground=ground)
+        fix, stamp = moment.frame.gps, moment.frame.stamp or 0.0
+        if fix and fix.stamp is not None and abs(stamp - fix.stamp) > FIX_LASTS_S:
+            fix = None
+        return Report(
+            self.name, header.stamp_ns, header.camera_frame, base_from_ground=ground, gps=fix
+        )
 
     def close(self) -> None:
         """Let go of threads and files."""

@@ -38,6 +38,10 @@ HELLO = Hello(True, True, 640, 15, 0.7, {}, "Link lost", b"")
 TILTING = """() => setInterval(() => {
   dispatchEvent(new DeviceOrientationEvent("deviceorientation", { beta: 82, gamma: 0 }));
 }, 100)"""
+HEADING = """async ([alpha, beta, gamma]) => {
+  const { headingOf } = await import("./senses.js");
+  return headingOf({ absolute: true, alpha, beta, gamma });
+}"""
 ANSWERS = {
     "What is ahead": "No people or signal warnings",
     "Where am I": r"Facing east\. Kiosk, 12 o'clock, 9 metres",
@@ -106,6 +110,10 @@ def test_from_the_command_to_speech_each_control_by_keyboard_and_a_dropped_link(
             return walk.hear("^[A-Z].*", lambda: press(page, "Repeat"))[0].startswith("Facing east")
 
         wait_for(is_repeated, lambda: walk.log)
+
+        # Facing west, upright; then facing east, on its side.
+        assert page.evaluate(HEADING, [90, 80, 0]) % 360 == pytest.approx(270)
+        assert page.evaluate(HEADING, [0, 0, -80]) % 360 == pytest.approx(90)
 
         def add_place():
             tab_to(page, page.get_by_label("Its name"))
@@ -180,9 +188,10 @@ def test_the_newest_phone_takes_over(linked):
 
 @pytest.mark.parametrize(("taken", "stamp"), [(97, 97), (1e300, 100), (-1e300, 40)])
 def test_a_picture_that_was_held_up_keeps_its_age(linked, taken, stamp):
-    linked.link.receive(linked.phone, struct.pack("<4d", taken, *[math.nan] * 3) + b"jpeg")
+    linked.link.receive(linked.phone, struct.pack("<5d", taken, *[math.nan] * 3, 90) + b"jpeg")
     linked.feed.add_picture.assert_called_once_with(b"jpeg", stamp * 10**9)
     linked.feed.add_tilt.assert_not_called()
+    linked.walk.see_compass.assert_called_once_with(90)
 
 
 VALUES = st.none() | st.floats() | st.sampled_from(["", "two\nlines", "__class__"])
@@ -190,7 +199,7 @@ FIELDS = st.sampled_from(["time", "latitude", "longitude", "altitude", "accuracy
 
 
 @given(
-    st.binary(max_size=40)
+    st.binary(max_size=50)
     | st.builds(
         lambda kind, fields: json.dumps({"kind": kind, **fields}),
         st.sampled_from(["heard", "fix", "ask", "go", "hello"]),

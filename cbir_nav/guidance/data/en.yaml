@@ -69,6 +69,7 @@ phrases:
   unknown_place: "No place called {name}"
   no_map: "No map yet to find {name} in"
   which_place: "Which one: {names}"
+  beacon: "Roughly, by GPS, in a straight line: {name}, {direction}, {distance}"
   start: "Start"
   no_way_back: "The way back is not known"
 

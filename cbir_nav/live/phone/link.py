@@ -106,6 +106,8 @@ class Link:
             return
         taken = min(max(picture.time, now - _OLDEST_PICTURE_S), now)
         self._stamp_ns = max(round(taken * NANOSECONDS), self._stamp_ns + NANOSECONDS // 1000)
+        if picture.heading_deg is not None:
+            self._walk.see_compass(picture.heading_deg)
         if picture.up is not None:
             self._feed.add_tilt(picture.up, self._stamp_ns)
         self._feed.add_picture(picture.jpeg, self._stamp_ns)

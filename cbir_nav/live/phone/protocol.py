@@ -16,7 +16,7 @@ from cbir_nav.errors import CbirNavError
 
 MAX_MESSAGE_BYTES = 2_000_000
 
-_SOUND, _PICTURE = struct.Struct("<d"), struct.Struct("<4d")
+_SOUND, _PICTURE = struct.Struct("<d"), struct.Struct("<5d")
 _Name = Annotated[str, msgspec.Meta(max_length=200)]
 
 
@@ -83,6 +83,8 @@ class Picture(NamedTuple):
     time: float
     up: np.ndarray | None
     """In the optical frame, (3,), if the phone knows its tilt."""
+    heading_deg: float | None
+    """Where the camera looks, clockwise from north, if the phone has a compass."""
     jpeg: bytes
 
 
@@ -105,6 +107,7 @@ def read_text(text: str) -> FromPhone:
 def read_picture(data: bytes) -> Picture:
     if len(data) <= _PICTURE.size or not math.isfinite(_PICTURE.unpack_from(data)[0]):
         raise CbirNavError("its picture is cut off, or has no time")
-    time, *up = _PICTURE.unpack_from(data)
+    time, *up, heading_deg = _PICTURE.unpack_from(data)
     is_tilt = 0.5 < math.hypot(*up) < 2
-    return Picture(time, np.array(up) if is_tilt else None, data[_PICTURE.size :])
+    heading = heading_deg if math.isfinite(heading_deg) else None
+    return Picture(time, np.array(up) if is_tilt else None, heading, data[_PICTURE.size :])

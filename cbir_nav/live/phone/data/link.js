@@ -60,7 +60,7 @@ export class Link {
   }
 
   /**
-   * @param {number[]} figures Its time, and the up direction.
+   * @param {number[]} figures Its time, the up direction and the heading.
    * @param {Uint8Array<ArrayBuffer>} jpeg
    */
   sendPicture(figures, jpeg) {

@@ -1,4 +1,4 @@
-/** The phone's camera, tilt and position, sent over the link until a signal says to stop. */
+/** The phone's camera, tilt, compass and position, sent over the link until a signal says to stop. */
 
 /** @import { Hello, Link } from "./link.js" */
 
@@ -34,6 +34,19 @@ function upOf(pose) {
 }
 
 /**
+ * Where the rear camera looks, in degrees clockwise from north.
+ * @param {DeviceOrientationEvent} pose
+ */
+export function headingOf(pose) {
+  const safaris = Reflect.get(pose, "webkitCompassHeading");
+  if (safaris >= 0) return Number(safaris);
+  if (!pose.absolute || pose.alpha === null || pose.beta === null || pose.gamma === null)
+    return NaN;
+  const [beta, gamma] = [pose.beta * RADIANS, pose.gamma * RADIANS];
+  return Math.atan2(-Math.sin(gamma), Math.sin(beta) * Math.cos(gamma)) / RADIANS - pose.alpha;
+}
+
+/**
  * @param {Link} link
  * @param {Hello} hello
  * @param {HTMLVideoElement} view
@@ -47,12 +60,17 @@ export async function film(link, hello, view, signal) {
   if (signal.aborted) return track.stop();
   /** @type {DeviceOrientationEvent | null} */
   let pose = null;
+  let heading = NaN;
+  const turning = "ondeviceorientationabsolute" in window ? "deviceorientationabsolute" : null;
   addEventListener("deviceorientation", (event) => (pose = event), { signal });
+  addEventListener(turning ?? "deviceorientation", (event) => (heading = headingOf(event)), {
+    signal,
+  });
   const canvas = document.createElement("canvas");
   const timer = setInterval(() => {
     const isLive = track.readyState === "live" && !track.muted && !view.paused;
     if (!(isLive && view.videoWidth && link.wantsPicture)) return;
-    link.sendPicture([link.now, ...upOf(pose)], jpegOf(view, canvas, hello.side_px));
+    link.sendPicture([link.now, ...upOf(pose), heading], jpegOf(view, canvas, hello.side_px));
   }, 1000 / hello.rate_hz);
   signal.addEventListener("abort", () => {
     clearInterval(timer);

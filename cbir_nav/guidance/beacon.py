@@ -1,0 +1,73 @@
+"""With no pose: the straight line to the destination by GPS and a compass, said to be rough."""
+
+import math
+
+import numpy as np
+
+from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
+from cbir_nav.guidance.notice import Notice, Urgency
+from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.sources.frame import GpsFix
+from cbir_nav.store.surroundings import Landmark
+
+FIX_LASTS_S = 5.0
+
+_COMPASS_LASTS_S = 1.0
+_WORST_SIGMA_M = 30.0
+_AFTER_POSE_S = 10.0
+"""A route that has only just lost its pose is better than a line that may lead off the path."""
+_SAID_AGAIN_M = (800, 400, 200, 100, 50)
+
+
+class Beacon:
+    """Tell it of fixes, poses and the compass as they come."""
+
+    def __init__(self, phrases: Phrases) -> None:
+        self.first_fix: GpsFix | None = None
+        self._phrases = phrases
+        self._fix: GpsFix | None = None
+        self._yaw = 0.0
+        self._fixed_at = self._yaw_at = self._pose_at = -math.inf
+        self._frame: tuple[GeoPoint, LocalFrame] | None = None
+
+    def see_fix(self, fix: GpsFix, now: float) -> None:
+        """The same fix may come with many frames. It is as old as its first."""
+        is_new = self._fix is None or fix.stamp is None or fix.stamp != self._fix.stamp
+        if is_new and fix.sigma_m <= _WORST_SIGMA_M:
+            self._fix, self._fixed_at, self.first_fix = fix, now, self.first_fix or fix
+
+    def see_compass(self, heading_deg: float, now: float) -> None:
+        """Where the camera looks, clockwise from north."""
+        self._yaw, self._yaw_at = math.radians(90 - heading_deg), now
+
+    def see_pose(self, now: float) -> None:
+        self._pose_at = now
+
+    def lead(
+        self, goal: Landmark, origin: GeoPoint, earth_sigma_m: float, now: float
+    ) -> tuple[Notice | None, np.ndarray | None]:
+        """What to say, and the way to go as a unit vector of the body frame, if they are known.
+
+        The goal is in the frame at `origin`, which is itself `earth_sigma_m` out.
+        """
+        fix, phrases = self._fix, self._phrases
+        if not fix or now - self._fixed_at > FIX_LASTS_S or now - self._pose_at < _AFTER_POSE_S:
+            return None, None
+        if self._frame is None or self._frame[0] is not origin:
+            self._frame = origin, LocalFrame(origin)
+        east, north = (goal.position - self._frame[1].to_local(fix.point))[:2]
+        range_m, yaw = math.hypot(east, north), math.atan2(north, east)
+        sigma_m = math.hypot(fix.sigma_m, goal.sigma_m, earth_sigma_m if goal.aligned else 0)
+        name, way = phrases.landmark(goal), None
+        if range_m < 3 * sigma_m:  # It may be on any side.
+            within = phrases.distance(range_m + 2 * sigma_m)
+            text = phrases.say("arrived_roughly", name=name, distance=within)
+            stage = len(_SAID_AGAIN_M) + 1
+        else:
+            if now - self._yaw_at < _COMPASS_LASTS_S:
+                way = np.array([math.cos(yaw - self._yaw), math.sin(yaw - self._yaw)])
+            direction = phrases.compass(yaw) if way is None else phrases.clock(way)
+            distance = phrases.distance(range_m)
+            text = phrases.say("beacon", name=name, direction=direction, distance=distance)
+            stage = sum(range_m < step_m for step_m in _SAID_AGAIN_M)
+        return Notice((self, goal), text, Urgency.ROUTE, 0, stage), way
