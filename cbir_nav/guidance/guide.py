@@ -22,6 +22,7 @@ from cbir_nav.health import Health
 from cbir_nav.store.surroundings import Landmark
 
 _ANSWER_WAITS_S = 6.0
+_LONGEST_ANSWER_S = 15.0
 _NAME_LETTERS, _TEXT_LETTERS = 80, 400
 _NAMES_OFFERED = 3
 _WELL = Health()
@@ -56,6 +57,8 @@ class Guide:
         self._trail = Trail()
         self._way_back: Journey | None = None
         self._way_is_lost = False
+        self._cuts_in: object = None
+        """The subject of a route's first phrase, which ends the list that it was chosen from."""
         self._say_again: Wording = lambda _: self.phrases.say("nothing_to_repeat")
         if area is not None:
             self.use_area(area)
@@ -101,6 +104,7 @@ class Guide:
         utterance = self._announcer.choose(notices, self._least_urgency(listening), now)
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
+            self._cuts_in = None
         return Advice(
             now,
             utterance,
@@ -192,9 +196,11 @@ class Guide:
         return self._reply_with(f"verbosity_{self.verbosity}", now)
 
     def _set_out(self, journey: Journey, now: float) -> str:
+        follows_answer = self._answer and now - self._answer.asked_at < _LONGEST_ANSWER_S
         self._journey, self.muted, self._answer = journey, False, None
         self._follow_journey(now)
         if journey.notices:
+            self._cuts_in = journey.notices[0].subject if follows_answer else None
             return journey.notices[0].text
         return self._reply_with("route_waits", now, name=self.phrases.landmark(journey.goal))
 
@@ -227,7 +233,9 @@ class Guide:
     def _of_the_world(self, now: float) -> Iterator[Notice]:
         in_full = self.verbosity == "full"
         yield from self.situation.watchdog.notices(now)
-        yield from self._journey.notices if self._journey else ()
+        for notice in self._journey.notices if self._journey else ():
+            cuts_in = notice.subject == self._cuts_in
+            yield replace(notice, urgency=Urgency.ANSWER) if cuts_in else notice
         goal = self._journey and landmark_subject(self._journey.goal)
         for notice in self.situation.notices(now, self._settings.warning_range_m, in_full):
             # The destination coming into sight is part of the route, at any verbosity.

@@ -45,8 +45,9 @@ def test_places_are_listed_nearest_first_and_one_is_chosen_by_stepping():
     for request, name in ("next", "Kiosk"), ("next", "Bank"), ("previous", "Kiosk"):
         wearer.ask(request)
         assert [text.split(",")[0] for text in wearer.wait(0.1)] == [name]
-    assert "Kiosk" in wearer.ask("go")
-    wearer.wait(3)
+    setting_out = wearer.ask("go")
+    assert "Kiosk" in setting_out
+    assert (wearer.wait(0.1), wearer.wait(9)) == ([setting_out], [])
     assert wearer.advices[-1].cue == pytest.approx([0, 1])
     assert wearer.ask("stop") == "Route cancelled"
     wearer.wait(1)
