@@ -1,6 +1,4 @@
-# An EKF that owns map→odom. Launch cbir_nav with tf_broadcast:=false, and then:
-#   ros2 run robot_localization ekf_node --ros-args --params-file robot_localization.yaml
-# An EKF goes on sending its transform when the robot is lost: see docs/nav2.md.
+# An EKF that owns map→odom. robot.launch.xml starts it with ekf:=true. See docs/nav2.md.
 
 /**/ekf_filter_node:
   ros__parameters:

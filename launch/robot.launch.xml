@@ -9,6 +9,9 @@
        description="Image topic of a second camera, for more obstacles. It needs camera_info and a place in TF"/>
   <arg name="odom" default="odom" description="Odometry topic"/>
   <arg name="tf_broadcast" default="" description="False where another node sends map to odom"/>
+  <arg name="ekf" default="false" description="Start robot_localization's EKF, to send map to odom. It needs a map"/>
+  <arg name="ekf_params_file" default="$(find-pkg-share cbir_nav)/config/robot_localization.yaml"
+       description="The EKF's parameters"/>
   <arg name="camera_height" default=""
        description="Height of the camera above base_frame in metres. Leave it out if a URDF has the camera"/>
   <arg name="camera_pitch_deg" default=""
@@ -25,6 +28,7 @@
 
   <!-- The arguments stay empty unless given, so that the nodes read them from params_file.
        See perception.launch.xml for "unset". -->
+  <let name="tf_broadcast" value="false" if="$(var ekf)"/>
   <let name="sends_map" value="$(if $(equals 'x$(var tf_broadcast)' x) true $(var tf_broadcast))"/>
   <!-- The namespace between slashes, or a slash alone. -->
   <let name="home" value="$(eval &quot;__import__('posixpath').join('/', '$(var namespace)', '')&quot;)"/>
@@ -75,6 +79,14 @@
     <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
     <param name="$(if $(equals 'x$(var map)' x) unset map)" value="$(var map)" type="str"/>
     <param name="$(if $(equals 'x$(var base_frame)' x) unset base_frame)" value="$(var base_frame)"/>
+  </node>
+
+  <node pkg="robot_localization" exec="ekf_node" name="ekf_filter_node" namespace="$(var namespace)"
+        output="screen" if="$(var ekf)">
+    <remap from="odom" to="$(var odom)"/>
+    <param from="$(var ekf_params_file)"/>
+    <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
+    <param name="$(if $(equals 'x$(var base_frame)' x) unset base_link_frame)" value="$(var base_frame)"/>
   </node>
 
   <group if="$(var nav2)">
