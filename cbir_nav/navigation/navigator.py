@@ -78,6 +78,8 @@ class Navigator:
         usable = scene.health.may_clear and not scene.fault
         if usable and scene.surfaces and scene.costs:
             self.memory.see(scene.surfaces, scene.costs, at, ground)
+        if ahead and usable and scene.surfaces:
+            self._traffic.see_feet(scene.surfaces, at.odom_from_base @ ground, at.stamp)
         if ahead:
             only_tilt = scene.health.without(Fault.TILT_UNKNOWN).may_clear
             fault = Hold(Stop.DRIVING if only_tilt else Stop.ALL, scene.health.summary)
@@ -107,8 +109,8 @@ class Navigator:
         if (blind := self._blindness()).stop:
             return blind
         here = reading.odom_from_base.translation
-        if mover := self._traffic.threat(here, self.settings.robot_radius, reading.stamp):
-            return Hold(Stop.ALL, f"a {mover} is coming")
+        if threat := self._traffic.threat(here, self.settings.robot_radius, reading.stamp):
+            return Hold(Stop.ALL, threat)
         if self.map_from_odom is None and not (self.permit and self.permit.entered):
             return Hold(Stop.DRIVING, "the robot is lost")
         return Hold()

@@ -1,19 +1,22 @@
-"""Where the people and vehicles that are tracked will be."""
+"""Where people and vehicles will be, by recognition's tracks and by their footsteps."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.surface import SurfaceGrid
+from cbir_nav.navigation.footsteps import STILL_M_PER_S, Footsteps, Walker
 from cbir_nav.recognition.labels import MOVERS
 from cbir_nav.recognition.result import SeenObject
 
 _KEPT_S = 2.5  # Whoever passes close by leaves the picture before they have passed.
 _AHEAD_S = np.linspace(0, 3, 16)
 _STOP_WITHIN_S = 2.5
-_STILL_M_PER_S = 0.35
-_ELBOW_ROOM_M = 0.3
+_PERSON_M, _ELBOW_ROOM_M = 0.3, 0.4
+_STEP_PAST_S = 1.5
 _UNKNOWN_PACE_M = 0.8
 _RIM = np.exp(2j * np.pi * np.arange(24) / 24).view(float).reshape(-1, 2)
 
@@ -36,7 +39,8 @@ class Traffic:
     """Each keeps its speed and direction. One whose speed is not known yet gets more room."""
 
     def __init__(self) -> None:
-        self._movers: dict[int, _Mover] = {}
+        self._movers: dict[int | Walker, _Mover] = {}
+        self._footsteps, self._too_near_at = Footsteps(), -math.inf
 
     def see(self, objects: Iterable[SeenObject], odom_from_ground: Pose, stamp: float) -> None:
         for seen in objects:
@@ -46,8 +50,18 @@ class Traffic:
                     seen.label,
                     stamp,
                     odom_from_ground.apply(seen.place.position)[:2],
-                    velocity * (np.hypot(*velocity) > _STILL_M_PER_S),
+                    velocity * (np.hypot(*velocity) > STILL_M_PER_S),
                     seen.place.radius_m + _UNKNOWN_PACE_M * (seen.velocity is None),
+                )
+
+    def see_feet(self, surfaces: SurfaceGrid, odom_from_ground: Pose, stamp: float) -> None:
+        self._footsteps.see(surfaces, odom_from_ground, stamp)
+        if self._footsteps.too_near:
+            self._too_near_at = stamp
+        for walker in self._footsteps.walkers:
+            if walker.velocity is not None:
+                self._movers[walker] = _Mover(
+                    "passer-by", walker.stamp, walker.position, walker.velocity, _PERSON_M
                 )
 
     def outlines(self, stamp: float) -> np.ndarray:
@@ -56,12 +70,14 @@ class Traffic:
         return np.reshape(rims, (-1, 2))
 
     def threat(self, position: np.ndarray, radius_m: float, stamp: float) -> str:
-        """The label of one that is about to reach a robot there; empty if none is."""
+        """Why a robot there must stand still; empty if it need not."""
+        if stamp - self._too_near_at < _STEP_PAST_S:
+            return "someone is too near for their feet to be seen"
         for mover in self._present(stamp):
             course = mover.course(stamp)[_AHEAD_S <= _STOP_WITHIN_S]
             gap_m = np.linalg.norm(course - position[:2], axis=1).min() - mover.radius_m
             if mover.velocity.any() and gap_m < radius_m + _ELBOW_ROOM_M:
-                return mover.label
+                return f"a {mover.label} is coming"
         return ""
 
     def _present(self, stamp: float) -> Iterable[_Mover]:

@@ -54,11 +54,16 @@ def ground_of_map(centre, half_m):
     return SurfaceGrid(0.1, window.origin, STREET.onto(window, Pose()))
 
 
-def scene_from(street, pose):
+def scene_from(street, pose, person=None):
     """What a camera sees that has 70 degrees of view, and no ground nearer than 1.3 m."""
     view = SurfaceGrid(0.1, (-10.0, -10.0), np.zeros((200, 200), np.uint8))
     x, y = np.meshgrid(*[np.arange(-100, 100) * 0.1 + 0.05] * 2)
     cells = street.onto(view, pose.inverse()) * ((x > 1.3) & (abs(y) < 0.7 * x))
+    if person is not None:
+        feet = pose.inverse().apply([*person, 0])[:2]
+        if abs(feet[1]) < 0.7 * feet[0]:
+            feet *= max(1.4 / feet[0], 1)
+            cells[(np.hypot(x - feet[0], y - feet[1]) < 0.15) & (cells > 0)] = Surface.MOVER
     costs = np.select([cells == Surface.UNSEEN, cells == Surface.FOOTWAY], [-1, 10], 100)
     return Scene(
         np.zeros((0, 0), np.uint8),
@@ -75,6 +80,7 @@ class Robot:
         self.pose, self.time_s, self.track, self.states = Pose.planar(x, y, yaw), 100.0, [], []
         self.street = SurfaceGrid(0.1, STREET.origin, STREET.cells.copy())
         self.camera, self.located, self.permits = "on", True, False
+        self.person = None
         self.odom_from_map = MAP_FROM_ODOM.inverse() if mapped else Pose()
         self._odometer, self._stuck = Odometer(), 0
         self.navigator = Navigator(NavigationSettings(**settings), self._read(), has_map=mapped)
@@ -109,7 +115,8 @@ class Robot:
         navigator, reading = self.navigator, self._read()
         navigator.move(reading)
         if self.camera == "on":
-            navigator.see_ground(scene_from(self.street, self.pose), reading, Pose(), ahead=True)
+            scene = scene_from(self.street, self.pose, self.person)
+            navigator.see_ground(scene, reading, Pose(), ahead=True)
         elif self.camera == "dark":
             dark = Health.of({Fault.BAD_PICTURE: "no ground is free: too dark"})
             scene = Scene(None, (), "too dark", health=dark)

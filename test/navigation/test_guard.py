@@ -80,3 +80,34 @@ def test_it_is_at_rest_before_someone_reaches_it(start, velocity, meets):
             moved_at_m.append(math.hypot(*person))
     assert min(moved_at_m) > 0.8
     assert (len(moved_at_m) < 80) == meets
+
+
+def drive_past(start, velocity, seconds):
+    """Someone whom only the segmenter sees. Gives the robot, and their gaps while it moved."""
+    robot, moved_at_m = Robot(5, 0, 0), []
+    for step in range(round(seconds / STEP_S)):
+        robot.person = np.add(start, np.multiply(velocity, step * STEP_S))
+        if robot.step(SPEED, 0):
+            moved_at_m.append(math.dist(robot.person, robot.place))
+    return robot, moved_at_m
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_footsteps_stop_it_for_someone_whom_no_detector_has_seen(seed):
+    rng = np.random.default_rng(seed)
+    velocity = rng.uniform(-1, -0.3), (-1) ** seed * rng.uniform(0.4, 0.7)
+    start = (5 + 3 * SPEED, 0) - 3 * np.array(velocity)  # They would meet after 3 s.
+    robot, moved_at_m = drive_past(start, velocity, 9)
+    assert min(moved_at_m) > 0.7
+    assert robot.place[0] > 7.5
+
+
+def test_it_passes_someone_who_stands_beside_its_way():
+    robot, _ = drive_past((8, 0.7), (0, 0), 7)
+    assert robot.place[0] == pytest.approx(5 + 7 * SPEED)
+
+
+def test_it_waits_for_someone_whose_feet_are_below_the_picture():
+    robot, _ = drive_past((5.8, 0), (0, 0), 4)
+    assert robot.place[0] < 5.1
+    assert "too near" in robot.navigator.hold.cause
