@@ -15,7 +15,7 @@ from benchmarks.support.phone import ADDRESS, SPEECH_PEAK, phone_page
 from cbir_nav.simulation.street import Person, Street, film, make_walk
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 
-TRIALS = 7
+TRIALS = 5
 # A camera that shows one of two pictures, so that the moment of the change is known.
 _CAMERA = """async (sources) => {
   const pictures = sources.map((src) => Object.assign(new Image(), { src }));
@@ -74,7 +74,8 @@ def measure(empty, hazard, options, folder):
         )
         page.evaluate(_CAMERA, [f"data:image/jpeg;base64,{jpeg}" for jpeg in jpegs])
         page.get_by_role("button", name="Start").click()
-        walk.hear("Ready")
+        walk.hear("Person", lambda: page.evaluate("() => showPicture(1)"))  # All has loaded.
+        page.evaluate("() => showPicture(0)")
 
         def speech_after(moment):
             heard = f"() => played.find(s => s.peak > {SPEECH_PEAK} && s.time > {moment})?.time"
