@@ -17,6 +17,7 @@ SECTIONS = {
     "anonymization": "Blanking people and vehicles",
     "map_scale": "Large maps",
     "segmentation": "Segmentation",
+    "segmentation_walks": "The ground, as a wearer is told it",
     "textures": "The paper's segmenter",
     "recognition": "Recognition",
     "shapes": "Shapes",

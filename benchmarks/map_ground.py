@@ -16,10 +16,10 @@ from benchmarks.common import DATA, print_table
 from benchmarks.localization_sets import Walk
 from benchmarks.support.wheels import Wheels
 from cbir_nav.geometry.geodesy import LocalFrame
+from cbir_nav.geometry.lines import distances_along
 from cbir_nav.geometry.surface import Surface
 from cbir_nav.mapping import extraction, posing
 from cbir_nav.mapping.build import build_map
-from cbir_nav.mapping.ground.footing import distances_along
 from cbir_nav.mapping.ground.laying import GroundLayer
 from cbir_nav.mapping.placing.placement import place
 from cbir_nav.mapping.settings import MapSettings

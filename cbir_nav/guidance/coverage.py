@@ -30,7 +30,9 @@ def way_is_checked(scene: Scene, body: Body) -> bool:
     if scene.checked_scan is None or scene.scan is None or scene.unseen_m > _CANE_M:
         return False
     points = body.to_ground(_ACROSS)
-    flat_m, obstacle_m = (_ranges_towards(s, points) for s in (scene.checked_scan, scene.scan))
+    # A step that is still in doubt has not been spoken of, so it does not account for the way.
+    scans = scene.checked_scan, scene.solid_scan or scene.scan
+    flat_m, obstacle_m = (_ranges_towards(scan, points) for scan in scans)
     checked = (flat_m >= _CHECKED_M) | (obstacle_m <= flat_m + _FOOT_M)
     return bool(checked.mean() >= _LEAST_SHARE)
 

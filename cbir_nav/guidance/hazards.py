@@ -1,15 +1,17 @@
-"""What the ground holds in the wearer's way: kerbs, stairs, obstacles, and the road."""
+"""What the ground holds in the wearer's way: kerbs, stairs, obstacles, lawns and the road."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from cbir_nav.geometry.surface import Surface
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.recognition.result import Place, SeenObject
 from cbir_nav.segmentation.classes import LETHAL, UNKNOWN
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.segmentation.scene import CostGrid, Scene
 
 HALF_WIDTH_M = 0.4
 """Of the strip that a walking person sweeps."""
@@ -18,6 +20,9 @@ CLOSE_M = 1.5
 
 _SAME_THING_M = 0.8
 _LEAST_BEAMS = 2
+_ALONGSIDE = math.tan(math.radians(20))
+_OUTRANKS_M = 1.0
+_KERBS = "kerb", "kerb_beside"
 _FOOTING = np.stack(np.meshgrid(np.arange(0.5, 5, 0.2), [-0.3, 0, 0.3], indexing="ij"), -1)
 _FOOTING_ROWS = 5
 _AROUND = np.stack(np.meshgrid(np.arange(0.5, 8, 0.3), np.arange(-4, 4.1, 0.3)), -1).reshape(-1, 2)
@@ -36,26 +41,34 @@ def hazard(subject: object, text: str, range_m: float) -> Notice:
 def ground_hazards(
     scene: Scene, objects: Sequence[SeenObject], body: Body, phrases: Phrases, within_m: float
 ) -> Iterator[Notice]:
-    """The nearest of each kind. What the scan holds and nothing else explains is an obstacle."""
-    by_kind: dict[str, np.ndarray] = {}
-    for found in scene.hazards:
-        by_kind[found.kind] = np.r_[by_kind.get(found.kind, np.empty((0, 3))), found.points]
-    by_kind["obstacle"] = _unexplained(scene, objects, body)
-    for kind, points in by_kind.items():
-        ahead = body.from_ground(points)
-        ranges = np.sort(ahead[in_the_way(ahead), 0])
-        needed = _LEAST_BEAMS if kind == "obstacle" else 1
-        if len(ranges) >= needed and (range_m := float(ranges[needed - 1])) <= within_m:
-            yield hazard(kind, phrases.say(kind, distance=phrases.distance(range_m)), range_m)
+    """The nearest of each kind. What is solid and nothing else explains is an obstacle.
+
+    A kerb is the least of them: it is left out while another is before it, or just behind.
+    """
+    edges = _edges_in_the_way(scene, body)
+    ranges = {
+        subject: float(points[in_the_way(points), 0].min(initial=math.inf))
+        for subject, points in edges.items()
+    }
+    ranges["obstacle"] = _obstacle_m(scene, edges, objects, body)
+    for subject, range_m in ranges.items():
+        if range_m > within_m or _is_outranked(subject, ranges, within_m):
+            continue
+        if subject == "kerb_beside":
+            side = "on_left" if edges[subject][0, 1] > 0 else "on_right"
+            text = phrases.say("beside", name=phrases.name("kerb"), side=phrases.say(side))
+            yield Notice(subject, text, Urgency.HAZARD, within_m)
+        else:
+            yield hazard(subject, phrases.say(subject, distance=phrases.distance(range_m)), range_m)
 
 
-def off_sidewalk(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
-    """Whether the nearest ground in sight is road, and on which side the sidewalk lies."""
-    if scene.costs is None or scene.scan is None:
+def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
+    """Whether the nearest ground in sight is road or terrain, and where the sidewalk lies."""
+    if scene.costs is None or scene.scan is None or scene.underfoot == Surface.FOOTWAY:
         return None
-    costs = scene.costs.at(body.to_ground(_FOOTING))
+    costs, soft = _ground_at(scene, scene.costs, body.to_ground(_FOOTING))
     rows = np.flatnonzero((costs != UNKNOWN).all(1))[:_FOOTING_ROWS]
-    if len(rows) < _FOOTING_ROWS or (costs[rows] < LETHAL).any():
+    if len(rows) < _FOOTING_ROWS or ((costs < LETHAL) & ~soft)[rows].any():
         return None
     # The foot of a wall is lethal too, and road beyond a kerb is not yet underfoot.
     edges = body.from_ground(
@@ -63,39 +76,102 @@ def off_sidewalk(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
     )
     if (in_the_way(edges) & (edges[:, 0] < _FOOTING[rows[-1], 0, 0] + _SAME_THING_M)).any():
         return None
-    around = scene.costs.at(body.to_ground(_AROUND))
-    sidewalk = _AROUND[(around != UNKNOWN) & (around < LETHAL)]
-    text = phrases.say("off_sidewalk")
-    if len(sidewalk) >= _LEAST_SIDEWALK_SAMPLES:
-        across_m = sidewalk[np.argmin(np.hypot(*sidewalk.T)), 1]
-        side = (
-            "in_front"
-            if abs(across_m) < HALF_WIDTH_M
-            else "on_left"
-            if across_m > 0
-            else "on_right"
-        )
-        text = phrases.say("sidewalk_side", side=phrases.say(side))
-    return Notice("off_sidewalk", text, Urgency.HAZARD)
+    ahead = phrases.say("in_front")
+    if soft[rows].all():  # It may begin only at the picture's lower edge, or be a park's trail.
+        text = phrases.say("beside", name=phrases.name("terrain"), side=ahead)
+        return Notice("terrain", text, Urgency.TURN)
+    if scene.underfoot == Surface.ROAD:  # The walked path crosses it here.
+        text = phrases.say("beside", name=phrases.name("road"), side=ahead)
+        return Notice("road", text, Urgency.HAZARD)
+    side = _sidewalk_side(scene, scene.costs, body)
+    text = phrases.say("sidewalk_side", side=phrases.say(side)) if side else ""
+    return Notice("off_sidewalk", text or phrases.say("off_sidewalk"), Urgency.HAZARD)
 
 
 def object_in_the_way(place: Place, body: Body) -> bool:
     return bool(in_the_way(body.from_ground(place.position), HALF_WIDTH_M + place.radius_m))
 
 
-def _unexplained(scene: Scene, objects: Sequence[SeenObject], body: Body) -> np.ndarray:
-    """Only what is itself in the way explains a return: a kerb alongside must not hide a pole."""
-    points = np.empty((0, 2)) if scene.scan is None else scene.scan.points
-    known = [
-        (found.points[in_the_way(body.from_ground(found.points)), :2], 0.0)
-        for found in scene.hazards
-    ]
+def _ground_at(scene: Scene, costs: CostGrid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The costs under points (..., 2) of the ground frame, and which of them are terrain."""
+    found = costs.at(points)
+    surfaces = scene.surfaces.at(points) if scene.surfaces else np.zeros_like(found)
+    return found, surfaces == Surface.TERRAIN
+
+
+def _sidewalk_side(scene: Scene, costs: CostGrid, body: Body) -> str:
+    """The key of a phrase, or nothing if no sidewalk is in sight."""
+    around, soft = _ground_at(scene, costs, body.to_ground(_AROUND))
+    sidewalk = _AROUND[(around != UNKNOWN) & (around < LETHAL) & ~soft]
+    if len(sidewalk) < _LEAST_SIDEWALK_SAMPLES:
+        return ""
+    across_m = sidewalk[np.argmin(np.hypot(*sidewalk.T)), 1]
+    if abs(across_m) < HALF_WIDTH_M:
+        return "in_front"
+    return "on_left" if across_m > 0 else "on_right"
+
+
+def _edges_in_the_way(scene: Scene, body: Body) -> dict[str, np.ndarray]:
+    """The points (n, 2) of each kind of hazard. A kerb that runs along the way is `kerb_beside`."""
+    edges: dict[str, np.ndarray] = {}
+    for found in scene.hazards:
+        subject, points = str(found.kind), body.from_ground(found.points)
+        met = points[in_the_way(points)]
+        if not len(met):
+            continue
+        if subject == "kerb" and (line := _line_alongside(points, met)) is not None:
+            subject, met = "kerb_beside", line
+        edges[subject] = np.vstack([edges.get(subject, met[:0]), met])
+    return edges
+
+
+def _line_alongside(points: np.ndarray, met: np.ndarray) -> np.ndarray | None:
+    """If an edge (n, 2) runs nearly along the way where it is `met`, its line up to there."""
+    near = points[np.hypot(*(points - met[met[:, 0].argmin()]).T) < 2.0]
+    middle = near.mean(0)
+    along, across = np.linalg.svd(near - middle, full_matrices=False)[2][0]
+    if abs(across) >= _ALONGSIDE * abs(along) or np.ptp(near[:, 0]) < HALF_WIDTH_M:
+        return None
+    x = np.arange(0, met[:, 0].max() + 0.2, 0.2)
+    return np.column_stack([x, middle[1] + (x - middle[0]) * across / along])
+
+
+def _is_outranked(subject: str, ranges: dict[str, float], within_m: float) -> bool:
+    """Whether something graver, or better known, is said in its place."""
+    rivals = {
+        "kerb": ranges.keys() - {*_KERBS, "head_height"},
+        "kerb_beside": ranges.keys() - {"kerb_beside"},
+        "stairs": ranges.keys() & {"stairs_up", "stairs_down", "drop"},
+    }.get(subject, ())
+    reach_m = within_m if subject == "kerb_beside" else ranges[subject] + _OUTRANKS_M
+    return any(ranges[rival] <= min(reach_m, within_m) for rival in rivals)
+
+
+def _obstacle_m(
+    scene: Scene, edges: dict[str, np.ndarray], objects: Sequence[SeenObject], body: Body
+) -> float:
+    """The range of the nearest solid thing in the way that is none of those edges and objects.
+
+    No kerb explains what is taller than a kerb.
+    """
+    scan = scene.solid_scan or scene.scan
+    solid = body.from_ground(scan.points if scan else np.empty((0, 2)))
+    solid, upright = (p[in_the_way(p)] for p in (solid, body.from_ground(scene.upright)))
+    known = [(subject, points, 0.0) for subject, points in edges.items()]
     known += [
-        (np.array([seen.place.position[:2]]), seen.place.radius_m)
+        (seen.label, body.from_ground([seen.place.position]), seen.place.radius_m)
         for seen in objects
         if seen.place and object_in_the_way(seen.place, body)
     ]
-    for centres, radius_m in known:
-        gaps = np.linalg.norm(points[:, None] - centres, axis=-1).min(1, initial=np.inf)
-        points = points[gaps > radius_m + _SAME_THING_M]
-    return points
+    for kind, centres, radius_m in known:
+        solid = _away_from(solid, centres, radius_m)
+        upright = upright if kind in _KERBS else _away_from(upright, centres, radius_m)
+    ranges = (np.sort(points[:, 0]) for points in (solid, upright))
+    return min(
+        (float(r[_LEAST_BEAMS - 1]) for r in ranges if len(r) >= _LEAST_BEAMS), default=math.inf
+    )
+
+
+def _away_from(points: np.ndarray, centres: np.ndarray, radius_m: float) -> np.ndarray:
+    gaps = np.linalg.norm(points[:, None] - centres, axis=-1).min(1, initial=np.inf)
+    return points[gaps > radius_m + _SAME_THING_M]

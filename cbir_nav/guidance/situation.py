@@ -8,7 +8,7 @@ from cbir_nav.guidance.beacon import Beacon
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.coverage import coverage_health, way_is_checked
 from cbir_nav.guidance.crossing import Crossing
-from cbir_nav.guidance.hazards import ground_hazards, off_sidewalk
+from cbir_nav.guidance.hazards import footing, ground_hazards
 from cbir_nav.guidance.notice import Notice
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
@@ -34,7 +34,7 @@ class Situation:
         self._phrases = phrases
         self._scene: Scene | None = None
         self._recognition = Recognition()
-        self._off_sidewalk: Notice | None = None
+        self._footing: Notice | None = None
         self._off_since = math.inf
 
     def see_pose(self, map_from_camera: Pose, sigma_m: float, now: float) -> None:
@@ -49,8 +49,8 @@ class Situation:
         if scene.scan is None:
             return
         self._scene = scene
-        self._off_sidewalk = off_sidewalk(scene, self.body, self._phrases)
-        self._off_since = min(self._off_since, now) if self._off_sidewalk else math.inf
+        self._footing = footing(scene, self.body, self._phrases)
+        self._off_since = min(self._off_since, now) if self._footing else math.inf
 
     def see_objects(self, recognition: Recognition, now: float) -> None:
         usable = not any(fault in recognition.health for fault in _NO_PLACES)
@@ -67,7 +67,7 @@ class Situation:
         if not self.watchdog.pose.alive(now):
             self.body.lose()
         if not self.watchdog.ground.alive(now):
-            self._scene, self._off_sidewalk, self._off_since = None, None, math.inf
+            self._scene, self._footing, self._off_since = None, None, math.inf
         if not self.watchdog.objects.alive(now):
             self._recognition = Recognition()
 
@@ -80,5 +80,5 @@ class Situation:
         yield from landmark_notices(recognition, body, phrases, within_m, in_full)
         if signal := self.crossing.notice(now):
             yield signal
-        if self._off_sidewalk and now - self._off_since >= _OFF_SIDEWALK_S:
-            yield self._off_sidewalk
+        if self._footing and now - self._off_since >= _OFF_SIDEWALK_S:
+            yield self._footing

@@ -41,6 +41,7 @@ from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import decode_image
 from cbir_nav.store.map import Map
 from cbir_nav.store.surroundings import Surroundings
+from cbir_nav.store.walked_ground import walked_discs
 
 Attempt = tuple[Sequence[int], Effort]
 
@@ -59,8 +60,8 @@ _SURROUNDINGS_M = 40.0
 class Localizer:
     """Finds a camera in a map: `locate` for a picture on its own, `follow` for a sequence."""
 
-    _nearby: tuple[np.ndarray, np.ndarray]
-    """Where the map points round the camera were last gathered, and those points."""
+    _nearby: tuple[np.ndarray, np.ndarray, np.ndarray]
+    """Where the map points round the camera were last gathered, those points, and `walked`."""
 
     def __init__(self, map_path: Path | str, settings: LocalizationSettings = _DEFAULTS) -> None:
         self.settings = settings
@@ -166,15 +167,16 @@ class Localizer:
         """What the map knows of the place where the camera is."""
         position = fix.map_from_camera.translation
         if np.linalg.norm(position - self._nearby[0]) > _SURROUNDINGS_M / 8:
-            self._nearby = position, self.map.points_near(position, _SURROUNDINGS_M)
-        return Surroundings(fix.map_from_camera, fix.sigma_m, self._landmarks, self._nearby[1])
+            walked = walked_discs(self.map, self._paths, position, _SURROUNDINGS_M / 2)
+            self._nearby = position, self.map.points_near(position, _SURROUNDINGS_M), walked
+        return Surroundings(fix.map_from_camera, fix.sigma_m, self._landmarks, *self._nearby[1:])
 
     def _open(self, path: Path) -> None:
         self.map = Map(path)
         self._places = PlaceRecognizer(self.map)
         self._focal_sigma = focal_sigma_of(self.map)
-        self._landmarks = tuple(self.map.landmarks())
-        self._nearby = np.full(3, math.inf), np.empty((0, 3))
+        self._landmarks, self._paths = tuple(self.map.landmarks()), self.map.paths()
+        self._nearby = np.full(3, math.inf), np.empty((0, 3)), np.empty((0, 4))
 
     def _view(self, frame: Frame, area: Area | None, lens: LensFilter) -> QueryImage | NoFix:
         if area and (distance_m := area.distance_from(self.map)) > _FAR_M + area.radius_m:

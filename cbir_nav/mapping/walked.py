@@ -94,7 +94,10 @@ def walked_lines(
     for stretch in stretches:
         _refuse_vehicle(*stretch)
     if any(np.isnan(trajectory.stamps[wanted]).any() for trajectory, wanted in stretches):
-        _log.warning("With no times, it cannot be checked that this way was taken on foot")
+        _log.warning(
+            "With no times, it cannot be checked that this way was taken on foot. "
+            "Where it runs along a road, that will count as footway"
+        )
     laid = with_submaps(opened, others)
     for number, (trajectory, wanted) in enumerate(stretches):
         if number:

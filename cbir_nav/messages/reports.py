@@ -47,6 +47,8 @@ class Report:
     """Where on a robot the ground frame of the scene and the objects lies."""
     gps: GpsFix | None = None
     """The frame's fix, if it is recent."""
+    walked: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    """With a pose, as in `Surroundings`."""
 
 
 def report_topic(part: str) -> dict[str, Topic]:

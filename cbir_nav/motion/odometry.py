@@ -20,6 +20,7 @@ _BASELINE_M = 0.33  # Shorter, and a thin pole shows too little parallax until i
 _MAX_BASELINE_PER_HEIGHT = 0.65  # Longer, and the two frames share too little of the ground.
 _MAX_TURN = math.radians(12)
 _COAST_S = 1.0
+_TURN_LASTS_S = 0.25  # A walker's head swings back with every step.
 _WALKING_M_S = 1.2
 _RESCALING = (0.6, 2.5)
 _SMOOTHING_S = 0.25
@@ -134,7 +135,8 @@ class VisualOdometry:
         """What `last_from_camera` may be, the likeliest first."""
         if odometry:
             return [odometry]
-        rates = [self._rates * (self._lost_s < _COAST_S)]
+        turning = math.exp(-(self._lost_s + elapsed_s) / _TURN_LASTS_S)
+        rates = [self._rates * (1, 1, turning) * (self._lost_s < _COAST_S)]
         # After a sudden stop or start, optical flow would be led too far astray.
         for speed_m_s in 0.0, _WALKING_M_S:
             if elapsed_s * abs(speed_m_s - rates[0][0]) > 0.1 * mount.height_m:

@@ -14,7 +14,7 @@ from cbir_nav.motion.rectified import RectifiedFrame
 
 _MIN_INLIERS, _MIN_INLIER_SHARE = 10, 0.35
 _MIN_EPIPOLAR_INLIERS, _MIN_EPIPOLAR_SHARE = 20, 0.5
-_INLIER_PX = 0.8
+_INLIER_PX, _LENS_ERROR = 0.8, 0.02
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 
 
@@ -30,10 +30,14 @@ class FramePair:
     sigma_px: float
     """How closely the ground's corners keep to the plane."""
 
-    @property
-    def earlier_from_frame(self) -> np.ndarray:
-        """The homography (3, 3) of the ground's pixels."""
-        return _homography(self.frame, self.earlier_from_camera, self.fit.down)
+    def ground_in_earlier(self, pixels: np.ndarray) -> np.ndarray:
+        """Where the earlier frame shows the ground that is under pixels (..., 2) of this one."""
+        camera, fit = self.frame.camera, self.fit
+        rays = np.insert(pixels, 2, 1, -1) @ cv2.invert(camera.matrix)[1].T
+        turned = rays @ fit.rotation.T
+        turned += rays[..., 1:2] * np.cross(fit.skew, turned)
+        seen = (turned + (rays @ fit.down)[..., None] * fit.travel) @ camera.matrix.T
+        return seen[..., :2] / np.maximum(seen[..., 2:], 1e-6)
 
     @property
     def measured_up(self) -> Direction:
@@ -70,7 +74,8 @@ def register(
         if shift_px < 1.5:  # Else the guess was poor, and patches were compared out of shape.
             break
     errors = np.hypot(*fit.misfits_px[: len(ground)].T)
-    if np.count_nonzero(errors < _INLIER_PX) < max(_MIN_INLIERS, _MIN_INLIER_SHARE * len(ground)):
+    inliers = np.count_nonzero(errors < _inlier_px(frame, fit))
+    if inliers < max(_MIN_INLIERS, _MIN_INLIER_SHARE * len(ground)):
         return None
     sigma_px = 1.5 * float(np.median(errors[remoteness <= np.median(remoteness)]))
     return FramePair(frame, earlier, pose, fit, sigma_px)
@@ -80,6 +85,26 @@ def find_rotation(
     frame: RectifiedFrame, earlier: RectifiedFrame, guess: Pose, corners: Corners
 ) -> np.ndarray | None:
     """The rotation (3, 3) of `earlier_from_camera` alone, which needs no ground and no tilt."""
+    # A head swings back, so the turn that it has been making is often the worst of guesses.
+    for start in _turn_by_correlation(frame, earlier), guess:
+        if (rotation := _rotation_from(frame, earlier, start, corners)) is not None:
+            return rotation
+    return None
+
+
+def _turn_by_correlation(frame: RectifiedFrame, earlier: RectifiedFrame) -> Pose:
+    """The pan and tilt that bring the middle of the earlier view to where it best matches."""
+    now, then = (cv2.pyrDown(cv2.pyrDown(each.grey)) for each in (frame, earlier))
+    top, left = len(then) // 4, then.shape[1] // 3
+    likeness = cv2.matchTemplate(now, then[top:-top, left:-left], cv2.TM_CCOEFF_NORMED)
+    shift_px = 4 * np.subtract(cv2.minMaxLoc(likeness)[3], (left, top))
+    middle = np.array(frame.camera.size) / 2
+    return Pose.from_rotation_vector(np.cross(*frame.camera.rays([middle + shift_px, middle])))
+
+
+def _rotation_from(
+    frame: RectifiedFrame, earlier: RectifiedFrame, guess: Pose, corners: Corners
+) -> np.ndarray | None:
     pixels = np.vstack([corners.ground[::2], corners.other])
     turn = _homography(frame, guess, np.zeros(3))
     now, then, _ = _follow(frame, earlier, pixels, turn, levels=4)
@@ -91,9 +116,14 @@ def find_rotation(
     rotation = Pose.from_rotation_vector(np.median(axes, 0)).rotation @ guess.rotation
     forward = earlier.mount.ground_from_camera.rotation[0] * 0.1 * frame.mount.height_m
     fit = _fit(frame, earlier, (now, then), np.zeros(len(now)), Pose(rotation, forward), 1.0)
-    inliers = np.count_nonzero(np.abs(fit.misfits_px[:, 0]) < _INLIER_PX)
+    inliers = np.count_nonzero(np.abs(fit.misfits_px[:, 0]) < 2 * _inlier_px(frame, fit))
     enough = inliers >= max(_MIN_EPIPOLAR_INLIERS, _MIN_EPIPOLAR_SHARE * len(now))
     return fit.rotation if enough else None
+
+
+def _inlier_px(frame: RectifiedFrame, fit: PlaneFit) -> float:
+    """A lens that is only roughly known misplaces corners by a share of how far the view turns."""
+    return _INLIER_PX + _LENS_ERROR * frame.camera.focal * Pose(fit.rotation).angle
 
 
 def _fit(

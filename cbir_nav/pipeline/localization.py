@@ -106,6 +106,8 @@ class LocalizationPart(Part):
         reading = moment.frame.odometry
         if reading and isinstance(fused := self.fusion.estimate(reading), Estimate):
             report = replace(report, map_from_base=fused.map_from_base)
+        if moment.surroundings:
+            report = replace(report, walked=moment.surroundings.walked)
         if isinstance(fix := moment.location, Fix):
             return replace(report, map_from_camera=fix.map_from_camera, sigma_m=fix.sigma_m)
         return report

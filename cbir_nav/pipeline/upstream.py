@@ -84,4 +84,5 @@ class Upstream:
                 report.sigma_m + _DRIFT_M_PER_S * age_s,
                 tuple(self.area.landmarks) if self.area else (),
                 self.map_points,
+                report.walked,
             )

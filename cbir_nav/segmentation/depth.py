@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.steps import HEAD_HEIGHT, PLAIN, Marks, Steps, detect_steps
+from cbir_nav.segmentation.steps import HEAD_HEIGHT, UPRIGHT, Marks, Steps, detect_steps
 
 _ERROR_PER_M = 0.003  # A stereo camera's relative error grows with range: about 1% at 3 m.
 _CLOUD_COLUMNS = 160
@@ -52,7 +52,7 @@ def _above_ground(grid: PolarGrid, depth: np.ndarray, ground: Steps, clearance_m
     at_front = cloud.ranges_m < nearest[bearing] + _ROOM_BENEATH_M
     underside = np.full(len(nearest), clearance_m)
     np.minimum.at(underside, bearing[at_front], cloud.points[at_front, 2])
-    return Marks.along(grid, nearest, np.where(hangs, HEAD_HEIGHT, PLAIN), hangs * underside)
+    return Marks.along(grid, nearest, np.where(hangs, HEAD_HEIGHT, UPRIGHT), hangs * underside)
 
 
 def _in_the_way(grid: PolarGrid, depth: np.ndarray, clearance_m: float) -> Marks:
@@ -64,7 +64,7 @@ def _in_the_way(grid: PolarGrid, depth: np.ndarray, clearance_m: float) -> Marks
     ranges, z = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
     radii = ranges * grid.camera.width / grid.camera.fx / _CLOUD_COLUMNS / 2
     chosen = (z > 0.2 + 0.1 * ranges) & (z < clearance_m) & (ranges < grid.max_range_m)
-    return Marks(points, radii, np.full(len(points), PLAIN))[chosen]
+    return Marks(points, radii, np.full(len(points), UPRIGHT))[chosen]
 
 
 @lru_cache(2)

@@ -1,4 +1,4 @@
-"""From the probabilities of ground, and marks on it, to scans, points, costs and hazards."""
+"""From the probabilities of ground, and marks on it, to scans, points, costs and surfaces."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,29 +7,17 @@ import numpy as np
 
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.segmentation.classes import LETHAL, MOVERS, UNKNOWN
+from cbir_nav.segmentation.outline import GroundProbabilities, Outline
 from cbir_nav.segmentation.polar_grid import BEARING_STEP, PolarGrid
-from cbir_nav.segmentation.scene import HAZARD_KINDS, CostGrid, Hazard, Scan, Scene
+from cbir_nav.segmentation.scene import CostGrid, Scan, Scene
 from cbir_nav.segmentation.settings import SegmentationSettings
-from cbir_nav.segmentation.steps import KERB, PLAIN, Marks
+from cbir_nav.segmentation.steps import PLAIN, UPRIGHT, Marks
 
 _RANGE_MIN_M = 0.05
 _CLEARING_MARGIN = 4  # Bearings: Nav2 clears every mark only if rays reach 2 degrees past them.
 _POINT_HEIGHTS_M = (0.1, 0.17, 0.24, 0.31, 0.38, 0.45)  # Nav2's collision monitor wants six.
-_KERB_SIDE_M = 0.5
-_HAZARD_GAP_M, _MIN_HAZARD_M = 0.6, 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class GroundProbabilities:
-    """Over the grid: how likely each sample is to be of a kind, and its cost if it is passable."""
-
-    seen: np.ndarray
-    ground: np.ndarray
-    passable: np.ndarray
-    barred: np.ndarray
-    """Ground at the lethal cost."""
-    carriageway: np.ndarray
-    costs: np.ndarray
+_DEAREST_FOOTWAY = 10
+_JUST_BEHIND_M = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +25,8 @@ class GroundShape:
     """What geometry, and not appearance, says of the ground."""
 
     marks: Marks
+    confirmed: Marks
+    """Those of the marks that are beyond doubt."""
     flat_m: np.ndarray
     """(bearings,): how far the ground in view has been measured to be flat."""
     tilt_margin_deg: float
@@ -47,16 +37,17 @@ def find_free_space(
     scene: Scene,
     grid: PolarGrid,
     likely: GroundProbabilities,
+    outline: Outline,
     shape: GroundShape,
     settings: SegmentationSettings,
 ) -> Scene:
-    """The scene with everything that is given in the ground frame."""
+    """The scene with all that is given in the ground frame, but for its hazards."""
     sure, marks = settings.min_confidence, shape.marks
-    standing_m = _standing_things(grid, likely)
-    kerb_m, kerb_bars = _kerbs(grid, likely, standing_m, sure)
-    marked_m = grid.nearest_of(marks.points, marks.radii_m)
-    blocked_m = np.minimum(standing_m, marked_m)
-    obstacle_m = np.minimum(blocked_m, np.where(kerb_bars, kerb_m, np.inf))
+    standing_m, confirmed = outline.standing_m, shape.confirmed
+    blocked_m = np.minimum(standing_m, grid.nearest_of(marks.points, marks.radii_m))
+    solid_m = np.minimum(standing_m, grid.nearest_of(confirmed.points, confirmed.radii_m))
+    obstacle_m = np.minimum(blocked_m, outline.barred_m)
+    solid_m[solid_m >= grid.max_range_m] = np.inf
     obstacle_m[obstacle_m >= grid.max_range_m] = np.inf
 
     clear = likely.seen & (likely.ground >= sure) & scene.health.may_clear
@@ -80,9 +71,12 @@ def find_free_space(
     costs[free] = np.maximum(likely.costs, least)[free]
     costs[likely.seen & (likely.barred >= 0.5)] = LETHAL
     feet = Marks.along(grid, obstacle_m, PLAIN) + marks
-    kerbs = Marks.along(grid, np.where(kerb_m < marked_m - _KERB_SIDE_M, kerb_m, np.inf), KERB)
+    # Not the far wall of a pit, which is of no account beside its near edge.
+    exposed = confirmed.ranges_m < solid_m[grid.bearing_of(confirmed.points)[0]] + _JUST_BEHIND_M
+    upright = Marks.along(grid, outline.upright_m, UPRIGHT)
+    upright += confirmed[exposed & (confirmed.kinds == UPRIGHT)]
     surfaces = np.uint8(Surface.FOOTWAY) * free
-    surfaces[free & (likely.costs > settings.unchecked_cost)] = Surface.TERRAIN
+    surfaces[free & (likely.costs > _DEAREST_FOOTWAY)] = Surface.TERRAIN
     surfaces[costs == LETHAL] = Surface.ROAD
     return replace(
         scene,
@@ -93,7 +87,8 @@ def find_free_space(
         checked_scan=_scan(grid, np.minimum(free_m, flat_m)),
         points=_columns(scan.points),
         costs=_grid(grid, costs, feet.points[:, :2], settings.cell_m),
-        hazards=_hazards(grid, marks + kerbs, standing_m),
+        solid_scan=_scan(grid, np.maximum(solid_m, _RANGE_MIN_M)),
+        upright=upright.points[:, :2],
     )
 
 
@@ -105,37 +100,6 @@ def _if_lower(ranges_m: np.ndarray, grid: PolarGrid, margin_deg: float) -> np.nd
     # To first order, which is exact straight ahead. What is behind the camera would only recede.
     depressions = np.arctan2(height_m, ranges_m) + lower * grid.directions[:, 0].clip(0)
     return np.maximum(height_m / np.tan(depressions), _RANGE_MIN_M)
-
-
-def _standing_things(grid: PolarGrid, likely: GroundProbabilities) -> np.ndarray:
-    """Where each bearing first meets something that is not ground."""
-    ranges = grid.first_range(likely.seen & (likely.ground < 0.5))
-    # With its foot below the picture, a thing is no further than the nearest ground in view.
-    starts = grid.nearest_visible_m
-    return np.where((ranges == starts) & (starts < 1.5 * starts.min()), starts.min(), ranges)
-
-
-def _kerbs(
-    grid: PolarGrid, likely: GroundProbabilities, standing_m: np.ndarray, sure: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where each bearing first passes between path and carriageway, and if that bars the way."""
-    before = likely.seen & (grid.rings < standing_m[:, None])
-    road = before & (likely.carriageway >= sure)
-    path = before & (likely.ground - likely.carriageway >= sure)
-    gaps = np.gradient(grid.rings).astype(np.float32)
-    # Each side must go on for a while, lest a drain cover or a shadow make a kerb.
-    road_m, path_m = (
-        grid.first_range(np.cumsum(side * gaps, 1) > _KERB_SIDE_M) for side in (road, path)
-    )
-    leaves_path = path_m < road_m
-    near_side = np.where(leaves_path[:, None], path, road)
-    near_side &= grid.rings < np.maximum(road_m, path_m)[:, None]
-    last = near_side.shape[1] - 1 - near_side[:, ::-1].argmax(1)
-    crossed = (likely.carriageway >= 0.5) == leaves_path[:, None]
-    ranges = grid.first_range(crossed & (np.arange(len(grid.rings)) > last[:, None]))
-    ranges[np.isinf(road_m + path_m)] = np.inf
-    beyond = np.minimum(np.searchsorted(grid.rings, road_m), len(grid.rings) - 1)
-    return ranges, leaves_path & (likely.barred[np.arange(len(beyond)), beyond] >= 0.5)
 
 
 def _scan(grid: PolarGrid, ranges: np.ndarray) -> Scan:
@@ -173,8 +137,8 @@ def _surfaces(
     moves = np.isin(scene.classes, MOVERS).take(above).any(1)
     moves = np.convolve(moves, np.ones(5), "same")[: len(above)] > 0
     for kind, chosen in (Surface.MOVER, moves), (Surface.OBSTACLE, ~moves):
-        feet = Marks.along(grid, np.where(chosen, standing_m, np.inf), PLAIN)
-        _mark(square, feet.points[:, :2], kind, cell_m)
+        found = chosen & np.isfinite(standing_m)
+        _mark(square, grid.directions[found] * standing_m[found, None], kind, cell_m)
     _mark(square, marks.points[:, :2], Surface.OBSTACLE, cell_m)
     return SurfaceGrid(cell_m, origin, square)
 
@@ -191,22 +155,3 @@ def _mark(square: np.ndarray, points: np.ndarray, value: int, cell_m: float) -> 
     cells = np.floor(points / cell_m).astype(int) + len(square) // 2
     column, row = cells[((cells >= 0) & (cells < len(square))).all(1)].T
     square[row, column] = value
-
-
-def _hazards(grid: PolarGrid, marks: Marks, standing_m: np.ndarray) -> tuple[Hazard, ...]:
-    """Marks of one kind that lie side by side, and not far behind something else."""
-    bearing, _ = grid.bearing_of(marks.points)
-    ranges_m = marks.ranges_m
-    shown = ranges_m < np.minimum(standing_m[bearing] + 1.0, grid.max_range_m)
-    hazards = []
-    for kind in np.unique(marks.kinds[shown & (marks.kinds != PLAIN)]):
-        chosen = np.flatnonzero(shown & (marks.kinds == kind))
-        chosen = chosen[np.argsort(ranges_m[chosen])]
-        # Only the nearest along each line of sight: what lies behind would cut the edge in pieces.
-        sights = np.rint(np.arctan2(*marks.points[chosen, 1::-1].T) / (2 * BEARING_STEP))
-        points = marks.points[chosen[np.unique(sights, return_index=True)[1]]]
-        gaps = np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1)
-        for edge in np.split(points, np.flatnonzero(gaps > _HAZARD_GAP_M) + 1):
-            if len(edge) >= 3 and np.ptp(edge[:, :2], axis=0).max() >= _MIN_HAZARD_M:
-                hazards.append(Hazard(HAZARD_KINDS[kind], edge))
-    return tuple(sorted(hazards, key=lambda hazard: hazard.range_m))

@@ -10,13 +10,14 @@ import numpy as np
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.motion.odometry import GroundStep
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.steps import HEAD_HEIGHT, Marks, Steps
+from cbir_nav.segmentation.steps import EDGELESS, HEAD_HEIGHT, Marks, Steps, nearest_m
 
 _FADE_S = 0.2
 _KEPT_FOR_M = 5.0
 _SAME_THING_M = 0.4
 _FLAT_AROUND_M = 0.25
 _DENIALS = 2
+_DOUBTED_FOR_M = 1.5
 _MAX_MARKS = 3000
 _FLAT_MEASUREMENTS = 3
 _FLAT_FOR_S = 10.0  # By then something that looks like the ground may have been put on it.
@@ -51,12 +52,18 @@ class StepMemory:
         self.marks = Marks.none()
         self._travelled_m = np.empty(0)
         self._denials = np.empty(0)
+        self._sure = np.empty(0, bool)
+
+    @property
+    def confirmed(self) -> Marks:
+        """Without the low steps that motion has shown only once, as a jolt of the camera can."""
+        return self.marks[self._sure]
 
     def move(self, motion: Pose) -> None:
         """Carry the marks into the new ground frame, and forget those left long behind."""
         self.marks = replace(self.marks, points=motion.apply(self.marks.points))
         self._travelled_m += math.hypot(*motion.translation[:2])
-        self._keep(self._travelled_m < _KEPT_FOR_M)
+        self._keep(self._travelled_m < np.where(self._sure, _KEPT_FOR_M, _DOUBTED_FOR_M))
 
     def before(self, grid: PolarGrid, points: np.ndarray) -> np.ndarray:
         """Which ground points (n, 2) have no step between them and the camera."""
@@ -67,7 +74,7 @@ class StepMemory:
         """A mark goes only when it is marked anew, or its place is repeatedly seen to be clear."""
         points, ranges = self.marks.points, self.marks.ranges_m
         bearing, in_grid = grid.bearing_of(points)
-        new_m = grid.nearest_of(steps.marks.points)[bearing]
+        new_m = grid.nearest_of(steps.marks.points[steps.marks.kinds != EDGELESS])[bearing]
         renewed = in_grid & (np.abs(new_m - ranges) < _SAME_THING_M)
         # What shows at the picture's lower edge may begin nearer: it does not push a mark away.
         renewed &= (new_m > grid.nearest_visible_m[bearing] + _FLAT_AROUND_M) | (new_m < ranges)
@@ -79,15 +86,24 @@ class StepMemory:
             grid.mount.pixels(grid.camera, points), grid.camera.height / 20
         )
         self._denials += np.where(self.marks.kinds == HEAD_HEIGHT, in_view & ~renewed, clear)
-        self._keep(~renewed & (self._denials < _DENIALS))
+        sure = self._bears_out(steps)
+        self._keep(~renewed & (self._denials < np.where(self._sure, _DENIALS, 1)))
         self.marks += steps.marks
+        self._sure = np.append(self._sure, sure)
         self._travelled_m = np.append(self._travelled_m, np.zeros(len(steps.marks.kinds)))
         self._denials = np.append(self._denials, np.zeros(len(steps.marks.kinds)))
         self._keep(np.s_[-_MAX_MARKS:])
 
+    def _bears_out(self, steps: Steps) -> np.ndarray:
+        """Which new marks are beyond doubt. What a jolt draws does not keep its place."""
+        marks = steps.marks
+        gaps_m = nearest_m(marks.points, self.marks.points[self.marks.kinds != EDGELESS])
+        again = gaps_m < np.maximum(_SAME_THING_M, 0.1 * marks.ranges_m)
+        return steps.certain | (again & (marks.kinds != EDGELESS))
+
     def _keep(self, chosen: np.ndarray | slice) -> None:
         self.marks, self._travelled_m = self.marks[chosen], self._travelled_m[chosen]
-        self._denials = self._denials[chosen]
+        self._denials, self._sure = self._denials[chosen], self._sure[chosen]
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,24 +4,36 @@ The earlier view is warped so that its ground lies on the newest view's. Whateve
 lower is then displaced along the line to the epipole, by an amount that gives its height.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from cbir_nav.jit import compiled
 from cbir_nav.motion.registration import FramePair
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.steps import Steps, detect_steps
+from cbir_nav.segmentation.steps import (
+    EDGELESS,
+    KERB,
+    PLAIN,
+    Marks,
+    Steps,
+    detect_steps,
+    long_edges,
+)
 
 _SHIFTS_PX = np.r_[-25.5:-5:1.5, -5:6, 6.5:13:1.5].astype(np.float32)
 """Positive for what is above the ground. A drop can show far more parallax than a foot does."""
 _NO_SHIFT = int(np.flatnonzero(_SHIFTS_PX == 0)[0])
 _SHIFT_SIGMA_PX = 0.2
-_CELL_PX = 2
+_CELL_PX, _KNOT_PX = 2, 8
 _CELL_MEAN = np.full((1, 4), 0.25)
 _WINDOW_CELLS = (5, 4)
 _GREY_NOISE = 2.0
 _MID_GREY, _CONTRAST = 128, 40
 _MAX_OFFSET_M = 0.25
+_SAMPLES_BEFORE_AN_EDGE = 3
+_CERTAIN_KERB_M, _CERTAIN_BEARINGS = 1.0, 16
 
 
 def steps_from_parallax(
@@ -33,7 +45,27 @@ def steps_from_parallax(
     heights -= _level_underfoot(grid, heights)
     # Errors are shared across a matching window, so a step must outlast one.
     window = _CELL_PX * _WINDOW_CELLS[1] / pair.frame.camera.focal
-    return detect_steps(grid, heights, sigmas, min_step_m, window)
+    steps = detect_steps(grid, heights, sigmas, min_step_m, window)
+    marks = _with_edgeless(grid, steps.marks, heights)
+    return Steps(marks, steps.flat, _certain(marks))
+
+
+def _with_edgeless(grid: PolarGrid, marks: Marks, heights: np.ndarray) -> Marks:
+    """A low step at the picture's edge, with no ground measured before it, is no step there."""
+    bearing, _ = grid.bearing_of(marks.points)
+    before = np.isfinite(heights[bearing]) & (grid.rings < marks.ranges_m[:, None])
+    edgeless = np.isin(marks.kinds, (KERB, PLAIN)) & (before.sum(1) < _SAMPLES_BEFORE_AN_EDGE)
+    edgeless &= marks.ranges_m < 1.2 * grid.nearest_visible_m[bearing]
+    return replace(marks, kinds=np.where(edgeless, EDGELESS, marks.kinds))
+
+
+def _certain(marks: Marks) -> np.ndarray:
+    """What is tall or deep, and long kerbs. A jolt of the camera draws low, short steps."""
+    certain = ~np.isin(marks.kinds, (KERB, PLAIN, EDGELESS))
+    kerbs = np.flatnonzero(marks.kinds == KERB)
+    for run in long_edges(marks.points[kerbs], _CERTAIN_KERB_M):
+        certain[kerbs[run]] = len(kerbs[run]) >= _CERTAIN_BEARINGS
+    return certain
 
 
 def _heights(grid: PolarGrid, pair: FramePair, min_step_m: float) -> tuple[np.ndarray, np.ndarray]:
@@ -73,14 +105,7 @@ def _shifts(pair: FramePair, epipole: np.ndarray, top: int) -> np.ndarray:
     width, height = pair.frame.camera.size
     width, rows = width // _CELL_PX * _CELL_PX, (height - top) // _CELL_PX * _CELL_PX
     earlier_top = max(top - 28, 0)  # A drop was higher in the picture, and is sought there.
-    size = width, height + 14 - earlier_top
-    homography = np.array([[1, 0, 0], [0, 1, -earlier_top], [0, 0, 1]]) @ np.linalg.inv(
-        pair.earlier_from_frame
-    )
-    earlier = cv2.warpPerspective(
-        pair.earlier.grey, homography, size, borderMode=cv2.BORDER_REPLICATE
-    )
-    known = cv2.warpPerspective(np.ones_like(pair.earlier.grey), homography, size)
+    earlier, known = _warped(pair, earlier_top, (width, height + 14 - earlier_top))
     now, earlier = _texture(pair.frame.grey[top : top + rows, :width]), _texture(earlier)
 
     # A cell's pixels shift together, so they are sampled together, as the channels of one.
@@ -97,6 +122,17 @@ def _shifts(pair: FramePair, epipole: np.ndarray, top: int) -> np.ndarray:
         cv2.blur(cv2.transform(cv2.absdiff(now, shifted), _CELL_MEAN), _WINDOW_CELLS, cost)
     known = cv2.erode(known[top - earlier_top :][:rows], np.ones((9, 9), np.uint8))
     return np.where(known[::_CELL_PX, ::_CELL_PX], _best_shifts(costs), np.float32(np.nan))
+
+
+def _warped(pair: FramePair, top: int, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The earlier view with its ground laid on the newest's, from that row; and what it covers."""
+    # The warp is smooth, so it is worked out at knots, with a spare one on every side.
+    columns, rows = ((np.arange(side // _KNOT_PX + 3) - 0.5) * _KNOT_PX - 0.5 for side in size)
+    knots = np.float32(pair.ground_in_earlier(np.dstack(np.meshgrid(columns, rows + top))))
+    pixels = cv2.resize(knots, None, fx=_KNOT_PX, fy=_KNOT_PX)[_KNOT_PX:, _KNOT_PX:]
+    pixels, grey = pixels[: size[1], : size[0]], pair.earlier.grey
+    warped = cv2.remap(grey, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return warped, cv2.inRange(pixels, (0, 0), (grey.shape[1] - 1, grey.shape[0] - 1))
 
 
 def _cells(image: np.ndarray) -> np.ndarray:
@@ -119,13 +155,20 @@ def _best_shifts(costs: np.ndarray) -> np.ndarray:
     count, rows, columns = costs.shape
     shifts = np.full((rows, columns), np.nan, np.float32)
     for row in range(rows):
+        # A whole row at a time, which the processor does many columns at once.
+        least, totals = np.full(columns, 0xFFFF, np.uint16), np.zeros(columns, np.uint16)
+        for index in range(count):
+            line = costs[index, row]
+            for column in range(columns):
+                least[column] = min(least[column], np.uint16(line[column] * 256 + index))
+                totals[column] += line[column]
         for column in range(columns):
-            cost = costs[:, row, column]
-            best = np.argmin(cost)
-            near_ground = _NO_SHIFT - 1 + np.argmin(cost[_NO_SHIFT - 1 : _NO_SHIFT + 2])
+            cost, best, near_ground = costs[:, row, column], least[column] % 256, _NO_SHIFT - 1
+            for index in _NO_SHIFT, _NO_SHIFT + 1:
+                near_ground = index if cost[index] < cost[near_ground] else near_ground
             if cost[near_ground] <= 1.4 * cost[best] + 2:
                 best = near_ground
-            if best == 0 or best == count - 1 or cost[best] > 0.55 * cost.mean() - 2:
+            if best == 0 or best == count - 1 or cost[best] > 0.55 * totals[column] / count - 2:
                 continue
             if best != near_ground:
                 rivals = min(cost[: max(best - 2, 1)].min(), cost[min(best + 3, count - 1) :].min())

@@ -1,7 +1,7 @@
 """The ground in view as a grid of bearings and rings, and where the picture shows each sample."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -25,20 +25,23 @@ class PolarGrid:
     def __init__(self, camera: Camera, mount: Mount, max_range_m: float) -> None:
         self.camera, self.mount, self.max_range_m = camera, mount, max_range_m
         self.rings = _rings(max_range_m)
+        self.gaps_m = np.float32(np.gradient(self.rings))
         self.first_bearing, stop = _bearings_in_view(camera, mount)
         self.bearings = _ALL_BEARINGS[self.first_bearing : stop]
         self.directions = np.stack([np.cos(self.bearings), np.sin(self.bearings)], -1)
-        self.points = (self.directions[:, None] * self.rings[:, None]).astype(np.float32)
+        # NumPy is slow along a short last axis, so each coordinate is a plane of its own here.
+        self.points = cv2.merge([*(self.directions.T[..., None] * self.rings).astype(np.float32)])
         camera_from_ground = mount.ground_from_camera.inverse()
-        along = self.directions @ camera_from_ground.rotation[:, :2].T
-        self.in_camera = along[:, None] * self.rings[:, None] + camera_from_ground.translation
+        along = camera_from_ground.rotation[:, :2] @ self.directions.T
+        planes = along[..., None] * self.rings + camera_from_ground.translation[:, None, None]
+        self.in_camera = np.moveaxis(planes, 0, -1)
         pixels = camera.project(self.in_camera)
         self.visible = camera.contains(pixels)
         self.nearest_visible_m = self.first_range(self.visible)
         """Along each bearing, how far away the nearest ground in the picture is."""
-        self._shares = np.float32(
-            np.where(self.visible[..., None], (pixels + 0.5) / camera.size, _OFF_PICTURE)
-        )
+        off_picture = np.full(pixels.shape, _OFF_PICTURE, np.float32)
+        self._pixels = cv2.copyTo(np.float32(pixels), self.visible.view(np.uint8), off_picture)
+        self._pixels_at: dict[tuple[int, ...], np.ndarray] = {}
 
     @property
     def is_circle(self) -> bool:
@@ -46,8 +49,12 @@ class PolarGrid:
 
     def sample(self, image: np.ndarray, *, nearest: bool = False) -> np.ndarray:
         """The values under each sample of a float32 map of the whole view, at any size."""
-        width, height = image.shape[1::-1]
-        pixels = cv2.transform(self._shares, np.array([[width, 0, -0.5], [0, height, -0.5]]))
+        size = image.shape[1::-1]
+        if size not in self._pixels_at:
+            x, y = np.divide(size, self.camera.size)
+            scaling = np.array([[x, 0, x / 2 - 0.5], [0, y, y / 2 - 0.5]])
+            self._pixels_at[size] = cv2.transform(self._pixels, scaling)
+        pixels = self._pixels_at[size]
         method = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
         return cv2.remap(image, pixels, None, method, borderMode=cv2.BORDER_REPLICATE)
 
@@ -72,6 +79,9 @@ class PolarGrid:
 
     def nearest_of(self, points: np.ndarray, radii_m: np.ndarray | float = 0.0) -> np.ndarray:
         """Along each bearing, the range of the nearest of the discs (n, 2 or 3) it crosses."""
+        nearest = np.full(len(self.bearings), np.inf)
+        if not len(points):
+            return nearest
         ranges = np.hypot(points[:, 0], points[:, 1])
         reach = np.arctan2(radii_m, ranges) / BEARING_STEP
         middle = self.indices(points)[0]
@@ -79,7 +89,6 @@ class PolarGrid:
         counts = np.maximum(np.minimum(np.rint(middle + reach) + 1, len(self.bearings)) - first, 0)
         owners = np.repeat(np.arange(len(points)), counts.astype(int))
         offsets = np.arange(len(owners)) - (np.cumsum(counts) - counts).astype(int)[owners]
-        nearest = np.full(len(self.bearings), np.inf)
         np.minimum.at(nearest, first[owners] + offsets, ranges[owners])
         return nearest
 
@@ -117,10 +126,17 @@ def _rings(max_range_m: float) -> np.ndarray:
     return _NEAREST_M + np.expm1(indices * _RING_GROWTH) * (_MIN_RING_GAP_M / _RING_GROWTH)
 
 
+@cache
+def _downward_rays() -> np.ndarray:
+    """Lines of sight (3, n) in the ground frame: on every bearing, at each of a few depressions."""
+    ranges = 1 / np.tan(np.radians([[1], [10], [20], [35], [50], [65], [80]]))
+    x, y = ranges * np.cos(_ALL_BEARINGS), ranges * np.sin(_ALL_BEARINGS)
+    return np.reshape([x, y, -np.ones_like(x)], (3, -1))
+
+
 def _bearings_in_view(camera: Camera, mount: Mount) -> tuple[int, int]:
     """The start and stop of those on which some ground shows; straight ahead if none does."""
-    ranges = mount.height_m / np.tan(np.radians([[1], [10], [20], [35], [50], [65], [80]]))
-    x, y = ranges * np.cos(_ALL_BEARINGS), ranges * np.sin(_ALL_BEARINGS)
-    pixels = mount.pixels(camera, np.stack([x, y, np.zeros_like(x)], -1))
+    rays = mount.ground_from_camera.rotation.T @ _downward_rays()
+    pixels = camera.project(rays.T).reshape(-1, len(_ALL_BEARINGS), 2)
     seen = np.flatnonzero(camera.contains(pixels).any(0))
     return (int(seen[0]), int(seen[-1]) + 1) if len(seen) > 1 else (359, 362)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.geometry.surface import SurfaceGrid
+from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.health import Health
 from cbir_nav.segmentation.classes import UNKNOWN
 
-HazardKind = Literal["kerb", "stairs_up", "stairs_down", "drop", "head_height"]
-HAZARD_KINDS: tuple[HazardKind, ...] = ("kerb", "stairs_up", "stairs_down", "drop", "head_height")
+HazardKind = Literal["kerb", "stairs_up", "stairs_down", "drop", "head_height", "stairs"]
+"""`stairs` are known by their looks alone, which do not tell up from down."""
+HAZARD_KINDS: tuple[HazardKind, ...] = get_args(HazardKind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,12 @@ class Scene:
     """How far ahead, below the picture, lies ground whose shape no earlier frame has measured."""
     surfaces: SurfaceGrid | None = None
     """What each cell of `costs` is, whether or not a crosswalk is permitted."""
+    solid_scan: Scan | None = None
+    """Like `scan`, but finite only at what stands and at steps that are beyond doubt."""
+    upright: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    """x, y (n, 2) of the feet of things that are taller than a kerb, and so are not one."""
+    underfoot: Surface = Surface.UNSEEN
+    """On a map's walked path, `FOOTWAY`, or `ROAD` where it crosses one."""
 
     @property
     def shape_checked(self) -> bool:

@@ -17,26 +17,31 @@ from cbir_nav.motion.registration import FramePair
 from cbir_nav.segmentation import quality
 from cbir_nav.segmentation.classes import CARRIAGEWAY, FREE, LETHAL, MOVERS, UNKNOWN, ground_costs
 from cbir_nav.segmentation.depth import steps_from_depth
-from cbir_nav.segmentation.free_space import GroundProbabilities, GroundShape, find_free_space
-from cbir_nav.segmentation.map_prior import mapped_marks
+from cbir_nav.segmentation.free_space import GroundShape, find_free_space
+from cbir_nav.segmentation.hazards import SteadyEdges, find_hazards, renamed
+from cbir_nav.segmentation.map_prior import WalkedLane, mapped_marks
 from cbir_nav.segmentation.memory import FlatMemory, StepMemory, TemporalFilter
 from cbir_nav.segmentation.model import SegmentationModel, likeliest, open_model, probabilities_of
+from cbir_nav.segmentation.outline import GroundProbabilities, Outline, find_outline
 from cbir_nav.segmentation.parallax import steps_from_parallax
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.segmentation.scene import Hazard, Scene
 from cbir_nav.segmentation.settings import SegmentationSettings
-from cbir_nav.segmentation.steps import PLAIN, Marks, Steps
+from cbir_nav.segmentation.steps import KERB, PLAIN, STAIRS, Marks, Steps
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
 
 _DEFAULTS = SegmentationSettings()
 _PARALLAX_EVERY_S = 0.21  # About as often as a walker covers the baseline; no more if faster.
 _BESIDE_A_MOVER = 9  # Bearings.
+_SHORTEST_KERB_M, _NARROWEST_STAIRS_M = 1.5, 0.7
+_BEFORE_A_STEP_M = 0.5
 
 
 class SceneSegmenter:
-    """Appearance proposes ground; motion, depth, the map and memory can only take it away.
+    """Appearance proposes ground; motion, depth, the map and memory take it away.
 
+    Only a map's walked path can add any: along it, what looks like road is footway.
     A `model` of your own takes the place of the one that the settings name.
     """
 
@@ -49,6 +54,8 @@ class SceneSegmenter:
         self._model = open_model(settings) if model is None else model
         self.classes = tuple(self._model.classes)
         self._costs = ground_costs(self.classes, settings.class_costs)
+        self._movers = np.isin(self.classes, MOVERS).astype(np.float32)
+        self._carriageway = np.isin(self.classes, CARRIAGEWAY)
         self._grid: PolarGrid | None = None
         self._estimator = MotionEstimator()
         self._forget_ground()
@@ -72,26 +79,36 @@ class SceneSegmenter:
         size = frame.size if full_labels else probabilities.shape[1::-1]
         health = Health.of({Fault.BAD_PICTURE: fault and f"no ground is free: {fault}"})
         scene = Scene(likeliest(probabilities, size), self.classes, fault, health=health)
-        moving = probabilities @ np.float32(np.isin(self.classes, MOVERS))
+        moving = probabilities @ self._movers
         ground = probabilities @ np.float32(self._costs != UNKNOWN)
         motion = self._follow_camera(frame, ground, moving, surroundings)
         if frame.camera is None or motion is None:
             return scene
         grid = self._grid_for(frame.camera, motion.tilt.mount)
         seen = grid.visible & ~_hidden(grid, picture, ground, motion) & (not fault)
+        mapped = surroundings if self._settings.use_map else None
+        self._lane.update(mapped, motion)
         likely = self._ground_probabilities(grid, probabilities, seen, motion)
-        marks = self._shape_marks(frame, grid, grid.sample(moving) > 0.3, seen, motion)
-        if surroundings is not None and self._settings.use_map:
-            marks += mapped_marks(surroundings, grid.mount, grid.max_range_m)
+        outline = find_outline(grid, likely, self._settings.min_confidence)
+        known = self._passing_marks(frame, grid, grid.sample(moving) > 0.3, seen, outline, motion)
+        if mapped is not None:
+            known += mapped_marks(mapped, grid.mount, grid.max_range_m)
+        marks, confirmed = self._steps.marks + known, self._steps.confirmed + known
         scene = replace(
-            scene, health=health | motion.tilt.health, unseen_m=self._flat.unseen_m(grid)
+            scene,
+            health=health | motion.tilt.health,
+            hazards=self._hazards(grid, confirmed, outline, motion),
+            unseen_m=self._flat.unseen_m(grid),
+            underfoot=self._lane.underfoot,
         )
-        shape = GroundShape(marks, self._flat.reach_m(grid), motion.tilt.margin_deg)
-        return find_free_space(scene, grid, likely, shape, self._settings)
+        shape = GroundShape(marks, confirmed, self._flat.reach_m(grid), motion.tilt.margin_deg)
+        return find_free_space(scene, grid, likely, outline, shape, self._settings)
 
     def _forget_ground(self) -> None:
         self._filter, self._steps, self._flat = TemporalFilter(), StepMemory(), FlatMemory()
-        self._since_parallax_s = math.inf
+        self._road_edges = SteadyEdges(KERB, _SHORTEST_KERB_M)
+        self._stairs = SteadyEdges(STAIRS, _NARROWEST_STAIRS_M)
+        self._lane, self._since_parallax_s = WalkedLane(), math.inf
 
     def _follow_camera(
         self,
@@ -127,8 +144,9 @@ class SceneSegmenter:
         if self.crosswalk_permitted:
             costs[np.equal(self.classes, "crosswalk") & (costs == LETHAL)] = FREE
         passable = (costs != UNKNOWN) & (costs < LETHAL)
-        groups = costs != UNKNOWN, passable, costs == LETHAL, np.isin(self.classes, CARRIAGEWAY)
+        groups = costs != UNKNOWN, passable, costs == LETHAL, self._carriageway
         shares = grid.sample(probabilities @ np.array(groups, np.float32).T)
+        taught = self._teach(grid, probabilities, shares)
         trusted = self._filter.smooth(
             grid,
             np.ascontiguousarray(shares[..., :2]),
@@ -136,27 +154,65 @@ class SceneSegmenter:
             motion.step.ground_from_last,
             motion.elapsed_s,
         )
-        dearest = costs[(probabilities * passable).argmax(2)] if costs[passable].any() else None
+        priced = np.zeros(seen.shape, np.int8)
+        if costs[passable].any():
+            likeliest_cost = costs[passable][probabilities[..., passable].argmax(2)]
+            priced = grid.sample(likeliest_cost, nearest=True)
+        if taught is not None:
+            priced[taught] = FREE
+        stairs = self._class_over(grid, probabilities, "stairs")
         return GroundProbabilities(
             seen,
             trusted[..., 0],
             trusted[..., 1],
             shares[..., 2],
             shares[..., 3],
-            np.zeros(seen.shape, np.int8)
-            if dearest is None
-            else grid.sample(dearest, nearest=True),
+            priced,
+            stairs,
+            taught,
         )
 
-    def _shape_marks(
+    def _teach(
+        self, grid: PolarGrid, probabilities: np.ndarray, shares: np.ndarray
+    ) -> np.ndarray | None:
+        """Along walked paths, make the `shares` of road passable. Gives where that is the most."""
+        lane = self._lane.over(grid)
+        if lane is None or LETHAL not in self._costs[np.equal(self.classes, "road")]:
+            return None
+        road = grid.sample(probabilities[..., self.classes.index("road")]) * lane
+        shares += road[..., None] * np.array([0, 1, -1, -1], np.float32)
+        return road >= 0.5
+
+    def _class_over(
+        self, grid: PolarGrid, probabilities: np.ndarray, name: str
+    ) -> np.ndarray | None:
+        """The probability of a class over the grid, or None if it is nowhere likely."""
+        if name not in self.classes:
+            return None
+        likely = np.ascontiguousarray(probabilities[..., self.classes.index(name)])
+        return grid.sample(likely) if likely.max() >= 0.5 else None
+
+    def _hazards(
+        self, grid: PolarGrid, steps: Marks, outline: Outline, motion: CameraMotion
+    ) -> tuple[Hazard, ...]:
+        """The steps that have a name, and the steady edges in the labels that no step explains."""
+        edges = self._road_edges.update(grid, outline.road_edge_m, motion)
+        edges += self._stairs.update(grid, outline.stairs_m, motion)
+        named = steps[steps.kinds > PLAIN]
+        step_m = grid.nearest_of(named.points, named.radii_m)[grid.bearing_of(edges.points)[0]]
+        edges = edges[edges.ranges_m < step_m - _BEFORE_A_STEP_M]
+        return find_hazards(grid, named + edges, outline.standing_m)
+
+    def _passing_marks(
         self,
         frame: Frame,
         grid: PolarGrid,
         moving: np.ndarray,
         seen: np.ndarray,
+        outline: Outline,
         motion: CameraMotion,
     ) -> Marks:
-        """The steps that are remembered, and what depth shows of people and vehicles just now."""
+        """Measure and remember the steps. Those of people and vehicles are only returned."""
         self._steps.move(motion.step.ground_from_last)
         self._flat.move(motion.step, motion.elapsed_s)
         self._since_parallax_s += motion.elapsed_s
@@ -166,15 +222,17 @@ class SceneSegmenter:
                 grid.first_range(moving & grid.visible), np.ones(_BESIDE_A_MOVER)
             ).ravel()
             bearing, _ = grid.bearing_of(steps.marks.points)
-            passes = (steps.marks.kinds == PLAIN) & (
+            passes = (steps.marks.kinds <= PLAIN) & (
                 mover_m[bearing]
                 < np.maximum(1.3 * steps.marks.ranges_m, grid.nearest_visible_m[bearing] + 0.3)
             )
             passing += steps.marks[passes]
-            self._steps.update(grid, replace(steps, marks=steps.marks[~passes]))
+            staying = renamed(grid, steps.marks, outline)[~passes]
+            certain = np.broadcast_to(steps.certain, passes.shape)[~passes]
+            self._steps.update(grid, Steps(staying, steps.flat, certain))
             if motion.tilt.known:
                 self._flat.add(grid, steps.flat & seen)
-        return self._steps.marks + passing
+        return passing
 
     def _measured_steps(
         self, frame: Frame, grid: PolarGrid, unusable: np.ndarray, pair: FramePair | None

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cbir_nav.jit import compiled
 from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.scene import HAZARD_KINDS
 
-PLAIN = -1
-"""The kind of an obstacle with no name. Other kinds are indices into `HAZARD_KINDS`."""
-KERB, STAIRS_UP, STAIRS_DOWN, DROP, HEAD_HEIGHT = range(len(HAZARD_KINDS))
+UPRIGHT, PLAIN = -2, -1
+"""Obstacles with no name: taller than a kerb, and of no known height."""
+EDGELESS = -3
+"""Where ground at another level comes into view, as a road beside the path does."""
+KERB, STAIRS_UP, STAIRS_DOWN, DROP, HEAD_HEIGHT, STAIRS = range(len(HAZARD_KINDS))
 
 _MAX_SLOPE = 0.1  # A wheelchair ramp is 1 in 12.
 _MAX_TILT_ERROR = 0.035  # Two degrees.
 _MAX_KERB_M = 0.22
 _SAMPLES_TO_CONFIRM = 4
 _MIN_BEARINGS = 3
+_GAP_M = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +51,8 @@ class Marks:
     ) -> Marks:
         """One mark for each bearing whose range is finite, wide enough to meet its neighbours."""
         found = np.isfinite(ranges)
+        if not found.any():
+            return cls.none()
         xy = grid.directions[found] * ranges[found, None]
         points = np.column_stack([xy, np.broadcast_to(z, ranges.shape)[found]])
         half_gap = (grid.bearings[1] - grid.bearings[0]) / 2
@@ -56,6 +65,8 @@ class Marks:
         return np.hypot(self.points[:, 0], self.points[:, 1])
 
     def __add__(self, other: Marks) -> Marks:
+        if not (len(self.kinds) and len(other.kinds)):
+            return self if len(self.kinds) else other
         return Marks(
             np.vstack([self.points, other.points]),
             np.append(self.radii_m, other.radii_m),
@@ -72,6 +83,26 @@ class Steps:
 
     marks: Marks
     flat: np.ndarray
+    certain: np.ndarray | bool = True
+    """Of each mark. The others are believed when a second measurement finds them in their place."""
+
+
+def nearest_m(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each point (n, 3), the level distance to the nearest of `others` (m, 3)."""
+    if not (len(points) and len(others)):
+        return np.full(len(points), np.inf)
+    level = (np.ascontiguousarray(each[:, :2], np.float32) for each in (points, others))
+    return cv2.batchDistance(*level, cv2.CV_32F, normType=cv2.NORM_L2, K=1)[0].ravel()
+
+
+def long_edges(points: np.ndarray, shortest_m: float) -> Iterator[slice]:
+    """Of points (n, 3) in order of bearing, each run of that length that has no gap."""
+    gaps = np.hypot(*np.diff(points[:, :2], axis=0).T)
+    # An edge that runs away from the camera is met by few bearings.
+    cuts = np.flatnonzero(gaps > np.maximum(_GAP_M, 0.2 * np.hypot(*points[1:, :2].T))) + 1
+    for start, stop in itertools.pairwise([0, *cuts, len(points)]):
+        if stop - start >= 3 and math.hypot(*np.ptp(points[start:stop, :2], axis=0)) >= shortest_m:
+            yield slice(start, stop)
 
 
 def detect_steps(
@@ -161,7 +192,7 @@ def _kind_of_rise(rises: np.ndarray, beyond: np.ndarray) -> int:
     near = _median_between(rises, beyond, 0.15, 0.5)
     far = _median_between(rises, beyond, 0.55, 1.1)
     if face > _MAX_KERB_M:
-        return PLAIN
+        return UPRIGHT
     if 0 < near < _MAX_KERB_M and 0 < far < _MAX_KERB_M:
         return KERB
     return STAIRS_UP if 0.1 < near < 0.5 and 0.12 < far - near < 0.6 else PLAIN

@@ -18,6 +18,8 @@ from cbir_nav.store.checksums import checked, with_checksum
 CELL_M, TILE_CELLS = 0.1, 128
 TILE_M = CELL_M * TILE_CELLS
 SURFACE_BITS = 0x0F
+GLIMPSED, SEEN, SEEN_WELL, WALKED = 0x00, 0x10, 0x20, 0x40
+"""How well a cell is known: its high four bits."""
 
 Key = tuple[int, int]
 """A tile's column and row. Tile (0, 0) has its outer corner at the map's origin."""
@@ -35,6 +37,11 @@ _BY_CAUTION = np.array(
 )
 _CAUTION = np.zeros(256, np.uint8)
 _CAUTION[_BY_CAUTION] = range(len(_BY_CAUTION))
+
+
+def is_carriageway(cells: np.ndarray) -> np.ndarray:
+    surfaces = cells & SURFACE_BITS
+    return (surfaces == Surface.ROAD) | (surfaces == Surface.CROSSWALK)
 
 
 def more_cautious(first: np.ndarray, second: np.ndarray) -> np.ndarray:

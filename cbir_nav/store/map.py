@@ -6,6 +6,7 @@ import functools
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from numpy.typing import ArrayLike
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
+from cbir_nav.geometry.lines import parts_near
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import SurfaceGrid
 from cbir_nav.store import ground_tiles
@@ -32,6 +34,7 @@ FORMAT = Format("map", b"CBNM", version=3)
 _KEPT_PICTURES = 400
 _AHEAD_M, _AHEAD_PICTURES = 30.0, 40
 _WIDEST_GROUND_M = 2000.0
+_MARKED_STEP_M = 0.5
 
 
 def is_map(path: Path) -> bool:
@@ -168,19 +171,30 @@ class Map(Database):
         """The ground in a square about `centre[:2]`, which is moved to the nearest cell's corner.
 
         It is unseen where the map has none. Where submaps disagree, the more cautious one holds.
+        A path that someone marked as walked along a road is a lane of footway, until removed.
         """
         if not (np.isfinite(centre[:2]).all() and 0 < 2 * half_m <= _WIDEST_GROUND_M):
             raise CbirNavError(
                 f"ground is read in squares of up to {_WIDEST_GROUND_M:g} m about a finite point"
             )
+        from cbir_nav.store.ground_teaching import WIDEST_ROAD_M, Trail  # SciPy is slow to load.
+
         half = math.ceil(round(half_m / CELL_M, 6))
         corner = round(centre[0] / CELL_M) - half, round(centre[1] / CELL_M) - half
-        box = [(start + step) // TILE_CELLS for start in corner for step in (0, 2 * half - 1)]
+        # Whether a path goes along a road or across it shows only some way further on.
+        marked = self._marked_near(centre, math.sqrt(2) * half_m + WIDEST_ROAD_M + 1)
+        reach = half + round((WIDEST_ROAD_M + 10) / CELL_M) * bool(marked)
+        box = [
+            (start + half + step) // TILE_CELLS for start in corner for step in (-reach, reach - 1)
+        ]
         tiles: dict[Key, np.ndarray] = {}
         for submap, key in self._ground_keys("WHERE x BETWEEN ? AND ? AND y BETWEEN ? AND ?", box):
             cells = self.ground_tile(submap, key) & SURFACE_BITS
             tiles[key] = ground_tiles.more_cautious(tiles[key], cells) if key in tiles else cells
-        return ground_tiles.mosaic(tiles, corner, (2 * half, 2 * half))
+        for line in marked if tiles else ():
+            Trail(line, tiles).teach_lane()
+        ground = ground_tiles.mosaic(tiles, corner, (2 * half, 2 * half))
+        return replace(ground, cells=ground.cells & SURFACE_BITS)
 
     def ground_keys(self) -> list[tuple[int, Key]]:
         """The submap and the key of every tile of ground."""
@@ -191,6 +205,12 @@ class Map(Database):
         query = "SELECT cells FROM ground WHERE x = ? AND y = ? AND piece = ?"
         decode = functools.partial(ground_tiles.tile_from_bytes, submap, key)
         return self._one(query, (*key, submap), decode)
+
+    def _marked_near(self, centre: np.ndarray, reach_m: float) -> list[np.ndarray]:
+        marked = (path.points for path in self.paths() if path.aligned and not path.automatic)
+        return [
+            part for line in marked for part in parts_near(line, centre, reach_m, _MARKED_STEP_M)
+        ]
 
     def _ground_keys(self, where: str, arguments: list[int]) -> list[tuple[int, Key]]:
         if self.version < 3:

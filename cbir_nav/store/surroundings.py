@@ -59,3 +59,5 @@ class Surroundings:
     sigma_m: float
     landmarks: tuple[Landmark, ...] = ()
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    walked: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    """x, y, z and a radius (n, 4) of footway along the walked paths. A crossing's radius is 0."""

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -49,6 +51,26 @@ def test_a_kerb_alongside_is_no_hazard_and_hides_no_pole():
     kerb = edge("kerb", (1, 0.6), (8, 0.6))
     assert Walker().wait(5, ground(kerb)) == []
     assert Walker().wait(5, ground(kerb, poles=[(3, 0.2)])) == ["Obstacle ahead, 3 metres"]
+
+
+@pytest.mark.parametrize(("y", "side"), [(0.3, "left"), (-0.3, "right")])
+def test_a_kerb_along_the_way_is_beside_and_one_that_slants_across_is_ahead(y, side):
+    assert Walker().wait(5, ground(edge("kerb", (2, y), (8, -y)))) == [f"Kerb on your {side}"]
+    slanting = edge("kerb", (2, 3 * y), (5, -3 * y))
+    assert Walker().wait(5, ground(slanting)) == ["Kerb ahead, 3 metres"]
+
+
+@pytest.mark.parametrize(
+    ("kerb", "heard"),
+    [
+        (edge("kerb", (1, 0.2), (8, 0.2)), ["Obstacle ahead, 3 metres"]),
+        (edge("kerb", (2.6, -2), (2.6, 2)), ["Obstacle ahead, 3 metres"]),
+        (edge("kerb", (1.6, -2), (1.6, 2)), ["Kerb ahead, 2 metres", "Obstacle ahead, 3 metres"]),
+    ],
+)
+def test_what_stands_in_the_way_outranks_a_kerb_unless_that_is_well_before_it(kerb, heard):
+    scene = ground(kerb, poles=[(3, 0)])
+    assert Walker().wait(5, replace(scene, upright=scene.scan.points)) == heard
 
 
 def test_a_named_object_is_not_also_an_obstacle():

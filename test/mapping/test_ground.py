@@ -16,7 +16,6 @@ from cbir_nav.mapping.export import export_map
 from cbir_nav.mapping.ground import votes
 from cbir_nav.mapping.ground.labels import Labels
 from cbir_nav.mapping.ground.moving import move_ground
-from cbir_nav.mapping.ground.teaching import Trail
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.similarity import Similarity
@@ -24,7 +23,16 @@ from cbir_nav.mapping.summary import MapInfo
 from cbir_nav.mapping.thumbnails import anonymize_map
 from cbir_nav.simulation.recording import save_walk
 from cbir_nav.simulation.street import CAMERA, STREET_FRAME, camera_pose, film, make_walk
-from cbir_nav.store.ground_tiles import SURFACE_BITS, TILE_CELLS, keys_between
+from cbir_nav.store.ground_teaching import Trail
+from cbir_nav.store.ground_tiles import (
+    GLIMPSED,
+    SEEN,
+    SEEN_WELL,
+    SURFACE_BITS,
+    TILE_CELLS,
+    is_carriageway,
+    keys_between,
+)
 from cbir_nav.store.map import FORMAT, Map
 from cbir_nav.store.map_writer import edit_map
 
@@ -99,10 +107,10 @@ def test_ground_moves_with_its_pictures(half_known):
 
 
 def test_a_later_walk_turns_road_into_footway_only_from_far_nearer():
-    road = np.array([votes.SEEN_WELL, votes.SEEN, votes.GLIMPSED]) | ROAD
-    footway = np.full(3, votes.SEEN_WELL | FOOTWAY)
+    road = np.array([SEEN_WELL, SEEN, GLIMPSED]) | ROAD
+    footway = np.full(3, SEEN_WELL | FOOTWAY)
     for found in votes.merged(road, footway), votes.merged(footway, road):
-        assert votes.is_carriageway(found).tolist() == [True, True, False]
+        assert is_carriageway(found).tolist() == [True, True, False]
 
 
 @pytest.mark.parametrize(("x", "yaw_deg", "expected"), [(-3, 0, FOOTWAY), (9, 180, ROAD)])
@@ -117,8 +125,8 @@ def test_road_seen_the_other_way_outvotes_nearer_footway(x, yaw_deg, expected):
 @pytest.mark.parametrize("length_m", [12, 80])
 def test_a_walk_over_open_road_makes_no_footway_and_no_path(length_m):
     keys = keys_between(np.array([-10, -10]), np.array([90, 10]))
-    tiles = {key: np.full((TILE_CELLS,) * 2, ROAD | votes.SEEN_WELL, np.uint8) for key in keys}
+    tiles = {key: np.full((TILE_CELLS,) * 2, ROAD | SEEN_WELL, np.uint8) for key in keys}
     trail = Trail(np.linspace((0, 0, 1), (length_m, 0, 1), 5), tiles)
     assert trail.teach() == 0
     assert trail.doubtful_steps() >= {0, 1, 2, 3}
-    assert all(votes.is_carriageway(cells).all() for cells in tiles.values())
+    assert all(is_carriageway(cells).all() for cells in tiles.values())

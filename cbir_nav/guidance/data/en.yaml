@@ -133,6 +133,9 @@ names:
   crossing_button: crossing button
   signal: signal
   stairs: stairs
+  kerb: kerb
+  road: road
+  terrain: unpaved ground
   person: person
   bicycle: bicycle
   car: car

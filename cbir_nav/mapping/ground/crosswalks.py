@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 
 from cbir_nav.geometry.surface import Surface
-from cbir_nav.mapping.ground.votes import SEEN_WELL
-from cbir_nav.store.ground_tiles import CELL_M, SURFACE_BITS, TILE_CELLS, Key, mosaic
+from cbir_nav.store.ground_tiles import CELL_M, SEEN_WELL, SURFACE_BITS, TILE_CELLS, Key, mosaic
 
 _GAP_M, _NARROWEST_M, _TO_KERB_M = 1.5, 1.3, 1.5
 _OPPOSITE = -0.8  # A cosine.

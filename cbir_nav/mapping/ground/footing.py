@@ -7,17 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import median_filter
 
+from cbir_nav.geometry.lines import distances_along
 from cbir_nav.mapping.placing.height import height_above
 
 _STRETCH_M, _SEEN_AHEAD_M = 10.0, 15.0
 _HOLDS_M = 60.0  # How far along a walk a measured height is still believed.
 _SAME_HEIGHT = 0.25  # As a logarithm.
 _SLOPE_M, _BOBBING_M2 = 8.0, 1.0
-
-
-def distances_along(path: np.ndarray) -> np.ndarray:
-    """The level distance (n,) from the start of a path (n, 3) to each of its points."""
-    return np.append(0, np.cumsum(np.linalg.norm(np.diff(path[:, :2], axis=0), axis=1)))
 
 
 def camera_heights(path: np.ndarray, ground_points: Sequence[np.ndarray]) -> np.ndarray:

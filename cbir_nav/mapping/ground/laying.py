@@ -11,15 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.lines import distances_along
 from cbir_nav.mapping import walked
 from cbir_nav.mapping.ground import footing, votes
 from cbir_nav.mapping.ground.crosswalks import with_solid_crosswalks
 from cbir_nav.mapping.ground.labels import FLAT, Labels
-from cbir_nav.mapping.ground.teaching import Trail
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.mapping.summary import BuildSummary, some_of
 from cbir_nav.mapping.survey import Survey
 from cbir_nav.mapping.trajectory import Sample, Trajectory
+from cbir_nav.store.ground_teaching import Trail
 from cbir_nav.store.ground_tiles import Key, areas_m2, keys_between
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture, MapPoints, WalkPath
@@ -160,7 +161,7 @@ class GroundLayer:
         laid = walked.with_submaps(earlier, others) if earlier else []
         for trajectory, part in self._stretches:
             for line in walked.lay_apart(trajectory, part, laid):
-                if footing.distances_along(line)[-1] >= _SHORTEST_PATH_M:
+                if distances_along(line)[-1] >= _SHORTEST_PATH_M:
                     self._summary.paths.append(name := next(names))
                     self._writer.set_path(WalkPath(name, line, aligned=True, automatic=True))
 

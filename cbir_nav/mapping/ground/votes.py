@@ -12,10 +12,17 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface
 from cbir_nav.mapping.ground.labels import Labels
 from cbir_nav.progress import track
-from cbir_nav.store.ground_tiles import SURFACE_BITS, TILE_CELLS, Key, blank_tile, keys_between
-
-GLIMPSED, SEEN, SEEN_WELL, WALKED = 0x00, 0x10, 0x20, 0x40
-"""How well a cell is known: its high four bits."""
+from cbir_nav.store.ground_tiles import (
+    GLIMPSED,
+    SEEN,
+    SEEN_WELL,
+    SURFACE_BITS,
+    TILE_CELLS,
+    Key,
+    blank_tile,
+    is_carriageway,
+    keys_between,
+)
 
 # In heights of the camera, as the angle at which the ground is seen decides the error.
 _WELL_WITHIN, _SEEN_WITHIN, _REACH = 3.5, 7.0, 16.0
@@ -65,11 +72,6 @@ def fuse(
 def merged(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     """The cells of two builds as one. Footway replaces road only where it is known far better."""
     return np.where(_RANKS[later] >= _RANKS[earlier], later, earlier)
-
-
-def is_carriageway(cells: np.ndarray) -> np.ndarray:
-    surfaces = cells & SURFACE_BITS
-    return (surfaces == Surface.ROAD) | (surfaces == Surface.CROSSWALK)
 
 
 def _main_line(views: Sequence[View]) -> np.ndarray:

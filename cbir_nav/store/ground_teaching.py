@@ -8,19 +8,27 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
+from cbir_nav.geometry.lines import distances_along, points_along
 from cbir_nav.geometry.surface import Surface
-from cbir_nav.mapping.ground.footing import distances_along
-from cbir_nav.mapping.ground.votes import WALKED, is_carriageway
-from cbir_nav.store.ground_tiles import CELL_M, SURFACE_BITS, TILE_CELLS, Key, blank_tile
+from cbir_nav.store.ground_tiles import (
+    CELL_M,
+    SURFACE_BITS,
+    TILE_CELLS,
+    WALKED,
+    Key,
+    blank_tile,
+    is_carriageway,
+)
 
 WIDEST_ROAD_M = 40.0
 """A walk that stays on the road for longer goes along it, and a shorter one may be crossing it."""
 
 _TRODDEN_M, _LANE_M = 0.3, 0.7  # To each side.
 _BLIND_M = 4.0  # A camera does not see where it starts, nor the inside of a corner.
-_SIDE_STREET_M = 6.0
+_SIDE_STREET_M, _OPENS_OUT_M = 6.0, 2.0
 _STAIRS_SLOPE, _COURSE_M = 0.25, 2.0
 _SLIVER_M = 0.5
+_SOFT = Surface.UNSEEN, Surface.TERRAIN
 
 
 class Trail:
@@ -29,18 +37,30 @@ class Trail:
     def __init__(self, path: np.ndarray, tiles: dict[Key, np.ndarray]) -> None:
         self._tiles, self._corners = tiles, distances_along(path)
         self._along = np.arange(0, self._corners[-1] + CELL_M, CELL_M)
-
-        def at(along: np.ndarray) -> np.ndarray:
-            return np.column_stack([np.interp(along, self._corners, axis) for axis in path.T])
-
-        self._points = at(self._along)[:, :2]
-        course = at(self._along + _COURSE_M / 2) - at(self._along - _COURSE_M / 2)
+        self._points = points_along(path, self._along)[:, :2]
+        behind, ahead = (points_along(path, self._along + way * _COURSE_M / 2) for way in (-1, 1))
+        course = ahead - behind
         self._steep = np.abs(course[:, 2]) > _STAIRS_SLOPE * _COURSE_M
         lengths = np.maximum(np.hypot(*course[:, :2].T), 1e-9)
         self._left = course[:, 1::-1] * (-1, 1) / lengths[:, None]
 
     def teach(self) -> float:
         """Change the tiles. Gives the length of road, in metres, that became footway."""
+        footway, shared = self._judge()
+        self._paint(footway, _TRODDEN_M, _SOFT, Surface.FOOTWAY)
+        self._paint_lane(shared)
+        self._paint(self._steep, _LANE_M, (*_SOFT, Surface.FOOTWAY), Surface.OBSTACLE | WALKED)
+        return float(shared.sum() * CELL_M)
+
+    def teach_lane(self) -> None:
+        """Change only the road that the path runs along."""
+        self._paint_lane(self._judge()[1])
+
+    def _paint_lane(self, shared: np.ndarray) -> None:
+        self._paint(shared, _LANE_M, (*_SOFT, Surface.ROAD), Surface.FOOTWAY | WALKED)
+
+    def _judge(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which points are on footway, and which go along a road."""
         under = self._under(self._points)
         road, unseen = is_carriageway(under), under == Surface.UNSEEN
         footway = (under == Surface.FOOTWAY) | (under == Surface.TERRAIN)
@@ -52,15 +72,16 @@ class Trail:
         for run in _runs((road | unseen) & ~footway):
             span_m = math.hypot(*np.ptp(self._points[run], axis=0))
             shared[run] = span_m > WIDEST_ROAD_M and road[run].mean() > 0.5
-        aside = _SIDE_STREET_M * self._left
-        left, right = (is_carriageway(self._under(self._points + s)) for s in (aside, -aside))
-        crossing = (under == Surface.CROSSWALK) | (left & right)
+        aside = np.arange(-_SIDE_STREET_M, _SIDE_STREET_M + _SLIVER_M, _SLIVER_M)
+        across = self._points + aside[:, None, None] * self._left
+        beside = is_carriageway(self._under(across.reshape(-1, 2))).reshape(len(aside), -1)
+        crossing = (under == Surface.CROSSWALK) | (beside[0] & beside[-1])
+        # A camera that looks ahead sees little of a side street: only that the road opens out.
+        widths_m = _SLIVER_M * beside.sum(0)
+        for run in _runs(shared):
+            crossing[run] |= widths_m[run] > np.quantile(widths_m[run], 0.75) + _OPENS_OUT_M
         shared &= ~ndimage.maximum_filter1d(crossing, round(2 * _COURSE_M / CELL_M))
-        soft = Surface.UNSEEN, Surface.TERRAIN
-        self._paint(footway, _TRODDEN_M, soft, Surface.FOOTWAY)
-        self._paint(shared, _LANE_M, (*soft, Surface.ROAD), Surface.FOOTWAY | WALKED)
-        self._paint(self._steep, _LANE_M, (*soft, Surface.FOOTWAY), Surface.OBSTACLE | WALKED)
-        return float(shared.sum() * CELL_M)
+        return footway, shared
 
     def doubtful_steps(self) -> set[int]:
         """The steps of the path that leave the footway, other than by a crosswalk."""
