@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbir_nav.guidance.body import Body
-from cbir_nav.guidance.hazards import HALF_WIDTH_M
+from cbir_nav.guidance.hazards import HALF_WIDTH_M, in_the_way
 from cbir_nav.health import Fault, Health
 from cbir_nav.segmentation.scene import Scan, Scene
 
@@ -30,9 +30,12 @@ def way_is_checked(scene: Scene, body: Body) -> bool:
     if scene.checked_scan is None or scene.scan is None or scene.unseen_m > _CANE_M:
         return False
     points = body.to_ground(_ACROSS)
-    # A step that is still in doubt has not been spoken of, so it does not account for the way.
-    scans = scene.checked_scan, scene.solid_scan or scene.scan
-    flat_m, obstacle_m = (_ranges_towards(scan, points) for scan in scans)
+    scans = scene.checked_scan, scene.scan, scene.solid_scan or scene.scan
+    flat_m, marked_m, solid_m = (_ranges_towards(scan, points) for scan in scans)
+    # An edge that is still in doubt has not been spoken of, so it does not account for the way.
+    edges = (body.from_ground(found.points) for found in scene.hazards)
+    named_m = min((e[in_the_way(e), 0].min(initial=np.inf) for e in edges), default=np.inf)
+    obstacle_m = np.fmin(solid_m, np.maximum(marked_m, named_m))
     checked = (flat_m >= _CHECKED_M) | (obstacle_m <= flat_m + _FOOT_M)
     return bool(checked.mean() >= _LEAST_SHARE)
 

@@ -17,7 +17,7 @@ _KEPT_FOR_M = 5.0
 _SAME_THING_M = 0.4
 _FLAT_AROUND_M = 0.25
 _DENIALS = 2
-_DOUBTED_FOR_M = 1.5
+_CONFIRMS_FOR_M = 1.5
 _MAX_MARKS = 3000
 _FLAT_MEASUREMENTS = 3
 _FLAT_FOR_S = 10.0  # By then something that looks like the ground may have been put on it.
@@ -63,7 +63,7 @@ class StepMemory:
         """Carry the marks into the new ground frame, and forget those left long behind."""
         self.marks = replace(self.marks, points=motion.apply(self.marks.points))
         self._travelled_m += math.hypot(*motion.translation[:2])
-        self._keep(self._travelled_m < np.where(self._sure, _KEPT_FOR_M, _DOUBTED_FOR_M))
+        self._keep(self._travelled_m < _KEPT_FOR_M)
 
     def before(self, grid: PolarGrid, points: np.ndarray) -> np.ndarray:
         """Which ground points (n, 2) have no step between them and the camera."""
@@ -96,8 +96,10 @@ class StepMemory:
 
     def _bears_out(self, steps: Steps) -> np.ndarray:
         """Which new marks are beyond doubt. What a jolt draws does not keep its place."""
-        marks = steps.marks
-        gaps_m = nearest_m(marks.points, self.marks.points[self.marks.kinds != EDGELESS])
+        marks, trusted = steps.marks, self._sure | (self._travelled_m < _CONFIRMS_FOR_M)
+        gaps_m = nearest_m(
+            marks.points, self.marks.points[trusted & (self.marks.kinds != EDGELESS)]
+        )
         again = gaps_m < np.maximum(_SAME_THING_M, 0.1 * marks.ranges_m)
         return steps.certain | (again & (marks.kinds != EDGELESS))
 

@@ -78,7 +78,10 @@ class Trail:
         crossing = (under == Surface.CROSSWALK) | (beside[0] & beside[-1])
         # A camera that looks ahead sees little of a side street: only that the road opens out.
         widths_m = _SLIVER_M * beside.sum(0)
+        # From -1, with all of the road on the right, to 1.
+        sides = np.sign(aside) @ beside / np.maximum(beside.sum(0), 1)
         for run in _runs(shared):
+            crossing[run] |= _changes_sides(run, footway, sides)
             crossing[run] |= widths_m[run] > np.quantile(widths_m[run], 0.75) + _OPENS_OUT_M
         shared &= ~ndimage.maximum_filter1d(crossing, round(2 * _COURSE_M / CELL_M))
         return footway, shared
@@ -106,6 +109,14 @@ class Trail:
                 tile = self._tiles.setdefault(key, blank_tile(key).cells)
                 old = tile[cells]
                 tile[cells] = np.where(np.isin(old & SURFACE_BITS, over), cell, old)
+
+
+def _changes_sides(run: slice, footway: np.ndarray, sides: np.ndarray) -> bool:
+    """Whether a stretch of road leads, however slantwise, from one of its footways to the other."""
+    if not (run.start and run.stop < len(footway) and footway[[run.start - 1, run.stop]].all()):
+        return False
+    end = round(_COURSE_M / CELL_M)
+    return bool(np.median(sides[run][:end]) * np.median(sides[run][-end:]) < -0.25)
 
 
 def _by_tile(cells: np.ndarray) -> Iterator[tuple[Key, np.ndarray, tuple[np.ndarray, ...]]]:

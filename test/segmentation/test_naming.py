@@ -11,7 +11,10 @@ from segmentation.scenery import CAMERA, MOUNT, Painted, ahead, approach, still_
 
 from benchmarks.support.shaken import ShakenRig, shaken_walk
 from benchmarks.support.walker import Walker
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface
+from cbir_nav.guidance.body import Body
+from cbir_nav.guidance.coverage import way_is_checked
 from cbir_nav.segmentation.memory import StepMemory
 from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.settings import SegmentationSettings
@@ -130,6 +133,22 @@ def test_a_short_low_step_is_believed_when_it_is_found_twice(kind, second_m, con
         memory.update(grid, Steps(marks, np.zeros_like(grid.visible), certain=False))
     assert len(memory.marks.points)
     assert bool(len(memory.confirmed.points)) == confirmed
+
+
+def test_a_step_in_doubt_still_bars_a_robot_when_it_has_passed_below_the_picture():
+    grid, memory = PolarGrid(CAMERA, MOUNT, 12), StepMemory()
+    marks = Marks.along(grid, np.where(abs(grid.bearings) < 0.1, 3, np.inf), KERB)
+    memory.update(grid, Steps(marks, np.zeros_like(grid.visible), certain=False))
+    memory.move(Pose.planar(-2.5, 0, 0))
+    assert memory.marks.ranges_m.min() == pytest.approx(0.5, abs=0.05)
+
+
+def test_an_edge_to_a_road_accounts_for_the_way_once_it_is_named():
+    _, *run = scenes(everywhere("sidewalk"), *[beyond(2.6, "road")] * 8)
+    flat = replace(run[0].scan, ranges=np.full_like(run[0].scan.ranges, 1.9))
+    body = Body(head_mounted=False)
+    early, late = (replace(run[k], checked_scan=flat, unseen_m=0) for k in (1, -1))
+    assert (way_is_checked(early, body), way_is_checked(late, body)) == (False, True)
 
 
 def test_a_bouncing_rolling_shutter_finds_a_kerb_and_draws_no_other():

@@ -63,6 +63,14 @@ def test_a_path_across_a_road_leaves_it_road_with_a_margin(street):
     assert known_at(street, 20, -1.25)[1] > 0.5
 
 
+@pytest.mark.parametrize(("end_y", "surface"), [(6.3, Surface.ROAD), (-0.3, Surface.FOOTWAY)])
+def test_a_long_slantwise_crossing_is_no_lane_but_a_detour_along_the_road_is(
+    street, end_y, surface
+):
+    mark(street, [(1, -0.3, 1.5), (30, 3, 1.5), (60, end_y, 1.5)])
+    assert known_at(street, 30, 3)[0] == surface
+
+
 def test_a_path_that_was_only_drawn_teaches_nothing(street):
     mark(street, ALONG, aligned=False)
     assert known_at(street, 20, 3) == (Surface.ROAD, None)
