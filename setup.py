@@ -31,7 +31,7 @@ setup(
         (f"{SHARE}/config", files_in("config")),
     ],
     install_requires=[
-        "av>=15",
+        "av>=15,<19",  # 19 needs Python 3.11, and has no `metadata_errors`, which the others need.
         "backports.zstd; python_version < '3.14'",
         "clevercsv",
         "defusedxml",
@@ -87,7 +87,7 @@ setup(
             "scikit-image",
             "scikit-learn",
         ],
-        "lint": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-python-dateutil"],
+        "lint": ["ruff", "mypy", "import-linter>=2.18", "types-PyYAML", "types-python-dateutil"],
     },
     entry_points={
         "console_scripts": [
