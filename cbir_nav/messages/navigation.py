@@ -10,7 +10,7 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import STRING, Fields, Header, Message, Messages, Topic
 from cbir_nav.messages.segmentation import GRID, SCAN, grid_message
-from cbir_nav.navigation.delivery import Goal
+from cbir_nav.navigation.orders import Goal
 from cbir_nav.segmentation.classes import UNKNOWN
 from cbir_nav.segmentation.scene import CostGrid
 
@@ -68,7 +68,7 @@ def path(header: Fields, poses: Iterable[Pose]) -> Message:
 def read_goal(message: Any, map_frame: str) -> Goal:
     """From a PoseStamped."""
     if (frame := message.header.frame_id.lstrip("/")) != map_frame:
-        raise CbirNavError(f"the goal's frame is {frame!r} and not {map_frame!r}")
+        raise CbirNavError(f"the goal's frame is {frame[:80]!r} and not {map_frame!r}")
     pose = fields.read_pose(message.pose)
     x, y, _ = pose.translation
     if max(abs(x), abs(y)) > _FARTHEST_M:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cbir_nav.geometry.surface import Surface, SurfaceGrid, carriageway, grown
 from cbir_nav.navigation.crosswalks import Crosswalk
-from cbir_nav.navigation.memory import CELL_M, GroundMemory
+from cbir_nav.navigation.memory import CELL_M, LONGEST_BLIND_M, GroundMemory
 from cbir_nav.navigation.settings import NavigationSettings
 from cbir_nav.segmentation.classes import FREE, LETHAL, UNKNOWN
 from cbir_nav.segmentation.scene import CostGrid
@@ -74,7 +74,8 @@ def barriers(
     window, near = memory.window(here, settings.robot_radius + _GUARDED_M)
     closed = _unseen(near)
     if opened:  # The kerb is below the picture of a robot that turned to face it from close by.
-        closed &= ~opened.mask(near) | (memory.mapped.cells[window] == Surface.UNSEEN)
+        unmapped = memory.mapped.cells[window] == Surface.UNSEEN
+        closed &= ~opened.mask(near, LONGEST_BLIND_M) | unmapped
     closed |= _barred(memory, window, near, opened, reading.stamp, settings)
     closed &= near.distances(here) > settings.robot_radius - CELL_M / 2
     return near.centres(np.argwhere(closed)[:, ::-1])

@@ -8,14 +8,15 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.geometry.surface import SurfaceGrid
+from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.guidance.area import Area
 from cbir_nav.health import Fault
 from cbir_nav.navigation import drivable
 from cbir_nav.navigation.crosswalks import Crosswalk, Permit, find_crosswalks
-from cbir_nav.navigation.delivery import Delivery, Goal, Situation
+from cbir_nav.navigation.delivery import Delivery
 from cbir_nav.navigation.guard import Hold, Stop, guard_scan
 from cbir_nav.navigation.memory import HALF_M, GroundMemory
+from cbir_nav.navigation.orders import Goal, Situation
 from cbir_nav.navigation.people import Traffic
 from cbir_nav.navigation.settings import NavigationSettings
 from cbir_nav.recognition.result import Recognition
@@ -43,6 +44,7 @@ class Navigator:
     ) -> None:
         self.settings, self._has_map = settings, has_map
         self.delivery: Delivery | None = None
+        self._cancelled = False
         self._area = Area()
         self._ground_of_map: GroundOfMap | None = None
         self._start_afresh(reading)
@@ -63,9 +65,8 @@ class Navigator:
     def move(self, reading: OdometryReading) -> None:
         """After a leap of odometry, nothing that was remembered is in its place."""
         if reading.run != self.reading.run:
+            self.give_up("odometry leapt")
             self._start_afresh(reading)
-            if self.delivery and not self.delivery.over:
-                self.delivery.fail("odometry leapt or broke off")
         self.reading = reading
         if self.memory.follow(reading):
             self._lay_map()
@@ -104,6 +105,10 @@ class Navigator:
         return self._last_map_from_odom if fresh else None
 
     @property
+    def in_road(self) -> bool:
+        return self.permit is not None and self.permit.entered
+
+    @property
     def hold(self) -> Hold:
         reading = self.reading
         if (blind := self._blindness()).stop:
@@ -111,7 +116,7 @@ class Navigator:
         here = reading.odom_from_base.translation
         if threat := self._traffic.threat(here, self.settings.robot_radius, reading.stamp):
             return Hold(Stop.ALL, threat)
-        if self.map_from_odom is None and not (self.permit and self.permit.entered):
+        if self.map_from_odom is None and not self.in_road:
             return Hold(Stop.DRIVING, "the robot is lost")
         return Hold()
 
@@ -139,7 +144,7 @@ class Navigator:
     def permit_crosswalk(self) -> str:
         """Open the crosswalk that a delivery waits at, or else the nearest, and say so."""
         here, delivery = self.reading.odom_from_base.translation, self.delivery
-        if self.permit and self.permit.entered:
+        if self.in_road:
             return "the robot is already crossing"
         awaited = delivery.crosswalk if delivery and not delivery.over else None
         found = [awaited] if awaited else find_crosswalks(self._known_ground())
@@ -148,12 +153,12 @@ class Navigator:
             raise CbirNavError(
                 f"no crosswalk is known from kerb to kerb within {_PERMIT_WITHIN_M:.0f} m"
             )
-        lasts_s = self.settings.permit_s
-        self.permit = Permit(crosswalk.starting_near(here), self.reading.stamp + lasts_s)
-        return f"the crosswalk {crosswalk.gap_m(here):.1f} m away is open for {lasts_s:.0f} s"
+        lasts_s, gap_m = self.settings.permit_s, crosswalk.gap_m(here)
+        self.permit = Permit(crosswalk, self.reading.stamp + lasts_s, gap_m)
+        return f"the crosswalk {gap_m:.1f} m away is open for {lasts_s:.0f} s"
 
     def close_crosswalk(self) -> str:
-        if self.permit and self.permit.entered:
+        if self.in_road:
             return "the crosswalk closes as soon as the robot is off it"
         self.permit = None
         return "crosswalks are closed"
@@ -167,12 +172,32 @@ class Navigator:
         return Goal(found[0].name, found[0].position)
 
     def deliver(self, goal: Goal) -> None:
-        if self.delivery and self.delivery.state == "crossing":
+        if self.crossing:
             raise CbirNavError("the robot is crossing a road: send the goal once it is across")
-        self.delivery = Delivery(goal, self._area, self.settings)
+        self.delivery, self._cancelled = Delivery(goal, self._area, self.settings), False
+
+    @property
+    def crossing(self) -> bool:
+        return self.in_road and self.delivery is not None and self.delivery.state == "crossing"
+
+    def cancel(self) -> None:
+        """End the delivery: at once, or as soon as the robot is out of the road."""
+        self._cancelled = self.crossing
+        if self.delivery and not self.crossing:
+            self.delivery = None
+            self.close_crosswalk()
+
+    def give_up(self, cause: str) -> None:
+        if self.delivery and not self.delivery.over:
+            self.delivery.fail(cause, in_road=self.in_road)
 
     def advance(self) -> None:
         """Take the delivery a step further."""
+        ground = self._known_ground()
+        if self.permit:
+            self.permit.crosswalk = self.permit.crosswalk.stretched(ground)
+        if self._cancelled and not self.in_road:
+            self.cancel()
         if self.delivery and not self.delivery.over:
             reading, blind = self.reading, self._blindness()
             self.delivery.advance(
@@ -180,7 +205,7 @@ class Navigator:
                     reading.stamp,
                     reading.odom_from_base,
                     self.map_from_odom,
-                    self._known_ground(),
+                    ground,
                     self.permit,
                     "" if self.hold.cause == _SLOW else self.hold.cause,
                     can_see=blind.stop < Stop.ALL or blind.cause == _SLOW,
@@ -202,7 +227,9 @@ class Navigator:
         return fault
 
     def _known_ground(self) -> SurfaceGrid:
-        return replace(self.memory.seen, cells=drivable.known_ground(self.memory))
+        cells = drivable.known_ground(self.memory)
+        cells[self.memory.movers(self.reading.stamp)] = Surface.MOVER
+        return replace(self.memory.seen, cells=cells)
 
     def _lay_map(self) -> None:
         map_from_odom, ground = self._last_map_from_odom, self.map_ground

@@ -16,17 +16,20 @@ from cbir_nav.messages import fields, navigation
 from cbir_nav.messages.fields import NANOSECONDS, Header, Messages, to_nanoseconds
 from cbir_nav.messages.reports import Report
 from cbir_nav.messages.segmentation import grid_message, scan_message
-from cbir_nav.navigation.delivery import Delivery, Goal, Order
+from cbir_nav.navigation.delivery import Delivery
 from cbir_nav.navigation.drivable import static_costs
 from cbir_nav.navigation.navigator import Navigator
+from cbir_nav.navigation.orders import Goal, Order
 from cbir_nav.navigation.settings import NavigationSettings
 from cbir_nav.pipeline.moment import LOCALIZATION
 from cbir_nav.pipeline.settings import NavigationNodeSettings
+from cbir_nav.sources.sensors.odometer import OdometryReading
 from cbir_nav.sources.sensors.rig import Rig
 from cbir_nav.store.map import Map
 
 _PLANNING_PERIOD_S = 0.45
 _SHOWN_POSES = 100
+_SILENT_S, _SILENT = 1.0, "odometry has stopped"
 
 
 class NavigationPart:
@@ -40,7 +43,9 @@ class NavigationPart:
         self._navigator: Navigator | None = None
         self._map: tuple[Area, Map] | None = None
         self._refusal = ""
-        self._planned_at = -math.inf
+        self._planned_at = self._moved_at = -math.inf
+        self._guarded: OdometryReading | None = None
+        self._silent = False
         self._sent_ground: tuple[SurfaceGrid | None, object] = None, None
         self._sent_route: Route | None = None
 
@@ -64,12 +69,15 @@ class NavigationPart:
         delivery = self.delivery
         if self._refusal:
             return f"refused: {self._refusal}"
+        if self._silent and delivery and not delivery.over:
+            return f"waiting: {_SILENT}"
         return f"{delivery.state}: {delivery.detail}" if delivery else "idle: there is no goal"
 
     @property
     def health(self) -> Health:
         failed = self.state.startswith(("failed", "refused")) * f"the goal: {self.state}"
         held = self._navigator.hold.cause if self._navigator else "there is no odometry"
+        held = _SILENT if self._silent else held
         return Health.of({Fault.GOAL_FAILED: failed, Fault.HELD: held and f"held: {held}"})
 
     def use_area(self, area: Area) -> None:
@@ -100,7 +108,7 @@ class NavigationPart:
         try:
             self.navigator.deliver(goal(self.navigator))
         except CbirNavError as error:
-            if self.delivery and self.delivery.state == "crossing":
+            if self._navigator and self._navigator.crossing:
                 raise
             self.cancel()
             self._refusal = str(error)
@@ -108,13 +116,21 @@ class NavigationPart:
     def cancel(self) -> None:
         self._refusal = ""
         if self._navigator:
-            self._navigator.delivery = None
+            self._navigator.cancel()
 
-    def tick(self) -> Messages:
-        """Without odometry the guard is not sent, or grows old, and the collision monitor halts."""
+    def tick(self, now_s: float) -> Messages:
+        """Without odometry the guard is not sent, or grows old, and the collision monitor halts.
+
+        `now_s` is on the node's clock, by which odometry is noticed to have stopped.
+        """
         navigator = self._moved()
         if navigator is None:
             return {"delivery/state": fields.text(self.state)}
+        if navigator.reading is not self._guarded:
+            self._guarded, self._moved_at = navigator.reading, now_s
+        self._silent = now_s - self._moved_at > _SILENT_S
+        if now_s - self._moved_at > self._settings.patience_s:
+            navigator.give_up(_SILENT)
         stamp = navigator.reading.stamp
         header = Header(to_nanoseconds(stamp))
         on_base = header.within(self.rig.base_frame)
@@ -147,9 +163,9 @@ class NavigationPart:
             "ground/drivable": grid_message(header.within(self.rig.odom_frame), costs),
             "ground/crosswalk_open": navigation.flag(navigator.permit is not None),
         }
-        ground, permit = navigator.map_ground, navigator.permit
-        if ground and (ground, permit) != self._sent_ground:
-            self._sent_ground = ground, permit
+        ground, opened = navigator.map_ground, navigator.permit and navigator.permit.crosswalk
+        if ground and (ground, opened) != self._sent_ground:
+            self._sent_ground = ground, opened
             messages["ground/map"] = grid_message(in_map, static_costs(ground))
             messages["ground/keepout"] = grid_message(in_map, navigator.keepout(ground))
         route = self.delivery.route if self.delivery and not self.delivery.over else None

@@ -12,7 +12,7 @@ from rclpy.node import Node
 
 from cbir_nav.messages import navigation
 from cbir_nav.messages.fields import Header
-from cbir_nav.navigation.delivery import CANCELLED, GAVE_UP, Order
+from cbir_nav.navigation.orders import CANCELLED, GAVE_UP, Order
 from cbir_nav.ros.filling import to_ros
 
 _LOOK_S = 30

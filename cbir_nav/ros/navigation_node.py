@@ -14,10 +14,10 @@ from std_srvs.srv import SetBool
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.area import Area
 from cbir_nav.messages import navigation
-from cbir_nav.messages.fields import read_pose
+from cbir_nav.messages.fields import NANOSECONDS, read_pose
 from cbir_nav.messages.reports import AREA, Report, unpacked
-from cbir_nav.navigation.delivery import Goal, Order
 from cbir_nav.navigation.navigator import Navigator
+from cbir_nav.navigation.orders import Goal, Order
 from cbir_nav.navigation.settings import NavigationSettings
 from cbir_nav.pipeline.moment import PARTS
 from cbir_nav.pipeline.navigation import NavigationPart
@@ -69,7 +69,7 @@ class NavigationNode(BaseNode):
     def _tick(self) -> None:
         part = self._part
         self.poll_inputs()
-        self.send(part.tick())
+        self.send(part.tick(self.now_ns() / NANOSECONDS))
         if self._nav2:
             self._nav2.carry_out(part.order, self._wiring.map_frame, part.rig.odom_frame)
         elif part.order and part.delivery:

@@ -100,7 +100,7 @@ def test_many_fixes_are_no_surer_than_one():
     assert Drive(fixes=100).step(Pose()).sigma_m >= math.sqrt(SURE[0, 0] + SURE[1, 1])
 
 
-@pytest.mark.parametrize(("stamp", "x"), [(0.6, 30.0), (5.0, 0.5), (-20.0, 0.5)])
+@pytest.mark.parametrize(("stamp", "x"), [(0.6, 30.0), (5.0, 2.0), (5.0, 0.0), (-20.0, 0.5)])
 def test_odometry_that_leaps_breaks_off_or_loops_voids_the_pose(stamp, x):
     drive = Drive()
     with pytest.raises(CbirNavError, match="odometry leapt"):

@@ -11,8 +11,8 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.guidance.area import Area
 from cbir_nav.health import Fault, Health
-from cbir_nav.navigation.delivery import GAVE_UP
 from cbir_nav.navigation.navigator import Navigator
+from cbir_nav.navigation.orders import GAVE_UP
 from cbir_nav.navigation.settings import NavigationSettings
 from cbir_nav.segmentation.scene import CostGrid, Scene
 from cbir_nav.sources.sensors.odometer import Odometer
@@ -80,7 +80,7 @@ class Robot:
         self.pose, self.time_s, self.track, self.states = Pose.planar(x, y, yaw), 100.0, [], []
         self.street = SurfaceGrid(0.1, STREET.origin, STREET.cells.copy())
         self.camera, self.located, self.permits = "on", True, False
-        self.person = None
+        self.person, self.pose_error = None, Pose()
         self.odom_from_map = MAP_FROM_ODOM.inverse() if mapped else Pose()
         self._odometer, self._stuck = Odometer(), 0
         self.navigator = Navigator(NavigationSettings(**settings), self._read(), has_map=mapped)
@@ -122,7 +122,7 @@ class Robot:
             scene = Scene(None, (), "too dark", health=dark)
             navigator.see_ground(scene, reading, Pose(), ahead=True)
         if self.camera != "dead":
-            navigator.locate(self.pose if self.located else None, reading)
+            navigator.locate(self.pose_error @ self.pose if self.located else None, reading)
         if len(self.track) % 5 == 1:
             navigator.costs(None)
             navigator.advance()
@@ -141,6 +141,8 @@ class Robot:
         """Carry out the delivery's orders in straight lines, in Nav2's place."""
         for _ in range(round(seconds / STEP_S)):
             delivery = self.delivery
+            if delivery is None:
+                return "idle"
             if self.states[-1:] != [delivery.state]:
                 self.states.append(delivery.state)
             if delivery.over:
@@ -156,7 +158,9 @@ class Robot:
             return
         target = order.poses[-1]
         if order.kind == "follow":
-            target = self.odom_from_map.inverse() @ target
+            line = [self.odom_from_map.inverse() @ pose for pose in order.poses[::-1]]
+            gaps = np.array([math.dist(self.place, pose.translation[:2]) for pose in line])
+            target = line[max(gaps.argmin() - 8, 0)]  # Pure pursuit.
         if math.dist(self.place, target.translation[:2]) > 0.1:
             self._stuck = 0 if self.steer(target.translation) else self._stuck + 1
             if self._stuck % 60 == 59:

@@ -20,7 +20,7 @@ class Robot:
     """Stands before the crosswalk with no map, 35 m above its odometry's origin and tilted."""
 
     def __init__(self, network):
-        self.network, self.sees = network, True
+        self.network, self.sees, self.stop = network, True, threading.Event()
         self._pose, self._stamp_ns = Pose.planar(28, 0.5, math.pi / 2), 10**12
         self._scene = scene_from(STREET, self._pose)
         self.heard = {
@@ -28,19 +28,18 @@ class Robot:
             for name, topic in TOPICS.items()
         }
         network.start(NAME)
-        stop = threading.Event()
-        feeder = threading.Thread(target=self._feed, args=(stop,))
+        feeder = threading.Thread(target=self._feed)
         feeder.start()
-        network.cleanup.callback(lambda: (stop.set(), feeder.join()))
+        network.cleanup.callback(lambda: (self.stop.set(), feeder.join()))
 
     def wait_for(self, topic, condition):
         heard = self.heard[topic]
         self.network.wait_for(lambda: heard and condition(heard[-1]), topic)
         return heard[-1]
 
-    def _feed(self, stop):
+    def _feed(self):
         tilted = self._pose @ Pose.from_rotation_vector((0, 0.02, 0), (0, 0, 35))
-        while not stop.is_set():
+        while not self.stop.is_set():
             self._stamp_ns += 10**8
             body = {"header": Header(self._stamp_ns).within("odom"), "child_frame_id": "base_link"}
             body["pose"] = {"pose": fields.pose(tilted)}
@@ -88,3 +87,5 @@ def test_it_remembers_guards_permits_and_refuses(network):
     robot.sees = False
     robot.wait_for("ground/guard", lambda scan: np.max(scan.ranges) < 0.3)
     network.wait_for_status(NAME, "no pictures of the ground arrive")
+    robot.stop.set()
+    network.wait_for_status(NAME, "odometry has stopped")

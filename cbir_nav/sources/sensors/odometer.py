@@ -14,6 +14,9 @@ from cbir_nav.sources.sensors.history import JUMP_S, History, PoseHistory
 _LONGEST_GAP_S = 1.0
 _FASTEST = np.array([40.0, 10.0])  # Metres and radians a second.
 _JITTER = 0.3
+_BRAKING = 0.8
+"""Metres and radians in which a base comes to rest once its odometry falls silent."""
+_FARTHEST_M = 1e8
 _CREEP_M_PER_S = 0.02
 
 
@@ -25,7 +28,7 @@ class OdometryReading:
     travelled: np.ndarray
     """Metres driven and radians turned so far, in any direction."""
     run: int
-    """Readings can be compared only within one run: a leap or a gap begins the next."""
+    """Readings can be compared only within one run: a leap, or a gap under way, begins the next."""
     driving_s: float = 0.0
     """The time so far in which the base went somewhere, rather than stood or turned on the spot."""
 
@@ -55,6 +58,8 @@ class Odometer:
 
     def add(self, stamp: float, odom_from_base: Pose) -> None:
         """If odometry has broken off or leapt, this begins a new run and raises."""
+        if np.abs(odom_from_base.translation).max() > _FARTHEST_M:
+            raise CbirNavError(f"odometry is over {_FARTHEST_M / 1000:.0f} km from its origin")
         pose, last = level(odom_from_base), self.newest
         if last is None:
             return self._keep(OdometryReading(stamp, pose, np.zeros(2), self._run))
@@ -62,7 +67,10 @@ class Odometer:
             return None
         reading, gap_s = last.moved_to(stamp, pose), stamp - last.stamp
         step = reading.travelled - last.travelled
-        if 0 < gap_s <= _LONGEST_GAP_S and (step <= _JITTER + _FASTEST * gap_s).all():
+        most = _JITTER + _FASTEST * gap_s
+        if gap_s > _LONGEST_GAP_S:  # A driver that was restarted begins at the origin.
+            most = np.full(2, _BRAKING if pose.translation.any() else 0)
+        if gap_s > 0 and (step <= most).all():
             return self._keep(reading)
         self.clear()
         self.add(stamp, pose)
