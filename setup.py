@@ -87,7 +87,7 @@ setup(
             "scikit-image",
             "scikit-learn",
         ],
-        "lint": ["ruff", "mypy", "import-linter>=2.18", "types-PyYAML", "types-python-dateutil"],
+        "lint": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-python-dateutil"],
     },
     entry_points={
         "console_scripts": [
