@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -24,6 +25,15 @@ from cbir_nav.sources.video.gopro import read_gpmf
 _OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegvideo,mpegts,h264,hevc,mjpeg,flv,asf"}
 _SLOW_MOTION_HZ = 100
 _YEAR_2000 = 946_684_800  # A camera whose clock was never set states an earlier start.
+
+
+def open_container(source: str, **how: Any) -> av.container.InputContainer:
+    """Like `av.open`, whatever the encoding of the source's metadata."""
+    lenient: dict[str, Any] = {"metadata_errors": "replace"}
+    try:
+        return av.open(source, "r", **how, **lenient)
+    except TypeError:  # PyAV 19.2 has no such option, and is always lenient.
+        return av.open(source, "r", **how)
 
 
 class Movie:
@@ -53,9 +63,10 @@ class Movie:
     def stated_start(self) -> float | None:
         """When the first frame was taken. It should be UTC, but many cameras write local time."""
         text = self._tags.get("com.apple.quicktime.creationdate") or self._tags.get("creation_time")
+        first = (text or "").partition(";")[0]  # FFmpeg joins the values of a repeated tag.
         with suppress(ValueError):
             at_end = any(key.startswith("com.android.") for key in self._tags)
-            start = parse_time(text or "") - at_end * self.length_s
+            start = parse_time(first) - at_end * self.length_s
             return start if start > _YEAR_2000 else None
         return None
 
@@ -69,7 +80,7 @@ class Movie:
                 stream.discard = av.stream.Discard.all
             return [
                 (float((packet.pts + share * (packet.duration or 0)) * packet.time_base), fix)
-                for packet in (container.demux(own) if own else ())
+                for packet in (container.demux(tuple(own)) if own else ())
                 if packet.pts is not None
                 for share, fix in read_gpmf(bytes(packet))
             ]
@@ -119,7 +130,7 @@ class Movie:
         with suppress(av.FFmpegError):
             # An absolute path, so that FFmpeg cannot take the name for a URL.
             name = str(self.path.resolve())
-            container = av.open(name, container_options=_OPTIONS, metadata_errors="replace")
+            container = open_container(name, container_options=_OPTIONS)
             if container.streams.video and container.streams.video[0].codec_context:
                 return container
             container.close()
