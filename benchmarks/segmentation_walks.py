@@ -22,8 +22,9 @@ from cbir_nav.mapping.places import mark_walked
 from cbir_nav.pipeline.pipeline import Pipeline
 from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.scene import Scene
+from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
-from cbir_nav.simulation.street import Paint, Pole, Shadow, Stairs, Street
+from cbir_nav.simulation.street import KERB_Y, Paint, Pole, Shadow, Stairs, Street
 from cbir_nav.sources.inputs import read_frames
 
 DOWN = {"drop", "stairs_down", "stairs"}
@@ -56,9 +57,10 @@ class Told:
     spoken: list
 
 
-def listen(model, frames, localizer=None):
+def listen(model, frames, localizer=None, **settings):
     guide, told = Guide(), []
-    pipeline = Pipeline(localizer, SceneSegmenter(model=model), guide=guide)
+    segmenter = SceneSegmenter(SegmentationSettings(**settings), model)
+    pipeline = Pipeline(localizer, segmenter, guide=guide)
     for moment in map(pipeline.step, frames):
         notices = guide.situation.notices(moment.time_s, GuidanceSettings.warning_range_m, False)
         spoken = [advice.utterance.subject for advice in moment.advices if advice.utterance]
@@ -144,14 +146,22 @@ def lund(model):
     )
 
 
-def first_named(told, steps, names):
+def first_named(told, ranges_m, names):
     """The true range from which the thing has its right name, and what else it is called."""
-    named = [step for step, t in zip(steps, told, strict=True) if t.offered & names]
+    named = [range_m for range_m, t in zip(ranges_m, told, strict=True) if t.offered & names]
     if not named:
         return "**only as an obstacle**" if frames_with(told, {"obstacle"}) else "**missed**"
     wrong = {subject for each in told for subject in each.spoken} & STEPS - names
     also = "".join(f", **and {subject.replace('_', ' ')}**" for subject in sorted(wrong))
-    return f"{FRONT_X - named[0].street_from_camera.translation[0]:.1f} m{also}"
+    return f"{named[0]:.1f} m{also}"
+
+
+def towards_the_road(model, rig, seed):
+    """When the street's own kerb is named: as usual, and with no step measured."""
+    steps, frames = shaken_walk(Street(seed), rig, (8, KERB_Y - 3.6), (10.9, KERB_Y - 0.7), seed)
+    ranges_m = [2**0.5 * (KERB_Y - step.street_from_camera.translation[1]) for step in steps]
+    runs = (listen(model, frames, use_motion=use_motion) for use_motion in (True, False))
+    return [first_named(told, ranges_m, {"kerb"}) for told in runs]
 
 
 def shaken(model, first_seed=300):
@@ -165,16 +175,25 @@ def shaken(model, first_seed=300):
         for offset, (thing, names) in enumerate(IN_THE_WAY.values(), 1):
             ends = (FRONT_X - 5, 0), (FRONT_X - 1, 0)
             steps, frames = shaken_walk(Street(seed + offset, [thing]), rig, *ends, seed + offset)
-            row.append(first_named(listen(model, frames), steps, names))
-        rows.append(row)
+            ranges_m = [FRONT_X - step.street_from_camera.translation[0] for step in steps]
+            row.append(first_named(listen(model, frames), ranges_m, names))
+        rows.append(row + towards_the_road(model, rig, seed + 9))
     print_table(
         "Rendered walks with a bounce and a rolling shutter: the range from which a thing is named",
-        ["Camera", "Level: frames with a false step", "Level: some ground checked", *IN_THE_WAY],
+        [
+            "Camera",
+            "Level: frames with a false step",
+            "Level: some ground checked",
+            *IN_THE_WAY,
+            "Road, at 45°",
+            "By its looks alone",
+        ],
         rows,
     )
     print(
         "\nThe camera swings by 2° and 3 cm with each stride, and is read out over 30 ms. "
-        "Kerbs and stairs are paved like the path. Guidance speaks from 4 m."
+        "Kerbs and stairs are paved like the path, but for the road's. Guidance speaks from 4 m "
+        "by its own measure. Each cell is one walk."
     )
 
 

@@ -34,7 +34,12 @@ _WINDING = 1.5  # Of an edge, its length over the distance between its ends. A c
 
 class _Edge(NamedTuple):
     points: np.ndarray
+    """As they were some frames ago: from one frame to the next, an edge that creeps seems still."""
     held_s: float
+    age_s: float = 0.0
+    """Of the points."""
+    drift_m: float = 0.0
+    """How far the camera may have gone unmeasured in that time."""
 
 
 class SteadyEdges:
@@ -50,10 +55,14 @@ class SteadyEdges:
         A picture with none before it has only its own word, for an edge that is twice as long.
         """
         marks, step = Marks.along(grid, ranges_m, self._kind), motion.step
-        earlier = [_Edge(step.ground_from_last.apply(p), held_s) for p, held_s in self._edges]
+        drift_m = 0.0 if step.measured else _WALKING_M_S * motion.elapsed_s
+        earlier = [
+            _Edge(
+                step.ground_from_last.apply(points), held_s, age_s + motion.elapsed_s, m + drift_m
+            )
+            for points, held_s, age_s, m in self._edges
+        ]
         slack_m = _SLACK_M + _NOD * marks.ranges_m**2 / grid.mount.height_m
-        if not step.measured:
-            slack_m += min(_WALKING_M_S * motion.elapsed_s, _SAME_THING_M)
         # However slow the camera, two pictures may agree by chance.
         gain_s, found = min(motion.elapsed_s, _STEADY_S / 2), set()
         steady, self._edges = np.zeros(len(slack_m), bool), []
@@ -66,12 +75,15 @@ class SteadyEdges:
             if motion.is_first and math.dist(points[0], points[-1]) > 2 * self._shortest_m:
                 held_s = _STEADY_S
             steady[run] = held_s > _STEADY_S - 1e-3
-            self._edges.append(_Edge(points, min(held_s, _SUREST_S)))
+            edge = max((earlier[k] for k in same), key=lambda old: old.held_s, default=None)
+            if edge is None or edge.age_s > _STEADY_S - 1e-3:
+                edge = _Edge(points, 0.0)
+            self._edges.append(edge._replace(held_s=min(held_s, _SUREST_S)))
             found.update(same)
-        for k, (points, held_s) in enumerate(earlier):
+        for k, edge in enumerate(earlier):
             # What is not seen is lost twice as fast as it was won.
-            if k not in found and held_s > 2 * motion.elapsed_s:
-                self._edges.append(_Edge(points, held_s - 2 * motion.elapsed_s))
+            if k not in found and edge.held_s > 2 * motion.elapsed_s:
+                self._edges.append(edge._replace(held_s=edge.held_s - 2 * motion.elapsed_s))
         return marks[steady]
 
 
@@ -108,6 +120,7 @@ def find_hazards(grid: PolarGrid, marks: Marks, standing_m: np.ndarray) -> tuple
 
 
 def _lies_on(points: np.ndarray, edge: _Edge, slack_m: np.ndarray) -> bool:
+    slack_m = slack_m + min(edge.drift_m, _SAME_THING_M)
     return (nearest_m(points, edge.points) < slack_m).mean() >= 0.5
 
 

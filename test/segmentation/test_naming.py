@@ -64,10 +64,11 @@ def test_an_edge_to_a_road_bars_the_way_at_once_and_is_a_kerb_when_it_has_lasted
     "paintings",
     [
         [beyond(2.6, "road"), beyond(3.6, "road"), everywhere("sidewalk")] * 3,
+        [beyond(2.4 + 0.13 * k, "road") for k in range(12)],
         [lambda x, y: np.where((abs(x - 3.3) < 0.5) & (abs(y) < 0.4), "road", "sidewalk")] * 9,
         [lambda x, y: np.where(abs(x - 3.3) < 0.45, "road", "sidewalk")] * 9,
     ],
-    ids=["flickering", "a patch", "a band of other paving"],
+    ids=["flickering", "receding at a walk", "a patch", "a band of other paving"],
 )
 def test_other_road_is_lethal_but_has_no_kerb(paintings):
     _, *run = scenes(everywhere("sidewalk"), *paintings)
