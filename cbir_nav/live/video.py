@@ -11,7 +11,7 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.pipeline.pace import Pace
 from cbir_nav.sources.images import check_size
-from cbir_nav.sources.video.movie import Movie, open_container
+from cbir_nav.sources.video.movie import Movie
 
 WEBCAM_SIZE = 640, 480
 
@@ -52,7 +52,7 @@ class Video:
 
     def _live(self) -> Iterator[np.ndarray]:
         try:
-            with open_container(self._source, **self._how) as container:
+            with av.open(self._source, metadata_errors="replace", **self._how) as container:
                 if not container.streams.video:
                     raise CbirNavError("it has no pictures")
                 for frame in container.decode(video=0):

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import av
 import cv2
@@ -25,15 +24,6 @@ from cbir_nav.sources.video.gopro import read_gpmf
 _OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegvideo,mpegts,h264,hevc,mjpeg,flv,asf"}
 _SLOW_MOTION_HZ = 100
 _YEAR_2000 = 946_684_800  # A camera whose clock was never set states an earlier start.
-
-
-def open_container(source: str, **how: Any) -> av.container.InputContainer:
-    """Like `av.open`, whatever the encoding of the source's metadata."""
-    lenient: dict[str, Any] = {"metadata_errors": "replace"}
-    try:
-        return av.open(source, "r", **how, **lenient)
-    except TypeError:  # PyAV 19.2 has no such option, and is always lenient.
-        return av.open(source, "r", **how)
 
 
 class Movie:
@@ -130,7 +120,7 @@ class Movie:
         with suppress(av.FFmpegError):
             # An absolute path, so that FFmpeg cannot take the name for a URL.
             name = str(self.path.resolve())
-            container = open_container(name, container_options=_OPTIONS)
+            container = av.open(name, container_options=_OPTIONS, metadata_errors="replace")
             if container.streams.video and container.streams.video[0].codec_context:
                 return container
             container.close()
