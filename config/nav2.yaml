@@ -68,7 +68,8 @@ global_costmap:
       robot_radius: 0.3
       update_frequency: 1.0
       publish_frequency: 0.5
-      initial_transform_timeout: 600.0  # Nav2 gives up for good if the first fix takes longer.
+      # Nav2 gives up for good after this. A simulated clock's first tick leaps from 1970 to today.
+      initial_transform_timeout: 4000000000.0
       # Rolling, since the cost grid moves with the robot. A goal must lie inside the window.
       rolling_window: true
       width: 60
@@ -99,6 +100,7 @@ local_costmap:
       robot_radius: 0.3
       update_frequency: 2.0
       publish_frequency: 1.0
+      initial_transform_timeout: 4000000000.0
       rolling_window: true
       width: 10
       height: 10
