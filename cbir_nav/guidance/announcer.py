@@ -86,7 +86,8 @@ class Announcer:
         if notice.urgency == self._current.urgency == Urgency.HAZARD:
             # Against where the other is by now. Were each to cut in, none would be heard.
             rival = next((n for n in notices if n.subject == self._current.subject), self._current)
-            return notice.range_m <= rival.range_m * (1 if self._was_heard(now) else _MUCH_NEARER)
+            within_m = rival.range_m * (1 if self._was_heard(now) else _MUCH_NEARER)
+            return notice.range_m <= within_m and math.isfinite(notice.range_m)
         if notice.subject == self._current.subject and notice.state != self._current.state:
             return True  # What is being said is no longer true.
         return notice.urgency > max(self._current.urgency, Urgency.ROUTE)

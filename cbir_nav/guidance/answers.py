@@ -7,12 +7,14 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Urgency
 from cbir_nav.guidance.phrases import Phrases
-from cbir_nav.guidance.sights import SIGHT_RANGE_M
 from cbir_nav.guidance.situation import Situation
+from cbir_nav.guidance.things import SIGHT_RANGE_M
+from cbir_nav.guidance.way import nearest_door, path_ahead
 from cbir_nav.store.surroundings import Landmark
 
 _NEARBY_M = 100.0
 _LISTED = 3
+_OF_THE_WAY = "signal", "crosswalk", "stairs", "stairs_up", "stairs_down", "drop"
 
 
 def nearest_first(body: Body, landmarks: Iterable[Landmark]) -> list[Landmark]:
@@ -35,8 +37,17 @@ def where_am_i(body: Body, area: Area, phrases: Phrases) -> str:
 
 
 def what_is_ahead(situation: Situation, phrases: Phrases, now: float) -> str:
-    """The most pressing few things, after a word on whatever is not being watched."""
+    """A word on whatever is not being watched, the way itself, and then the nearest things."""
     notices = list(situation.notices(now, SIGHT_RANGE_M, in_full=True))
     notices.sort(key=lambda notice: (notice.urgency != Urgency.SIGNAL, notice.range_m))
-    parts = situation.watchdog.blind_spots(now) + [notice.text for notice in notices[:_LISTED]]
+    way = [notice.text for notice in notices if notice.subject in _OF_THE_WAY]
+    if scene := situation.scene:
+        way = path_ahead(scene, situation.body, phrases) + way
+        if (door := nearest_door(scene, situation.body)) is not None:
+            way.append(phrases.thing(phrases.name("door"), door, math.hypot(*door)))
+    nearest: dict[object, str] = {}
+    for notice in notices:
+        nearest.setdefault(notice.subject, notice.text)
+    things = [text for text in dict.fromkeys(nearest.values()) if text not in way]
+    parts = situation.watchdog.blind_spots(now) + way + things[:_LISTED]
     return phrases.join(*parts or [phrases.say("nothing_ahead")])

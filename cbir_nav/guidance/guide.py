@@ -10,7 +10,9 @@ from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.guidance import answers
 from cbir_nav.guidance.announcer import Announcer
 from cbir_nav.guidance.area import Area
+from cbir_nav.guidance.hazards import FALLS, NAMED
 from cbir_nav.guidance.journey import Journey
+from cbir_nav.guidance.nearing import Nearing
 from cbir_nav.guidance.notice import Advice, Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import PathNetwork
@@ -18,6 +20,7 @@ from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
 from cbir_nav.guidance.sights import landmark_subject
 from cbir_nav.guidance.situation import Situation
 from cbir_nav.guidance.trail import Trail
+from cbir_nav.guidance.way import nearest_door
 from cbir_nav.health import Health
 from cbir_nav.store.surroundings import Landmark
 
@@ -50,6 +53,7 @@ class Guide:
         self.situation = Situation(self._settings, self.phrases)
         self.verbosity, self.muted = self._settings.verbosity, False
         self._announcer = Announcer(self._settings.words_per_minute)
+        self._nearing = Nearing()
         self._numbers = itertools.count()
         self._answer: _Answer | None = None
         self._journey: Journey | None = None
@@ -101,19 +105,25 @@ class Guide:
         listening = self.situation.crossing.is_near(now) or any(
             n.subject == "kerb" for n in notices
         )
+        hazard_m = math.inf
+        if self._settings.range_tone:
+            hazard_m = self._nearing.range_m(notices, now)
+            notices = [_named_once(notice) for notice in notices if not notice.quiet]
         utterance = self._announcer.choose(notices, self._least_urgency(listening), now)
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
             self._cuts_in = None
+        cue, veer = self._journey.cue if self._journey else None, self.situation.stripes.cue(now)
         return Advice(
             now,
             utterance,
-            cue=self._journey.cue if self._journey else None,
+            cue=cue if veer is None else veer,
             head_turn=self.situation.body.head_turn,
-            hushed=self.muted or listening,
+            hushed=self.muted or (listening and veer is None),
             all_well=health.may_tick,
             checked=self.situation.way_is_checked,
             health=health,
+            hazard_m=hazard_m,
         )
 
     def say_afresh(self) -> None:
@@ -206,12 +216,14 @@ class Guide:
 
     def _follow_journey(self, now: float) -> None:
         if self._journey is not None:
-            if now - self._journey.arrived_at > _ANSWER_WAITS_S:
+            if self._journey.is_over(now):
                 self._journey = None
             else:
                 self._journey.follow(self.situation.body, now)
                 if self.situation.body.position is None:
                     self._follow_beacon(self._journey, now)
+                elif (scene := self.situation.scene) and self._journey.seeks_door:
+                    self._journey.lead_to_door(nearest_door(scene, self.situation.body))
 
     def _follow_beacon(self, journey: Journey, now: float) -> None:
         if origin := self._origin:
@@ -257,8 +269,15 @@ class Guide:
         """A repeat tells how that subject stands now: an old "walk" is never said again."""
 
         def as_it_stands(now: float) -> str:
-            texts = (notice.text for notice in self._of_the_world(now) if notice.subject == subject)
-            return next(texts, self.phrases.say("nothing_to_repeat"))
+            notices = (notice for notice in self._of_the_world(now) if notice.subject == subject)
+            nearest = min(notices, key=lambda notice: notice.range_m, default=None)
+            return nearest.text if nearest else self.phrases.say("nothing_to_repeat")
 
         answer = self._answer
         self._say_again = answer.wording if answer and answer.subject == subject else as_it_stands
+
+
+def _named_once(notice: Notice) -> Notice:
+    """The range tone does the repeating, but a fall is worth a second word."""
+    once = notice.urgency == Urgency.HAZARD and notice.subject not in FALLS
+    return replace(notice, stage=min(notice.stage, NAMED)) if once else notice

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from cbir_nav.geometry.surface import Surface
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.guidance.way import with_room
 from cbir_nav.recognition.result import Place, SeenObject
 from cbir_nav.segmentation.classes import LETHAL, UNKNOWN
 from cbir_nav.segmentation.scene import CostGrid, Scene
@@ -16,9 +18,13 @@ from cbir_nav.segmentation.scene import CostGrid, Scene
 HALF_WIDTH_M = 0.4
 """Of the strip that a walking person sweeps."""
 CLOSE_M = 1.5
-"""A hazard is named a second time from this near."""
+"""From this near a hazard may be named a second time."""
+NAMED, CLOSE = 1, 2
+"""The stages of a hazard's notice."""
+FALLS = "drop", "stairs_down"
 
 _SAME_THING_M = 0.8
+_SPOKEN_SHARE = 0.8
 _LEAST_BEAMS = 2
 _ALONGSIDE = math.tan(math.radians(20))
 _OUTRANKS_M = 1.0
@@ -35,7 +41,20 @@ def in_the_way(points: np.ndarray, half_width_m: float = HALF_WIDTH_M) -> np.nda
 
 
 def hazard(subject: object, text: str, range_m: float) -> Notice:
-    return Notice(subject, text, Urgency.HAZARD, range_m, stage=int(range_m < CLOSE_M))
+    return Notice(
+        subject, text, Urgency.HAZARD, range_m, stage=CLOSE if range_m < CLOSE_M else NAMED
+    )
+
+
+def standing(
+    text: str, range_m: float, scene: Scene | None, body: Body, phrases: Phrases, within_m: float
+) -> Notice:
+    """All that stands in the way is one subject, so that a row of things is one phrase.
+
+    The tone comes first, since a wall at the far end of the range is often never reached.
+    """
+    notice = hazard("obstacle", with_room(text, scene, body, phrases, range_m), range_m)
+    return replace(notice, quiet=range_m > _SPOKEN_SHARE * within_m)
 
 
 def ground_hazards(
@@ -57,9 +76,13 @@ def ground_hazards(
         if subject == "kerb_beside":
             side = "on_left" if edges[subject][0, 1] > 0 else "on_right"
             text = phrases.say("beside", name=phrases.name("kerb"), side=phrases.say(side))
-            yield Notice(subject, text, Urgency.HAZARD, within_m)
+            yield Notice(subject, text, Urgency.HAZARD)
+            continue
+        text = phrases.say(subject, distance=phrases.distance(range_m))
+        if subject == "obstacle":
+            yield standing(text, range_m, scene, body, phrases, within_m)
         else:
-            yield hazard(subject, phrases.say(subject, distance=phrases.distance(range_m)), range_m)
+            yield hazard(subject, text, range_m)
 
 
 def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:

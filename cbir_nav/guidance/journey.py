@@ -18,6 +18,8 @@ _PATH_END_M = 1.0
 _DRIFT_M = 1.0
 _WRONG_WAY_DEG = 120
 _REPLAN_S = 2.0
+_AT_DOOR_M = 0.9
+_LINGERS_S, _TO_THE_DOOR_S = 6.0, 30.0
 
 
 class Journey:
@@ -29,7 +31,7 @@ class Journey:
         self.notices: list[Notice] = []
         self.cue: np.ndarray | None = None
         """The way to go, as a unit vector of the body frame."""
-        self._phrases = phrases
+        self._phrases, self._at_door = phrases, False
         self.use_network(network)
 
     def use_network(self, network: PathNetwork) -> None:
@@ -38,6 +40,22 @@ class Journey:
         self._route: Route | None = None
         self._planned_at = -math.inf
         self._on_last_stretch = False
+
+    @property
+    def seeks_door(self) -> bool:
+        """Whether it has come to an entrance whose place is only roughly known."""
+        return self._is_before_door and not self.goal.aligned
+
+    def is_over(self, now: float) -> bool:
+        lasts_s = _TO_THE_DOOR_S if self._is_before_door else _LINGERS_S
+        return now - self.arrived_at > lasts_s
+
+    def lead_to_door(self, door: np.ndarray | None) -> None:
+        """After `follow`, with the nearest door in view, which may be the wrong one."""
+        if door is not None:
+            text = self._phrases.thing(self._phrases.name("nearest_door"), door, math.hypot(*door))
+            self.notices.append(self._notice("door", text, ""))
+            self._last_metres(door)
 
     def follow(self, body: Body, now: float) -> None:
         self.cue, self.notices = None, []
@@ -49,6 +67,8 @@ class Journey:
             self.arrived_at = min(self.arrived_at, now)
         if self.arrived_at <= now:
             self.notices = [self._notice("goal", self._arrival(to_goal), "arrived", Urgency.TURN)]
+            if self._is_before_door and self.goal.aligned:
+                self._last_metres(to_goal)
             return
         self._plan(body.position, now)
         if self._route is None or self._on_last_stretch:
@@ -58,6 +78,17 @@ class Journey:
             self.cue = _unit(to_goal) if math.hypot(*to_goal) >= 3 * doubt_m else None
         else:
             self.notices = list(self._along(self._route, body.position, body))
+
+    @property
+    def _is_before_door(self) -> bool:
+        return self.goal.kind == "entrance" and self.arrived_at < math.inf and not self._at_door
+
+    def _last_metres(self, door: np.ndarray) -> None:
+        """The tone leads on until the door is within reach."""
+        if math.hypot(*door) > _AT_DOOR_M:
+            self.cue = _unit(door)
+        else:
+            self._at_door = True
 
     def _plan(self, position: np.ndarray, now: float) -> None:
         astray = self._route is None or self._route.locate(position)[1] > JOIN_M

@@ -1,4 +1,4 @@
-"""One stereo stream of speech, the tone that points the way, and the tick that says all is well."""
+"""One stereo stream of speech, the tones for the way and for a hazard, and the tick."""
 
 import math
 import threading
@@ -12,6 +12,7 @@ from cbir_nav.guidance.speech import RATE
 
 _SPEECH_LEVEL, _TONE_LEVEL, _TICK_LEVEL = 0.8, 0.2, 0.06
 _TONE_PERIOD_S = 0.7
+_PIP_HZ, _PIP_S_PER_M, _QUICKEST_PIPS_S = 2100, 0.2, 0.12
 _ON_COURSE = math.radians(15)
 _EAR_DELAY_S = 0.00066
 _ADVICE_LASTS_S = 0.5
@@ -24,7 +25,8 @@ class Mixer:
         self._settings = settings
         self._advice = Advice(0.0)
         self._speech = np.zeros(0, np.float32)
-        self._beep = np.zeros((0, 2), np.float32)
+        self._beep = self._pip = np.zeros((0, 2), np.float32)
+        self._pipped_at = -math.inf
         self._time = self._advised_at = self._beeped_at = self._ticked_at = 0.0
         self._lock = threading.Lock()
 
@@ -38,18 +40,27 @@ class Mixer:
     def render(self, count: int, may_beep: bool = True) -> bytes:
         """The next `count` frames, as 16-bit little-endian left and right.
 
-        Unless it `may_beep`, no tick or tone begins, whatever the advice.
+        Unless it `may_beep`, nothing begins that says all is well. The range tone goes on.
         """
         with self._lock:
             speech, self._speech = self._speech[:count], self._speech[count:]
         if may_beep and len(speech) == 0 and len(self._beep) == 0:
             self._begin_beep()
         beep, self._beep = self._beep[:count], self._beep[count:]
+        self._begin_pip()
+        pip, self._pip = self._pip[:count], self._pip[count:]
         block = np.zeros((count, 2), np.float32)
+        block[: len(pip)] += pip
         block[: len(speech)] += _SPEECH_LEVEL * speech[:, None]
         block[: len(beep)] += beep
         self._time += count / RATE
         return (block.clip(-1, 1) * 32767).astype("<i2").tobytes()
+
+    def _begin_pip(self) -> None:
+        period_s = max(_PIP_S_PER_M * self._advice.hazard_m, _QUICKEST_PIPS_S)
+        fresh = self._time - self._advised_at <= _ADVICE_LASTS_S
+        if fresh and self._time - self._pipped_at > period_s:
+            self._pip, self._pipped_at = _beep(_PIP_HZ, 0.03, _TONE_LEVEL, 0.0), self._time
 
     def _begin_beep(self) -> None:
         advice, quiet_s = self._advice, self._time - self._beeped_at

@@ -39,6 +39,8 @@ class Notice:
     """A subject is spoken of again when it reaches a higher stage, such as by coming closer."""
     state: str = ""
     """And whenever its state changes."""
+    quiet: bool = False
+    """A hazard of which only the range tone tells, so far."""
 
 
 @dataclass(frozen=True)
@@ -69,3 +71,5 @@ class Advice:
     """False while only its looks say that the ground ahead is flat, so a step may be missed."""
     health: Health = field(default_factory=Health)
     """What is wrong. `all_well` is whether this `may_tick`."""
+    hazard_m: float = math.inf
+    """For the range tone: how far off the hazard is that the wearer is nearing."""

@@ -15,8 +15,8 @@ class GuidanceSettings(Settings):
     step_m: float = setting(0.7, "The length of the wearer's step", unit="m", low=0.2, high=1.5)
     verbosity: str = setting(
         "normal",
-        "Brief is warnings, signals and the route; normal adds landmarks, people and vehicles "
-        "nearby; full adds every object and the landmarks' notes",
+        "Brief is warnings, signals and the route; normal adds landmarks; "
+        "full adds the objects beside the way, and the landmarks' notes",
         choices=VERBOSITIES,
     )
     phrases: str | None = setting(None, "A translated copy of the file of phrases")
@@ -26,6 +26,9 @@ class GuidanceSettings(Settings):
     )
     warning_range_m: float = setting(
         4.0, "What is in the way is a hazard from this near", unit="m", low=2, high=12
+    )
+    range_tone: bool = setting(
+        True, "A tone quickens as a hazard nears. Without it, each is named again at 1.5 m"
     )
     watch_ground: bool = setting(True, "Say so if the segmentation node never starts")
     watch_objects: bool = setting(True, "Say so if the recognition node never starts")

@@ -9,10 +9,12 @@ from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.coverage import coverage_health, way_is_checked
 from cbir_nav.guidance.crossing import Crossing
 from cbir_nav.guidance.hazards import footing, ground_hazards
-from cbir_nav.guidance.notice import Notice
+from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
-from cbir_nav.guidance.sights import landmark_notices, object_notices
+from cbir_nav.guidance.sights import landmark_notices
+from cbir_nav.guidance.stripes import Stripes
+from cbir_nav.guidance.things import object_notices
 from cbir_nav.guidance.watchdog import Watchdog
 from cbir_nav.health import Fault, Health
 from cbir_nav.recognition.result import Recognition
@@ -30,9 +32,11 @@ class Situation:
         self.body = Body(settings.head_mounted)
         self.beacon = Beacon(phrases)
         self.crossing = Crossing(phrases)
+        self.stripes = Stripes(phrases)
         self.watchdog = Watchdog(settings, phrases)
         self._phrases = phrases
-        self._scene: Scene | None = None
+        self.scene: Scene | None = None
+        """None while segmentation is silent."""
         self._recognition = Recognition()
         self._footing: Notice | None = None
         self._off_since = math.inf
@@ -48,8 +52,13 @@ class Situation:
         self.watchdog.ground.hear(now, health, usable=scene.scan is not None)
         if scene.scan is None:
             return
-        self._scene = scene
+        self.scene = scene
+        self.stripes.see(scene, self.body, now)
         self._footing = footing(scene, self.body, self._phrases)
+        if self._footing and self.stripes.is_underfoot(now):
+            name, side = self._phrases.name("crosswalk"), self._phrases.say("in_front")
+            text = self._phrases.say("beside", name=name, side=side)
+            self._footing = Notice("on_crosswalk", text, Urgency.HAZARD)
         self._off_since = min(self._off_since, now) if self._footing else math.inf
 
     def see_objects(self, recognition: Recognition, now: float) -> None:
@@ -61,22 +70,25 @@ class Situation:
 
     @property
     def way_is_checked(self) -> bool:
-        return self._scene is not None and way_is_checked(self._scene, self.body)
+        return self.scene is not None and way_is_checked(self.scene, self.body)
 
     def forget_stale(self, now: float) -> None:
         if not self.watchdog.pose.alive(now):
             self.body.lose()
         if not self.watchdog.ground.alive(now):
-            self._scene, self._footing, self._off_since = None, None, math.inf
+            self.scene, self._footing, self._off_since = None, None, math.inf
         if not self.watchdog.objects.alive(now):
             self._recognition = Recognition()
 
     def notices(self, now: float, within_m: float, in_full: bool) -> Iterator[Notice]:
         """Of the surroundings. What is in the way `within_m` is a hazard."""
         body, phrases, recognition = self.body, self._phrases, self._recognition
-        if self._scene is not None:
-            yield from ground_hazards(self._scene, recognition.objects, body, phrases, within_m)
-        yield from object_notices(recognition, body, phrases, within_m, in_full)
+        if self.scene is not None:
+            yield from ground_hazards(self.scene, recognition.objects, body, phrases, within_m)
+        for notice in object_notices(recognition.objects, self.scene, body, phrases, within_m):
+            if in_full or notice.urgency > Urgency.SIGHT:
+                yield notice
+        yield from self.stripes.notices(now, within_m + 1)
         yield from landmark_notices(recognition, body, phrases, within_m, in_full)
         if signal := self.crossing.notice(now):
             yield signal

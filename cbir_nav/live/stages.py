@@ -93,7 +93,7 @@ class Stages:
     def read_text(self) -> str:
         if RECOGNITION not in self.runners:
             raise CbirNavError("reading text cannot go with --no-objects")
-        return self.runners[RECOGNITION].loaded.read_text()
+        return self.runners[RECOGNITION].loaded.read_text(faced=True)
 
     def add_place(self, name: str) -> str:
         return self.runners[LOCALIZATION].loaded.add_place(name)

@@ -35,7 +35,7 @@ TOPICS = {
     ),
     "objects/markers": Topic("visualization_msgs/msg/MarkerArray", "The objects, for RViz"),
     "objects/overlay": Topic(IMAGE, "The picture, with boxes drawn over it"),
-    "objects/text": Topic(STRING, "What `objects/read_text` read, one piece of text a line"),
+    "objects/text": Topic(STRING, "What a service last read, one piece of text a line"),
 }
 
 

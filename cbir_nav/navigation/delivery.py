@@ -202,7 +202,7 @@ class Delivery:
             permit = None
         if permit is None and crosswalk.local(here)[0] > crosswalk.length_m:
             if self.order is None:
-                self.state, self.crosswalk = "driving", None
+                self.state, self.detail, self.crosswalk = "driving", f"to {self.goal.name}", None
         elif now.map_from_odom is None and not now.in_road:
             self.state, self.detail, self.order = "waiting", now.held, None
         elif permit is None:

@@ -13,6 +13,8 @@ from cbir_nav.messages.fields import Header
 from cbir_nav.messages.reports import Report
 from cbir_nav.pipeline.moment import RECOGNITION, SEGMENTATION, Moment
 from cbir_nav.pipeline.part import Part
+from cbir_nav.recognition.faced_text import faced_text
+from cbir_nav.recognition.result import SeenObject
 from cbir_nav.sources.frame import Frame
 
 if TYPE_CHECKING:  # A node loads only its own stage.
@@ -74,25 +76,29 @@ class RecognitionPart(Part):
         super().__init__()
         self.recognizer = recognizer
         self._newest: tuple[float, Frame] | None = None
+        self._objects: tuple[SeenObject, ...] = ()
 
     def work(self, moment: Moment) -> Health:
         frame = moment.frame
         self._newest = time.monotonic(), frame
         found, moment.costs_ms[self.name] = moment.search.result() if moment.search else (None, 0.0)
         seen = self.recognizer.recognise(frame, moment.surroundings, moment.regions, found)
-        age_s = seen.detector_age_s
+        age_s, self._objects = seen.detector_age_s, seen.objects
         self.values.update(objects=len(seen.objects), detector_age_s=round(age_s, 2))
         behind = f"the detector is {age_s:.0f} s behind the camera: no objects are published"
         health = Health.of({Fault.DETECTOR_BEHIND: behind if age_s > _STALE_DETECTOR_S else ""})
         moment.recognition = replace(seen, health=placing_health(frame) | health | seen.health)
         return moment.recognition.health
 
-    def read_text(self) -> str:
-        """The text in the newest picture, a line for each piece. Any thread may call this."""
+    def read_text(self, *, faced: bool) -> str:
+        """All the text in the newest picture, or the piece that is `faced`. For any thread."""
         newest = self._newest
         if newest is None or time.monotonic() - newest[0] > _READABLE_FOR_S:
             raise CbirNavError("there is no recent picture to read")
-        return "\n".join(found.text or "" for found in self.recognizer.read_text(newest[1]))
+        lines = self.recognizer.read_text(newest[1])
+        if faced:
+            lines = faced_text(lines, self._objects, newest[1].size)
+        return "\n".join(line.text or "" for line in lines)
 
     def reset(self) -> None:
         self.recognizer.reset()

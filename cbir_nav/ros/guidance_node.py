@@ -38,7 +38,7 @@ class GuidanceNode(BaseNode):
             self.settings, guide.phrases.language, self._on_sound_fault, on_loss=guide.say_afresh
         )
         self._controls = Controls(
-            guide, self._errand("objects/read_text"), self._errand("localization/add_place")
+            guide, self._errand("objects/read_faced"), self._errand("localization/add_place")
         )
         self.advertise(TOPICS)
         self.listen(AREA, UInt8MultiArray, self._on_area, depth=1)

@@ -24,7 +24,8 @@ class RecognitionNode(GroundNode[RecognitionPart]):
         if self.settings.shape_model is not None:
             self._labels = self.runner.upstream.labels = Recent(4)
             self.listen("segmentation/labels", Image, self._on_labels, depth=1)
-        self.serve_slowly("objects/read_text", self._read)
+        self.serve_slowly("objects/read_text", lambda: self._read(faced=False))
+        self.serve_slowly("objects/read_faced", lambda: self._read(faced=True))
 
     def load(self) -> RecognitionPart:
         recognizer = Recognizer(self.settings, background=not self.camera_settings.lock_step)
@@ -34,8 +35,8 @@ class RecognitionNode(GroundNode[RecognitionPart]):
     def _on_labels(self, message: Any) -> None:
         self._labels.add(fields.read_time(message.header.stamp), decode_message(message, grey=True))
 
-    def _read(self) -> str:
-        text = self.runner.loaded.read_text()
+    def _read(self, *, faced: bool) -> str:
+        text = self.runner.loaded.read_text(faced=faced)
         self.send({"objects/text": fields.text(text)})
         return text
 

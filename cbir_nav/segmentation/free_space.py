@@ -78,9 +78,17 @@ def find_free_space(
     surfaces = np.uint8(Surface.FOOTWAY) * free
     surfaces[free & (likely.costs > _DEAREST_FOOTWAY)] = Surface.TERRAIN
     surfaces[costs == LETHAL] = Surface.ROAD
+    labels = grid.sample(scene.labels, nearest=True)
+    surfaces[np.equal(scene.classes, "crosswalk").take(labels) & (surfaces > 0)] = Surface.CROSSWALK
+    # A shoe or a tyre is often mislabelled, so look a little way up each thing that stands.
+    rings = np.searchsorted(grid.rings, standing_m)[:, None] + np.arange(0, 24, 4)
+    above = np.take_along_axis(labels, rings.clip(max=len(grid.rings) - 1), 1)
+    moves = np.isin(scene.classes, MOVERS).take(above).max(1)
+    doors = (np.equal(scene.classes, "door").take(above).mean(1) >= 0.5) & np.isfinite(standing_m)
     return replace(
         scene,
-        surfaces=_surfaces(scene, grid, surfaces, standing_m, marks, settings.cell_m),
+        surfaces=_surfaces(grid, surfaces, moves, standing_m, marks, settings.cell_m),
+        doors=grid.directions[doors] * standing_m[doors, None],
         mount=grid.mount,
         scan=scan,
         free_scan=_scan(grid, free_m),
@@ -119,23 +127,16 @@ def _grid(grid: PolarGrid, costs: np.ndarray, feet: np.ndarray, cell_m: float) -
 
 
 def _surfaces(
-    scene: Scene,
     grid: PolarGrid,
     flat: np.ndarray,
+    moves: np.ndarray,
     standing_m: np.ndarray,
     marks: Marks,
     cell_m: float,
 ) -> SurfaceGrid:
-    """`flat` (bearings, rings), with the crosswalks and feet that the labels tell apart."""
-    labels = grid.sample(scene.labels, nearest=True)
-    striped = np.equal(scene.classes, "crosswalk").take(labels)
-    flat[striped & (flat != Surface.UNSEEN)] = Surface.CROSSWALK
+    """`flat` (bearings, rings), with the feet of things. `moves` (bearings,) tells the movers."""
     origin, square = _square(grid, flat, Surface.UNSEEN, cell_m)
-    # A shoe or a tyre is often mislabelled, so look a little way up the thing.
-    rings = np.searchsorted(grid.rings, standing_m)[:, None] + np.arange(0, 24, 4)
-    above = np.take_along_axis(labels, rings.clip(max=len(grid.rings) - 1), 1)
-    moves = np.isin(scene.classes, MOVERS).take(above).any(1)
-    moves = np.convolve(moves, np.ones(5), "same")[: len(above)] > 0
+    moves = np.convolve(moves, np.ones(5), "same")[: len(moves)] > 0
     for kind, chosen in (Surface.MOVER, moves), (Surface.OBSTACLE, ~moves):
         found = chosen & np.isfinite(standing_m)
         _mark(square, grid.directions[found] * standing_m[found, None], kind, cell_m)

@@ -117,6 +117,8 @@ class Scene:
     """x, y (n, 2) of the feet of things that are taller than a kerb, and so are not one."""
     underfoot: Surface = Surface.UNSEEN
     """On a map's walked path, `FOOTWAY`, or `ROAD` where it crosses one."""
+    doors: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    """x, y (n, 2) along the thresholds of doors, from right to left."""
 
     @property
     def shape_checked(self) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import math
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -114,11 +115,11 @@ def _drive(kind: str) -> tuple[list[Step], dict[str, list[str]]]:
     return steps, {name: [step.name for step in steps[leg]] for name, leg in legs.items() if name}
 
 
-def _every_way() -> tuple[list[Pose], dict[str, slice]]:
-    """Each leg both ways, turning on the spot at the corners."""
+def tour(corners: list[tuple[Place, str]] = _CORNERS) -> tuple[list[Pose], dict[str, slice]]:
+    """Places along each leg, turning on the spot at the corners, and which are of each path."""
     places: list[Pose] = []
     legs = {}
-    for (start, _), (end, name) in itertools.pairwise(_CORNERS):
+    for (start, _), (end, name) in itertools.pairwise(corners):
         yaw = math.atan2(end[1] - start[1], end[0] - start[0])
         before = places[-1].yaw if places else yaw
         turn = math.remainder(yaw - before, math.tau)
@@ -136,4 +137,7 @@ def _short_stretch() -> tuple[list[Pose], dict[str, slice]]:
     return places, {"Near sidewalk": slice(16)}
 
 
-_DRIVES = {"surveyed": _every_way, "gps": _short_stretch}
+_DRIVES: dict[str, Callable[[], tuple[list[Pose], dict[str, slice]]]] = {
+    "surveyed": tour,
+    "gps": _short_stretch,
+}

@@ -40,11 +40,16 @@ def test_a_hazard_is_spoken_at_once_even_when_muted(kind, words):
     assert walker.wait(0.1, across(kind, 3))[0].startswith(words)
 
 
-def test_a_kerb_is_named_far_and_near_and_the_next_one_too():
-    walker, heard = Walker(), []
+@pytest.mark.parametrize(
+    ("kind", "range_tone", "twice"),
+    [("kerb", True, False), ("kerb", False, True), ("drop", True, True)],
+)
+def test_only_a_fall_is_named_again_while_the_tone_repeats(kind, range_tone, twice):
+    walker, heard = Walker(range_tone=range_tone), []
     for x in [*np.arange(8, 0.8, -0.1), *[20] * 40, 3]:
-        heard += walker.wait(0.1, across("kerb", x))
-    assert heard == ["Kerb ahead, 4 metres", "Kerb ahead, 1 metre", "Kerb ahead, 3 metres"]
+        heard += walker.wait(0.1, across(kind, x))
+    ranges = ["4 metres", *["1 metre"] * twice, "3 metres"]
+    assert heard == [f"{kind.title()} ahead, {words}" for words in ranges]
 
 
 def test_a_kerb_alongside_is_no_hazard_and_hides_no_pole():
@@ -104,7 +109,7 @@ def test_the_nearer_of_two_hazards_is_first_and_is_heard_out():
 
 def test_a_run_of_hazards_does_not_cut_every_one_short():
     walker = Walker()
-    cars = [thing(4.2 - number / 5, label="car", number=number) for number in range(7)]
+    cars = [thing(4.2 - n / 5, label="car", number=n, velocity=(0, 2)) for n in range(7)]
     heard = [text for car in cars for text in walker.wait(0.1, objects=[car])]
     assert heard == ["Car, 12 o'clock, 4 metres"]
 
@@ -151,7 +156,7 @@ def test_a_landmark_from_outside_gets_no_bearing_from_nearby():
     assert Walker().wait(5, views=[view(shop, 6, 3)]) == ["Bakery, about 7 metres"]
 
 
-@pytest.mark.parametrize(("verbosity", "count"), [("brief", 0), ("normal", 1), ("full", 2)])
+@pytest.mark.parametrize(("verbosity", "count"), [("brief", 0), ("normal", 0), ("full", 2)])
 def test_verbosity(verbosity, count):
     sights = [thing(6, 3), thing(6, -3, "bench", 2)]
     assert len(Walker(verbosity=verbosity).wait(9, objects=sights)) == count
@@ -160,7 +165,7 @@ def test_verbosity(verbosity, count):
 def test_bearings_are_from_the_way_of_travel_while_the_head_is_turned():
     # The head looks 60 degrees to the left, straight at someone.
     for head_mounted, hour in [(True, 10), (False, 12)]:
-        walker = Walker([], head_mounted=head_mounted)
+        walker = Walker([], head_mounted=head_mounted, verbosity="full")
         unseen = walker.walk_to(8, 0, look_deg=60)
         assert unseen == ["Cannot see the way ahead"] * head_mounted
         heard = walker.walk_to(8.3, 0, look_deg=60, objects=[thing(6.2)])

@@ -39,6 +39,8 @@ def test_a_route_turns_at_a_junction_and_arrives():
         "Arrived. Café Nord entrance, 12 o'clock, 2 metres",
     ]
     assert walker.advices[60].cue == pytest.approx([1, 0], abs=0.01)
+    assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.01)  # On to the door itself.
+    walker.walk_to(*walker.guide.area.landmarks[0].position[:2] - (0.7, 0))
     assert walker.advices[-1].cue is None
 
 

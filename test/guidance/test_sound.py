@@ -114,3 +114,9 @@ def test_unchecked_ground_has_a_low_double_tick_even_beside_the_tone(tmp_path, c
     assert pitches == pytest.approx([750] * 4, abs=20)
     assert starts[1::2] - starts[::2] == pytest.approx([0.13] * 2, abs=0.01)
     assert not sound_of(tmp_path, steady(12, cue=cue, checked=False)).any()
+
+
+@pytest.mark.parametrize(("hazard_m", "period_s"), [(3.2, 0.7), (1.2, 0.3)])
+def test_the_range_tone_is_quicker_when_nearer_and_outlasts_a_fault(tmp_path, hazard_m, period_s):
+    starts, _ = np.transpose(list(beeps(sound_of(tmp_path, steady(4, hazard_m=hazard_m)))))
+    assert np.diff(starts) == pytest.approx(period_s, abs=0.01)

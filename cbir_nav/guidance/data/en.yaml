@@ -36,6 +36,14 @@ phrases:
   sidewalk_side: "Off the sidewalk. It is {side}"
   thing: "{name}, {clock}, {distance}"
   approaching: "approaching"
+  in_a_row: "one of a row"
+  room: "Room {side}"
+
+  # The way
+  path: "Path for {distance}"
+  ahead: "{name} ahead, {distance}"
+  runs: "It runs to {clock}"
+  veering: "Leaving the crosswalk. Bear {side}"
 
   # Landmarks
   named_kind: "{name} {kind}"
@@ -136,6 +144,11 @@ names:
   kerb: kerb
   road: road
   terrain: unpaved ground
+  crosswalk: crosswalk
+  door: door
+  nearest_door: nearest door
+  obstacle: obstacle
+  people: people
   person: person
   bicycle: bicycle
   car: car

@@ -1,0 +1,73 @@
+"""The way itself: how far the path goes, where there is room to pass, and where a door is."""
+
+import math
+
+import numpy as np
+
+from cbir_nav.geometry.surface import Surface
+from cbir_nav.guidance.body import Body
+from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.segmentation.scene import Scene
+
+_AHEAD_M = np.arange(0.5, 10, 0.1)
+_ACROSS_M = np.array([-0.3, 0, 0.3])
+_LEAST_PATH_M = 1.0
+_SIDESTEPS_M = np.arange(1, 16) * 0.1
+_SHOULDERS_M = np.linspace(-0.4, 0.4, 9)
+_DOOR_M, _DOOR_RANGE_M = (0.5, 3.0), 10.0
+_SAME_DOOR_M = 0.6
+
+
+def surfaces_ahead(scene: Scene, body: Body) -> tuple[np.ndarray, np.ndarray]:
+    """Ranges (n,) from the nearest ground in view onwards, and the worst surface at each."""
+    if scene.surfaces is None:
+        return np.empty(0), np.empty(0, np.uint8)
+    points = np.stack(np.meshgrid(_AHEAD_M, _ACROSS_M, indexing="ij"), -1)
+    found = scene.surfaces.at(body.to_ground(points)).max(1)
+    seen = np.logical_or.accumulate(found != Surface.UNSEEN)
+    return _AHEAD_M[seen], found[seen]
+
+
+def path_ahead(scene: Scene, body: Body, phrases: Phrases) -> list[str]:
+    """How far the footway is seen to go, and the road or lawn that ends it."""
+    ranges_m, surfaces = surfaces_ahead(scene, body)
+    if len(ranges_m) == 0:
+        return []
+    end = min(np.logical_and.accumulate(surfaces == Surface.FOOTWAY).sum(), len(ranges_m) - 1)
+    distance = phrases.distance(ranges_m[end])
+    is_path = ranges_m[end] > ranges_m[0] + _LEAST_PATH_M
+    said = [phrases.say("path", distance=distance)] if is_path else []
+    beyond = surfaces[end : end + 10]
+    for surface, name in (Surface.ROAD, "road"), (Surface.TERRAIN, "terrain"):
+        if (beyond == surface).mean() > 0.5 and Surface.CROSSWALK not in surfaces:
+            said.append(phrases.say("ahead", name=phrases.name(name), distance=distance))
+    return said
+
+
+def with_room(text: str, scene: Scene | None, body: Body, phrases: Phrases, range_m: float) -> str:
+    """Add the side of the shortest sidestep onto footway that is seen to lead past a thing."""
+    if scene is None or scene.surfaces is None:
+        return text
+    along = np.arange(0, range_m + 1.2, 0.1)
+    steps = np.outer(_SIDESTEPS_M, (1, -1)).ravel()
+    y = np.multiply.outer(steps, (along / max(range_m - 0.7, 0.1)).clip(max=1))[..., None]
+    x, y = np.broadcast_arrays(along[:, None], y + _SHOULDERS_M)
+    found = scene.surfaces.at(body.to_ground(np.stack([x, y], -1)))
+    beside = (found[:, along >= range_m] == Surface.FOOTWAY).all((1, 2))
+    open_ = beside & (found <= Surface.FOOTWAY).all((1, 2))
+    if not open_.any():
+        return text
+    side = phrases.say("on_left" if steps[open_.argmax()] > 0 else "on_right")
+    return phrases.join(text, phrases.say("room", side=side))
+
+
+def nearest_door(scene: Scene, body: Body) -> np.ndarray | None:
+    """The middle of its threshold, in the body frame."""
+    gaps_m = np.linalg.norm(np.diff(scene.doors, axis=0), axis=1)
+    doors = [
+        body.from_ground(np.median(foot, 0))
+        for foot in np.split(scene.doors, np.flatnonzero(gaps_m > _SAME_DOOR_M) + 1)
+        if len(foot) > 2 and _DOOR_M[0] < math.dist(foot[0], foot[-1]) < _DOOR_M[1]
+    ]
+    near = (door for door in doors if math.hypot(*door) < _DOOR_RANGE_M)
+    return min(near, key=lambda door: math.hypot(*door), default=None)

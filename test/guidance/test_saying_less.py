@@ -1,0 +1,105 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from navigation.plaza import STREET, scene_from
+
+from benchmarks.support.walker import Walker, edge, ground, thing
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.recognition.faced_text import faced_text
+from cbir_nav.recognition.result import Detection, SeenObject
+from cbir_nav.store.surroundings import Landmark
+
+
+def street(x, y, yaw_deg, **more):
+    """The sidewalk is y = -2 to 2, and a crosswalk leads north between x = 26 and 30."""
+    seen = scene_from(STREET, Pose.planar(x, y, math.radians(yaw_deg)))
+    return replace(ground(**more), surfaces=seen.surfaces, costs=seen.costs)
+
+
+def test_a_row_of_parked_bicycles_is_one_phrase_and_none_approaches():
+    walker, heard = Walker(), []
+    for walked_m in np.arange(0, 10, 0.14):
+        places = [(n, 5 + n - walked_m) for n in range(8) if 5 + n - walked_m > 1]
+        row = [thing(x, 0.3, "bicycle", n, velocity=(-0.9, 0), collision_s=2) for n, x in places]
+        heard += walker.wait(0.1, objects=row)
+    assert heard == ["Bicycle, 12 o'clock, 3 metres, one of a row"]
+
+
+def test_people_together_are_one_phrase_and_someone_walking_off_is_none():
+    pair = [thing(3.2, 0.2, number=1), thing(3.5, -0.4, number=2)]
+    assert Walker().wait(9, objects=pair) == ["People, 12 o'clock, 3 metres"]
+    assert Walker().wait(9, objects=[thing(3, velocity=(1.4, 0))]) == []
+
+
+def test_a_doubtful_thing_has_no_name():
+    doubtful = replace(thing(3, label="train"), score=0.6)
+    assert Walker().wait(5, objects=[doubtful]) == ["Obstacle, 12 o'clock, 3 metres"]
+
+
+@pytest.mark.parametrize(("y", "pole_y", "side"), [(1.3, -0.1, "right"), (-1.3, 0.1, "left")])
+def test_room_is_never_towards_the_road_or_a_wall(y, pole_y, side):
+    scene = street(5, y, 0, poles=[(3, pole_y)])
+    scene.surfaces.cells[97:104, 130] = 5
+    assert Walker().wait(5, scene) == [f"Obstacle ahead, 3 metres. Room on your {side}"]
+
+
+def test_the_range_tone_follows_the_gap_and_stops_for_someone_who_waits():
+    walker = Walker()
+    for x in np.arange(5, 1, -0.1):
+        walker.wait(0.1, ground(edge("kerb", (x, -2), (x, 2))))
+    ranges = [advice.hazard_m for advice in walker.advices[-25:]]
+    assert ranges == pytest.approx(np.arange(3.5, 1.05, -0.1))
+    walker.wait(2, ground(edge("kerb", (1.1, -2), (1.1, 2))))
+    assert walker.advices[-1].hazard_m == math.inf
+
+
+def test_what_is_ahead_gives_the_way_first():
+    walker = Walker()
+    walker.wait(1, street(28, -1, 60), [thing(4, 2)])
+    assert walker.guide.what_is_ahead(walker.now).split(". ")[:3] == [
+        "Path for 3 metres",
+        "Crosswalk ahead, 3 metres",
+        "It runs to 11 o'clock",
+    ]
+    walker.wait(1, street(10, -1, 90))
+    assert walker.guide.what_is_ahead(walker.now) == "Path for 3 metres. Road ahead, 3 metres"
+
+
+@pytest.mark.parametrize(
+    ("x", "yaw_deg", "bear"),
+    [(28, 90, None), (28, 100, None), (29, 70, "left"), (27, 110, "right")],
+)
+def test_veering_off_a_crosswalk_gets_a_word_and_the_tone(x, yaw_deg, bear):
+    walker = Walker()
+    heard = walker.wait(6, street(x, 2.2, yaw_deg))
+    assert "Off the sidewalk" not in " ".join(heard)
+    assert [t for t in heard if "Bear" in t] == [f"Leaving the crosswalk. Bear {bear}"] * bool(bear)
+    cue = walker.advices[-1].cue
+    assert (cue is not None and ("left" if cue[1] > 0 else "right")) == (bear or False)
+
+
+def test_a_crosswalk_beside_the_way_is_not_spoken_of():
+    assert Walker().wait(5, street(22, 0, 0)) == []
+
+
+def test_at_a_roughly_known_entrance_it_leads_to_the_nearest_door():
+    bank = Landmark("Bank", "entrance", np.array([3.0, 0, 1]), sigma_m=4.0, aligned=False)
+    walker = Walker([bank])
+    walker.guide.take_me_to("Bank", walker.now)
+    doors = np.r_[np.linspace((4, -3), (4, -2), 9), np.linspace((8, 2), (8, 3), 9)]
+    heard = walker.wait(9, replace(ground(), doors=doors))
+    assert heard[-1] == "Nearest door, 1 o'clock, 5 metres"
+    assert walker.advices[-1].cue == pytest.approx((0.85, -0.53), abs=0.01)
+
+
+def test_read_this_takes_the_faced_bus_or_the_middle_block_without_fragments():
+    def line(text, x, y, score=0.95):
+        return Detection("text", score, (x, y, x + 90, y + 20), text)
+
+    lines = [line("42 Station", 280, 60), line("Push", 290, 220), line("to open", 290, 245)]
+    lines += [line("xq", 290, 268), line("Opn", 290, 198, 0.5), line("kery", 0, 230)]
+    bus = SeenObject(1, "bus", 0.9, (250, 40, 420, 150))
+    for objects, words in ([], ["Push", "to open"]), ([bus], ["42 Station"]):
+        assert [found.text for found in faced_text(lines, objects, (640, 480))] == words
