@@ -21,7 +21,7 @@ from cbir_nav.pipeline.pipeline import Pipeline
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.recording import save_walk
 from cbir_nav.simulation.referee import Referee
-from cbir_nav.simulation.sensors import Receiver
+from cbir_nav.simulation.sensors import Receiver, StreetCamera
 from cbir_nav.simulation.street import STREET_FRAME, Box, Street, film, ground_height
 from cbir_nav.simulation.street.walk import START_STAMP, steps_through
 from cbir_nav.simulation.street_map import CROSSING_X, FAR_SIDEWALK_Y, tour
@@ -30,7 +30,7 @@ from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import Landmark
 
 CAMERA, MOUNT = Camera.pinhole(480, 360, 345.0), Mount(1.4, 15)
-START, DOOR_NEAR_X, STEP_S, LIMIT_S = (-12.0, 0.0), 40, 0.2, 150
+START, DOOR_NEAR_X, STEP_S, LIMIT_S = (-12.0, 0.0), 40, 0.2, 130
 AT_GOAL_M = 2.5
 
 
@@ -73,9 +73,10 @@ def errand(seed, folder, trace=lambda *_: None):
     ]
     if not (path := folder / "map").exists():
         mapped(plain, door, folder, seed)
-    street, referee, gps = Street(100 + seed, boxes), Referee(plain, boxes), Receiver(seed)
+    camera = StreetCamera(Street(100 + seed, boxes), CAMERA.width)
+    referee, gps = Referee(plain, boxes), Receiver(seed)
     guide, wearer = Guide(), Listener(*START, rng.uniform(-0.4, 0.4), seed)
-    now, speed, phrases, reached = 0.0, 0.0, 0, []
+    now, speed, phrases, reached = 0.0, 0.0, 0, [False, False]
     with Pipeline(Localizer(path), SceneSegmenter(), guide=guide) as pipeline:
         guide.set_destination("Bakery")
         for goal in door, START:
@@ -84,7 +85,7 @@ def errand(seed, folder, trace=lambda *_: None):
                 now += STEP_S
                 pose, stamp = camera_at(wearer.pose, now, speed), START_STAMP + now
                 fix = gps.fix(pose.translation, stamp)
-                picture = street.render(CAMERA, pose).image
+                picture = camera.picture(pose, [], "")
                 moment = pipeline.step(Frame(picture, CAMERA, stamp, gps=fix, mount=MOUNT))
                 for advice in moment.advices:
                     wearer.hear(advice, now)
@@ -93,8 +94,10 @@ def errand(seed, folder, trace=lambda *_: None):
                 referee.watch(STEP_S, wearer.pose, speed, {}, "")
                 trace(now, wearer, moment, referee.record)
             there = math.dist(wearer.pose.translation[:2], goal[:2]) < AT_GOAL_M
-            reached.append(wearer.arrived and there)
-            wearer.set_out()
+            reached[goal is START] = wearer.arrived and there
+            if not any(reached):
+                break
+            wearer.arrived = False
             guide.take_me_back(moment.time_s)
     return reached, referee.record, phrases
 

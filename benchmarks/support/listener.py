@@ -1,6 +1,5 @@
 """A simulated wearer, who knows nothing but what is heard, and follows it late and roughly."""
 
-import collections
 import math
 import re
 
@@ -9,83 +8,69 @@ import numpy as np
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.body import wrap
 
-LATE_S, ROUGH_DEG, VEER_DEG_PER_M = 0.6, 12.0, 2.0
-SPEED_M_S, SIDESTEP_M_S, TURN_RAD_S = 1.0, 0.5, 1.2
+LATE_S, ROUGH_DEG, VEER_DEG_PER_M = 0.6, 10.0, 2.0
+SPEED_M_S, TURN_RAD_S, LOOK_RAD_S = 1.0, 1.2, 0.5
 _TONE_PERIOD_S, _LETTER_S = 0.7, 0.055
-_SLOW_M, _HALT_M = 2.5, 1.3
+_SLOW_M, _CREEP_M_S = 3.0, 0.25
+_UNLED_S, _LOOKS_AFTER_S = 1.6, 4.0
 _SIDES = {"left": 1, "right": -1}
 
 
 class Listener:
-    """Turns to the tone and to spoken directions, and steps round what is said to be in the way."""
+    """Turns to the tone and to spoken directions, and slows as the pips quicken.
+
+    With no tone it stops, and then turns on the spot, unless it was told of a kerb or a crosswalk.
+    """
 
     def __init__(self, x, y, yaw, seed):
         self.pose, self._rng = Pose.planar(x, y, yaw), np.random.default_rng(seed)
         self._veer = self._rng.choice([-1, 1]) * math.radians(VEER_DEG_PER_M)
-        self._heard = collections.deque()
-        self.set_out()
-
-    def set_out(self):
-        self.arrived = self._walks = False
-        self._aim, self._toned_at = self.pose.yaw, -math.inf
-        self._pips_m, self._side = math.inf, 0
-        self._aside_m = self._straight_m = 0.0
+        self._heard, self._aim, self._pips_m = [], yaw, math.inf
+        self._sounded_at = self._led_at = self._now = 0.0
+        self.arrived = False
 
     def hear(self, advice, now):
-        """As the mixer would sound it. A phrase is understood once it has been said."""
-        yaw = self.pose.yaw
-        self._heard.append((now + LATE_S, self._on_pips, advice.hazard_m))
+        """As the mixer would sound it. A phrase is understood once half of it has been said."""
+        yaw, due = self.pose.yaw, now + LATE_S
+        self._heard.append((due, self._on_pips, advice.hazard_m))
         if advice.utterance:
             text = advice.utterance.text
-            self._heard.append(
-                (now + LATE_S + _LETTER_S * len(text) / 2, self._on_words, text, yaw)
-            )
+            self._heard.append((due + _LETTER_S * len(text) / 2, self._on_words, text, yaw))
         sounds = advice.cue is not None and advice.all_well and not advice.hushed
-        if sounds and now - self._toned_at >= _TONE_PERIOD_S:
-            self._toned_at, bearing = now, math.atan2(advice.cue[1], advice.cue[0])
-            self._heard.append((now + LATE_S, self._on_tone, yaw + bearing - advice.head_turn))
+        if sounds and now - self._sounded_at >= _TONE_PERIOD_S:
+            self._sounded_at, bearing = now, math.atan2(advice.cue[1], advice.cue[0])
+            self._heard.append((due, self._turn_to, yaw + bearing - advice.head_turn))
 
     def move(self, step_s, now):
         """Gives the speed."""
-        due = [sound for sound in self._heard if sound[0] <= now]
-        self._heard = collections.deque(sound for sound in self._heard if sound[0] > now)
+        due, self._now = [sound for sound in self._heard if sound[0] <= now], now
+        self._heard = [sound for sound in self._heard if sound[0] > now]
         for _, react, *what in due:
             react(*what)
-        off = wrap(self._aim - self.pose.yaw)
-        speed = SPEED_M_S * (self._walks and abs(off) < 0.8)
-        if self._side and self._pips_m < _SLOW_M:  # Until the pips stop, and a little more.
-            self._aside_m, self._straight_m = max(self._aside_m, 0.15), self._pips_m + 1.5
-            speed *= 0.5 * (self._pips_m > _HALT_M)
-        aside_m = min(self._aside_m, SIDESTEP_M_S * step_s)
-        ahead_m = speed * step_s
-        self._aside_m -= aside_m
-        self._straight_m = max(self._straight_m - ahead_m, 0)
-        self._aim += self._veer * ahead_m
+        off, unled_s = wrap(self._aim - self.pose.yaw), now - self._led_at
+        speed = np.interp(self._pips_m, (1, _SLOW_M), (_CREEP_M_S, SPEED_M_S))
+        speed *= abs(off) < 0.6 and unled_s < _UNLED_S
+        self._aim += self._veer * speed * step_s
+        self._aim += LOOK_RAD_S * step_s * np.sign(self._veer) * (unled_s > _LOOKS_AFTER_S)
         turn = np.clip(off, -TURN_RAD_S * step_s, TURN_RAD_S * step_s)
-        self.pose = self.pose @ Pose.planar(ahead_m, self._side * aside_m, turn)
-        self._side *= bool(self._straight_m)
-        return speed
+        self.pose = self.pose @ Pose.planar(speed * step_s, 0, turn)
+        return float(speed)
 
     def _on_pips(self, range_m):
         self._pips_m = range_m * self._rng.lognormal(0, 0.15)
 
-    def _on_tone(self, direction):
-        if not self._straight_m:
-            self._turn_to(direction)
-
     def _on_words(self, text, yaw):
         side = _SIDES.get((re.findall(r"left|right", text) or [""])[-1], 0)
-        if "Room" in text:
-            metres = re.search(r"(\d+) metre", text)
-            self._side, self._aside_m = side, 0.4
-            self._straight_m = 1.5 + (int(metres[1]) if metres else 1)
-        elif hour := re.search(r"(?:path is at|ends\..*,|straight line,.*,) (\d+) o'clock", text):
-            self._turn_to(yaw - math.radians(30 * int(hour[1])))
-        elif "Bear" in text and not self._straight_m:
-            self._turn_to(yaw + side * math.radians(20))
-        elif text.startswith("Arrived"):
+        unled = self._now - self._led_at > _TONE_PERIOD_S + 0.2
+        if text.startswith("Arrived"):
             self.arrived = True
+        elif hour := re.search(r"(?:path is at|ends\..*,|runs to) (\d+) o'clock", text):
+            self._turn_to(yaw - math.radians(30 * int(hour[1])))
+        elif unled and ("Room" in text or "Bear" in text):
+            self._turn_to(yaw + side * math.radians(25))
+        elif unled and text.startswith(("Kerb ahead", "Crosswalk")):
+            self._led_at = self._now + 1
 
     def _turn_to(self, direction):
         self._aim = direction + math.radians(self._rng.normal(0, ROUGH_DEG))
-        self._walks = True
+        self._led_at = self._now

@@ -10,6 +10,7 @@ from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.guidance import answers
 from cbir_nav.guidance.announcer import Announcer
 from cbir_nav.guidance.area import Area
+from cbir_nav.guidance.body import bearing_deg
 from cbir_nav.guidance.hazards import FALLS, NAMED
 from cbir_nav.guidance.journey import Journey
 from cbir_nav.guidance.nearing import Nearing
@@ -22,12 +23,14 @@ from cbir_nav.guidance.situation import Situation
 from cbir_nav.guidance.trail import Trail
 from cbir_nav.guidance.way import nearest_door
 from cbir_nav.health import Health
+from cbir_nav.segmentation.scene import Scene
 from cbir_nav.store.surroundings import Landmark
 
 _ANSWER_WAITS_S = 6.0
 _LONGEST_ANSWER_S = 15.0
 _NAME_LETTERS, _TEXT_LETTERS = 80, 400
 _NAMES_OFFERED = 3
+_STRAIGHT_ON_DEG, _AVOIDED_M = 15, 2.2
 _WELL = Health()
 
 Wording = Callable[[float], str]
@@ -57,6 +60,8 @@ class Guide:
         self._numbers = itertools.count()
         self._answer: _Answer | None = None
         self._journey: Journey | None = None
+        self._scene: Scene | None = None
+        """The last that the journey was shown."""
         self._to_look_up = ""
         self._trail = Trail()
         self._way_back: Journey | None = None
@@ -100,20 +105,29 @@ class Guide:
             self._reply_with("no_way_back", now)
         if (position := self.situation.body.position) is not None:
             self._trail.add(position)
+        scene, seen = self.situation.scene, self._scene
+        if self._journey and scene and scene.surfaces and scene is not seen:
+            self._journey.see(scene.surfaces, self.situation.body)
+        self._scene = scene
         self._follow_journey(now)
+        self.situation.sidestep_m = self._journey.sidestep_m if self._journey else 0.0
         notices = list(self._notices(now))
-        listening = self.situation.crossing.is_near(now) or any(
-            n.subject == "kerb" for n in notices
-        )
+        cue, veer = self._journey.cue if self._journey else None, self.situation.stripes.cue(now)
+        # The tone goes on for someone who has strayed towards a kerb that the route does not cross.
+        leads_off = cue is not None and abs(bearing_deg(cue)) > _STRAIGHT_ON_DEG
+        at_kerb = not leads_off and any(notice.subject == "kerb" for notice in notices)
+        listening = at_kerb or self.situation.crossing.is_near(now)
         hazard_m = math.inf
         if self._settings.range_tone:
             hazard_m = self._nearing.range_m(notices, now)
-            notices = [_named_once(notice) for notice in notices if not notice.quiet]
+            steers = leads_off and health.may_tick and not self.muted
+            notices = [_named_once(n) for n in notices if not (n.quiet or (steers and _avoided(n)))]
+        else:
+            notices = [n for n in notices if n.urgency == Urgency.HAZARD or not n.quiet]
         utterance = self._announcer.choose(notices, self._least_urgency(listening), now)
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
             self._cuts_in = None
-        cue, veer = self._journey.cue if self._journey else None, self.situation.stripes.cue(now)
         return Advice(
             now,
             utterance,
@@ -178,9 +192,11 @@ class Guide:
             start = Landmark(name, "other", position, sigma_m=sigma_m, aligned=False)
         else:
             return self._reply_with("no_way_back", now)
-        if len(paths) != 1:
-            paths += self.area.paths
-        self._way_back = Journey(start, PathNetwork(paths, self.area.earth_sigma_m), self.phrases)
+        network = self.area.network
+        if not self._trail.keeps_to(network):
+            paths += self.area.paths if len(paths) != 1 else []
+            network = PathNetwork(paths, self.area.earth_sigma_m)
+        self._way_back = Journey(start, network, self.phrases)
         return self._set_out(self._way_back, now)
 
     def tell(self, text: str, now: float) -> str:
@@ -275,6 +291,11 @@ class Guide:
 
         answer = self._answer
         self._say_again = answer.wording if answer and answer.subject == subject else as_it_stands
+
+
+def _avoided(notice: Notice) -> bool:
+    """Whether it needs no word yet, from someone who is being led another way."""
+    return notice.subject in ("kerb", "kerb_beside", "obstacle") and notice.range_m > _AVOIDED_M
 
 
 def _named_once(notice: Notice) -> Notice:

@@ -10,7 +10,6 @@ from cbir_nav.geometry.surface import Surface
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
-from cbir_nav.guidance.way import with_room
 from cbir_nav.recognition.result import Place, SeenObject
 from cbir_nav.segmentation.classes import LETHAL, UNKNOWN
 from cbir_nav.segmentation.scene import CostGrid, Scene
@@ -24,9 +23,9 @@ NAMED, CLOSE = 1, 2
 FALLS = "drop", "stairs_down"
 
 _SAME_THING_M = 0.8
-_SPOKEN_SHARE = 0.8
+_SPOKEN_SHARE, _BESIDE_M = 0.8, 3.0
 _LEAST_BEAMS = 2
-_ALONGSIDE = math.tan(math.radians(20))
+_ALONGSIDE = math.tan(math.radians(30))
 _OUTRANKS_M = 1.0
 _KERBS = "kerb", "kerb_beside"
 _FOOTING = np.stack(np.meshgrid(np.arange(0.5, 5, 0.2), [-0.3, 0, 0.3], indexing="ij"), -1)
@@ -46,15 +45,12 @@ def hazard(subject: object, text: str, range_m: float) -> Notice:
     )
 
 
-def standing(
-    text: str, range_m: float, scene: Scene | None, body: Body, phrases: Phrases, within_m: float
-) -> Notice:
+def standing(text: str, range_m: float, within_m: float) -> Notice:
     """All that stands in the way is one subject, so that a row of things is one phrase.
 
     The tone comes first, since a wall at the far end of the range is often never reached.
     """
-    notice = hazard("obstacle", with_room(text, scene, body, phrases, range_m), range_m)
-    return replace(notice, quiet=range_m > _SPOKEN_SHARE * within_m)
+    return replace(hazard("obstacle", text, range_m), quiet=range_m > _SPOKEN_SHARE * within_m)
 
 
 def ground_hazards(
@@ -69,6 +65,8 @@ def ground_hazards(
         subject: float(points[in_the_way(points), 0].min(initial=math.inf))
         for subject, points in edges.items()
     }
+    if "kerb_beside" in edges:  # Its line may begin below the picture.
+        ranges["kerb_beside"] = max(ranges["kerb_beside"], CLOSE_M)
     ranges["obstacle"] = _obstacle_m(scene, edges, objects, body)
     for subject, range_m in ranges.items():
         if range_m > within_m or _is_outranked(subject, ranges, within_m):
@@ -76,11 +74,11 @@ def ground_hazards(
         if subject == "kerb_beside":
             side = "on_left" if edges[subject][0, 1] > 0 else "on_right"
             text = phrases.say("beside", name=phrases.name("kerb"), side=phrases.say(side))
-            yield Notice(subject, text, Urgency.HAZARD)
+            yield Notice(subject, text, Urgency.HAZARD, range_m, quiet=range_m > _BESIDE_M)
             continue
         text = phrases.say(subject, distance=phrases.distance(range_m))
         if subject == "obstacle":
-            yield standing(text, range_m, scene, body, phrases, within_m)
+            yield standing(text, range_m, within_m)
         else:
             yield hazard(subject, text, range_m)
 

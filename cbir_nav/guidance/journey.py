@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cbir_nav.geometry.surface import SurfaceGrid
 from cbir_nav.guidance.body import Body, bearing_deg
+from cbir_nav.guidance.lanes import Lanes
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import JOIN_M, PathNetwork, Route
 from cbir_nav.store.surroundings import Landmark
 
 _ARRIVED_M = 2.0
-_LOOK_AHEAD_M = 2.5
+_LOOK_AHEAD_M, _DODGE_AHEAD_M = 2.5, 2.0
 _TURN_SOON_M, _TURN_NOW_M = 8.0, 1.5
 _PATH_END_M = 1.0
 _DRIFT_M = 1.0
@@ -31,6 +33,8 @@ class Journey:
         self.notices: list[Notice] = []
         self.cue: np.ndarray | None = None
         """The way to go, as a unit vector of the body frame."""
+        self.sidestep_m = 0.0
+        """How far to the left the tone leads, to pass something that stands on the path."""
         self._phrases, self._at_door = phrases, False
         self.use_network(network)
 
@@ -38,6 +42,7 @@ class Journey:
         """The route is planned afresh at the next pose."""
         self._network = network
         self._route: Route | None = None
+        self._lanes: Lanes | None = None
         self._planned_at = -math.inf
         self._on_last_stretch = False
 
@@ -57,8 +62,16 @@ class Journey:
             self.notices.append(self._notice("door", text, ""))
             self._last_metres(door)
 
+    def see(self, surfaces: SurfaceGrid, body: Body) -> None:
+        """Give it each scene once. Only on an aligned path is the ground placed well enough."""
+        if self._route and body.position is not None:
+            along_m, _, aligned = self._route.locate(body.position)
+            self._lanes = (self._lanes or Lanes(self._route)) if aligned else None
+            if self._lanes:
+                self._lanes.see(surfaces, body, along_m)
+
     def follow(self, body: Body, now: float) -> None:
-        self.cue, self.notices = None, []
+        self.cue, self.notices, self.sidestep_m = None, [], 0.0
         if body.position is None:
             return
         to_goal = body.from_map(self.goal.position)
@@ -98,7 +111,7 @@ class Journey:
             astray = to_go_m > stretch_m + JOIN_M
         if astray and now - self._planned_at >= _REPLAN_S:
             self._route, self._planned_at = self._network.route(position, self.goal.position), now
-            self._on_last_stretch = False
+            self._on_last_stretch, self._lanes = False, None
         if self._route is not None:
             left_m = self._route.along_m[-1] - self._route.locate(position)[0]
             self._on_last_stretch |= bool(left_m < _PATH_END_M)
@@ -106,10 +119,12 @@ class Journey:
     def _along(self, route: Route, position: np.ndarray, body: Body) -> Iterator[Notice]:
         say, distance = self._phrases.say, self._phrases.distance
         along_m, off_m, aligned = route.locate(position)
-        aim, foot = (
-            body.from_map(route.at(along_m + _LOOK_AHEAD_M)),
-            body.from_map(route.at(along_m)),
-        )
+        stations = along_m + np.array([_LOOK_AHEAD_M, 0])
+        aim, foot = body.from_map(route.at(stations).T)
+        if self._lanes and self._lanes.left_m:
+            stations[0] = along_m + _DODGE_AHEAD_M
+            aim, foot = body.from_map(self._lanes.beside(stations, self._lanes.left_m))
+            off_m, self.sidestep_m = min(off_m, math.hypot(*foot)), float(foot[1])
         # An unaligned path may lie in the road: go the way that it runs, never towards it.
         way = aim if aligned else aim - foot
         self.cue = _unit(way)

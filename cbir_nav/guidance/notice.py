@@ -40,7 +40,7 @@ class Notice:
     state: str = ""
     """And whenever its state changes."""
     quiet: bool = False
-    """A hazard of which only the range tone tells, so far."""
+    """Not worth a word yet, unless asked for. Of a hazard, the range tone tells."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.beacon import Beacon
@@ -16,6 +17,7 @@ from cbir_nav.guidance.sights import landmark_notices
 from cbir_nav.guidance.stripes import Stripes
 from cbir_nav.guidance.things import object_notices
 from cbir_nav.guidance.watchdog import Watchdog
+from cbir_nav.guidance.way import room
 from cbir_nav.health import Fault, Health
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.segmentation.scene import Scene
@@ -37,6 +39,8 @@ class Situation:
         self._phrases = phrases
         self.scene: Scene | None = None
         """None while segmentation is silent."""
+        self.sidestep_m = 0.0
+        """As `Journey.sidestep_m`."""
         self._recognition = Recognition()
         self._footing: Notice | None = None
         self._off_since = math.inf
@@ -55,10 +59,8 @@ class Situation:
         self.scene = scene
         self.stripes.see(scene, self.body, now)
         self._footing = footing(scene, self.body, self._phrases)
-        if self._footing and self.stripes.is_underfoot(now):
-            name, side = self._phrases.name("crosswalk"), self._phrases.say("in_front")
-            text = self._phrases.say("beside", name=name, side=side)
-            self._footing = Notice("on_crosswalk", text, Urgency.HAZARD)
+        if self.stripes.is_underfoot(now):  # That is told in its place.
+            self._footing = None
         self._off_since = min(self._off_since, now) if self._footing else math.inf
 
     def see_objects(self, recognition: Recognition, now: float) -> None:
@@ -82,6 +84,15 @@ class Situation:
 
     def notices(self, now: float, within_m: float, in_full: bool) -> Iterator[Notice]:
         """Of the surroundings. What is in the way `within_m` is a hazard."""
+        for notice in self._notices(now, within_m, in_full):
+            stands = self.scene if notice.subject == "obstacle" else None
+            if side := stands and room(stands, self.body, notice.range_m, self.sidestep_m):
+                words = self._phrases.say("room", side=self._phrases.say(side))
+                yield replace(notice, text=self._phrases.join(notice.text, words))
+            else:
+                yield notice
+
+    def _notices(self, now: float, within_m: float, in_full: bool) -> Iterator[Notice]:
         body, phrases, recognition = self.body, self._phrases, self._recognition
         if self.scene is not None:
             yield from ground_hazards(self.scene, recognition.objects, body, phrases, within_m)

@@ -87,11 +87,11 @@ class Stripes:
             self._seen_at, self._strip = now, strip
             self._range_m = ranges_m[carriageway(ahead).argmax()]
         at_the_road = len(ahead) > 0 and carriageway(ahead[:3]).all()
-        if at_the_road and striped[:15].any():
+        if at_the_road and striped[:15].sum() > 3:
             self._underfoot_at = now
         # Whoever has veered far has the road ahead, and the stripes at one side.
         if at_the_road and strip and abs(strip.angle) < _FACED and now - self._seen_at < 10:
-            self._check_course(strip, now)
+            self._check_course(strip, body.head_turn, now)
 
     def is_underfoot(self, now: float) -> bool:
         """Whether the nearest ground in view is a crosswalk."""
@@ -107,17 +107,25 @@ class Stripes:
             side = self._veer[1]
             yield Notice("veer", say("veering", side=say(side)), Urgency.HAZARD, state=side)
         steady = now - self._seen_at < _LINGERS_S and self._seen_at - self._since >= _STEADY_S
-        if steady and self._range_m <= within_m:
+        at_it = self.is_underfoot(now)
+        if at_it or (steady and self._range_m <= within_m):
             name, distance = self._phrases.name("crosswalk"), self._phrases.distance(self._range_m)
             text = say("ahead", name=name, distance=distance)
+            text = say("beside", name=name, side=say("in_front")) if at_it else text
             if self._strip:
                 clock = self._phrases.clock(self._strip.axes[0])
                 text = self._phrases.join(text, say("runs", clock=clock))
-            yield Notice("crosswalk", text, Urgency.TURN, self._range_m)
+            urgency, range_m = (
+                (Urgency.HAZARD, math.inf) if at_it else (Urgency.TURN, self._range_m)
+            )
+            aslant = self._strip is not None and abs(self._strip.angle) > _FACED and not at_it
+            yield Notice("crosswalk", text, urgency, range_m, stage=int(at_it), quiet=aslant)
 
-    def _check_course(self, strip: Strip, now: float) -> None:
-        soon_m = -_AHEAD_M * math.sin(strip.angle)
-        too_right, too_left = soon_m < strip.right_m + _EDGE_M, soon_m > strip.left_m - _EDGE_M
+    def _check_course(self, strip: Strip, head_turn: float, now: float) -> None:
+        """By the body and the head both, since the body's direction lags in a turn."""
+        soon_m = _AHEAD_M * np.sin(np.array([0, head_turn]) - strip.angle)
+        too_right = soon_m.max() < strip.right_m + _EDGE_M
+        too_left = soon_m.min() > strip.left_m - _EDGE_M
         if too_right == too_left:
             return
         inside_m = max(strip.right_m + 2 * _EDGE_M, 0) if too_right else 0

@@ -51,7 +51,7 @@ def object_notices(
             near_m = min(place.range_m, _WALK_M_PER_S * (seen.time_to_collision_s or math.inf))
             yield dataclasses.replace(warning, range_m=near_m, quiet=_leaves(seen, place))
         elif place.range_m <= within_m and _stands_in_the_way(place, scene, body):
-            yield standing(text, place.range_m, scene, body, phrases, within_m)
+            yield standing(text, place.range_m, within_m)
         elif place.range_m <= SIGHT_RANGE_M and _is_sure(seen) and min(company) == seen.id:
             yield Notice(("object", seen.id), text, Urgency.SIGHT, place.range_m)
 

@@ -44,10 +44,13 @@ def path_ahead(scene: Scene, body: Body, phrases: Phrases) -> list[str]:
     return said
 
 
-def with_room(text: str, scene: Scene | None, body: Body, phrases: Phrases, range_m: float) -> str:
-    """Add the side of the shortest sidestep onto footway that is seen to lead past a thing."""
-    if scene is None or scene.surfaces is None:
-        return text
+def room(scene: Scene, body: Body, range_m: float, sidestep_m: float) -> str:
+    """The side of the shortest sidestep that is seen to lead past a thing.
+
+    It is the key of a phrase, or nothing. Only footway is room.
+    """
+    if scene.surfaces is None:
+        return ""
     along = np.arange(0, range_m + 1.2, 0.1)
     steps = np.outer(_SIDESTEPS_M, (1, -1)).ravel()
     y = np.multiply.outer(steps, (along / max(range_m - 0.7, 0.1)).clip(max=1))[..., None]
@@ -55,10 +58,8 @@ def with_room(text: str, scene: Scene | None, body: Body, phrases: Phrases, rang
     found = scene.surfaces.at(body.to_ground(np.stack([x, y], -1)))
     beside = (found[:, along >= range_m] == Surface.FOOTWAY).all((1, 2))
     open_ = beside & (found <= Surface.FOOTWAY).all((1, 2))
-    if not open_.any():
-        return text
-    side = phrases.say("on_left" if steps[open_.argmax()] > 0 else "on_right")
-    return phrases.join(text, phrases.say("room", side=side))
+    open_ &= steps * sidestep_m >= 0  # Never against the tone.
+    return ("on_left" if steps[open_.argmax()] > 0 else "on_right") if open_.any() else ""
 
 
 def nearest_door(scene: Scene, body: Body) -> np.ndarray | None:

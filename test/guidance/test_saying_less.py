@@ -3,18 +3,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.plaza import STREET, scene_from
+from navigation.plaza import AREA, STREET, scene_from
 
 from benchmarks.support.walker import Walker, edge, ground, thing
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.recognition.faced_text import faced_text
 from cbir_nav.recognition.result import Detection, SeenObject
 from cbir_nav.store.surroundings import Landmark
 
 
-def street(x, y, yaw_deg, **more):
+def street(x, y, yaw_deg, plan=STREET, **more):
     """The sidewalk is y = -2 to 2, and a crosswalk leads north between x = 26 and 30."""
-    seen = scene_from(STREET, Pose.planar(x, y, math.radians(yaw_deg)))
+    seen = scene_from(plan, Pose.planar(x, y, math.radians(yaw_deg)))
     return replace(ground(**more), surfaces=seen.surfaces, costs=seen.costs)
 
 
@@ -41,8 +42,25 @@ def test_a_doubtful_thing_has_no_name():
 @pytest.mark.parametrize(("y", "pole_y", "side"), [(1.3, -0.1, "right"), (-1.3, 0.1, "left")])
 def test_room_is_never_towards_the_road_or_a_wall(y, pole_y, side):
     scene = street(5, y, 0, poles=[(3, pole_y)])
-    scene.surfaces.cells[97:104, 130] = 5
+    scene.surfaces.cells[97:104, 130] = Surface.OBSTACLE
     assert Walker().wait(5, scene) == [f"Obstacle ahead, 3 metres. Room on your {side}"]
+
+
+@pytest.mark.parametrize(("ys", "side"), [((-0.6, 0.2), 1), ((-0.2, 1.2), -1)])
+def test_the_tone_leads_round_a_box_even_once_it_is_below_the_picture(ys, side):
+    plan = SurfaceGrid(0.1, STREET.origin, STREET.cells.copy())
+    (column, first), (_, last) = np.rint(plan.indices([(8, y) for y in ys])).astype(int)
+    plan.cells[first : last + 1, column : column + 2] = Surface.OBSTACLE
+    walker, place = Walker(AREA.landmarks, AREA.paths, head_mounted=False), np.array([2.0, 0])
+    walker.guide.take_me_to("Bakery", walker.now)
+    track = []
+    while place[0] < 14:
+        walker.at = (*place, 0)
+        walker.wait(0.1, street(*place, 0, plan))
+        track.append(place := place + 0.15 * walker.advices[-1].cue)
+    abreast = [y for x, y in track if 7.8 < x < 8.5]
+    assert min(side * y for y in abreast) > max(side * y for y in ys) + 0.4
+    assert abs(place[1]) < 0.3
 
 
 def test_the_range_tone_follows_the_gap_and_stops_for_someone_who_waits():
