@@ -23,6 +23,7 @@ SECTIONS = {
     "shapes": "Shapes",
     "nodes": "Live nodes",
     "walk": "A phone on a walk",
+    "transcripts": "What a wearer hears",
     "wearer": "A simulated wearer",
     "nav2": "Under Nav2",
     "replay": "Replay",

@@ -95,10 +95,12 @@ def _translation(path: Path, english: dict[str, str]) -> dict[str, Any]:
     for section, kind in {"language": str, "phrases": dict, "names": dict}.items():
         if not (isinstance(book, dict) and isinstance(book.get(section), kind)):
             raise CbirNavError(f"{path} has no section '{section}': start from a copy of {ENGLISH}")
+    if missing := [key for key in english if key not in book["phrases"]]:
+        raise CbirNavError(f"{path} lacks these phrases of {ENGLISH}: {', '.join(missing)}")
     for key, original in english.items():
-        text = book["phrases"].get(key)
+        text = book["phrases"][key]
         if not (isinstance(text, str) and text.strip()):
-            raise CbirNavError(f"{path}: the phrase {key} is missing, or needs quotation marks")
+            raise CbirNavError(f"{path}: the phrase {key} is empty, or needs quotation marks")
         if set(_PLACEHOLDER.findall(text)) != set(_PLACEHOLDER.findall(original)):
             raise CbirNavError(f"{path}: {key} must have the same placeholders as {original!r}")
     if book["phrases"]["compass"].count(",") != 7:

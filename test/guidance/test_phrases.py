@@ -21,7 +21,8 @@ def test_a_translation_saved_on_windows(tmp_path):
     ("old", "new", "words"),
     [
         ("Kerb ahead, {distance}", "Bordstein {Abstand}", "kerb must have the same placeholders"),
-        ('  ready: "Ready"\n', "", "ready is missing"),
+        ('  ready: "Ready"\n', "", "lacks these phrases of .*: ready"),
+        ('  ready: "Ready"\n', "  ready: yes\n", "ready is empty, or needs quotation marks"),
         ("north, north-east,", "Nord", "eight directions"),
         ("names:", "namen:", "no section 'names'"),
     ],
