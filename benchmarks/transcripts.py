@@ -18,17 +18,18 @@ from cbir_nav.pipeline.pipeline import Pipeline
 from cbir_nav.recognition.stage import Recognizer
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.sources.inputs import read_frames
+from cbir_nav.sources.settings import InputSettings
 from cbir_nav.store.map_writer import edit_map
 from cbir_nav.store.surroundings import Landmark
 
 CAMPUS, CAMPUS_MOUNT, CAMPUS_HZ = DATA / "campus-walk", Mount(1.4), 1.0
-GOAL = "Far end"
+CAMPUS_LENS, GOAL = InputSettings(fov_deg=55), "Far end"
 
 
 def campus_map(path):
     """Of one side of the path, with a place at the end of its longest walked stretch."""
     settings = MapSettings(camera_height=CAMPUS_MOUNT.height_m, paths=False)
-    build_map([CAMPUS / "day_right"], path, settings=settings)
+    build_map([CAMPUS / "day_right"], path, CAMPUS_LENS, settings)
     longest = max(mark_walked(path, "Path"), key=lambda walked: len(walked.points))
     with edit_map(path) as (_, writer):
         writer.set_landmark(Landmark(GOAL, "other", longest.points[-1]))
@@ -36,7 +37,7 @@ def campus_map(path):
 
 
 def campus_frames():
-    frames = read_frames([CAMPUS / "day_left"], mount=CAMPUS_MOUNT)
+    frames = read_frames([CAMPUS / "day_left"], CAMPUS_LENS, mount=CAMPUS_MOUNT)
     return [replace(frame, stamp=k / CAMPUS_HZ) for k, frame in enumerate(frames)]
 
 
