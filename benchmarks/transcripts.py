@@ -10,6 +10,7 @@ from benchmarks.segmentation_tilt import recording
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.guidance.guide import Guide
 from cbir_nav.guidance.notice import Urgency
+from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.places import mark_walked
@@ -43,7 +44,10 @@ def campus_frames():
 
 def transcript(frames, map_path=None):
     """Each phrase, with the number of its frame."""
-    guide = Guide()
+    interval_s = frames[1].stamp - frames[0].stamp
+    guide = Guide(
+        GuidanceSettings(lost_after_s=max(GuidanceSettings.lost_after_s, 1.5 * interval_s))
+    )
     localizer = map_path and Localizer(map_path)
     with Pipeline(localizer, SceneSegmenter(), Recognizer(), guide) as pipeline:
         guide.set_destination(GOAL if map_path else "")

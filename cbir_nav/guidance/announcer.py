@@ -9,7 +9,7 @@ from cbir_nav.guidance.phrases import capitalized
 GAP_S = 2.0
 """The least time from the start of one phrase to the next, but for hazards and faults."""
 
-_FORGET_S = 3.0
+_ECHO_S = 3.0
 _HEARD_SHARE = 0.6
 _SLOWEST_VOICE = 1.4  # Piper takes up to 1.35 times as long over a fault as its letters suggest.
 _MUCH_NEARER = 0.6
@@ -20,7 +20,7 @@ class Announcer:
     def __init__(self, words_per_minute: int) -> None:
         self._letter_s = 60 / (words_per_minute * _LETTERS_A_WORD)
         self._said: dict[tuple[Hashable, str, int], float] = {}
-        """When each subject that has been spoken of last held that state and stage."""
+        """Until when each state and stage of a subject that has been spoken of is no news."""
         self._current: Notice | None = None
         self._began = self._ends = self._faults_end = -math.inf
         self._faults: list[tuple[Notice, float]] = []
@@ -38,11 +38,12 @@ class Announcer:
 
     def choose(self, notices: Sequence[Notice], least: Urgency, now: float) -> Utterance | None:
         """The most urgent news, if its time has come. What is less urgent than `least` is not."""
-        self._said = {key: held for key, held in self._said.items() if now - held < _FORGET_S}
+        self._said = {key: until for key, until in self._said.items() if now < until}
         least = min(least, Urgency.ROUTE) if self._must_speak else least
         news = []
         for notice in notices:
-            self._said |= {key: now for key in _stages(notice) if key in self._said}
+            said = (key for key in _stages(notice) if key in self._said)
+            self._said |= dict.fromkeys(said, now + notice.recalled_s)
             if self._is_echo(notice, now):
                 self._remember(notice, now)
             if notice.urgency >= least and _stages(notice)[-1] not in self._said:
@@ -66,7 +67,7 @@ class Announcer:
             and notice.urgency in (Urgency.SIGHT, Urgency.HAZARD)
             and (notice.text, notice.urgency) == (last.text, last.urgency)
             and notice.subject != last.subject
-            and now - self._began < _FORGET_S
+            and now - self._began < _ECHO_S
         )
 
     def _was_heard(self, now: float) -> bool:
@@ -112,8 +113,8 @@ class Announcer:
         self._faults_end = begins + _SLOWEST_VOICE * self._duration_s(fault)
 
     def _remember(self, notice: Notice, now: float) -> None:
-        self._said = {key: held for key, held in self._said.items() if key[0] != notice.subject}
-        self._said |= dict.fromkeys(_stages(notice), now)
+        self._said = {key: at for key, at in self._said.items() if key[0] != notice.subject}
+        self._said |= dict.fromkeys(_stages(notice), now + notice.recalled_s)
 
     def _duration_s(self, notice: Notice) -> float:
         return len(notice.text) * self._letter_s

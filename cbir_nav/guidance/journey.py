@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _PATH_END_M = 1.0
 _DRIFT_M = 1.0
 _WRONG_WAY_DEG = 120
 _REPLAN_S = 2.0
+_RECALLED_S = 20.0  # The tone does the repeating, and a short loss of the pose changes nothing.
 _AT_DOOR_M = 0.9
 _LINGERS_S, _TO_THE_DOOR_S = 6.0, 30.0
 
@@ -132,13 +134,14 @@ class Journey:
         whole = distance(route.along_m[-1] - along_m + last_m)
         name, clock = self._phrases.landmark(self.goal), self._phrases.clock(way)
         text = say("route" if aligned else "route_rough", name=name, distance=whole, clock=clock)
-        yield self._notice("goal", text, "route")
+        yield replace(self._notice("goal", text, "route"), recalled_s=_RECALLED_S)
         if abs(bearing_deg(way)) > _WRONG_WAY_DEG:
             yield self._notice("course", say("wrong_way", clock=clock), "wrong_way")
             return
         if aligned and off_m > _DRIFT_M + 2 * body.sigma_m:
             side = "left" if _cross(aim - foot, foot) > 0 else "right"
-            yield self._notice("course", say("drifting", side=say(side)), side)
+            drift = self._notice("course", say("drifting", side=say(side)), side)
+            yield replace(drift, stage=int(off_m > 2 * _DRIFT_M), recalled_s=_RECALLED_S)
         yield from self._next_turn(route, along_m, aligned)
 
     def _next_turn(self, route: Route, along_m: float, aligned: bool) -> Iterator[Notice]:

@@ -41,6 +41,8 @@ class Notice:
     """And whenever its state changes."""
     quiet: bool = False
     """Not worth a word yet, unless asked for. Of a hazard, the range tone tells."""
+    recalled_s: float = 3.0
+    """If it ceases and is back within this long, that is no news."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.guidance.sights import landmark_notices
 from cbir_nav.guidance.stripes import Stripes
-from cbir_nav.guidance.things import object_notices
+from cbir_nav.guidance.things import believed, object_notices
 from cbir_nav.guidance.watchdog import Watchdog
 from cbir_nav.guidance.way import room
 from cbir_nav.health import Fault, Health
@@ -94,9 +94,10 @@ class Situation:
 
     def _notices(self, now: float, within_m: float, in_full: bool) -> Iterator[Notice]:
         body, phrases, recognition = self.body, self._phrases, self._recognition
+        objects = believed(recognition.objects, self.scene)
         if self.scene is not None:
-            yield from ground_hazards(self.scene, recognition.objects, body, phrases, within_m)
-        for notice in object_notices(recognition.objects, self.scene, body, phrases, within_m):
+            yield from ground_hazards(self.scene, objects, body, phrases, within_m)
+        for notice in object_notices(objects, self.scene, body, phrases, within_m):
             if in_full or notice.urgency > Urgency.SIGHT:
                 yield notice
         yield from self.stripes.notices(now, within_m + 1)

@@ -1,5 +1,6 @@
 """Detected objects: which are in the wearer's way or will be, and how they are worded."""
 
+import cmath
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
@@ -22,10 +23,29 @@ _SURE = 0.85
 _COLLISION_S = 3.0
 _APPROACH_M_PER_S, _WALK_M_PER_S, _RUN_M_PER_S = 0.5, 1.4, 2.5
 _OVERHEAD_M = 2.1
+_FIXED_TO_MOVING = 10
 _TOGETHER_M, _ROW = 2.0, 3
 _RIDDEN = "bicycle", "motorcycle"
+_WALL_LIKE, _AROUND_M = ("train", "bus", "truck"), np.arange(-3, 3.05, 0.1)
 
 Placed = tuple[SeenObject, Place]
+
+
+def believed(objects: Sequence[SeenObject], scene: Scene | None) -> list[SeenObject]:
+    """Without the walls that the detector takes for large vehicles: the ground tells of those."""
+    return [seen for seen in objects if not (scene and _is_wall(seen, scene))]
+
+
+def _is_wall(seen: SeenObject, scene: Scene) -> bool:
+    """Whether the ground shows something fixed at its nearest side, and no vehicle's foot."""
+    place = seen.place
+    if not (place and scene.surfaces and seen.label in _WALL_LIKE):
+        return False
+    side = cmath.rect(place.range_m, math.radians(place.bearing_deg))
+    around = np.stack(np.meshgrid(side.real + _AROUND_M, side.imag + _AROUND_M), -1)
+    found = scene.surfaces.at(around)
+    feet = (found == Surface.OBSTACLE).sum(), (found == Surface.MOVER).sum()
+    return place.range_m <= SIGHT_RANGE_M and feet[0] > _FIXED_TO_MOVING * feet[1]
 
 
 def object_notices(
@@ -50,7 +70,7 @@ def object_notices(
             # A car that is a second away goes before a kerb that is two.
             near_m = min(place.range_m, _WALK_M_PER_S * (seen.time_to_collision_s or math.inf))
             yield dataclasses.replace(warning, range_m=near_m, quiet=_leaves(seen, place))
-        elif place.range_m <= within_m and _stands_in_the_way(place, scene, body):
+        elif place.range_m <= within_m and _stands_in_the_way(seen, place, scene, body):
             yield standing(text, place.range_m, within_m)
         elif place.range_m <= SIGHT_RANGE_M and _is_sure(seen) and min(company) == seen.id:
             yield Notice(("object", seen.id), text, Urgency.SIGHT, place.range_m)
@@ -88,12 +108,14 @@ def _moves(seen: SeenObject, place: Place, placed: Sequence[Placed]) -> bool:
     """One camera makes parked things drift at a walking pace, so a vehicle must show more."""
     if seen.label not in VEHICLES:
         return seen.label in MOVERS
-    if seen.velocity is None:
-        return place.range_m > _RUN_M_PER_S * (seen.time_to_collision_s or math.inf)
     riderless = seen.label in _RIDDEN and not any(
         other.label == "person" and math.dist(at.position, place.position) < _TOGETHER_M
         for other, at in placed
     )
+    if riderless and (not _is_sure(seen) or len(_company((seen, place), placed)) > 1):
+        return False
+    if seen.velocity is None:
+        return place.range_m > _RUN_M_PER_S * (seen.time_to_collision_s or math.inf)
     return math.hypot(*seen.velocity) > (_RUN_M_PER_S if riderless else 1.0)
 
 
@@ -120,12 +142,17 @@ def _closing(seen: SeenObject, place: Place) -> float:
     return towards / max(math.hypot(*place.position[:2]), 1e-6)
 
 
-def _stands_in_the_way(place: Place, scene: Scene | None, body: Body) -> bool:
-    """A long thing's circle reaches far from its side, so there the ground has the last word."""
+def _stands_in_the_way(seen: SeenObject, place: Place, scene: Scene | None, body: Body) -> bool:
+    """The ground has the last word on a doubtful thing, and on one that only its circle puts there.
+
+    That of a long thing reaches far from its side.
+    """
     if place.position[2] > _OVERHEAD_M or not object_in_the_way(place, body):
         return False
-    if scene is None or in_the_way(body.from_ground(place.position)):
+    if scene is None or (_is_sure(seen) and in_the_way(body.from_ground(place.position))):
         return True
     ranges_m, surfaces = surfaces_ahead(scene, body)
-    abreast = np.abs(ranges_m - body.from_ground(place.position)[0]) < place.radius_m + 0.5
+    # What is in the picture with its foot below it hides the nearest ground in view.
+    ahead_m = np.maximum(body.from_ground(place.position)[0], ranges_m[:1])
+    abreast = np.abs(ranges_m - ahead_m) < place.radius_m + 0.5
     return not (abreast.any() and (surfaces[abreast] == Surface.FOOTWAY).all())

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
@@ -14,6 +14,8 @@ _STARTING_S = 20.0
 _STEADY_S = 1.2
 _GLANCE_S = 1.5
 _REMINDER_S = 30.0
+_CLEAR_S = 10.0
+"""The way comes and goes in a narrow place. The tick tells each turn; words wait for this long."""
 
 _SUBJECTS = {
     "system": (Fault.NO_IMAGES, Fault.LATE, Fault.UNCALIBRATED, Fault.NO_MOUNT),
@@ -55,6 +57,7 @@ class _Debounce:
     """The one that stands."""
     since: float = 0.0
     was_told: bool = False
+    unsettled_until: float = -math.inf
 
     def update(self, problem: Problem | None, step_s: float, grace_s: float, now: float) -> None:
         if problem is None:
@@ -66,6 +69,8 @@ class _Debounce:
             self.problem, self.since, self.was_told = problem, now, True
         elif self.problem and not grace_s:
             self.problem = problem
+        if self.problem:
+            self.unsettled_until = now + _CLEAR_S * (self.problem.fault is Fault.WAY_HIDDEN)
 
 
 class Watchdog:
@@ -115,7 +120,7 @@ class Watchdog:
         for name, subject in self._subjects.items():
             if subject.problem:
                 yield self._fault(name, subject.problem.fault, now - subject.since)
-            elif subject.was_told and name != "system":
+            elif subject.was_told and name != "system" and now >= subject.unsettled_until:
                 yield self._notice(name, f"{name}_back")
         told = any(self._subjects[name].was_told for name in ("ground", "objects", "sight"))
         if self._warnings_work and not told:
@@ -188,7 +193,8 @@ class Watchdog:
         if fault is Fault.NO_POSE and self.pose.heard_at == -math.inf:
             return self._notice(subject, "position_unknown")
         state = f"{fault.phrase} {0 if fault is Fault.NO_POSE else lasted_s // _REMINDER_S}"
-        return Notice(subject, self._phrases.say(fault.phrase), Urgency.FAULT, state=state)
+        notice = Notice(subject, self._phrases.say(fault.phrase), Urgency.FAULT, state=state)
+        return replace(notice, recalled_s=_CLEAR_S) if fault is Fault.WAY_HIDDEN else notice
 
     def _notice(self, subject: str, key: str) -> Notice:
         return Notice(subject, self._phrases.say(key), Urgency.ROUTE, range_m=0, state=key)

@@ -39,6 +39,33 @@ def test_a_doubtful_thing_has_no_name():
     assert Walker().wait(5, objects=[doubtful]) == ["Obstacle, 12 o'clock, 3 metres"]
 
 
+@pytest.mark.parametrize(("score", "heard"), [(0.6, []), (0.95, ["Bench"])])
+def test_footway_that_is_seen_through_a_thing_outweighs_only_a_doubtful_one(score, heard):
+    bench = replace(thing(3, label="bench"), score=score)
+    assert [text.split(",")[0] for text in Walker().wait(5, street(5, 0, 0), [bench])] == heard
+
+
+@pytest.mark.parametrize(("foot", "name"), [(Surface.OBSTACLE, "Obstacle"), (Surface.MOVER, "Bus")])
+def test_a_wall_is_no_bus(foot, name):
+    scene = street(5, 0, 0, poles=[(3, 0)])
+    scene.surfaces.cells[80:120, 130] = foot
+    (phrase,) = Walker().wait(5, scene, [thing(3, label="bus")])
+    assert phrase.startswith(name)
+
+
+def test_a_way_that_comes_and_goes_is_told_once_while_the_tick_follows_it():
+    seen = ground()
+    beams = seen.free_scan.angles < 0
+    half = replace(seen.free_scan, ranges=np.where(beams, np.nan, seen.free_scan.ranges))
+    walker, heard, ticks = Walker(), [], []
+    for scene in [replace(seen, free_scan=half), seen] * 3:
+        heard += walker.wait(4, scene)
+        ticks.append(walker.advices[-1].all_well)
+    assert ticks == [False, True] * 3
+    assert heard == ["Cannot see the way ahead"]
+    assert walker.wait(10) == ["Ground in sight"]
+
+
 @pytest.mark.parametrize(("y", "pole_y", "side"), [(1.3, -0.1, "right"), (-1.3, 0.1, "left")])
 def test_room_is_never_towards_the_road_or_a_wall(y, pole_y, side):
     scene = street(5, y, 0, poles=[(3, pole_y)])
