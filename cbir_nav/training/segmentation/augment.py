@@ -67,11 +67,13 @@ def paste(
 
 def odd_thing(picture: np.ndarray, random: Random) -> np.ndarray:
     """A BGRA box, post or lump of no known class, cut from `picture` or plainly painted."""
-    height, width = 96, round(96 * _log_uniform(random, 0.06, 1.6))
+    height, width = 160, round(160 * _log_uniform(random, 0.03, 1.6))
     top, left = (random.integers(side // 2) for side in picture.shape[:2])
     skin = cv2.resize(picture[top // 2 :, left:][:height, :width], (width, height))
     if random.random() < 0.5:
         skin = (0.25 * skin + 0.75 * random.uniform(0, 255, 3)).astype(np.uint8)
+    if random.random() < 0.4:  # Grey, as steel and concrete are, and as the pavement is.
+        skin = cv2.transform(skin, 0.1 * np.eye(3) + 0.9 * _LUMA)
     side = random.integers(width)
     skin[:, side:] = skin[:, side:] * random.uniform(0.5, 1)
     outline = np.full((height, width), 255, np.uint8)

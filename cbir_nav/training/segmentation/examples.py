@@ -20,6 +20,7 @@ _NOT_STANDING = (*GROUND_COSTS, "stairs", "sky")
 _KEPT_PIXELS = 2 * ModelSettings.model_pixels
 _KEPT_PICTURES = 4000  # Up to 5.5 GB; the rest are decoded again.
 _MAX_PEOPLE, _MIN_PERSON_HEIGHT = 500, 150
+_WIDEST_THING = 150  # Pixels. A thin one may be taller than the crop, as a near pole is.
 _RARE_SHARE = 0.05
 """Of a folder's pixels. Crops are often aimed at such a code: by chance, few would hold it."""
 _RARE_PICTURES = 30  # Fewer would be learnt by heart.
@@ -105,9 +106,9 @@ class Examples:
         feet = 8 * np.argwhere(ground[::8, ::8])[:, ::-1]
         if len(feet) and random.random() < 0.35:
             augment.mark_ground(image, ground, random)
-        if len(feet) and self._standing is not None and random.random() < 0.15:
+        if len(feet) and self._standing is not None and random.random() < 0.25:
             thing = augment.odd_thing(self._draw(random)[0], random)
-            height = random.uniform(20, 120)
+            height = min(30 * 16 ** random.random(), _WIDEST_THING * len(thing) / thing.shape[1])
             augment.paste(image, labels, thing, self._standing, random.choice(feet), height)
         if len(feet) and self._people and random.random() < 0.2:
             person = self._people[random.integers(len(self._people))]

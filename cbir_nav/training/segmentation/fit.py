@@ -18,7 +18,7 @@ from cbir_nav.training.segmentation.examples import Examples
 from cbir_nav.training.segmentation.loss import partial_label_loss
 from cbir_nav.training.segmentation.optimizer import Optimizer
 from cbir_nav.training.segmentation.start import Start
-from cbir_nav.training.segmentation.torch_layers import TorchLayers
+from cbir_nav.training.segmentation.torch_layers import QUICK_TYPE, TorchLayers
 
 _KIND, _VERSION = "training checkpoint", 1
 _CHECKPOINT_EVERY = 250
@@ -73,7 +73,7 @@ def fit(
 def _add_gradients(layers: TorchLayers, examples: Examples, random: np.random.Generator) -> float:
     """Of one batch's loss. Coarse scores from within the network count too, to hasten it."""
     images, cells = examples.batch(_CROPS, _CROP_SIZE, random)
-    with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
+    with torch.autocast("cpu", torch.bfloat16, QUICK_TYPE == torch.bfloat16):
         fine, coarse = layers.scores(images)
     shares, likelihoods = torch.from_numpy(cells), torch.from_numpy(examples.likelihoods)
     side = _CROP_SIZE[0] // OUTPUT_STRIDE // coarse.shape[3]

@@ -1,7 +1,7 @@
 """Muon (Jordan et al., 2024) for the kernels, and AdamW for the other weights.
 
 Muon makes each kernel's step orthogonal, which reaches AdamW's loss in far fewer steps. Torch's
-own takes only matrices, and works in 16 bits, which most processors emulate slowly.
+own takes only matrices, and always works in 16 bits, which most processors emulate slowly.
 """
 
 import math
@@ -10,6 +10,8 @@ from concurrent.futures import Executor
 
 import torch
 from torch import Tensor
+
+from cbir_nav.training.segmentation.torch_layers import QUICK_TYPE
 
 _BACKBONE_RATE, _DECODER_RATE = 1.3e-4, 2.5e-3
 _MOMENTUM, _DECAY = 0.9, 0.05
@@ -52,8 +54,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     """The matrix with its singular values near 1, by Newton-Schulz iteration."""
     if len(matrix) > matrix.shape[1]:
         return _orthogonal(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-7)
+    x = (matrix / (matrix.norm() + 1e-7)).to(QUICK_TYPE)
     for _ in range(4):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x
+    return x.float()

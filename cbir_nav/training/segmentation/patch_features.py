@@ -17,7 +17,7 @@ from torch.nn import functional
 from cbir_nav.files import atomic_path
 from cbir_nav.networks.dinov2 import PATCH
 from cbir_nav.networks.hub import Pretrained
-from cbir_nav.training.segmentation.torch_layers import normalized
+from cbir_nav.training.segmentation.torch_layers import QUICK_TYPE, normalized
 
 SOURCE = Pretrained(
     "facebook/dinov2-base",
@@ -26,7 +26,6 @@ SOURCE = Pretrained(
 )
 WIDTH = 768
 _HEAD_WIDTH, _LAYERS, _TRAINED_GRID, _PATCHES = 64, 12, 37, 620
-_TYPE = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
 class PatchFeatures:
@@ -51,7 +50,7 @@ class PatchFeatures:
     @cached_property
     def _weights(self) -> dict[str, Tensor]:
         return {
-            name: torch.tensor(array, dtype=_TYPE if _is_linear(name) else torch.float32)
+            name: torch.tensor(array, dtype=QUICK_TYPE if _is_linear(name) else torch.float32)
             for name, array in SOURCE.weights().items()
         }
 
@@ -74,13 +73,13 @@ class PatchFeatures:
         def linear(y: Tensor, layer: str) -> Tensor:
             return functional.linear(y, *self._layer(f"{name}.{layer}"))
 
-        y = self._norm(x, f"{name}.norm1").to(_TYPE)
+        y = self._norm(x, f"{name}.norm1").to(QUICK_TYPE)
         parts = (linear(y, f"attention.attention.{p}") for p in ("query", "key", "value"))
         heads = zip(*(part.split(_HEAD_WIDTH, 1) for part in parts), strict=True)
         # Head by head, in the processor's cache, is three times as quick as torch's own attention.
         y = torch.hstack([(q * _HEAD_WIDTH**-0.5 @ k.T).softmax(1) @ v for q, k, v in heads])
         x = x + linear(y, "attention.output.dense") * self._weights[f"{name}.layer_scale1.lambda1"]
-        y = functional.gelu(linear(self._norm(x, f"{name}.norm2").to(_TYPE), "mlp.fc1"))
+        y = functional.gelu(linear(self._norm(x, f"{name}.norm2").to(QUICK_TYPE), "mlp.fc1"))
         return x + linear(y, "mlp.fc2") * self._weights[f"{name}.layer_scale2.lambda1"]
 
     def _norm(self, x: Tensor, name: str) -> Tensor:

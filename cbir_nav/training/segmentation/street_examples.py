@@ -32,7 +32,7 @@ def rendered_examples() -> Iterator[Example]:
                 yaw_deg = 90 * random.choice((-1, 0, 1, 1, 2)) + random.normal(0, 20)
             elif index % 3 == 1:
                 ahead = things[random.integers(len(things))]
-                x, y = ahead.x - random.uniform(1.5, 5), ahead.y + random.uniform(-0.5, 0.5)
+                x, y = ahead.x - random.uniform(1, 5), ahead.y + random.uniform(-0.5, 0.5)
                 yaw_deg /= 2
             pose = street.camera_pose(x, y, height_m, yaw_deg, pitch_deg)
             view = world.render(Camera.pinhole(512, 384, random.uniform(280, 480)), pose)

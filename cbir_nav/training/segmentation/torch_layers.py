@@ -13,6 +13,7 @@ from torch.nn import functional
 from cbir_nav.networks.graph import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
 from cbir_nav.training.segmentation.architecture import Conv, class_scores, features
 
+QUICK_TYPE = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 _FROZEN = ("conv_stem", "blocks.0.")
 _NORM = ("running_mean", "running_var", "weight", "bias")
 
