@@ -78,10 +78,16 @@ def prepare(
     student: Annotated[
         Path | None, typer.Option(help="Sharpens the teacher's labels; else the built-in network.")
     ] = None,
+    cityscapes: Annotated[
+        Path | None, typer.Option(help="Cityscapes' train split, as pix2pix keeps it.")
+    ] = None,
 ) -> None:
     """Write the labelled folders that the built-in network is trained on."""
+    from cbir_nav.training.segmentation.cityscapes import cityscapes_examples
     from cbir_nav.training.segmentation.public_sets import labelled_sets, write_examples
 
+    if cityscapes:
+        write_examples(cityscapes_examples(cityscapes), out)
     if not points and student is None:
         write_examples(labelled_sets(data), out)
         return
