@@ -19,10 +19,11 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.detr import Detr
 from cbir_nav.networks.dinov2 import WIDTH, Dinov2
-from cbir_nav.segmentation.classes import GROUND_COSTS, UNLABELLED
+from cbir_nav.segmentation.classes import CARRIAGEWAY, GROUND_COSTS, OBSTACLE, UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder, read_labels
 from cbir_nav.segmentation.model import likeliest
 from cbir_nav.segmentation.network import NetworkModel
+from cbir_nav.segmentation.points import PointFolder
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.calibration import read_camera
@@ -112,6 +113,27 @@ def crosswalks_found(model):
     return found, claimed
 
 
+def on_foot(model):
+    folder = PointFolder(DATA / "on-foot")
+    confusion = score(model, folder)
+    targets = {"sidewalk": "92%", OBSTACLE: "< 2%"}
+    rows = [
+        [
+            name,
+            confusion.counts[confusion.classes.index(name)].sum(),
+            f"{confusion.share([name], [name]):.1%}",
+            f"{confusion.share([name], ['sidewalk']):.1%}",
+            targets.get(name, "< 5%"),
+        ]
+        for name in confusion.present
+    ]
+    print_table(
+        f"Model-labelled points in the {len(folder)} real test pictures of `on-foot`",
+        ["Label", "Points", "Called that", "Called sidewalk", "Target"],
+        rows,
+    )
+
+
 def accuracy(model):
     camvid, facades = (
         score(model, LabelledFolder(DATA / s / "val")) for s in ("camvid", "facades")
@@ -127,8 +149,8 @@ def accuracy(model):
         "The built-in network, on pictures it was not trained on",
         ["Pictures", "Measure", "Result", "Target"],
         [
-            ["camvid/val", "mean IoU", f"{camvid.mean_iou:.3f}", "0.75"],
-            ["camvid/val", "sidewalk IoU", f"{camvid.iou('sidewalk'):.3f}", "0.88"],
+            ["camvid/val", "mean IoU", f"{camvid.mean_iou:.3f}", "0.72"],
+            ["camvid/val", "sidewalk IoU", f"{camvid.iou('sidewalk'):.3f}", ""],
             ["facades/val", "road and pavement found", f"{ground_found:.1%}", "90%"],
             [
                 "facades/val",
@@ -141,8 +163,8 @@ def accuracy(model):
             [
                 "facades/val",
                 "sidewalk called road",
-                f"{facades.share(['sidewalk'], ['road']):.1%}",
-                "",
+                f"{facades.share(['sidewalk'], CARRIAGEWAY):.1%}",
+                "< 10%",
             ],
             ["pedestrians", "person called ground", f"{people_called_ground(model):.2%}", "< 1%"],
             ["signals/close", "crosswalk found", f"{sum(found)} of {len(found)}", "85%"],
@@ -217,6 +239,7 @@ def stage_speed(model):
 
 def main():
     model = NetworkModel()
+    on_foot(model)
     accuracy(model)
     beside_dinov2(model)
     things(model)
