@@ -15,6 +15,7 @@ from cbir_nav.segmentation.labelled import LabelledFolder
 from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
 from cbir_nav.segmentation.points import PointFolder
 from cbir_nav.training.segmentation import augment
+from cbir_nav.training.segmentation.cityscapes import cityscapes_examples
 from cbir_nav.training.segmentation.examples import Examples
 from cbir_nav.training.segmentation.public_sets import LINES, Example
 
@@ -53,6 +54,21 @@ def test_rare_classes_are_shown_more_often_than_by_chance(tmp_path):
     examples = labelled(tmp_path, ["sky", "gravel"], [speck] * 30 + [0 * speck] * 90)
     _, shares = examples.batch(60, (64, 64), np.random.default_rng(0))
     assert shares[:, 1].reshape(60, -1).any(1).mean() > 0.3
+
+
+def test_cityscapes_colours_become_labels_and_mixed_ones_do_not(tmp_path):
+    pair = np.full((256, 512, 3), 90, np.uint8)
+    pair[:, 256:341], pair[:, 341:426], pair[:, 426:] = (
+        (232, 35, 244),
+        (152, 251, 152),
+        (0, 99, 200),
+    )
+    cv2.imwrite(str(tmp_path / "1.jpg"), pair)
+    (example,) = cityscapes_examples(tmp_path)
+    assert example.image.shape[:2] == example.labels.shape == (216, 512)
+    assert set(example.labels[:, 10:150].flat) == {LINES.index("sidewalk")}
+    assert set(example.labels[:, 190:320].flat) == {LINES.index("terrain")}
+    assert set(example.labels[:, 360:].flat) == {UNLABELLED}
 
 
 def test_training_learns_a_plain_task(tmp_path):
