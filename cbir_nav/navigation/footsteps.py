@@ -58,7 +58,7 @@ class Footsteps:
         self.walkers, self.too_near = unmatched.copy(), False
         for feet in _feet(surfaces):
             position = odom_from_ground.apply([*feet, 0])[:2]
-            if surfaces.at(feet * (1 - _TOES_M / np.hypot(*feet))) == Surface.UNSEEN:
+            if _are_below_the_picture(feet, surfaces):
                 self._see_from_the_knees_up(position, odom_from_ground.translation[:2], stamp)
                 continue
             gaps = [math.dist(walker.expected(stamp), position) for walker in unmatched]
@@ -79,6 +79,13 @@ class Footsteps:
                 walker.stamp = stamp
                 return
         self.too_near = True
+
+
+def _are_below_the_picture(feet: np.ndarray, surfaces: SurfaceGrid) -> bool:
+    """Whether no ground is seen before them. That just at their toes is often in doubt."""
+    before = surfaces.at(np.linspace(0, feet * (1 - _TOES_M / np.hypot(*feet)), 30))
+    is_ground = (before != Surface.UNSEEN) & (before < Surface.OBSTACLE)
+    return before[-1] == Surface.UNSEEN and not is_ground.any()
 
 
 def _feet(surfaces: SurfaceGrid) -> Iterator[np.ndarray]:

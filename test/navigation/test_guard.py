@@ -2,10 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from navigation.plaza import RADIUS_M, SPEED, STEP_S, Robot
+from navigation.plaza import RADIUS_M, SPEED, STEP_S, STREET, Robot, scene_from
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface
+from cbir_nav.navigation.footsteps import Footsteps
 from cbir_nav.recognition.result import Place, Recognition, SeenObject
 
 
@@ -111,3 +112,12 @@ def test_it_waits_for_someone_whose_feet_are_below_the_picture():
     robot, _ = drive_past((5.8, 0), (0, 0), 4)
     assert robot.place[0] < 5.1
     assert "too near" in robot.navigator.hold.cause
+
+
+def test_doubtful_ground_before_someone_far_off_does_not_make_them_near():
+    surfaces = scene_from(STREET, Pose.planar(5, 0, 0), person=(10, 0)).surfaces
+    surfaces.cells[:, 144:148] = Surface.UNSEEN
+    feet = Footsteps()
+    feet.see(surfaces, Pose(), 0.0)
+    assert not feet.too_near
+    assert [round(walker.position[0]) for walker in feet.walkers] == [5]
