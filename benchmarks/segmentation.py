@@ -21,9 +21,9 @@ from cbir_nav.networks.detr import Detr
 from cbir_nav.networks.dinov2 import WIDTH, Dinov2
 from cbir_nav.segmentation.classes import CARRIAGEWAY, GROUND_COSTS, OBSTACLE, UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder, read_labels
-from cbir_nav.segmentation.model import likeliest
-from cbir_nav.segmentation.network import NetworkModel
+from cbir_nav.segmentation.model import likeliest, open_model
 from cbir_nav.segmentation.points import PointFolder
+from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.calibration import read_camera
@@ -238,7 +238,7 @@ def stage_speed(model):
 
 
 def main():
-    model = NetworkModel()
+    model = open_model(ModelSettings())
     on_foot(model)
     accuracy(model)
     beside_dinov2(model)

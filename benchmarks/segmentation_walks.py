@@ -20,9 +20,9 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.pipeline.pipeline import Pipeline
-from cbir_nav.segmentation.network import NetworkModel
+from cbir_nav.segmentation.model import open_model
 from cbir_nav.segmentation.scene import Scene
-from cbir_nav.segmentation.settings import SegmentationSettings
+from cbir_nav.segmentation.settings import ModelSettings, SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.street import KERB_Y, Paint, Pole, Shadow, Stairs, Street
 from cbir_nav.sources.inputs import read_frames
@@ -198,7 +198,7 @@ def shaken(model, first_seed=300):
 
 
 def main():
-    model = NetworkModel()
+    model = open_model(ModelSettings())
     real_walks(model)
     lund(model)
     shaken(model)

@@ -11,6 +11,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.jit import compiled
 from cbir_nav.segmentation.classes import parse_costs
 from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
+from cbir_nav.segmentation.second_opinion import AdvisedModel, shared_adviser
 from cbir_nav.segmentation.settings import ModelSettings
 
 
@@ -47,9 +48,12 @@ def open_model(settings: ModelSettings) -> SegmentationModel:
     mapping = Path(settings.model_classes).expanduser() if settings.model_classes else None
     if not zipfile.is_zipfile(path):
         own_names = parse_costs(settings.class_costs)
-        return NetworkModel(
+        network = NetworkModel(
             path, pixels=settings.model_pixels, mapping=mapping, own_names=own_names
         )
+        advised = settings.second_opinion and not (settings.model or mapping)
+        adviser = shared_adviser() if advised else None
+        return AdvisedModel(network, adviser) if adviser else network
     if mapping:
         raise CbirNavError(f"model_classes is for an ONNX network, which {path} is not")
     from cbir_nav.segmentation.texture_model import TextureModel

@@ -19,6 +19,9 @@ class ModelSettings(Settings):
     model_pixels: int = setting(
         170_000, "Pictures are resized to about this area", unit="pixels", low=4096, high=4_200_000
     )
+    second_opinion: bool = setting(
+        True, "Ask DINOv2 what kind of ground it is, where the built-in network is in doubt"
+    )
     class_costs: str = setting(
         "",
         "Costs from 0 to 100, as in 'crosswalk=50, gravel=10'. Unless stated, sidewalk is 0 and "

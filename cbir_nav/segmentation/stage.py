@@ -26,6 +26,7 @@ from cbir_nav.segmentation.outline import GroundProbabilities, Outline, find_out
 from cbir_nav.segmentation.parallax import steps_from_parallax
 from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.scene import Hazard, Scene
+from cbir_nav.segmentation.second_opinion import AdvisedModel, CarriedOpinion
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.steps import KERB, PLAIN, STAIRS, Marks, Steps
 from cbir_nav.sources.frame import Frame
@@ -51,7 +52,9 @@ class SceneSegmenter:
         self.crosswalk_permitted = False
         """While true, a crosswalk is passable: free, unless `class_costs` gives it a cost."""
         self._settings = settings
-        self._model = open_model(settings) if model is None else model
+        model = open_model(settings) if model is None else model
+        self._opinion = CarriedOpinion(model) if isinstance(model, AdvisedModel) else None
+        self._model = model.network if isinstance(model, AdvisedModel) else model
         self.classes = tuple(self._model.classes)
         self._costs = ground_costs(self.classes, settings.class_costs)
         self._movers = np.isin(self.classes, MOVERS).astype(np.float32)
@@ -78,10 +81,12 @@ class SceneSegmenter:
         fault = picture.fault
         size = frame.size if full_labels else probabilities.shape[1::-1]
         health = Health.of({Fault.BAD_PICTURE: fault and f"no ground is free: {fault}"})
-        scene = Scene(likeliest(probabilities, size), self.classes, fault, health=health)
         moving = probabilities @ self._movers
         ground = probabilities @ np.float32(self._costs != UNKNOWN)
         motion = self._follow_camera(frame, ground, moving, surroundings)
+        if self._opinion and not fault:
+            probabilities = self._opinion.weighed(probabilities, frame, motion)
+        scene = Scene(likeliest(probabilities, size), self.classes, fault, health=health)
         if frame.camera is None or motion is None:
             return scene
         grid = self._grid_for(frame.camera, motion.tilt.mount)

@@ -73,7 +73,7 @@ def fit(
 def _add_gradients(layers: TorchLayers, examples: Examples, random: np.random.Generator) -> float:
     """Of one batch's loss. Coarse scores from within the network count too, to hasten it."""
     images, cells = examples.batch(_CROPS, _CROP_SIZE, random)
-    with torch.autocast("cpu", torch.bfloat16, QUICK_TYPE == torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, torch.bfloat16 == QUICK_TYPE):
         fine, coarse = layers.scores(images)
     shares, likelihoods = torch.from_numpy(cells), torch.from_numpy(examples.likelihoods)
     side = _CROP_SIZE[0] // OUTPUT_STRIDE // coarse.shape[3]

@@ -6,7 +6,7 @@ is taken where the teacher is sure, and is a choice of classes where it is sure 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -50,8 +50,10 @@ _LIKELIHOODS = likelihood_table(LINES, CLASSES)
 _FLAT = np.isin(CLASSES, PAVED.split("|"))
 _TERRAIN, _STAIRS = CLASSES.index("terrain"), CLASSES.index("stairs")
 
+Features = Callable[[np.ndarray], np.ndarray]
+"""From a BGR picture to (rows, columns, width)."""
 Lessons = tuple[torch.Tensor, torch.Tensor]
-"""Features (n, `WIDTH`), and how readily each class (n, classes) would get that patch's label."""
+"""Features (n, width), and how readily each class (n, classes) would get that patch's label."""
 
 
 def taught_sets(
@@ -94,7 +96,7 @@ class Teacher:
     def labelled(self, example: Example) -> Example:
         """Label what nobody did, and put right what a coarse polygon or a box runs over."""
         believed = cv2.resize(self.probabilities(example.image), None, fx=2, fy=2)
-        stated = _at_size(example.labels, believed)
+        stated = at_size(example.labels, believed)
         prior = np.ones((256, len(CLASSES)), np.float32)
         prior[: len(LINES)] = np.maximum(_LIKELIHOODS, _WRONG_LABEL)
         believed *= prior[stated]
@@ -106,12 +108,12 @@ class Teacher:
             labels[is_open & (believed @ _LIKELIHOODS[line] > _SURE)] = line
         sure = believed.max(2) > _SURE
         labels[sure] = believed.argmax(2)[sure]
-        labels = _at_size(labels, example.image)
+        labels = at_size(labels, example.image)
         labels[example.labels == LINES.index("person")] = LINES.index("person")
         return replace(example, labels=labels)
 
 
-def point_lessons(folders: Iterable[PointFolder], features: PatchFeatures) -> Lessons:
+def point_lessons(folders: Iterable[PointFolder], features: Features) -> Lessons:
     """The feature at each point, between those of the patches around it."""
     found, labels = [], []
     for points in folders:
@@ -145,7 +147,7 @@ def set_lessons(examples: Iterable[Example], features: PatchFeatures) -> Lessons
         if not every or (counts[example.folder] - 1) % every:
             continue
         patches = features(example.image)
-        lines = _at_size(example.labels, patches).ravel()
+        lines = at_size(example.labels, patches).ravel()
         known = np.flatnonzero(lines != UNLABELLED)
         waits = random.exponential(np.bincount(lines)[lines[known]] ** 0.5)
         chosen = known[np.argsort(waits)[:_PATCHES_A_LESSON]]
@@ -157,7 +159,7 @@ def set_lessons(examples: Iterable[Example], features: PatchFeatures) -> Lessons
 def fitted_head(*lessons: Lessons) -> torch.nn.Module:
     """Features to logits. Each group of lessons counts the same, however few it holds."""
     torch.manual_seed(0)
-    layers = torch.nn.Dropout(0.3), torch.nn.Linear(WIDTH, 192), torch.nn.GELU()
+    layers = torch.nn.Dropout(0.3), torch.nn.Linear(lessons[0][0].shape[1], 192), torch.nn.ReLU()
     head = torch.nn.Sequential(*layers, torch.nn.Linear(192, len(CLASSES)))
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.3)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2e-3, total_steps=_STEPS)
@@ -172,7 +174,7 @@ def fitted_head(*lessons: Lessons) -> torch.nn.Module:
     return head.eval()
 
 
-def _at_size(labels: np.ndarray, like: np.ndarray) -> np.ndarray:
+def at_size(labels: np.ndarray, like: np.ndarray) -> np.ndarray:
     return cv2.resize(labels, like.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
