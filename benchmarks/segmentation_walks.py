@@ -19,6 +19,7 @@ from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.places import mark_walked
+from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.pipeline.pipeline import Pipeline
 from cbir_nav.segmentation.model import open_model
 from cbir_nav.segmentation.scene import Scene
@@ -125,7 +126,7 @@ def lund(model):
     runs = {"None": listen(model, frames)}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "lund.map"
-        build_map([DATA / "lund"], path)
+        build_map([DATA / "lund"], path, settings=MapSettings(camera_height=1.4))
         mark_walked(path, "Street")
         with Localizer(path) as localizer:
             runs["Built and marked as walked"] = listen(model, frames, localizer)
