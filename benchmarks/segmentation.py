@@ -13,7 +13,7 @@ from benchmarks.common import DATA, print_table, side_by_side
 from benchmarks.segmentation_faults import faults
 from benchmarks.segmentation_prior import prior
 from benchmarks.segmentation_street import things
-from benchmarks.segmentation_tilt import real_tilts, wrong_pitch
+from benchmarks.segmentation_tilt import real_tilts, recording, wrong_pitch
 from cbir_nav.evaluation.segmentation_scores import score
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
@@ -115,7 +115,7 @@ def crosswalks_found(model):
 
 def on_foot(model):
     folder = PointFolder(DATA / "on-foot")
-    confusion = score(model, folder)
+    confusion, alone = score(model, folder), score(model.network, folder)
     targets = {"sidewalk": "92%", OBSTACLE: "< 2%"}
     rows = [
         [
@@ -124,12 +124,13 @@ def on_foot(model):
             f"{confusion.share([name], [name]):.1%}",
             f"{confusion.share([name], ['sidewalk']):.1%}",
             targets.get(name, "< 5%"),
+            f"{alone.share([name], ['sidewalk']):.1%}",
         ]
         for name in confusion.present
     ]
     print_table(
         f"Model-labelled points in the {len(folder)} real test pictures of `on-foot`",
-        ["Label", "Points", "Called that", "Called sidewalk", "Target"],
+        ["Label", "Points", "Called that", "Called sidewalk", "Target", "With no second opinion"],
         rows,
     )
 
@@ -220,6 +221,8 @@ def stage_speed(model):
 
     streams = {
         "street-drive, 1241x376 (target: 25 ms)": drive,
+        "walks/pole.mp4, real": recording("walks/pole.mp4"),
+        "walks/robot, real, 5 Hz": recording("walks/robot"),
         "worn, 640x480": plain,
         "worn, 640x480, with depth": worn,
         "worn, 1280x720": enlarged((1280, 720)),
@@ -227,12 +230,14 @@ def stage_speed(model):
     }
     rows = []
     for name, frames in streams.items():
-        segment = SceneSegmenter(model=model).segment
-        times_ms = side_by_side({name: lambda f, run=segment: run(f).fault}, frames)[1][name][5:]
-        rows.append([name, f"{np.mean(times_ms):.1f}", f"{np.percentile(times_ms, 95):.1f}"])
+        stages = {"both": SceneSegmenter(model=model), "alone": SceneSegmenter(model=model.network)}
+        contenders = {key: lambda f, s=stage: s.segment(f).fault for key, stage in stages.items()}
+        both, alone = (ms[5:] for ms in side_by_side(contenders, frames)[1].values())
+        figures = np.mean(both), np.percentile(both, 95), np.mean(alone)
+        rows.append([name, *(f"{ms:.1f}" for ms in figures)])
     print_table(
         "The whole stage on 10 Hz streams: labels, motion, scans, costs and hazards",
-        ["Frames", "Mean ms", "95th percentile"],
+        ["Frames", "Mean ms", "95th percentile", "Mean with no second opinion"],
         rows,
     )
 

@@ -96,13 +96,14 @@ class AdvisedModel:
         table /= table.sum(2, keepdims=True)
         table = cv2.resize(table.reshape(pairs.shape), size).reshape(*own.shape, count)
         ground = own.sum(2, keepdims=True)
+        is_flat = ground - own[..., [KINDS.index("stairs")]] > 0.5
         own /= ground + 1e-6
         said = np.einsum("...i,...ij->...j", own, table)
         both = np.exp((1 - _WEIGHT) * np.log(own + _FLOOR) + _WEIGHT * np.log(said + _FLOOR))
         both = np.maximum(both - _FLOOR, 1e-9)
         result = probabilities.copy()
         result[..., self._kinds] = both * (ground / both.sum(2, keepdims=True))
-        return result
+        return np.where(is_flat, result, probabilities)
 
 
 def _shrunk(planes: np.ndarray, size: tuple[int, ...]) -> np.ndarray:

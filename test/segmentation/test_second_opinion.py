@@ -49,6 +49,14 @@ def test_it_renames_a_region_but_moves_no_border_and_clears_no_pole():
     assert weighed.sum(2) == pytest.approx(1, abs=1e-4)
 
 
+@pytest.mark.parametrize(("name", "share"), [("stairs", 0.6), ("pole", 0.4)])
+def test_it_makes_no_ground_of_what_is_likeliest_in_the_way(name, share):
+    found = np.zeros((30, 40, len(CLASSES)), np.float32)
+    found[..., [SIDEWALK, ROAD, CLASSES.index(name)]] = 0.2, 0.2, share
+    weighed = AdvisedModel(Painted(), None).weighed(found, Advises(0).opinion(None))
+    assert set(weighed.argmax(2).flat) == {CLASSES.index(name)}
+
+
 def test_with_no_opinion_the_network_stands():
     found = np.random.default_rng(0).dirichlet(np.ones(len(CLASSES)), (30, 40)).astype(np.float32)
     nothing = np.zeros((13, 18, len(KINDS)), np.float32)
