@@ -116,6 +116,10 @@ class CarriedOpinion:
 
     def __init__(self, model: AdvisedModel) -> None:
         self._model = model
+        self.forget()
+
+    def forget(self) -> None:
+        """For a frame that is left out, since its motion would be missing."""
         self._asked: tuple[np.ndarray, CameraMotion] | None = None
         self._asked_from_ground, self._age_s = Pose(), math.inf
 

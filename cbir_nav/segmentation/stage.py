@@ -84,7 +84,9 @@ class SceneSegmenter:
         moving = probabilities @ self._movers
         ground = probabilities @ np.float32(self._costs != UNKNOWN)
         motion = self._follow_camera(frame, ground, moving, surroundings)
-        if self._opinion and not fault:
+        if self._opinion and fault:
+            self._opinion.forget()
+        elif self._opinion:
             probabilities = self._opinion.weighed(probabilities, frame, motion)
         scene = Scene(likeliest(probabilities, size), self.classes, fault, health=health)
         if frame.camera is None or motion is None:
