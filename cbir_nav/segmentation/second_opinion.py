@@ -22,7 +22,7 @@ from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.arrays import load_arrays
 
-KINDS = "sidewalk", "road", "crosswalk", "terrain", "stairs"
+KINDS = "sidewalk", "road", "crosswalk", "terrain"
 HEAD, HEAD_KIND, HEAD_VERSION = BUILT_IN.with_name("ground_kinds.npz"), "ground head", 1
 INPUT_SIZE = 252, 182
 
@@ -89,26 +89,20 @@ class AdvisedModel:
         """
         own, size = probabilities[..., self._kinds], probabilities.shape[1::-1]
         count, patches = len(KINDS), opinion.shape[1::-1]
-        pure = _shrunk(own, patches) ** 2
+        pure = cv2.resize(own, patches, interpolation=cv2.INTER_AREA) ** 2
         pairs = (pure[..., None] * opinion[..., None, :]).reshape(*opinion.shape[:2], -1)
         table = cv2.GaussianBlur(pairs, (0, 0), _NEIGHBOURHOOD).reshape(-1, count, count)
         table += _LEAST_EVIDENCE * np.eye(count, dtype=np.float32)
         table /= table.sum(2, keepdims=True)
         table = cv2.resize(table.reshape(pairs.shape), size).reshape(*own.shape, count)
         ground = own.sum(2, keepdims=True)
-        is_flat = ground - own[..., [KINDS.index("stairs")]] > 0.5
         own /= ground + 1e-6
         said = np.einsum("...i,...ij->...j", own, table)
         both = np.exp((1 - _WEIGHT) * np.log(own + _FLOOR) + _WEIGHT * np.log(said + _FLOOR))
         both = np.maximum(both - _FLOOR, 1e-9)
         result = probabilities.copy()
         result[..., self._kinds] = both * (ground / both.sum(2, keepdims=True))
-        return np.where(is_flat, result, probabilities)
-
-
-def _shrunk(planes: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """OpenCV averages no more than four channels at once."""
-    return np.dstack([cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p in cv2.split(planes)])
+        return np.where(ground > 0.5, result, probabilities)
 
 
 class CarriedOpinion:
@@ -150,4 +144,4 @@ class CarriedOpinion:
         ground = np.pad(now.tilt.mount.ground_points(camera, centres), ((0, 0), (0, 0), (0, 1)))
         pixels = then.tilt.mount.pixels(camera, self._asked_from_ground.apply(ground))
         where = np.nan_to_num((pixels + 0.5) / patch - 0.5, nan=-9).clip(-9, 99).astype(np.float32)
-        return np.dstack([cv2.remap(p, where, None, cv2.INTER_LINEAR) for p in cv2.split(opinion)])
+        return cv2.remap(opinion, where, None, cv2.INTER_LINEAR)
