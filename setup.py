@@ -46,7 +46,7 @@ setup(
         "onnx",
         "onnxruntime",
         "opencv-contrib-python-headless>=4.11",
-        "pillow>=11.3",
+        "pillow>=11.3,<13.1",  # 13.1 refuses a phone's 200 MP JPEG, by a process-wide limit.
         "pillow-heif",
         "pynmeagps",
         "pyproj",
