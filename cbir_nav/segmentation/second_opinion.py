@@ -32,7 +32,7 @@ _CAUTION = 0.2
 """Of the odds of sidewalk: to take road for it is far worse than the other way round."""
 _NEIGHBOURHOOD, _LEAST_EVIDENCE = 0.8, 0.02
 """In patches; and as a share of them."""
-_ASK_EVERY_S, _SOONEST_S = 0.7, 0.25
+_ASK_EVERY_S = 0.7
 
 
 class Adviser:
@@ -127,7 +127,7 @@ class CarriedOpinion:
         if self._asked and motion and frame.camera and self._age_s < _ASK_EVERY_S:
             self._asked_from_ground @= motion.step.last_from_ground
             opinion = self._carried(*self._asked, frame.camera, motion)
-        elif self._age_s >= _SOONEST_S and self._model.doubts(probabilities):
+        elif self._model.doubts(probabilities):
             opinion = self._model.adviser.opinion(frame.bgr)
             self._asked = (opinion, motion) if motion else None
             self._asked_from_ground, self._age_s = Pose(), 0.0
