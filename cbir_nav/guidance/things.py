@@ -41,11 +41,12 @@ def _is_wall(seen: SeenObject, scene: Scene) -> bool:
     place = seen.place
     if not (place and scene.surfaces and seen.label in _WALL_LIKE):
         return False
+    if place.range_m > SIGHT_RANGE_M:
+        return False
     side = cmath.rect(place.range_m, math.radians(place.bearing_deg))
     around = np.stack(np.meshgrid(side.real + _AROUND_M, side.imag + _AROUND_M), -1)
     found = scene.surfaces.at(around)
-    feet = (found == Surface.OBSTACLE).sum(), (found == Surface.MOVER).sum()
-    return place.range_m <= SIGHT_RANGE_M and feet[0] > _FIXED_TO_MOVING * feet[1]
+    return (found == Surface.OBSTACLE).sum() > _FIXED_TO_MOVING * (found == Surface.MOVER).sum()
 
 
 def object_notices(
