@@ -91,9 +91,9 @@ def test_any_size_gets_labels_of_that_size(model, size):
 
 def test_real_streets(model, data):
     camvid, facades = (LabelledFolder(data / name / "val") for name in ("camvid", "facades"))
-    camvid.pairs, facades.pairs = camvid.pairs[::8], facades.pairs[::8]
+    camvid.pairs = camvid.pairs[::8]
     assert score(model, camvid).iou("sidewalk") > 0.85
     confusion = score(model, facades)
     assert confusion.share(["road", "sidewalk"], GROUND_COSTS) > 0.85
     assert confusion.share(["building", "door", "car"], GROUND_COSTS) < 0.015
-    assert confusion.share(["road"], ["sidewalk"]) < 0.08  # An eighth of them is a rough sample.
+    assert confusion.share(["road"], ["sidewalk"]) < 0.05
