@@ -27,7 +27,7 @@ _LAYERS = np.dtype(
     [
         ("road", "f4"),  # From -1, surely free, to 1, surely carriageway.
         ("stripes", "f4"),  # The same, from road to crosswalk.
-        ("standing", "f4"),
+        ("standing", "f4"),  # The same, from flat to the foot of a thing.
         ("mover_until", "f8"),
         ("seen_at_m", "f4"),
         ("cost", "i1"),
@@ -114,16 +114,20 @@ class GroundMemory:
         weight = np.square(_SHARP_M / np.maximum(range_m, _SHARP_M))
         free = (kinds == Surface.FOOTWAY) | (kinds == Surface.TERRAIN)
         road, striped = kinds == Surface.ROAD, kinds == Surface.CROSSWALK
-        flat = free | road | striped
-        for name, votes, least in (
-            ("road", _ROAD_GAIN * (road | striped) - _FREE_GAIN * free, -1),
-            ("stripes", _ROAD_GAIN * striped - _FREE_GAIN * road, -1),
-            ("standing", _FOOT_GAIN * (kinds == Surface.OBSTACLE) - _FREE_GAIN * flat, 0),
+        flat, feet = free | road | striped, kinds == Surface.OBSTACLE
+        for name, votes in (
+            ("road", _ROAD_GAIN * (road | striped) - _FREE_GAIN * free),
+            ("stripes", _ROAD_GAIN * striped - _FREE_GAIN * road),
+            ("standing", _FOOT_GAIN * feet - _FREE_GAIN * flat),
         ):
-            layers[name] = (layers[name] + weight * votes).clip(least, 1)
+            layers[name] = (layers[name] + weight * votes).clip(-1, 1)
+        # What turns up on ground that was flat has moved there, or is a flicker of the labels. It
+        # stops the robot at once, but stays out of view only if it has lasted some frames.
+        newcomers = feet & (_FOOT_GAIN * weight >= _STANDS) & (layers["standing"] < _STANDS)
         layers["cost"][free] = priced.onto(near, odom_from_ground)[free]
         layers["seen_at_m"][kinds != Surface.UNSEEN] = reading.travelled[0]
-        _note_movers(layers["mover_until"], kinds == Surface.MOVER, flat, reading.stamp)
+        movers = newcomers | (kinds == Surface.MOVER)
+        _note_movers(layers["mover_until"], movers, flat, reading.stamp)
         below = self._below_the_picture(surfaces, near, odom_from_ground, ground)
         below &= (layers["road"] == 0) & self.may_be_inferred(window, near)
         layers["road"][below], layers["seen_at_m"][below] = 2 * _FREE, reading.travelled[0]

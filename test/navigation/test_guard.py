@@ -121,3 +121,21 @@ def test_doubtful_ground_before_someone_far_off_does_not_make_them_near():
     feet.see(surfaces, Pose(), 0.0)
     assert not feet.too_near
     assert [round(walker.position[0]) for walker in feet.walkers] == [5]
+
+
+@pytest.mark.parametrize(("frames", "passes"), [(1, True), (2, True), (4, False)])
+def test_an_obstacle_at_the_pictures_foot_is_kept_only_if_it_lasted(frames, passes):
+    robot = Robot(5, 0, 0)
+    for _ in range(30):
+        robot.step(SPEED, 0)
+    robot.block(robot.place[0] + 1.25, (-0.2, 0.2))
+    robot.stand(frames * STEP_S)
+    assert robot.navigator.guard().ranges[85:96].min() < 1.4
+    robot.street.cells[:], robot.camera = STREET.cells, "dead"
+    for _ in range(2):  # It leaves the picture before its ground is seen again.
+        robot.step(SPEED, 0)
+    robot.pose @= Pose.planar(0.3, 0, 0)
+    robot.camera = "on"
+    for _ in range(60):
+        robot.step(SPEED, 0)
+    assert (robot.place[0] > 9) == passes
