@@ -7,11 +7,9 @@ import cv2
 import numpy as np
 
 from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.training.mobilenet.lighting import LUMA, log_uniform
 
 Random = np.random.Generator
-
-_LUMA = np.array([[0.114, 0.587, 0.299]] * 3)
-_LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
 def crop(
@@ -26,8 +24,8 @@ def crop(
 
     `showing` is a pixel (x, y) that the window is to hold.
     """
-    zoom = scale * _log_uniform(random, 0.68, 1.6)
-    stretch = _log_uniform(random, 0.85, 1.18)
+    zoom = scale * log_uniform(random, 0.68, 1.6)
+    stretch = log_uniform(random, 0.85, 1.18)
     tilt = math.radians(random.normal(0, 9 if random.random() < 0.3 else 1.5))
     turn = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
     zooms = np.array([zoom * stretch, zoom / stretch])
@@ -67,13 +65,13 @@ def paste(
 
 def odd_thing(picture: np.ndarray, random: Random) -> np.ndarray:
     """A BGRA box, post or lump of no known class, cut from `picture` or plainly painted."""
-    height, width = 160, round(160 * _log_uniform(random, 0.03, 1.6))
+    height, width = 160, round(160 * log_uniform(random, 0.03, 1.6))
     top, left = (random.integers(side // 2) for side in picture.shape[:2])
     skin = cv2.resize(picture[top // 2 :, left:][:height, :width], (width, height))
     if random.random() < 0.5:
         skin = (0.25 * skin + 0.75 * random.uniform(0, 255, 3)).astype(np.uint8)
     if random.random() < 0.4:  # Grey, as steel and concrete are, and as the pavement is.
-        skin = cv2.transform(skin, 0.1 * np.eye(3) + 0.9 * _LUMA)
+        skin = cv2.transform(skin, 0.1 * np.eye(3) + 0.9 * LUMA)
     side = random.integers(width)
     skin[:, side:] = skin[:, side:] * random.uniform(0.5, 1)
     outline = np.full((height, width), 255, np.uint8)
@@ -92,7 +90,7 @@ def mark_ground(image: np.ndarray, ground: np.ndarray, random: Random) -> None:
     middle, is_shadow = 8 * np.array([columns[at], rows[at]]), random.random() < 0.5
     corners = middle + random.normal(0, spread, (5, 2))
     if not is_shadow and random.random() < 0.7:  # A rectangle, in perspective.
-        half, far = size[0] * _log_uniform(random, 0.04, 0.22), random.uniform(0.6, 0.9)
+        half, far = size[0] * log_uniform(random, 0.04, 0.22), random.uniform(0.6, 0.9)
         outline = np.array([(-1, 1), (1, 1), (far, -1), (-far, -1)])
         slant = np.array([[1, random.normal(0, 0.04)], [random.normal(0, 0.15), 0]])
         slant[1, 1] = random.uniform(0.15, 0.65)
@@ -156,26 +154,3 @@ def cover(image: np.ndarray, labels: np.ndarray, label: int, random: Random) -> 
     image[:] = cv2.blendLinear(cv2.resize(shades, size), image, alpha, 1 - alpha)
     labels[alpha > 0.3] = UNLABELLED
     labels[alpha > 0.9] = label
-
-
-def relight(image: np.ndarray, random: Random) -> np.ndarray:
-    """Another camera at another hour: colour or grey, exposure, night, blur and noise."""
-    saturation = 0.0 if random.random() < 0.17 else random.uniform(0.6, 1.5)
-    night = random.random() < 0.08
-    gamma = random.uniform(1.3, 2.2) if night else _log_uniform(random, 0.65, 1.45)
-    gain = random.uniform(0.35, 0.9) if night else _log_uniform(random, 0.75, 1.4)
-    tint = np.exp(random.normal(0, 0.12 if night else 0.045, 3))
-    curve = _LEVELS**gamma * gain * tint + random.normal(0, 0.025)
-    image = cv2.LUT(image, np.clip(255 * curve, 0, 255).astype(np.uint8)[:, None])
-    image = cv2.transform(image, saturation * np.eye(3) + (1 - saturation) * _LUMA)
-    if random.random() < 0.15:
-        image = cv2.blur(image, tuple(int(side) for side in random.choice((1, 3, 3, 5), 2)))
-    if night or random.random() < 0.12:
-        reach = int(random.integers(3, 16))
-        noise = random.integers(0, 2 * reach + 1, image.shape[:2], np.uint8)
-        image = cv2.addWeighted(image, 1, cv2.cvtColor(noise, cv2.COLOR_GRAY2BGR), 1, -reach)
-    return image
-
-
-def _log_uniform(random: Random, low: float, high: float) -> float:
-    return math.exp(random.uniform(math.log(low), math.log(high)))

@@ -12,6 +12,7 @@ from cbir_nav.progress import track
 from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS, OBSTACLE, UNLABELLED
 from cbir_nav.segmentation.labelled import Labelled, choices, sole_class
 from cbir_nav.segmentation.settings import ModelSettings
+from cbir_nav.training.mobilenet.lighting import relight
 from cbir_nav.training.segmentation import augment
 from cbir_nav.training.segmentation.architecture import OUTPUT_STRIDE
 
@@ -118,7 +119,7 @@ class Examples:
             augment.paste(image, labels, person, code, random.choice(feet), height)
         if self._standing is not None and random.random() < 0.04:
             augment.cover(image, labels, self._standing, random)
-        return augment.relight(image, random), labels
+        return relight(image, random), labels
 
     def _draw(
         self, random: np.random.Generator

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnx import helper
 
 from cbir_nav.networks.graph import Graph
 from cbir_nav.outputs import Kind, writing
 from cbir_nav.segmentation.classes import CARRIAGEWAY
 from cbir_nav.segmentation.network import CLASSES_KEY, VERSION, VERSION_KEY
-from cbir_nav.training.segmentation.architecture import Conv, class_scores, features
+from cbir_nav.training.mobilenet.onnx_layers import OnnxLayers, store_halves
+from cbir_nav.training.segmentation.architecture import class_scores, features
 
-_LARGE_ARRAY = 1000
 _CAUTION = {"sidewalk": -0.35} | dict.fromkeys(CARRIAGEWAY, 0.35)
 """Added to the logits: to take road for sidewalk is counted twice as bad as the other way round."""
 
@@ -25,37 +25,15 @@ def _is_our_network(path: Path) -> bool:
 NETWORK = Kind("segmentation network", _is_our_network, editable=False)
 
 
-class _OnnxLayers:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-
-    def conv(self, x: str, layer: Conv) -> str:
-        groups = len(self._graph.weights[f"{layer.name}.weight"]) if layer.depthwise else 1
-        x = self._graph.conv(x, layer.name, stride=layer.stride, groups=groups, norm=layer.norm)
-        return self._graph.op("Relu", x) if layer.relu else x
-
-    def add(self, x: str, y: str) -> str:
-        return self._graph.op("Add", x, y)
-
-    def multiply(self, x: str, y: str) -> str:
-        return self._graph.op("Mul", x, y)
-
-    def doubled(self, x: str) -> str:
-        return self._graph.op("Resize", x, "", np.array([1.0, 1, 2, 2]), mode="linear")
-
-    def local_mean(self, x: str, side: int) -> str:
-        return self._graph.op("AveragePool", x, kernel_shape=[side] * 2, pads=[side // 2] * 4)
-
-
 def export(weights: Mapping[str, np.ndarray], classes: Sequence[str], path: Path) -> None:
     """Write a network from BGR bytes (rows, columns, 3) to logits (1, classes, rows, columns)."""
     bias = "decoder.classes.bias"
     graph = Graph({**weights, bias: weights[bias] + caution(classes)})
-    layers = _OnnxLayers(graph)
+    layers = OnnxLayers(graph)
     fine, _ = features(layers, graph.imagenet_input())
     model = graph.model(scores=class_scores(layers, fine, len(classes)))
     helper.set_model_props(model, {CLASSES_KEY: json.dumps(classes), VERSION_KEY: str(VERSION)})
-    _store_halves(model)
+    store_halves(model)
     with writing(path, NETWORK) as scratch:
         scratch.write_bytes(model.SerializeToString())
 
@@ -63,13 +41,3 @@ def export(weights: Mapping[str, np.ndarray], classes: Sequence[str], path: Path
 def caution(classes: Sequence[str]) -> np.ndarray:
     """What `export` adds to the logit of each class."""
     return np.array([_CAUTION.get(name, 0) for name in classes], np.float32)
-
-
-def _store_halves(model: ModelProto) -> None:
-    """Keep kernels in 16 bits. The runtime widens them once, as it loads the file."""
-    for tensor in model.graph.initializer:
-        array, name = numpy_helper.to_array(tensor), tensor.name
-        if array.dtype == np.float32 and array.size > _LARGE_ARRAY:
-            tensor.CopyFrom(numpy_helper.from_array(array.astype(np.float16), f"{name}_half"))
-            widen = helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT)
-            model.graph.node.insert(0, widen)

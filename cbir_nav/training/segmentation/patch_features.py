@@ -17,7 +17,7 @@ from torch.nn import functional
 from cbir_nav.files import atomic_path
 from cbir_nav.networks.dinov2 import PATCH
 from cbir_nav.networks.hub import Pretrained
-from cbir_nav.training.segmentation.torch_layers import QUICK_TYPE, normalized
+from cbir_nav.training.mobilenet.torch_layers import QUICK_TYPE, normalized
 
 SOURCE = Pretrained(
     "facebook/dinov2-base",

@@ -9,7 +9,8 @@ from onnx import numpy_helper
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.segmentation.network import NetworkModel
-from cbir_nav.training.segmentation.architecture import Conv, class_scores, features
+from cbir_nav.training.mobilenet.backbone import Conv
+from cbir_nav.training.segmentation.architecture import class_scores, features
 from cbir_nav.training.segmentation.export import NETWORK, caution
 
 # The root mean square of trained kernels, to which the optimizer's rates are suited.

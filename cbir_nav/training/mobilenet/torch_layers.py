@@ -1,4 +1,4 @@
-"""The architecture's layers in torch, made to train quickly on a processor."""
+"""The backbone's kinds of layer in torch, made to train quickly on a processor."""
 
 import math
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cbir_nav.networks.graph import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
-from cbir_nav.training.segmentation.architecture import Conv, class_scores, features
+from cbir_nav.training.mobilenet.backbone import Conv
 
 QUICK_TYPE = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 _FROZEN = ("conv_stem", "blocks.0.")
@@ -19,26 +19,17 @@ _NORM = ("running_mean", "running_var", "weight", "bias")
 
 
 class TorchLayers:
-    """Runs the architecture, taking each layer's weights from `start` or else drawing them.
+    """Runs a network, taking each layer's weights from `start` or else drawing them.
 
     The first layers and the depthwise kernels stay as they are: their gradients are costly, and
     made the network worse. Batch norms keep their statistics, as those of a few crops from unlike
     sets are far off; only the decoder's are measured, while `learns_statistics` is set.
     """
 
-    def __init__(self, start: Mapping[str, np.ndarray], class_count: int) -> None:
+    def __init__(self, start: Mapping[str, np.ndarray]) -> None:
         self.weights: dict[str, Tensor] = {}
         self.learns_statistics = False
-        self._start, self._class_count = start, class_count
-        self.scores(np.zeros((1, 224, 224, 3), np.uint8))
-
-    def scores(self, images: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Fine and coarse logits of BGR pictures (count, rows, columns, 3)."""
-        fine, coarse = features(self, normalized(images))
-        return (
-            class_scores(self, fine, self._class_count),
-            class_scores(self, coarse, self._class_count, "classes_16"),
-        )
+        self._start = start
 
     def conv(self, x: Tensor, layer: Conv) -> Tensor:
         if f"{layer.name}.weight" not in self.weights:
@@ -83,7 +74,7 @@ class TorchLayers:
                 drawn[f"{layer.norm}.{part}"] = torch.full((layer.width,), level)
         else:
             fresh *= 0.05  # Wild first scores would upset the trained layers beneath.
-            drawn[f"{layer.name}.bias"] = torch.zeros(layer.width)
+            drawn[f"{layer.name}.bias"] = torch.full((layer.width,), layer.first_bias)
         for name, value in drawn.items():
             weight = torch.tensor(self._start[name]) if name in self._start else value
             if weight.ndim == 4:
@@ -134,6 +125,11 @@ class _Doubled(torch.autograd.Function):
         kernel = torch.outer(taps, taps).expand(channels, 1, 4, 4).contiguous()
         padded = functional.pad(gradient, (1, 1, 1, 1), mode="replicate")
         return functional.conv2d(padded, kernel, stride=2, groups=channels)
+
+
+def quickly() -> torch.autocast:
+    """A context in which layers work in `QUICK_TYPE`."""
+    return torch.autocast("cpu", torch.bfloat16, torch.bfloat16 == QUICK_TYPE)
 
 
 def normalized(images: np.ndarray) -> Tensor:

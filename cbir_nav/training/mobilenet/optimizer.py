@@ -11,26 +11,27 @@ from concurrent.futures import Executor
 import torch
 from torch import Tensor
 
-from cbir_nav.training.segmentation.torch_layers import QUICK_TYPE
+from cbir_nav.training.mobilenet.torch_layers import QUICK_TYPE
 
-_BACKBONE_RATE, _DECODER_RATE = 1.3e-4, 2.5e-3
+_DECODER_RATE = 2.5e-3
 _MOMENTUM, _DECAY = 0.9, 0.05
 _ADAM_SIZE = 0.2  # The root mean square of AdamW's steps: matched, so that both take one rate.
 
 
 class Optimizer:
-    def __init__(self, weights: Mapping[str, Tensor]) -> None:
+    def __init__(self, weights: Mapping[str, Tensor], backbone_rate: float) -> None:
         self._kernels: list[tuple[Tensor, Tensor, float]] = []
-        others = []
+        others: dict[float, list[Tensor]] = {}
         for name, weight in weights.items():
-            rate = _DECODER_RATE if name.startswith("decoder") else _BACKBONE_RATE
+            rate = _DECODER_RATE if name.startswith("decoder") else backbone_rate
             if not weight.requires_grad:
                 continue
             if weight.ndim == 4 and weight.shape[1] > 3 and ".classes" not in name:
                 self._kernels.append((weight, torch.zeros_like(weight), rate))
             else:
-                others.append({"params": [weight], "full_rate": rate})
-        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True)
+                others.setdefault(rate, []).append(weight)
+        groups = [{"params": group, "full_rate": rate} for rate, group in others.items()]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
 
     def step(self, pace: float, threads: Executor) -> None:
         """Follow the gradients at `pace` times the full rate, and clear them."""

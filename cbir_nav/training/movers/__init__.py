@@ -1,0 +1,1 @@
+"""Training the small detector of what can move."""
