@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.common import DATA, print_table, side_by_side
 from cbir_nav.networks.boxes import centres, overlaps, shares_inside, sizes
-from cbir_nav.recognition.detection import boxes_of
 from cbir_nav.recognition.flow import inside
 from cbir_nav.recognition.labels import SIGNAL_STOP, SIGNAL_WALK, SIGNALS, SIGNS
+from cbir_nav.recognition.result import boxes_of
 from cbir_nav.recognition.signs import SignReader
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_image

@@ -62,6 +62,7 @@ class Fault(enum.Enum):
     # Objects
     NO_OBJECTS = "no_objects", Level.ERROR, Stops.TICK, "objects_lost"
     DETECTOR_BEHIND = "detector_behind", Level.ERROR, Stops.TICK, "objects_lost"
+    NO_DETR = "no_detr", Level.WARN, Stops.NOTHING
     # The pose
     NO_POSE = "no_pose", Level.WARN, Stops.NOTHING, "pose_lost"
     LENS = "lens", Level.WARN, Stops.NOTHING

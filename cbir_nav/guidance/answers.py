@@ -10,6 +10,7 @@ from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.situation import Situation
 from cbir_nav.guidance.things import SIGHT_RANGE_M
 from cbir_nav.guidance.way import nearest_door, path_ahead
+from cbir_nav.recognition.labels import DOOR
 from cbir_nav.store.surroundings import Landmark
 
 _NEARBY_M = 100.0
@@ -39,6 +40,7 @@ def where_am_i(body: Body, area: Area, phrases: Phrases) -> str:
 def what_is_ahead(situation: Situation, phrases: Phrases, now: float) -> str:
     """A word on whatever is not being watched, the way itself, and then the nearest things."""
     notices = list(situation.notices(now, SIGHT_RANGE_M, in_full=True))
+    notices = [n for n in notices if not (isinstance(n.subject, tuple) and n.subject[0] == DOOR)]
     notices.sort(key=lambda notice: (notice.urgency != Urgency.SIGNAL, notice.range_m))
     way = [notice.text for notice in notices if notice.subject in _OF_THE_WAY]
     if scene := situation.scene:

@@ -15,10 +15,11 @@ from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.guidance.sights import landmark_notices
 from cbir_nav.guidance.stripes import Stripes
-from cbir_nav.guidance.things import believed, object_notices
+from cbir_nav.guidance.things import object_notices
 from cbir_nav.guidance.watchdog import Watchdog
 from cbir_nav.guidance.way import room
 from cbir_nav.health import Fault, Health
+from cbir_nav.recognition.labels import DOOR
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.segmentation.scene import Scene
 
@@ -94,7 +95,8 @@ class Situation:
 
     def _notices(self, now: float, within_m: float, in_full: bool) -> Iterator[Notice]:
         body, phrases, recognition = self.body, self._phrases, self._recognition
-        objects = believed(recognition.objects, self.scene)
+        # Stairs and crosswalks have phrases of their own, from the ground.
+        objects = [o for o in recognition.objects if o.label == DOOR or not o.from_ground]
         if self.scene is not None:
             yield from ground_hazards(self.scene, objects, body, phrases, within_m)
         for notice in object_notices(objects, self.scene, body, phrases, within_m):

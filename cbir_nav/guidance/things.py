@@ -1,6 +1,5 @@
 """Detected objects: which are in the wearer's way or will be, and how they are worded."""
 
-import cmath
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from cbir_nav.guidance.hazards import CLOSE_M, hazard, in_the_way, object_in_the
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.way import surfaces_ahead
-from cbir_nav.recognition.labels import MOVERS, SIGNALS, TEXT, VEHICLES
+from cbir_nav.recognition.labels import CYCLES, DOOR, MOVERS, SIGNALS, TEXT, VEHICLES
 from cbir_nav.recognition.result import Place, SeenObject
 from cbir_nav.segmentation.scene import Scene
 
@@ -23,30 +22,9 @@ _SURE = 0.85
 _COLLISION_S = 3.0
 _APPROACH_M_PER_S, _WALK_M_PER_S, _RUN_M_PER_S = 0.5, 1.4, 2.5
 _OVERHEAD_M = 2.1
-_FIXED_TO_MOVING = 10
 _TOGETHER_M, _ROW = 2.0, 3
-_RIDDEN = "bicycle", "motorcycle"
-_WALL_LIKE, _AROUND_M = ("train", "bus", "truck"), np.arange(-3, 3.05, 0.1)
 
 Placed = tuple[SeenObject, Place]
-
-
-def believed(objects: Sequence[SeenObject], scene: Scene | None) -> list[SeenObject]:
-    """Without the walls that the detector takes for large vehicles: the ground tells of those."""
-    return [seen for seen in objects if not (scene and _is_wall(seen, scene))]
-
-
-def _is_wall(seen: SeenObject, scene: Scene) -> bool:
-    """Whether the ground shows something fixed at its nearest side, and no vehicle's foot."""
-    place = seen.place
-    if not (place and scene.surfaces and seen.label in _WALL_LIKE):
-        return False
-    if place.range_m > SIGHT_RANGE_M:
-        return False
-    side = cmath.rect(place.range_m, math.radians(place.bearing_deg))
-    around = np.stack(np.meshgrid(side.real + _AROUND_M, side.imag + _AROUND_M), -1)
-    found = scene.surfaces.at(around)
-    return (found == Surface.OBSTACLE).sum() > _FIXED_TO_MOVING * (found == Surface.MOVER).sum()
 
 
 def object_notices(
@@ -61,7 +39,7 @@ def object_notices(
     placed.sort(key=lambda item: item[1].range_m)
     in_company: dict[int, str] = {}
     for seen, place in placed:
-        moves = _moves(seen, place, placed)
+        moves = _moves(seen, place)
         company = [other.id for other, _ in _company((seen, place), placed)]
         text = in_company.get(seen.id) or _words(seen, place, len(company), moves, body, phrases)
         if moves and _will_meet(seen, place, body, within_m):
@@ -74,7 +52,12 @@ def object_notices(
         elif place.range_m <= within_m and _stands_in_the_way(seen, place, scene, body):
             yield standing(text, place.range_m, within_m)
         elif place.range_m <= SIGHT_RANGE_M and _is_sure(seen) and min(company) == seen.id:
-            yield Notice(("object", seen.id), text, Urgency.SIGHT, place.range_m)
+            yield Notice(
+                (DOOR if seen.from_ground else "object", seen.id),
+                text,
+                Urgency.SIGHT,
+                place.range_m,
+            )
 
 
 def _words(
@@ -105,19 +88,13 @@ def _company(first: Placed, placed: Sequence[Placed]) -> list[Placed]:
     return company
 
 
-def _moves(seen: SeenObject, place: Place, placed: Sequence[Placed]) -> bool:
-    """One camera makes parked things drift at a walking pace, so a vehicle must show more."""
+def _moves(seen: SeenObject, place: Place) -> bool:
+    """People and animals may at any time. A vehicle must be seen to, or close faster than a run."""
     if seen.label not in VEHICLES:
         return seen.label in MOVERS
-    riderless = seen.label in _RIDDEN and not any(
-        other.label == "person" and math.dist(at.position, place.position) < _TOGETHER_M
-        for other, at in placed
-    )
-    if riderless and (not _is_sure(seen) or len(_company((seen, place), placed)) > 1):
-        return False
-    if seen.velocity is None:
+    if seen.velocity is None and seen.label not in CYCLES:
         return place.range_m > _RUN_M_PER_S * (seen.time_to_collision_s or math.inf)
-    return math.hypot(*seen.velocity) > (_RUN_M_PER_S if riderless else 1.0)
+    return seen.moves
 
 
 def _will_meet(seen: SeenObject, place: Place, body: Body, within_m: float) -> bool:

@@ -14,8 +14,7 @@ _ACROSS_M = np.array([-0.3, 0, 0.3])
 _LEAST_PATH_M = 1.0
 _SIDESTEPS_M = np.arange(1, 16) * 0.1
 _SHOULDERS_M = np.linspace(-0.4, 0.4, 9)
-_DOOR_M, _DOOR_RANGE_M = (0.5, 3.0), 10.0
-_SAME_DOOR_M = 0.6
+_DOOR_RANGE_M = 10.0
 
 
 def surfaces_ahead(scene: Scene, body: Body) -> tuple[np.ndarray, np.ndarray]:
@@ -64,11 +63,6 @@ def room(scene: Scene, body: Body, range_m: float, sidestep_m: float) -> str:
 
 def nearest_door(scene: Scene, body: Body) -> np.ndarray | None:
     """The middle of its threshold, in the body frame."""
-    gaps_m = np.linalg.norm(np.diff(scene.doors, axis=0), axis=1)
-    doors = [
-        body.from_ground(np.median(foot, 0))
-        for foot in np.split(scene.doors, np.flatnonzero(gaps_m > _SAME_DOOR_M) + 1)
-        if len(foot) > 2 and _DOOR_M[0] < math.dist(foot[0], foot[-1]) < _DOOR_M[1]
-    ]
+    doors = [body.from_ground(np.median(foot, 0)) for foot in scene.thresholds]
     near = (door for door in doors if math.hypot(*door) < _DOOR_RANGE_M)
     return min(near, key=lambda door: math.hypot(*door), default=None)

@@ -122,8 +122,10 @@ class Stages:
                 if moment.surroundings:
                     upstream.map_points = moment.surroundings.points
                 upstream.reports.add(report.stamp_ns, report)
-            elif report.scene and upstream.labels:
-                upstream.labels.add(report.stamp_ns, report.scene.labels)
+            elif report.scene:
+                upstream.scenes.add(report.stamp_ns, report)
+                if upstream.labels:
+                    upstream.labels.add(report.stamp_ns, report.scene.labels)
 
     def _log(self, level: Level, text: str) -> None:
         """Each part reports the same camera, and most of a text's changes are in its figures."""

@@ -56,9 +56,11 @@ def report_topic(part: str) -> dict[str, Topic]:
 
 
 def packed(value: Report | Area) -> Message:
-    """A scene goes without its labels and its cloud, which no other node needs of it."""
+    """A scene goes with coarse labels and without its cloud, which no other node needs of it."""
     if isinstance(value, Report) and value.scene:
-        scene = replace(value.scene, labels=value.scene.labels[:0], points=value.scene.points[:0])
+        scene = replace(
+            value.scene, labels=value.scene.coarse_labels, points=value.scene.points[:0]
+        )
         value = replace(value, scene=scene)
     data = msgspec.msgpack.encode(value, enc_hook=_plain)
     return Message(PACKET, {"data": np.frombuffer(data, np.uint8)})

@@ -56,7 +56,7 @@ class SegmentationPart(Part):
             segmenter.crosswalk_permitted = time.monotonic() < self._open_until
         scene = segmenter.segment(frame, moment.surroundings, full_labels=self._full_labels())
         moment.scene = replace(scene, health=placing_health(frame) | scene.health)
-        moment.regions = scene.labels
+        moment.regions, moment.segmented = scene.labels, scene
         self.values["shape_checked"] = scene.shape_checked
         self.values["crosswalk_permitted"] = segmenter.crosswalk_permitted
         return moment.scene.health
@@ -82,7 +82,9 @@ class RecognitionPart(Part):
         frame = moment.frame
         self._newest = time.monotonic(), frame
         found, moment.costs_ms[self.name] = moment.search.result() if moment.search else (None, 0.0)
-        seen = self.recognizer.recognise(frame, moment.surroundings, moment.regions, found)
+        seen = self.recognizer.recognise(
+            frame, moment.surroundings, moment.regions, found, scene=moment.segmented
+        )
         age_s, self._objects = seen.detector_age_s, seen.objects
         self.values.update(objects=len(seen.objects), detector_age_s=round(age_s, 2))
         behind = f"the detector is {age_s:.0f} s behind the camera: no objects are published"

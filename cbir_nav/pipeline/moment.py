@@ -55,6 +55,8 @@ class Moment:
     scene: Scene | None = None
     regions: np.ndarray | None = None
     """Segmentation's labels (rows, columns), for recognition to cut out shapes by."""
+    segmented: Scene | None = None
+    """For recognition: `scene`, or in a process of its own that of a frame just before."""
     search: Future[tuple[list[Detection], float]] | None = None
     """The detector's findings and their cost in milliseconds, if it was started ahead."""
     recognition: Recognition | None = None

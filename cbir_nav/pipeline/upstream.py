@@ -2,6 +2,7 @@
 
 import collections
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Generic, TypeVar
 
@@ -34,10 +35,12 @@ class Recent(Generic[T]):
             self._results.append((stamp_ns, result))
             self._arrived.notify()
 
-    def nearest(self, stamp_ns: int, *, insist: bool) -> tuple[float, T] | None:
+    def nearest(
+        self, stamp_ns: int, *, insist: bool, brief_s: float = _WAIT_S
+    ) -> tuple[float, T] | None:
         """The result nearest to a stamp, after its age in seconds.
 
-        That stamp's own is waited for: briefly if it seems due, and long if `insist`.
+        That stamp's own is waited for: for `brief_s` if it seems due, and long if `insist`.
         """
 
         def age_s(result: tuple[int, T]) -> float:
@@ -49,7 +52,7 @@ class Recent(Generic[T]):
             return bool(self._results) and 0 < age_s(self._results[-1]) < _LASTS_S
 
         with self._arrived:
-            self._arrived.wait_for(lambda: not is_due(), _LOCK_STEP_WAIT_S if insist else _WAIT_S)
+            self._arrived.wait_for(lambda: not is_due(), _LOCK_STEP_WAIT_S if insist else brief_s)
             found = min(self._results, key=lambda result: abs(age_s(result)), default=None)
         return found and (abs(age_s(found)), found[1])
 
@@ -62,6 +65,10 @@ class Upstream:
         """The localizer's."""
         self.labels: Recent[np.ndarray] | None = None
         """Segmentation's, if this part has a use for them."""
+        self.scenes: Recent[Report] = Recent(100 if lock_step else 4)
+        """The segmenter's."""
+        self.expects_scenes: Callable[[], bool] = lambda: False
+        """Whether, in lock step, each frame's own scene is to be waited for."""
         self.area: Area | None = None
         self.map_points = np.empty((0, 3))
         self._lock_step = lock_step
@@ -73,6 +80,9 @@ class Upstream:
         labels = self.labels and self.labels.nearest(header.stamp_ns, insist=self._lock_step)
         if labels and labels[0] < _LASTS_S:
             moment.regions = labels[1]
+        found = self.scenes.nearest(header.stamp_ns, insist=self.expects_scenes(), brief_s=0.0)
+        if found and found[0] < _LASTS_S and found[1].camera_frame == header.camera_frame:
+            moment.segmented = found[1].scene
 
     def _locate(self, moment: Moment, age_s: float, report: Report) -> None:
         """A lens holds however old it is, and a pose only for a moment."""

@@ -13,7 +13,7 @@ class Clock:
     def __init__(self, frame: Frame) -> None:
         self.time_s = 0.0
         self.marked_s = 0.0
-        """When the detector was last given a frame."""
+        """When the slow search was last given a frame."""
         self.dt: float | None = None
         """Since the frame before, if their stamps tell it."""
         self._size, self._stamp = frame.size, frame.stamp
@@ -27,6 +27,10 @@ class Clock:
         step_s = self.dt or _UNTIMED_S
         self.time_s += step_s
         return step_s
+
+    @property
+    def since_mark_s(self) -> float:
+        return self.time_s - self.marked_s
 
     def mark(self) -> None:
         self.marked_s = self.time_s

@@ -1,5 +1,7 @@
-"""Everything that is found in one picture by itself: the slow part, which a stream runs apart."""
+"""Everything that is found in one picture by itself: quickly what moves, and slowly the rest."""
 
+import itertools
+import logging
 from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -9,8 +11,10 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.networks.boxes import Boxes, overlaps, shares_inside, sizes
 from cbir_nav.networks.detr import Detr
+from cbir_nav.networks.movers import MoverDetector
+from cbir_nav.recognition.belief import UNSEEN_SCORE
 from cbir_nav.recognition.labels import LABELS, MOVERS, SIGNALS
-from cbir_nav.recognition.result import Box, Detection
+from cbir_nav.recognition.result import Box, Detection, boxes_of
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.signs import SignReader
 from cbir_nav.recognition.sizes import usual_size
@@ -23,6 +27,8 @@ _READ_AGAIN = (*SIGNALS, "stop_sign", "traffic_light")
 _LEAST_MOVER = 0.04
 """Of the picture's short side. Anything lower is far away, and as often imagined as real."""
 _WORN = ("backpack", "handbag", "skateboard")
+
+_log = logging.getLogger("cbir_nav")
 
 
 class Detector(Protocol):
@@ -40,16 +46,34 @@ class Detector(Protocol):
 
 
 class CombinedDetector:
-    """The detector, the reader of signs and a user's shapes, with their findings reconciled."""
+    """The detectors, the reader of signs and a user's shapes. A user's detector replaces ours."""
 
     def __init__(self, settings: RecognitionSettings, detector: Detector | None = None) -> None:
         self._shapes = _open_shapes(settings.shape_model) if settings.shape_model else None
-        self._detector = _open_detector(settings) if detector is None else detector
+        self._detector = _open_own(settings) if detector is None else detector
+        self.is_own = self._detector is not None
+        self.trouble = ""
+        """Why DETR is absent, if it was asked for."""
+        self._movers = None if self.is_own else MoverDetector()
+        if settings.detr and not self.is_own:
+            try:
+                self._detector = Detr(settings.detector_size, int8=settings.detector_int8)
+            except CbirNavError as error:
+                self.trouble = f"people and vehicles are found, but no street furniture: {error}"
+                _log.warning("Without DETR, %s", self.trouble)
+        self.has_detr = self._detector is not None and not self.is_own
         self.signs = SignReader() if settings.signs else None
-        every = settings.all_classes or settings.detector is not None or detector is not None
-        self._wanted = {name for name in self._detector.labels if every or usual_size(name)}
+        names = self._detector.labels if self._detector else ()
+        self._wanted = {n for n in names if settings.all_classes or self.is_own or usual_size(n)}
         taught = self._shapes.classes if self._shapes else ()
-        self.labels = tuple(dict.fromkeys((*LABELS, *self._detector.labels, *taught)))
+        self.labels = tuple(dict.fromkeys((*LABELS, *names, *taught)))
+
+    def find_movers(self, image: np.ndarray) -> list[Detection]:
+        """All that the small detector has a hint of in a BGR picture, best first."""
+        if self._movers is None:
+            return []
+        boxes = self._movers.detect(image, UNSEEN_SCORE)
+        return _not_tiny(_detections(boxes, self._movers.labels), image)
 
     def find(
         self,
@@ -58,23 +82,24 @@ class CombinedDetector:
         windows: Sequence[Box] = (),
         regions: np.ndarray | None = None,
     ) -> list[Detection]:
-        """What is in a BGR picture, best first. `windows` are where signals are known to be."""
-        boxes = _checked(self._detector.detect(image, min_score), self._detector.labels)
-        found = _not_worn(_detections(boxes, self._wanted))
+        """The slow search of a BGR picture, best first. `windows` are where signals should be."""
+        found: list[Detection] = []
+        if self._detector is not None:
+            boxes = _checked(self._detector.detect(image, min_score), self._detector.labels)
+            if 0 < np.max(boxes.corners, initial=0) <= 1.5 and self.is_own:
+                raise CbirNavError(
+                    "the detector must give its boxes in pixels, not as shares from 0 to 1"
+                )
+            found = _not_worn(_detections(boxes, self._wanted))
         if self.signs:
             hints = boxes_of([item for item in found if item.label in _READ_AGAIN])
             found = _with_signs(found, self.signs.find(image, hints, windows))
-        least_px = _LEAST_MOVER * min(image.shape[:2])
-        found = [d for d in found if d.label not in MOVERS or d.box[3] - d.box[1] >= least_px]
+        found = _not_tiny(found, image)
         if self._shapes:
             from cbir_nav.recognition.shapes.cutouts import find_shapes
 
             found += [s for s in find_shapes(self._shapes, image, regions) if _is_new(s, found)]
         return sorted((d for d in found if d.score >= min_score), key=lambda item: -item.score)
-
-
-def boxes_of(found: Sequence[Detection]) -> np.ndarray:
-    return np.reshape([item.box for item in found], (-1, 4))
 
 
 def _checked(boxes: Boxes, labels: Sequence[str]) -> Boxes:
@@ -94,13 +119,22 @@ def _checked(boxes: Boxes, labels: Sequence[str]) -> Boxes:
 
 
 def _detections(boxes: Boxes, wanted: Container[str]) -> list[Detection]:
-    if 0 < np.max(boxes.corners, initial=0) <= 1.5:
-        raise CbirNavError("the detector must give its boxes in pixels, not as shares from 0 to 1")
     return [
         Detection(label, float(score), tuple(box.tolist()))
         for label, score, box in zip(boxes.labels, boxes.scores, boxes.corners, strict=True)
         if label in wanted and sizes(box).min() >= 1
     ]
+
+
+def _not_tiny(found: list[Detection], image: np.ndarray) -> list[Detection]:
+    least_px = _LEAST_MOVER * min(image.shape[:2])
+    return [d for d in found if d.label not in MOVERS or d.box[3] - d.box[1] >= least_px]
+
+
+def not_on_signs(found: Sequence[Detection], signs: np.ndarray) -> list[Detection]:
+    """The figure on a sign or a signal, whose boxes (n, 4) are given, is no person."""
+    within = shares_inside(boxes_of(found), signs).max(1, initial=0)
+    return list(itertools.compress(found, within < 0.7))
 
 
 def _not_worn(found: list[Detection]) -> list[Detection]:
@@ -127,11 +161,11 @@ def _open_shapes(path: str) -> "ShapeModel":
     return model
 
 
-def _open_detector(settings: RecognitionSettings) -> Detector:
+def _open_own(settings: RecognitionSettings) -> Detector | None:
     if settings.detector is None:
         if settings.detector_labels:
             raise CbirNavError("detector_labels names the classes of your own detector: give that")
-        return Detr(settings.detector_size, int8=settings.detector_int8)
+        return None
     from cbir_nav.networks.custom import CustomDetector
 
     labels = Path(settings.detector_labels).expanduser() if settings.detector_labels else None
@@ -140,12 +174,11 @@ def _open_detector(settings: RecognitionSettings) -> Detector:
 
 def _with_signs(found: list[Detection], signs: list[Detection]) -> list[Detection]:
     """A sign that was read replaces what the detector took it, or the figure on it, for."""
-    within = shares_inside(boxes_of(found), boxes_of(signs)).max(1, initial=0)
+    found = not_on_signs(found, boxes_of(signs))
     around = shares_inside(boxes_of(signs), boxes_of(found)).max(0, initial=0)
     return signs + [
         item
-        for item, inner, outer in zip(found, within, around, strict=True)
+        for item, outer in zip(found, around, strict=True)
         if item.label not in (*SIGNALS, "stop_sign")
-        and inner < 0.7
         and not (outer > 0.7 and item.label == "traffic_light")
     ]

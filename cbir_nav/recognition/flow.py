@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -31,10 +32,13 @@ class DownscaledFrame:
 
     def __init__(self, frame: Frame) -> None:
         shrink = max(math.sqrt(math.prod(frame.size) / _PIXELS), 1)
-        small = tuple(max(round(side / shrink), 1) for side in frame.size)
-        self.image = resized(frame.grey, (small[0], small[1]))
-        self.size = frame.size
-        self.step = np.divide(frame.size, small)
+        width, height = (max(round(side / shrink), 1) for side in frame.size)
+        self.size, self._frame, self._small = frame.size, frame, (width, height)
+        self.step = np.divide(frame.size, self._small)
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        return resized(self._frame.grey, self._small)
 
     def follow(
         self, after: "DownscaledFrame", points: np.ndarray, guesses: np.ndarray

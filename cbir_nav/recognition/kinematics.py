@@ -5,6 +5,7 @@ import math
 from typing import Literal
 
 from cbir_nav.motion.odometry import GroundStep
+from cbir_nav.recognition.labels import FURNITURE, VEHICLES
 from cbir_nav.recognition.result import Place
 
 Sizing = Literal["detector", "flow", "predicted"]
@@ -16,6 +17,12 @@ _TRUSTED_UNMEASURED_S = 0.5
 _COURSE_DOUBT_M_S = 0.12
 _LEAP = 0.2
 """Of the range: more than anything moves between two frames, beyond what was expected."""
+_TRAVEL_DOUBT, _TURN_DOUBT_RAD_S, _LEAST_DOUBT_M_S = 0.15, 0.015, 0.1
+"""Of the camera's own speed, as a share of it, of its rate of turn, and of any speed."""
+_FILTER_SHARE = 0.5
+"""The filter allows for sudden turns, and so errs by less than it says while there are none."""
+_SIGMAS_OF_A_PERSON, _SIGMAS, _SIGMAS_OF_A_PARKED_THING = 2.0, 3.0, 6.0
+_PROOF_S = 0.3
 
 
 class _Axis:
@@ -42,12 +49,14 @@ class _Axis:
 class VelocityFilter:
     """Filters one object's places. A range is far noisier than a bearing, so each has its axis."""
 
-    def __init__(self, fast: bool) -> None:
-        self._fast = fast
+    def __init__(self, label: str) -> None:
+        self._fast = fast = label in VEHICLES
+        self._fixed, self._is_person = label in FURNITURE, label == "person"
         self._acceleration = 1.5 if fast else 0.6
         self._along, self._across = (_Axis(8.0 if fast else 2.0) for _ in range(2))
-        self._position = self._velocity = self._relative = 0j
-        self._age_s = self._unmeasured_s = 0.0
+        self._position = self._velocity = self._relative = self._own = 0j
+        self._age_s = self._unmeasured_s = self._whole_s = self._moved_s = 0.0
+        self._doubt_m_s, self._sigmas = math.inf, 0.0
 
     def update(
         self, place: Place, step: GroundStep, dt: float, cut_off: bool, sizing: Sizing
@@ -80,9 +89,43 @@ class VelocityFilter:
         self._velocity += direction * complex(
             along[1] * innovation.real, across[1] * innovation.imag
         )
-        self._relative = self._velocity - own
+        self._relative, self._own = self._velocity - own, own
         self._age_s += dt
+        self._whole_s += dt * (along != (1.0, 0.0))
         self._unmeasured_s = 0.0 if step.measured else self._unmeasured_s + dt
+
+    def judge(self, place: Place, dt: float, *, cut_off: bool, parked: bool) -> None:
+        """After `update`: weigh its velocity against all that makes a still thing seem to move.
+
+        A range that is a tenth out, or a camera's speed that is, moves it at a tenth of that speed.
+        `parked` is for a cycle with no rider.
+        """
+        direction = cmath.rect(1, math.radians(place.bearing_deg))
+        velocity, own = self._velocity / direction, self._own / direction
+        share = math.hypot(_TRAVEL_DOUBT, place.range_sigma_m / place.range_m, 0.4 * cut_off)
+        along, across = (
+            math.hypot(_FILTER_SHARE * axis.speed_sigma, share * speed, _LEAST_DOUBT_M_S, more)
+            for axis, speed, more in (
+                (self._along, own.real, 0.0),
+                (self._across, own.imag, _TURN_DOUBT_RAD_S * place.range_m),
+            )
+        )
+        self._doubt_m_s = along
+        needed = _SIGMAS_OF_A_PARKED_THING if parked else _SIGMAS
+        needed = _SIGMAS_OF_A_PERSON if self._is_person else needed
+        self._sigmas = math.hypot(velocity.real / along, velocity.imag / across) / needed
+        proves = self._sigmas > (0.6 if self.moves else 1) and not (self._fixed or self._is_adrift)
+        # However slow the camera, one look proves nothing but a person's walk.
+        gain_s = _PROOF_S if self._is_person else min(dt, _PROOF_S / 2)
+        self._moved_s = min(max(self._moved_s + (gain_s if proves else -dt), 0), 2 * _PROOF_S)
+
+    @property
+    def moves(self) -> bool:
+        return self._moved_s > _PROOF_S - 1e-3 and self._whole_s >= _SETTLED_S
+
+    @property
+    def _is_adrift(self) -> bool:
+        return self._unmeasured_s >= min(_TRUSTED_UNMEASURED_S, self._age_s)
 
     def growth(self, dt: float) -> float:
         """How many times as large it will look after this time."""
@@ -91,20 +134,27 @@ class VelocityFilter:
 
     @property
     def velocity(self) -> tuple[float, float] | None:
-        """None until it is fairly sure, and while the camera's own motion is unknown."""
-        vague = self._along.speed_sigma > (4.0 if self._fast else 1.2)
-        adrift = self._unmeasured_s >= min(_TRUSTED_UNMEASURED_S, self._age_s)
-        if self._age_s < _SETTLED_S or vague or adrift:
+        """Zero for a still thing. None until that or its motion is fairly sure."""
+        if self._fixed:
+            return 0.0, 0.0
+        if self._whole_s < _SETTLED_S or self._is_adrift:
             return None
-        return self._velocity.real, self._velocity.imag
+        if self.moves:
+            return self._velocity.real, self._velocity.imag
+        vague = self._doubt_m_s > (2.0 if self._fast else 0.7)
+        return None if vague or self._sigmas > 1 else (0.0, 0.0)
 
     def time_to_collision(self, place: Place, body_radius_m: float) -> float | None:
-        """This needs only the relative motion, so it outlasts `velocity`."""
-        seen = complex(*place.position[:2])
-        motion = self._relative / (seen / abs(seen))
+        """This needs only the relative motion, so it outlasts `velocity`.
+
+        A still thing has one only if it lies in the camera's own path.
+        """
+        seen, still = complex(*place.position[:2]), self.velocity == (0, 0)
+        relative = -self._own if still and not self._is_adrift else self._relative
+        motion = relative / (seen / abs(seen))
         if self._age_s < _SETTLED_S or motion.real > -0.1:
             return None
         time_s = max(place.range_m - body_radius_m, 0) / -motion.real
         miss_m = abs(seen) * abs(motion.imag) / abs(motion)
-        reach_m = place.radius_m + body_radius_m + _COURSE_DOUBT_M_S * time_s
+        reach_m = place.radius_m + body_radius_m + _COURSE_DOUBT_M_S * time_s * (not still)
         return time_s if miss_m <= reach_m and time_s <= HORIZON_S else None

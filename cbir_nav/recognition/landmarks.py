@@ -76,7 +76,7 @@ def with_blockers(
     blockers = []
     for item in objects:
         place = item.place
-        if place is None or place.position[2] > _HEAD_ROOM_M:
+        if place is None or item.from_ground or place.position[2] > _HEAD_ROOM_M:
             continue
         centre = complex(*place.position[:2]) / way
         # Someone in the doorway itself may be measured a little beyond it.

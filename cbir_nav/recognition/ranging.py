@@ -16,8 +16,11 @@ from cbir_nav.recognition.sizes import Size, usual_size
 
 MAX_RANGE_M = 200.0
 
-_SLOPE_SIGMA = 0.025
+_PITCH_SIGMA, _ROLL_SIGMA, _LOCAL_SIGMA = 0.021, 0.02, 0.013
 """Of the ground against the mount's plane, in radians: hills, and the sway of the rig."""
+_SLOPE_SIGMA = math.hypot(_PITCH_SIGMA, _LOCAL_SIGMA)
+_RULER_SPREAD = 0.1
+"""Things whose heights vary by less than this show where the horizon is."""
 _KERB_SIGMA_M = 0.06
 _EDGE_SIGMA = 0.025
 """Of a box's edge, as a share of the box."""
@@ -36,6 +39,40 @@ def place_boxes(
     labels: Sequence[str], boxes: np.ndarray, camera: Camera | None, mount: Mount | None
 ) -> list[Place | None]:
     """Where each labelled box is in the ground frame."""
+    return places_of(box_angles(labels, boxes, camera, mount))
+
+
+def places_of(boxes: Sequence["BoxAngles | None"]) -> list[Place | None]:
+    """People and cars show how the ground slopes, and so each helps to place the others."""
+    rulers = [box for box in boxes if box and box.slope() is not None]
+    slopes = dict(zip(boxes, _ground_slopes(boxes, rulers), strict=True)) if rulers else {}
+    return [box.place(*slopes.get(box, (0.0, _SLOPE_SIGMA))) if box else None for box in boxes]
+
+
+def _ground_slopes(
+    boxes: Sequence["BoxAngles | None"], rulers: Sequence["BoxAngles"]
+) -> list[tuple[float, float]]:
+    """The slope to each box and its sigma: the pitch and roll that fit the rulers other than it."""
+
+    def terms(some: Sequence["BoxAngles | None"]) -> np.ndarray:
+        bearings = np.array([box.bearing if box else 0.0 for box in some])
+        return np.column_stack([np.cos(bearings), np.sin(bearings)])
+
+    slopes, sigmas = np.array([ruler.slope() for ruler in rulers]).T
+    weights = np.array([[ruler is not box for ruler in rulers] for box in boxes]) / sigmas**2
+    known, wanted = terms(rulers), terms(boxes)
+    information = np.einsum("br,ri,rj->bij", weights, known, known)
+    spreads = np.linalg.inv(information + np.diag([_PITCH_SIGMA**-2, _ROLL_SIGMA**-2]))
+    gains = np.einsum("bi,bij->bj", wanted, spreads)
+    means = (gains * (weights * slopes @ known)).sum(1)
+    doubts = np.sqrt((gains * wanted).sum(1) + _LOCAL_SIGMA**2)
+    return list(zip(means.tolist(), doubts.tolist(), strict=True))
+
+
+def box_angles(
+    labels: Sequence[str], boxes: np.ndarray, camera: Camera | None, mount: Mount | None
+) -> list["BoxAngles | None"]:
+    """None where there is nothing to place it by."""
     if camera is None or mount is None or not len(boxes):
         return [None] * len(boxes)
     x1, y1, x2, y2 = boxes.T - 0.5
@@ -47,16 +84,14 @@ def place_boxes(
     cuts = cut_edges(boxes, camera.size)
     rows = zip(labels, level[:, [0, 2]].tolist(), slopes.tolist(), cuts.tolist(), strict=True)
     return [
-        _BoxAngles(
-            size, sides, slope, cut, mount.height_m, max(camera.size) / 600 / camera.focal
-        ).place()
+        BoxAngles(size, sides, slope, cut, mount.height_m, max(camera.size) / 600 / camera.focal)
         if (size := usual_size(label))
         else None
         for label, sides, slope, cut in rows
     ]
 
 
-class _BoxAngles:
+class BoxAngles:
     """One box as angles: the bearings of its sides, and the slopes to its top and bottom."""
 
     def __init__(
@@ -72,20 +107,46 @@ class _BoxAngles:
         self._top, self._bottom = slopes
         self._left_cut, self._top_cut, self._right_cut, self._bottom_cut = cuts
         self._half_angle = abs(cmath.phase(sides[0] * sides[1].conjugate())) / 2
-        self._bearing = cmath.phase(sides[1] * cmath.rect(1, self._half_angle))
+        self.bearing = cmath.phase(sides[1] * cmath.rect(1, self._half_angle))
         self._tall = self._top - self._bottom
         self._edge_sigma = math.hypot(_EDGE_SIGMA * self._tall, least_sigma)
 
-    def place(self) -> Place | None:
+    def slope(self) -> tuple[float, float] | None:
+        """Of the ground from here to its foot, and the sigma, if its height can tell that."""
+        size = self._size
+        cut = self._top_cut or self._bottom_cut or self._left_cut or self._right_cut
+        if cut or size.spread > _RULER_SPREAD or self._tall <= 0:
+            return None
+        (inverse_range, sigma), height_m = self._by_size()[0], self._camera_height_m
+        slope = self._bottom + height_m * inverse_range
+        sigma = math.hypot(height_m * sigma, self._edge_sigma, _LOCAL_SIGMA)
+        # One that is far out is a child, or is half hidden.
+        return (slope, sigma) if abs(slope) < 2 * math.hypot(sigma, _PITCH_SIGMA) else None
+
+    def misfit(self, tilt_sigma: float) -> float:
+        """In sigmas, how far its foot is from where that of any thing of its class could be."""
+        size, height_m = self._size, self._camera_height_m
+        tallest_m = size.height_m * (1 + 3 * size.spread)
+        highest = -height_m * self._tall / tallest_m
+        lowest = -height_m * self._tall / (0.35 * size.height_m / (1 + size.spread))
+        # What is cut off may be taller, or stand lower, than it shows.
+        too_high = 0.0 if self._bottom_cut else self._bottom - highest
+        too_low = 0.0 if self._top_cut or self._bottom_cut else lowest - self._bottom
+        sigma = math.hypot(tilt_sigma * (1 + self._bottom**2), self._edge_sigma)
+        return max(too_high, too_low, 0) / sigma
+
+    def place(self, slope: float, slope_sigma: float) -> Place | None:
+        """On ground that rises towards it by `slope`."""
         if min(self._tall, self._half_angle) <= 1e-6:
             return None
-        inverse_range, sigma = self._within_bounds(_fused([*self._by_foot(), *self._by_size()]))
+        cues = [*self._by_foot(slope, slope_sigma), *self._by_size()]
+        inverse_range, sigma = self._within_bounds(_fused(cues))
         if inverse_range < max(1 / MAX_RANGE_M, sigma):
             return None
         range_m = self._nearest_point(1 / inverse_range)
         sine = min(math.sin(self._half_angle), 0.9)
         radius_m = min(range_m * sine / (1 - sine), self._size.length_m / 2)
-        centre = cmath.rect(range_m + radius_m, self._bearing)
+        centre = cmath.rect(range_m + radius_m, self.bearing)
         base_m = self._camera_height_m + self._bottom / inverse_range
         # A bird or a window box that is above the horizon is not on the ground. A person is.
         aloft = not self._size.standing or (self._size.height_m < 1 and self._bottom > 0.05)
@@ -98,17 +159,17 @@ class _BoxAngles:
             (centre.real, centre.imag, base_m),
             range_m,
             range_m * sigma / inverse_range,
-            math.degrees(self._bearing),
+            math.degrees(self.bearing),
             math.degrees(math.hypot(0.005, self._half_angle * (0.5 if side_cut else 0.1))),
             radius_m,
             height_m,
         )
 
-    def _by_foot(self) -> list[RangeCue]:
-        if self._bottom_cut or not self._size.standing or self._bottom >= 0:
+    def _by_foot(self, slope: float, slope_sigma: float) -> list[RangeCue]:
+        if self._bottom_cut or not self._size.standing or self._bottom >= slope:
             return []
-        inverse_range = -self._bottom / self._camera_height_m
-        tilt = _SLOPE_SIGMA * (1 + self._bottom**2)
+        inverse_range = (slope - self._bottom) / self._camera_height_m
+        tilt = slope_sigma * (1 + self._bottom**2)
         sigma = math.hypot(tilt, self._edge_sigma, _KERB_SIGMA_M * inverse_range)
         return [(inverse_range, sigma / self._camera_height_m)]
 
@@ -147,11 +208,11 @@ class _BoxAngles:
 
         Of the two ways in which a vehicle may be turned, take the one that brings it nearer.
         """
-        inner, outer = (abs(self._bearing) + sign * self._half_angle for sign in (-1, 1))
+        inner, outer = (abs(self.bearing) + sign * self._half_angle for sign in (-1, 1))
         if outer > math.radians(60) or self._size.length_m < 2:
             return range_m
-        depth_m = range_m * math.cos(self._bearing)
-        runs_out = self._left_cut if self._bearing > 0 else self._right_cut
+        depth_m = range_m * math.cos(self.bearing)
+        runs_out = self._left_cut if self.bearing > 0 else self._right_cut
         if runs_out and self._bottom_cut:  # It is alongside, and its nearest part is out of view.
             ahead_m = max(depth_m - self._size.length_m / 4, depth_m / 2)
             return min(math.hypot(ahead_m, depth_m * math.tan(max(inner, 0))), depth_m)

@@ -4,6 +4,7 @@ Boxes are x1, y1, x2, y2 in the frame's pixels. Places are in the ground frame o
 `geometry.ground`: x forward, y left, z up. Bearings are counter-clockwise from x: left is positive.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -24,6 +25,10 @@ class Detection:
     score: float
     box: Box
     text: str | None = None
+
+
+def boxes_of(found: Sequence[Detection]) -> np.ndarray:
+    return np.reshape([item.box for item in found], (-1, 4))
 
 
 @dataclass(frozen=True)
@@ -53,10 +58,20 @@ class SeenObject:
     place: Place | None = None
     """None without a calibration and a mount, or where nothing gives the range."""
     velocity: tuple[float, float] | None = None
-    """Over the ground in m/s, along the ground frame's axes. None until it is known."""
+    """Over the ground in m/s, along the ground frame's axes. None until it is known.
+
+    It is exactly zero unless the object's motion stands clear of the doubt about the camera's own.
+    """
     time_to_collision_s: float | None = None
     """Until it reaches the user, if both keep going as they are. None if it will not."""
     text: str | None = None
+    from_ground: bool = False
+    """Whether it is a door, stairs or a crosswalk of the segmenter's. A crosswalk lies flat."""
+
+    @property
+    def moves(self) -> bool:
+        """Whether it is known to."""
+        return any(self.velocity or ())
 
 
 @dataclass(frozen=True)
@@ -101,7 +116,7 @@ class Recognition:
     signals: tuple[Signal, ...] = ()
     landmarks: tuple[LandmarkView, ...] = ()
     detector_age_s: float = 0.0
-    """Since the last frame that the detector finished: whatever came later may be missing."""
+    """Since the last frame that was searched for people: whoever came later may be missing."""
     health: Health = field(default_factory=Health)
     mount: Mount | None = None
     """The mount that placed the objects: the stated height, with the tilt as it was measured."""

@@ -1,4 +1,4 @@
-"""When the detector runs: no more often than it takes to notice a new object in time."""
+"""When the slow search runs: no more often than it takes to notice a new object in time."""
 
 import time
 from collections.abc import Callable
@@ -6,33 +6,32 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.result import Detection
-from cbir_nav.recognition.settings import RecognitionSettings
 
 Search = Callable[[], list[Detection]]
 
-_LONGEST_WAIT_S = 1.0
-"""On a slow machine, objects that are up to date matter more than the detector's share."""
+_LONGEST_WAIT = 2.0
+"""Times `within_s`, and at least a second: on a slow machine that matters more than the share."""
 
 
 class Schedule:
     """Runs searches in a thread, or else at once and by the frames' stamps alone."""
 
-    def __init__(self, settings: RecognitionSettings, *, background: bool) -> None:
-        self._settings = settings
+    def __init__(self, within_s: float, share: float, *, background: bool) -> None:
+        self._within_s, self._share = within_s, share
         self._worker = ThreadPoolExecutor(1, "detector") if background else None
         self._pending: Future[list[Detection]] | None = None
         self._takes_s = 0.0
 
     def is_due(self, clock: Clock) -> bool:
         """Whether the clock's present frame is to be searched."""
-        since_s, dt = clock.time_s - clock.marked_s, clock.dt
+        since_s, dt = clock.since_mark_s, clock.dt
         if self._pending or dt is None:  # Frames without stamps may be far apart.
             return not self._pending
         # A result from the thread comes late, and then waits for the next frame.
         late_s = self._takes_s + dt / 2 if self._worker else 0.0
         # By the clock, not the processor's: the busier the machine, the less of it is taken.
-        bound_s = min(self._takes_s / self._settings.detector_share, _LONGEST_WAIT_S)
-        period_s = max(self._settings.notice_within_s - late_s, bound_s)
+        bound_s = min(self._takes_s / self._share, max(_LONGEST_WAIT * self._within_s, 1))
+        period_s = max(self._within_s - late_s, bound_s)
         return since_s >= period_s - dt / 2
 
     def start(self, search: Search) -> list[Detection] | None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cbir_nav.recognition.labels import LABELS
+from cbir_nav.recognition.labels import FIXTURES, LABELS, OBSTACLE
 
 
 class Size(NamedTuple):
@@ -15,6 +15,7 @@ class Size(NamedTuple):
     """Whether the bottom of its box is on the ground."""
 
 
+_ANY_SIZE = Size(1.0, 10.0, 0.5, 4.0)
 _SIZES = {
     "person": Size(1.7, 0.07, 0.55, 0.8),
     "bicycle": Size(1.05, 0.15, 0.55, 1.75),
@@ -52,8 +53,9 @@ _SIZES = {
     "stop_sign": Size(0.75, 0.18, 0.75, 0.9, standing=False),
     "crossing_sign": Size(0.7, 0.22, 0.7, 0.9, standing=False),
     "speed_limit_sign": Size(0.68, 0.22, 0.68, 0.9, standing=False),
+    OBSTACLE: Size(1.0, 10.0, 0.5, 1.5),
+    **dict.fromkeys(FIXTURES, _ANY_SIZE),
 }
-_ANY_SIZE = Size(1.0, 10.0, 0.5, 4.0)
 
 
 def usual_size(label: str) -> Size | None:

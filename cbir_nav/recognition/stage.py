@@ -7,33 +7,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from cbir_nav.health import Health
+from cbir_nav.health import Fault, Health
 from cbir_nav.jit import compile_ahead
-from cbir_nav.motion.estimator import MotionEstimator
+from cbir_nav.motion.estimator import CameraMotion, MotionEstimator
 from cbir_nav.networks.boxes import centres, clipped, shares_inside
 from cbir_nav.recognition import flow
+from cbir_nav.recognition.agreement import agreed
+from cbir_nav.recognition.belief import Belief, weak
 from cbir_nav.recognition.clock import Clock
-from cbir_nav.recognition.detection import CombinedDetector, Detector, boxes_of
+from cbir_nav.recognition.detection import CombinedDetector, Detector, not_on_signs
 from cbir_nav.recognition.labels import MOVERS, SIGNAL_WALK, SIGNALS, SIGNS
 from cbir_nav.recognition.landmarks import signal_windows, view_landmarks, with_blockers
-from cbir_nav.recognition.ranging import place_boxes
-from cbir_nav.recognition.result import Box, Detection, Recognition, SeenObject, Signal
+from cbir_nav.recognition.plausibility import doubts, named_or_not
+from cbir_nav.recognition.ranging import box_angles, places_of
+from cbir_nav.recognition.result import Box, Detection, Recognition, SeenObject, Signal, boxes_of
 from cbir_nav.recognition.schedule import Schedule, Search
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stream import Stream, bearing_deg, box_mask, with_tilt
 from cbir_nav.recognition.text import TextReader
+from cbir_nav.segmentation.scene import Scene
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
 
 _DEFAULTS = RecognitionSettings()
-_WEAK_SHARE = 0.5
-"""Of `min_score`: what is enough to go on following an object that is known."""
+_NOTICE_S, _OWN_NOTICE_S = 2.0, 0.5
 
 
 class Recognizer:
-    """Finds, tracks and places objects. A `detector` of your own takes the place of DETR.
+    """Finds, tracks and places objects. A `detector` of your own takes the place of ours.
 
-    With `background`, the detector runs in a thread. Without, results are repeatable.
+    With `background`, the slow search runs in a thread. Without, results are repeatable.
     """
 
     def __init__(
@@ -46,7 +49,9 @@ class Recognizer:
         self.settings = settings
         self._detector, self._text = CombinedDetector(settings, detector), TextReader()
         self.labels = self._detector.labels
-        self._schedule = Schedule(settings, background=background)
+        if (within_s := settings.notice_within_s) is None:
+            within_s = _OWN_NOTICE_S if self._detector.is_own else _NOTICE_S
+        self._schedule = Schedule(within_s, settings.detector_share, background=background)
         self._ahead: Clock | None = None
         self.reset()
         compile_ahead()
@@ -57,26 +62,28 @@ class Recognizer:
         surroundings: Surroundings | None = None,
         regions: np.ndarray | None = None,
         found: list[Detection] | None = None,
+        *,
+        scene: Scene | None = None,
     ) -> Recognition:
         """The next frame of a stream. `regions` is its segmentation, to cut out taught shapes.
 
-        `found` is the result of the frame's `search_ahead`, if it had one.
+        `found` is the result of the frame's `search_ahead`, if it had one. Boxes are held against
+        the labels of `scene`, and its doors, stairs and crosswalks become objects.
         """
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
         search = self._search(frame, windows, regions) if found is None else lambda: found
         stream = self._follow(frame, search)
-        if self._detector.signs:
-            stream.read_signals(self._detector.signs)
-        motion = stream.follow_camera(surroundings.map_from_camera if surroundings else None)
-        frame = with_tilt(frame, motion)
-        objects, signals = stream.report()
+        stream.read_signals()
+        stream.follow_camera(surroundings.map_from_camera if surroundings else None, scene)
+        frame = with_tilt(frame, stream.camera_motion)
+        objects, signals = stream.report(scene)
         return Recognition(
             tuple(objects),
             self._named(signals, windows, frame),
             tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
             stream.clock.time_s - stream.detected_s,
-            motion.tilt.health if motion else Health(),
+            self._health(stream.camera_motion),
             frame.mount,
         )
 
@@ -106,23 +113,19 @@ class Recognizer:
         """One picture by itself. It cannot show that a figure is flashing: never cross by it."""
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
-        found = self._detector.find(frame.bgr, self.settings.min_score, list(windows.values()))
+        found = self._found(frame, windows)
         motion = MotionEstimator().update(
             frame,
             box_mask(boxes_of([item for item in found if item.label in MOVERS]), frame.size),
             map_from_camera=surroundings.map_from_camera if surroundings else None,
         )
         frame = with_tilt(frame, motion)
-        places = place_boxes([d.label for d in found], boxes_of(found), frame.camera, frame.mount)
-        objects = [
-            SeenObject(next(self._ids), item.label, item.score, item.box, place)
-            for item, place in zip(found, places, strict=True)
-        ]
+        objects = self._believed(found, frame)
         recognition = Recognition(
             tuple(objects),
             self._named([_signal(o, frame) for o in objects if o.label in SIGNALS], windows, frame),
             tuple(with_blockers(view, objects, self.settings.body_radius_m) for view in landmarks),
-            health=motion.tilt.health if motion else Health(),
+            health=self._health(motion),
             mount=frame.mount,
         )
         return self.with_text(frame, recognition) if text else recognition
@@ -157,20 +160,46 @@ class Recognizer:
         """Wait for the detector's thread, and end it."""
         self._schedule.close()
 
+    def _health(self, motion: CameraMotion | None) -> Health:
+        absent = Health.of({Fault.NO_DETR: self._detector.trouble})
+        return motion.tilt.health | absent if motion else absent
+
     def _search(self, frame: Frame, windows: dict[str, Box], regions: np.ndarray | None) -> Search:
-        weak, places = _WEAK_SHARE * self.settings.min_score, list(windows.values())
-        return lambda: self._detector.find(frame.bgr, weak, places, regions)
+        least, places = weak(self.settings.min_score), list(windows.values())
+        return lambda: self._detector.find(frame.bgr, least, places, regions)
+
+    def _found(self, frame: Frame, windows: dict[str, Box]) -> list[Detection]:
+        """By every detector, in a picture by itself."""
+        slow = self._search(frame, windows, None)()
+        signs = boxes_of([item for item in slow if item.label in (*SIGNALS, *SIGNS)])
+        quick = not_on_signs(self._detector.find_movers(frame.bgr), signs)
+        found = agreed(quick, slow, frame.size) if self._detector.has_detr else quick + slow
+        found = [item for item in found if item.score >= self.settings.min_score]
+        return sorted(found, key=lambda item: -item.score)
+
+    def _believed(self, found: Sequence[Detection], frame: Frame) -> list[SeenObject]:
+        labels, boxes = [item.label for item in found], boxes_of(found)
+        angles = box_angles(labels, boxes, frame.camera, frame.mount)
+        doubted = doubts(labels, boxes, angles, frame, None, tilt_known=False)
+        objects = []
+        for item, place, doubt in zip(found, places_of(angles), doubted, strict=True):
+            belief = Belief(item.score, doubt=0.0 if self._detector.is_own else doubt.log_odds)
+            seen = SeenObject(next(self._ids), item.label, belief.score, item.box, place)
+            objects += named_or_not(seen, belief, doubt.explained, frame, self.settings)
+        return objects
 
     def _follow(self, frame: Frame, search: Search) -> Stream:
         """Carry the tracks to this frame, take in the detector's work and give it more."""
         stream, schedule = self._stream, self._schedule
         if stream is None or not stream.clock.continues_with(frame):
             # Wait for the first frame's objects: none would read as "nothing is there".
-            stream = Stream(frame, self.settings, self._ids)
+            stream = Stream(frame, self.settings, self._detector, self._ids)
+            stream.look()
             stream.correct(schedule.start_again(search))
             self._stream = stream
             return stream
         stream.advance(frame)
+        stream.look()
         if (found := schedule.collect()) is not None:
             stream.correct(found)
         if schedule.is_due(stream.clock):

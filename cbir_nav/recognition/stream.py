@@ -1,5 +1,7 @@
 """The fast part, done for every frame: carrying boxes, placing them and timing signals."""
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,114 +12,185 @@ from cbir_nav.motion.estimator import CameraMotion, MotionEstimator
 from cbir_nav.networks.boxes import centres, clipped, overlaps
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
-from cbir_nav.recognition.detection import boxes_of
-from cbir_nav.recognition.labels import MOVERS, SIGNALS
-from cbir_nav.recognition.ranging import cut_edges, place_boxes
-from cbir_nav.recognition.result import Detection, Place, SeenObject, Signal
+from cbir_nav.recognition.detection import CombinedDetector, not_on_signs
+from cbir_nav.recognition.fixtures import Fixtures
+from cbir_nav.recognition.labels import CYCLES, MOVERS, QUICK, SIGNALS, SIGNS
+from cbir_nav.recognition.plausibility import doubts, named_or_not
+from cbir_nav.recognition.ranging import box_angles, cut_edges, places_of
+from cbir_nav.recognition.result import Box, Detection, Place, SeenObject, Signal, boxes_of
 from cbir_nav.recognition.settings import RecognitionSettings
-from cbir_nav.recognition.signs import SignReader
 from cbir_nav.recognition.tracker import ObjectTrack, Tracker, colour_histograms
+from cbir_nav.segmentation.scene import Scene
 from cbir_nav.sources.frame import Frame
 
 _MAX_HOPS = 4
 _MASK_CELLS = 64
+_LONGEST_UNSEEN_S = 0.11
+"""A camera faster than 18 Hz has frames that only flow sees, unless something new is in doubt."""
+_DOUBT_WEIGHT = 0.5
 
 
 class Stream:
     """An unbroken run of frames of one size, and what is being followed in it."""
 
-    def __init__(self, frame: Frame, settings: RecognitionSettings, ids: Iterator[int]) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        settings: RecognitionSettings,
+        detector: CombinedDetector,
+        ids: Iterator[int],
+    ) -> None:
         self.clock, self.detected_s = Clock(frame), 0.0
+        """When the last frame was taken that has been searched for people."""
+        self.camera_motion: CameraMotion | None = None
         self._frame, self._small = frame, flow.DownscaledFrame(frame)
-        self._settings, self._estimator = settings, MotionEstimator()
-        self._tracker = Tracker(frame.size, ids, settings.min_score)
-        self._camera_motion: CameraMotion | None = None
+        self._settings, self._detector, self._ids = settings, detector, ids
+        self._estimator, self._fixtures = MotionEstimator(), Fixtures(ids)
+        self._tracker = Tracker(frame.size, settings.min_score)
+        self._looked_s, self._looks = 0.0, True
         self.mark()
 
     def advance(self, frame: Frame) -> None:
         """Carry every box to the next frame."""
-        small, dt = flow.DownscaledFrame(frame), self.clock.advance(frame)
-        boxes = self._tracker.boxes
-        pan = self._small.pan(small, boxes)
-        points = flow.flow_points(clipped(boxes, frame.size))
-        held = self._small.follow(small, points, points + pan + self._tracker.drifts(dt)[:, None])
-        self._tracker.move(flow.propagate(boxes, points, held, self._tracker.growths(dt)), pan, dt)
+        small, dt, tracker = flow.DownscaledFrame(frame), self.clock.advance(frame), self._tracker
+        boxes, pan = tracker.boxes, np.zeros(2)
+        if len(boxes):
+            pan, points = (
+                self._small.pan(small, boxes),
+                flow.flow_points(clipped(boxes, frame.size)),
+            )
+            held = self._small.follow(small, points, points + pan + tracker.drifts(dt)[:, None])
+            boxes = flow.propagate(boxes, points, held, tracker.growths(dt))
+        tracker.move(boxes, pan, dt)
         self._frame, self._small = frame, small
         self._since_mark.append(small)
         if len(self._since_mark) > _MAX_HOPS + 1:
             del self._since_mark[1:-1:2]
+        due = self.clock.time_s - self._looked_s + dt > _LONGEST_UNSEEN_S
+        self._looks = due or tracker.is_waiting
+
+    def look(self) -> None:
+        """Correct the tracks of what moves by the small detector, if it is due."""
+        if self._detector.is_own or not self._looks:
+            return
+        image, tracks = self._frame.bgr, self._tracker.tracks
+        signs = self._tracker.boxes[[track.label in (*SIGNALS, *SIGNS) for track in tracks]]
+        found = not_on_signs(self._detector.find_movers(image), signs)
+        boxes, self.detected_s = boxes_of(found), self.clock.time_s
+        self._tracker.correct(found, boxes, colour_histograms(image, boxes), quick=True)
 
     def mark(self) -> None:
-        """Note that the detector has been given the present frame."""
+        """Note that the slow search has been given the present frame."""
         self.clock.mark()
         self._marked, self._since_mark = self._frame, [self._small]
 
     def correct(self, found: Sequence[Detection]) -> None:
-        """Correct the tracks by what the detector found in the marked frame."""
-        self.detected_s = self.clock.marked_s
+        """Correct the tracks by what the slow search found in the marked frame."""
+        self.detected_s = max(self.detected_s, self.clock.marked_s)
         boxes = boxes_of(found)
         now = flow.propagate_through(boxes, self._since_mark)
-        self._tracker.correct(found, now, colour_histograms(self._marked.bgr, boxes))
+        colours = colour_histograms(self._marked.bgr, boxes)
+        quick = np.array([d.label in QUICK and self._detector.has_detr for d in found], bool)
+        slow = list(itertools.compress(found, ~quick))
+        self._tracker.correct(slow, now[~quick], colours[~quick], quick=False)
+        if self._detector.has_detr:
+            movers, age_s = list(itertools.compress(found, quick)), self.clock.since_mark_s
+            self._tracker.advise(movers, now[quick], colours[quick], age_s)
 
-    def follow_camera(self, map_from_camera: Pose | None) -> CameraMotion | None:
-        """Measure the camera's own motion and tilt at the present frame, by what is not moving."""
-        frame = self._frame
-        movers = self._tracker.boxes[[track.label in MOVERS for track in self._tracker.tracks]]
-        motion = self._estimator.update(
+    def follow_camera(self, map_from_camera: Pose | None, scene: Scene | None) -> None:
+        """Measure the camera's own motion and tilt, by what is not moving, if that is due."""
+        if not self._looks:
+            return
+        frame, self._looked_s = self._frame, self.clock.time_s
+        movers = self._tracker.boxes[[t.label in MOVERS and t.shown for t in self._tracker.tracks]]
+        self.camera_motion = motion = self._estimator.update(
             frame, box_mask(movers, frame.size), map_from_camera=map_from_camera
         )
-        self._camera_motion = motion
-        return motion
+        if motion:
+            self._fixtures.update(scene, motion.step.ground_from_last, motion.elapsed_s)
 
-    def read_signals(self, reader: SignReader) -> None:
+    def read_signals(self) -> None:
         """A signal is read anew in every frame, so that its state never outlives its light."""
         tracks = [track for track in self._tracker.tracks if track.label in SIGNALS]
-        if not tracks:
+        if not (tracks and self._detector.signs):
             return
-        readings = reader.read(self._frame.bgr, np.array([track.box for track in tracks]))
+        boxes = np.array([track.box for track in tracks])
+        readings = self._detector.signs.read(self._frame.bgr, boxes)
         for track, reading in zip(tracks, readings, strict=True):
             label = None
             if reading and reading.label in SIGNALS:
                 box = np.array(reading.box)
                 # Otherwise it is the head next to this one, which may be for another crossing.
                 if overlaps(box[None], track.box[None])[0, 0] > 0.3:
-                    label, track.score, track.box = reading.label, reading.score, box
+                    label, track.belief.seen, track.box = reading.label, reading.score, box
                     track.misses, track.unseen_s, track.sure = 0, 0.0, True
             track.phase.see(label, self.clock.dt)
 
-    def report(self) -> tuple[list[SeenObject], list[Signal]]:
+    def report(self, scene: Scene | None) -> tuple[list[SeenObject], list[Signal]]:
         """The objects and the signals of the present frame."""
-        frame, tracks = with_tilt(self._frame, self._camera_motion), self._tracker.tracks
-        boxes = clipped(self._tracker.boxes, frame.size)
-        places = place_boxes([track.label for track in tracks], boxes, frame.camera, frame.mount)
-        cuts = map(any, cut_edges(boxes, frame.size).tolist())
+        frame, motion = with_tilt(self._frame, self.camera_motion), self.camera_motion
+        tracks = [track for track in self._tracker.tracks if track.id or track.shown]
+        labels = [track.label for track in tracks]
+        boxes = clipped(np.reshape([track.box for track in tracks], (-1, 4)), frame.size)
+        angles = box_angles(labels, boxes, frame.camera, frame.mount)
+        places = places_of(angles)
+        if self._looks and not self._detector.is_own:
+            known = bool(motion and motion.tilt.known)
+            found = doubts(labels, boxes, angles, frame, scene, tilt_known=known)
+            for track, doubt in zip(tracks, found, strict=True):
+                weight = _DOUBT_WEIGHT if track.id else 1
+                track.belief.doubt += weight * (doubt.log_odds - track.belief.doubt)
+                track.explained = doubt.explained
+        if self._looks and motion and not motion.is_first and self.clock.dt:
+            self._follow(tracks, boxes, places, motion)
         objects, signals = [], []
-        for track, box, place, cut in zip(tracks, boxes.tolist(), places, cuts, strict=True):
-            motion = self._motion(track, place, cut)
-            label, phase = track.label, track.phase
-            if label in SIGNALS and track.shown:
-                state = track.id, phase.state, track.score, tuple(box), bearing_deg(frame, box)
-                held_s = 0.0 if phase.state == "unknown" else phase.held_s
-                signals.append(Signal(*state, phase.change_seen, held_s))
-                if phase.state != "unknown":
-                    label = f"signal_{phase.state}"
-                    objects.append(SeenObject(track.id, label, track.score, tuple(box), place))
-            elif track.shown:
-                objects.append(SeenObject(track.id, label, track.score, tuple(box), place, *motion))
+        for track, box, place in zip(tracks, map(tuple, boxes.tolist()), places, strict=True):
+            track.id, phase = track.id or next(self._ids), track.phase
+            if not track.shown:
+                continue
+            if track.label not in SIGNALS:
+                objects += self._as_objects(track, box, place, frame)
+                continue
+            score, held_s = track.belief.score, 0.0 if phase.state == "unknown" else phase.held_s
+            state = track.id, phase.state, score, box, bearing_deg(frame, box)
+            signals.append(Signal(*state, phase.change_seen, held_s))
+            if phase.state != "unknown":
+                objects.append(SeenObject(track.id, f"signal_{phase.state}", score, box, place))
+        if frame.camera and frame.mount:
+            objects += self._fixtures.objects(frame.camera, frame.mount)
         return sorted(objects, key=lambda item: -item.score), signals
 
-    def _motion(
-        self, track: ObjectTrack, place: Place | None, cut_off: bool
-    ) -> tuple[tuple[float, float] | None, float | None]:
-        """The velocity and the time to collision."""
-        motion = self._camera_motion
-        if place is None or motion is None or motion.is_first or self.clock.dt is None:
-            return None, None
-        kinematics = track.kinematics
-        kinematics.update(place, motion.step, self.clock.dt, cut_off, self._tracker.sizing(track))
-        return kinematics.velocity, kinematics.time_to_collision(
-            place, self._settings.body_radius_m
-        )
+    def _follow(
+        self,
+        tracks: Sequence[ObjectTrack],
+        boxes: np.ndarray,
+        places: Sequence[Place | None],
+        motion: CameraMotion,
+    ) -> None:
+        """Bring each one's velocity, and its range by the camera's approach, up to date."""
+        people = boxes[[track.label == "person" and track.shown for track in tracks]]
+        ridden = overlaps(boxes, people).max(1, initial=0) > 0.1
+        cuts, dt = map(any, cut_edges(boxes, self._frame.size).tolist()), motion.elapsed_s
+        for track, place, cut, rider in zip(tracks, places, cuts, ridden, strict=True):
+            if place is not None:
+                kinematics, sizing = track.kinematics, self._tracker.sizing(track)
+                kinematics.update(place, motion.step, dt, cut, sizing)
+                kinematics.judge(place, dt, cut_off=cut, parked=track.label in CYCLES and not rider)
+                usable = not (cut or kinematics.moves or sizing == "predicted")
+                track.approach.update(place, motion.step, dt, usable=usable)
+
+    def _as_objects(
+        self, track: ObjectTrack, box: Box, place: Place | None, frame: Frame
+    ) -> list[SeenObject]:
+        item = SeenObject(track.id, track.label, track.belief.score, box, place)
+        if place is not None and self.clock.dt:
+            kinematics = track.kinematics
+            place = place if kinematics.moves else track.approach.refined(place)
+            time_s = kinematics.time_to_collision(place, self._settings.body_radius_m)
+            item = replace(
+                item, place=place, velocity=kinematics.velocity, time_to_collision_s=time_s
+            )
+        return named_or_not(item, track.belief, track.explained, frame, self._settings)
 
 
 def box_mask(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -140,4 +213,4 @@ def bearing_deg(frame: Frame, box: Sequence[float]) -> float | None:
         return None
     rotation = (frame.mount.ground_from_camera if frame.mount else BODY_FROM_OPTICAL).rotation
     x, y, _ = rotation @ frame.camera.rays(centres(np.array(box)) - 0.5)
-    return float(np.degrees(np.arctan2(y, x)))
+    return math.degrees(math.atan2(y, x))

@@ -17,6 +17,9 @@ HazardKind = Literal["kerb", "stairs_up", "stairs_down", "drop", "head_height", 
 """`stairs` are known by their looks alone, which do not tell up from down."""
 HAZARD_KINDS: tuple[HazardKind, ...] = get_args(HazardKind)
 
+_DOOR_M, _SAME_DOOR_M = (0.5, 3.0), 0.6
+_COARSE_PIXELS = 160 * 120
+
 
 @dataclass(frozen=True, eq=False)
 class Scan:
@@ -119,6 +122,22 @@ class Scene:
     """On a map's walked path, `FOOTWAY`, or `ROAD` where it crosses one."""
     doors: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     """x, y (n, 2) along the thresholds of doors, from right to left."""
+
+    @property
+    def coarse_labels(self) -> np.ndarray:
+        """Few enough to send with every frame. Labels that are coarse already stay as they are."""
+        step = max(math.ceil(math.sqrt(self.labels.size / _COARSE_PIXELS)), 1)
+        return self.labels[step // 2 :: step, step // 2 :: step]
+
+    @property
+    def thresholds(self) -> list[np.ndarray]:
+        """The points of `doors`, a door at a time, for those that are as wide as a door is."""
+        gaps_m = np.linalg.norm(np.diff(self.doors, axis=0), axis=1)
+        return [
+            foot
+            for foot in np.split(self.doors, np.flatnonzero(gaps_m > _SAME_DOOR_M) + 1)
+            if len(foot) > 2 and _DOOR_M[0] < math.dist(foot[0], foot[-1]) < _DOOR_M[1]
+        ]
 
     @property
     def shape_checked(self) -> bool:

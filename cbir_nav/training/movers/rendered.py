@@ -21,7 +21,7 @@ def rendered_pictures() -> Iterator[Picture]:
             for number, (x, y) in enumerate(places[:4])
         ]
         size, colour = random.uniform(0.3, 1.0, 3), random.uniform(20, 230, 3)
-        box = street.Box(*places[4], tuple(size.tolist()), tuple(colour.tolist()))
+        box = street.Box(places[4][0], places[4][1], tuple(size.tolist()), tuple(colour.tolist()))
         world = street.Street(seed, [*people, box, *(street.Pole(*at) for at in places[5:])])
         for _ in range(_VIEWS_A_STREET):
             back_m, y, height_m, pitch_deg = random.uniform((0, -1.2, 0.6, 0), (12, 1.6, 1.7, 20))
