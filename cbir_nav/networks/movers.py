@@ -4,9 +4,17 @@ import math
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from cbir_nav.networks.boxes import Boxes, clipped, non_maximum_suppression, overlaps, shares_inside
+from cbir_nav.networks.boxes import (
+    Boxes,
+    clipped,
+    non_maximum_suppression,
+    overlaps,
+    shares_inside,
+    sizes,
+)
 from cbir_nav.networks.runtime import Network
 from cbir_nav.sources.pictures.resizing import resized
 
@@ -22,8 +30,7 @@ REACH_CELLS = 3.0
 """A reach is the logarithm of the distance from the cell to an edge, in this many cells."""
 
 _CELLS = 108  # Of 32 pixels: 384×288.
-_MOST_CANDIDATES = 300
-_LEAST_VOTE = 0.05
+_MOST_CANDIDATES = 1000
 
 
 class MoverDetector:
@@ -38,7 +45,7 @@ class MoverDetector:
         whole = image.shape[1], image.shape[0]
         size = input_size(*whole)
         scores, rest = self._network.run(resized(image, size))
-        kinds, cells = np.nonzero(scores >= min(min_score, _LEAST_VOTE))
+        kinds, cells = np.nonzero(scores >= min_score / 2)
         best = np.argsort(-scores[kinds, cells])[:_MOST_CANDIDATES]
         kinds, cells = kinds[best], cells[best]
         scores, rest, grid = scores[kinds, cells], rest[:, cells].T, cell_grid(*size)[cells]
@@ -46,15 +53,25 @@ class MoverDetector:
         corners = (np.tile(grid[:, :2], 2) + reaches) * np.tile(np.divide(whole, size), 2)
         corners = clipped(corners, whole)
 
-        shared, alike = overlaps(corners, corners), kinds[:, None] == kinds
-        # A box round a part of a thing, such as its legs, is no second thing.
-        parts = (shares_inside(corners, corners).T > 0.85) & (shared > 0.25)
-        clashes = (alike & ((shared > 0.5) | parts)) | (shared > 0.8)
-        kept = [row for row in non_maximum_suppression(clashes, scores) if scores[row] >= min_score]
-        votes = ((alike & (shared > 0.6)) | np.eye(len(kinds), dtype=bool))[kept] * scores**2
+        kept = _distinct(corners, scores, kinds, min_score)
+        votes = (overlaps(corners[kept], corners) > 0.6) & (kinds[kept, None] == kinds)
+        votes[range(len(kept)), kept] = True
+        votes = votes * scores**2
         votes /= votes.sum(1, keepdims=True)
         names = kinds[kept] + (kinds[kept] == len(KINDS) - 1) * (votes @ rest[:, :-4]).argmax(1)
         return Boxes(votes @ corners, scores[kept], [LABELS[index] for index in names])
+
+
+def _distinct(
+    corners: np.ndarray, scores: np.ndarray, kinds: np.ndarray, min_score: float
+) -> np.ndarray:
+    """The rows, best first, that stand for one thing each."""
+    rectangles = np.hstack([corners[:, :2], sizes(corners)])
+    rows = np.array(cv2.dnn.NMSBoxesBatched(rectangles, scores, kinds, min_score, 0.5), int)
+    shared, alike = overlaps(corners[rows], corners[rows]), kinds[rows, None] == kinds[rows]
+    # A box round a part of a thing, such as its legs, is no second thing.
+    parts = (shares_inside(corners[rows], corners[rows]).T > 0.85) & (shared > 0.25)
+    return rows[non_maximum_suppression((alike & parts) | (shared > 0.8), scores[rows])]
 
 
 def input_size(width: int, height: int) -> tuple[int, int]:

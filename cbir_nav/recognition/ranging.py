@@ -22,6 +22,7 @@ _SLOPE_SIGMA = math.hypot(_PITCH_SIGMA, _LOCAL_SIGMA)
 _RULER_SPREAD = 0.1
 """Things whose heights vary by less than this show where the horizon is."""
 _KERB_SIGMA_M = 0.06
+_OVERHANG_M = 0.6
 _EDGE_SIGMA = 0.025
 """Of a box's edge, as a share of the box."""
 
@@ -44,29 +45,32 @@ def place_boxes(
 
 def places_of(boxes: Sequence["BoxAngles | None"]) -> list[Place | None]:
     """People and cars show how the ground slopes, and so each helps to place the others."""
-    rulers = [box for box in boxes if box and box.slope() is not None]
-    slopes = dict(zip(boxes, _ground_slopes(boxes, rulers), strict=True)) if rulers else {}
-    return [box.place(*slopes.get(box, (0.0, _SLOPE_SIGMA))) if box else None for box in boxes]
+    rulers = {box: slope for box in boxes if box and (slope := box.slope())}
+    return [
+        box.place(*_slope_to(box, [(r, *s) for r, s in rulers.items() if r is not box]))
+        if box
+        else None
+        for box in boxes
+    ]
 
 
-def _ground_slopes(
-    boxes: Sequence["BoxAngles | None"], rulers: Sequence["BoxAngles"]
-) -> list[tuple[float, float]]:
-    """The slope to each box and its sigma: the pitch and roll that fit the rulers other than it."""
-
-    def terms(some: Sequence["BoxAngles | None"]) -> np.ndarray:
-        bearings = np.array([box.bearing if box else 0.0 for box in some])
-        return np.column_stack([np.cos(bearings), np.sin(bearings)])
-
-    slopes, sigmas = np.array([ruler.slope() for ruler in rulers]).T
-    weights = np.array([[ruler is not box for ruler in rulers] for box in boxes]) / sigmas**2
-    known, wanted = terms(rulers), terms(boxes)
-    information = np.einsum("br,ri,rj->bij", weights, known, known)
-    spreads = np.linalg.inv(information + np.diag([_PITCH_SIGMA**-2, _ROLL_SIGMA**-2]))
-    gains = np.einsum("bi,bij->bj", wanted, spreads)
-    means = (gains * (weights * slopes @ known)).sum(1)
-    doubts = np.sqrt((gains * wanted).sum(1) + _LOCAL_SIGMA**2)
-    return list(zip(means.tolist(), doubts.tolist(), strict=True))
+def _slope_to(
+    box: "BoxAngles", rulers: Sequence[tuple["BoxAngles", float, float]]
+) -> tuple[float, float]:
+    """The slope and its sigma, by the pitch and roll that best fit those of the rulers."""
+    pitch = roll = both = 0.0  # With the next two, a Kalman filter's state and covariance.
+    of_pitch, of_roll = _PITCH_SIGMA**2, _ROLL_SIGMA**2
+    for ruler, slope, sigma in rulers:
+        x, y = math.cos(ruler.bearing), math.sin(ruler.bearing)
+        a, b = of_pitch * x + both * y, both * x + of_roll * y
+        spread = a * x + b * y + sigma**2
+        surprise = (slope - pitch * x - roll * y) / spread
+        pitch, roll = pitch + a * surprise, roll + b * surprise
+        of_pitch, of_roll = of_pitch - a * a / spread, of_roll - b * b / spread
+        both -= a * b / spread
+    x, y = math.cos(box.bearing), math.sin(box.bearing)
+    spread = of_pitch * x * x + 2 * both * x * y + of_roll * y * y
+    return pitch * x + roll * y, math.sqrt(spread + _LOCAL_SIGMA**2)
 
 
 def box_angles(
@@ -143,7 +147,7 @@ class BoxAngles:
         inverse_range, sigma = self._within_bounds(_fused(cues))
         if inverse_range < max(1 / MAX_RANGE_M, sigma):
             return None
-        range_m = self._nearest_point(1 / inverse_range)
+        range_m = self._nearest_point(self._to_bumper(1 / inverse_range))
         sine = min(math.sin(self._half_angle), 0.9)
         radius_m = min(range_m * sine / (1 - sine), self._size.length_m / 2)
         centre = cmath.rect(range_m + radius_m, self.bearing)
@@ -202,6 +206,11 @@ class BoxAngles:
         if cue is None or cue[1] >= cue[0]:
             return 1.5 * least, 0.6 * least
         return max(cue[0], least), cue[1]
+
+    def _to_bumper(self, range_m: float) -> float:
+        """A vehicle's box reaches from its tyres to its roof, and its end juts out before both."""
+        juts_m = _OVERHANG_M * (self._size.length_m > 4 and not self._bottom_cut)
+        return max(range_m - juts_m, range_m / 2)
 
     def _nearest_point(self, range_m: float) -> float:
         """A wide box's lower edge is its nearest corner's depth, which is not at its middle.

@@ -47,27 +47,25 @@ class Stream:
         self._settings, self._detector, self._ids = settings, detector, ids
         self._estimator, self._fixtures = MotionEstimator(), Fixtures(ids)
         self._tracker = Tracker(frame.size, settings.min_score)
-        self._looked_s, self._looks = 0.0, True
+        self._looked_s, self._looks, self._pan_rate = 0.0, True, np.zeros(2)
         self.mark()
 
     def advance(self, frame: Frame) -> None:
         """Carry every box to the next frame."""
         small, dt, tracker = flow.DownscaledFrame(frame), self.clock.advance(frame), self._tracker
-        boxes, pan = tracker.boxes, np.zeros(2)
+        due = self.clock.time_s - self._looked_s + dt > _LONGEST_UNSEEN_S
+        self._looks, boxes, pan = due or tracker.is_waiting, tracker.boxes, self._pan_rate * dt
         if len(boxes):
-            pan, points = (
-                self._small.pan(small, boxes),
-                flow.flow_points(clipped(boxes, frame.size)),
-            )
+            # Over a hundredth of a second or three, a turn goes on much as it was.
+            pan = self._small.pan(small, boxes) if self._looks else pan
+            points = flow.flow_points(clipped(boxes, frame.size))
             held = self._small.follow(small, points, points + pan + tracker.drifts(dt)[:, None])
             boxes = flow.propagate(boxes, points, held, tracker.growths(dt))
         tracker.move(boxes, pan, dt)
-        self._frame, self._small = frame, small
+        self._frame, self._small, self._pan_rate = frame, small, pan / dt * bool(len(boxes))
         self._since_mark.append(small)
         if len(self._since_mark) > _MAX_HOPS + 1:
             del self._since_mark[1:-1:2]
-        due = self.clock.time_s - self._looked_s + dt > _LONGEST_UNSEEN_S
-        self._looks = due or tracker.is_waiting
 
     def look(self) -> None:
         """Correct the tracks of what moves by the small detector, if it is due."""

@@ -52,7 +52,7 @@ def test_someone_whose_feet_are_out_of_view_is_near(x):
 
 
 def test_a_car_is_ranged_to_its_nearest_corner_and_when_alongside():
-    ahead = placed("car", (10, 2, 0), (14.3, 3.75, 1.53))
+    ahead = placed("car", (10.6, 2, 0), (14.3, 3.75, 1.53))  # Tyres and roof, behind a bumper.
     assert ahead.range_m == pytest.approx(math.hypot(10, 2), rel=0.05)
     assert placed("car", (0.5, 1, 0), (4.8, 2.75, 1.53)).range_m < 1.6
 

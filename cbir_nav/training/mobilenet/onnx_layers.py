@@ -1,12 +1,9 @@
 """The backbone's kinds of layer as ONNX nodes."""
 
 import numpy as np
-from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from cbir_nav.networks.graph import Graph
 from cbir_nav.training.mobilenet.backbone import Conv
-
-_LARGE_ARRAY = 1000
 
 
 class OnnxLayers:
@@ -29,13 +26,3 @@ class OnnxLayers:
 
     def local_mean(self, x: str, side: int) -> str:
         return self._graph.op("AveragePool", x, kernel_shape=[side] * 2, pads=[side // 2] * 4)
-
-
-def store_halves(model: ModelProto) -> None:
-    """Keep kernels in 16 bits. The runtime widens them once, as it loads the file."""
-    for tensor in model.graph.initializer:
-        array, name = numpy_helper.to_array(tensor), tensor.name
-        if array.dtype == np.float32 and array.size > _LARGE_ARRAY:
-            tensor.CopyFrom(numpy_helper.from_array(array.astype(np.float16), f"{name}_half"))
-            widen = helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT)
-            model.graph.node.insert(0, widen)
