@@ -12,13 +12,14 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
-from cbir_nav.networks.boxes import clipped
+from cbir_nav.networks.boxes import clipped, sizes
 from cbir_nav.recognition.labels import CROSSWALK, DOOR, STAIRS
 from cbir_nav.recognition.result import Place, SeenObject
 from cbir_nav.segmentation.scene import Scene
 
 _HEIGHTS_M = {DOOR: 2.0, STAIRS: 0.3, CROSSWALK: 0.0}
 _STRIPE_GAP_M, _LEAST_CROSSWALK_M2, _LEAST_CROSSWALK_M = 0.9, 2.0, 1.2
+_LOWEST_DOOR_M = 1.5
 _TILT_SIGMA = 0.025
 _SAME_THING_M = 0.8
 _STEADY_S, _KEPT_S = 0.3, 1.0
@@ -45,12 +46,14 @@ class Fixtures:
     def __init__(self, ids: Iterator[int]) -> None:
         self._ids, self._known = ids, list[_Fixture]()
 
-    def update(self, scene: Scene | None, ground_from_last: Pose, elapsed_s: float) -> None:
+    def update(
+        self, scene: Scene | None, camera: Camera, ground_from_last: Pose, elapsed_s: float
+    ) -> None:
         for fixture in self._known:
             fixture.outline = ground_from_last.apply(fixture.outline)
             fixture.unseen_s += elapsed_s
         self._known = [fixture for fixture in self._known if fixture.unseen_s < _KEPT_S]
-        for label, points in _outlines(scene) if scene else ():
+        for label, points in _outlines(scene, camera) if scene else ():
             found = _Fixture(label, np.column_stack([points[:, :2], np.zeros(len(points))]))
             same = (old for old in self._known if old.unseen_s and _is_same(old, found))
             if old := min(same, key=lambda f: math.dist(f.middle, found.middle), default=None):
@@ -65,14 +68,26 @@ class Fixtures:
             if fixture.seen_s > _STEADY_S - 1e-3 and fixture.unseen_s < _STEADY_S:
                 fixture.id = fixture.id or next(self._ids)
                 found.append(replace(_as_object(fixture, camera, mount), id=fixture.id))
-        return found
+        return [item for item in found if sizes(np.array(item.box)).min() >= 1]
 
 
-def _outlines(scene: Scene) -> Iterator[tuple[str, np.ndarray]]:
-    yield from ((DOOR, threshold) for threshold in scene.thresholds)
+def _outlines(scene: Scene, camera: Camera) -> Iterator[tuple[str, np.ndarray]]:
+    yield from ((DOOR, foot) for foot in scene.thresholds if _is_tall(foot, scene, camera))
     yield from ((STAIRS, found.points) for found in scene.hazards if STAIRS in found.kind)
     if scene.surfaces:
         yield from ((CROSSWALK, outline) for outline in _crosswalks(scene.surfaces))
+
+
+def _is_tall(threshold: np.ndarray, scene: Scene, camera: Camera) -> bool:
+    """A bin or a fence can look like a door's lower half. What is above the picture is allowed."""
+    if scene.mount is None:
+        return False
+    above = np.column_stack([threshold, np.full(len(threshold), _LOWEST_DOOR_M)])
+    pixels, labels = scene.mount.pixels(camera, above), scene.coarse_labels
+    if not (shown := camera.contains(pixels)).any():
+        return True
+    x, y = ((pixels[shown] / camera.size).clip(0, 0.999) * labels.shape[::-1]).astype(int).T
+    return bool(np.equal(scene.classes, DOOR)[labels[y, x]].mean() >= 0.5)
 
 
 def _crosswalks(surfaces: SurfaceGrid) -> Iterator[np.ndarray]:

@@ -19,6 +19,8 @@ _LEAP = 0.2
 """Of the range: more than anything moves between two frames, beyond what was expected."""
 _TRAVEL_DOUBT, _TURN_DOUBT_RAD_S, _LEAST_DOUBT_M_S = 0.15, 0.015, 0.1
 """Of the camera's own speed, as a share of it, of its rate of turn, and of any speed."""
+_SWELLING, _SWELLING_OF_A_PERSON = 0.07, 0.03
+"""The share by which a box may grow in a second, only because more of the thing is made out."""
 _FILTER_SHARE = 0.5
 """The filter allows for sudden turns, and so errs by less than it says while there are none."""
 _SIGMAS_OF_A_PERSON, _SIGMAS, _SIGMAS_OF_A_PARKED_THING = 2.0, 3.0, 6.0
@@ -103,10 +105,11 @@ class VelocityFilter:
         direction = cmath.rect(1, math.radians(place.bearing_deg))
         velocity, own = self._velocity / direction, self._own / direction
         share = math.hypot(_TRAVEL_DOUBT, place.range_sigma_m / place.range_m, 0.4 * cut_off)
+        swelling = _SWELLING_OF_A_PERSON if self._is_person else _SWELLING
         along, across = (
             math.hypot(_FILTER_SHARE * axis.speed_sigma, share * speed, _LEAST_DOUBT_M_S, more)
             for axis, speed, more in (
-                (self._along, own.real, 0.0),
+                (self._along, own.real, swelling * place.range_m),
                 (self._across, own.imag, _TURN_DOUBT_RAD_S * place.range_m),
             )
         )

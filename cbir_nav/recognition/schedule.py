@@ -9,6 +9,8 @@ from cbir_nav.recognition.result import Detection
 
 Search = Callable[[], list[Detection]]
 
+_FLOW_HOLDS_S = 0.4
+"""Frames that are further apart are each searched, since flow loses its hold between them."""
 _LONGEST_WAIT = 2.0
 """Times `within_s`, and at least a second: on a slow machine that matters more than the share."""
 
@@ -31,7 +33,7 @@ class Schedule:
         late_s = self._takes_s + dt / 2 if self._worker else 0.0
         # By the clock, not the processor's: the busier the machine, the less of it is taken.
         bound_s = min(self._takes_s / self._share, max(_LONGEST_WAIT * self._within_s, 1))
-        period_s = max(self._within_s - late_s, bound_s)
+        period_s = max((self._within_s - late_s) * (dt < _FLOW_HOLDS_S), bound_s)
         return since_s >= period_s - dt / 2
 
     def start(self, search: Search) -> list[Detection] | None:

@@ -14,7 +14,7 @@ from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.detection import CombinedDetector, not_on_signs
 from cbir_nav.recognition.fixtures import Fixtures
-from cbir_nav.recognition.labels import CYCLES, MOVERS, QUICK, SIGNALS, SIGNS
+from cbir_nav.recognition.labels import CYCLES, FURNITURE, MOVERS, QUICK, SIGNALS, SIGNS
 from cbir_nav.recognition.plausibility import doubts, named_or_not
 from cbir_nav.recognition.ranging import box_angles, cut_edges, places_of
 from cbir_nav.recognition.result import Box, Detection, Place, SeenObject, Signal, boxes_of
@@ -27,7 +27,8 @@ _MAX_HOPS = 4
 _MASK_CELLS = 64
 _LONGEST_UNSEEN_S = 0.11
 """A camera faster than 18 Hz has frames that only flow sees, unless something new is in doubt."""
-_DOUBT_WEIGHT = 0.5
+_DOUBT_SETTLES_S, _SEEN_ONCE = 0.25, 1.0
+_BY_DETR_ALONE = FURNITURE - {*SIGNALS, *SIGNS}
 
 
 class Stream:
@@ -46,7 +47,7 @@ class Stream:
         self._frame, self._small = frame, flow.DownscaledFrame(frame)
         self._settings, self._detector, self._ids = settings, detector, ids
         self._estimator, self._fixtures = MotionEstimator(), Fixtures(ids)
-        self._tracker = Tracker(frame.size, settings.min_score)
+        self._tracker = Tracker(frame.size, settings.min_score, wary=not detector.is_own)
         self._looked_s, self._looks, self._pan_rate = 0.0, True, np.zeros(2)
         self.mark()
 
@@ -104,8 +105,10 @@ class Stream:
         self.camera_motion = motion = self._estimator.update(
             frame, box_mask(movers, frame.size), map_from_camera=map_from_camera
         )
-        if motion:
-            self._fixtures.update(scene, motion.step.ground_from_last, motion.elapsed_s)
+        if motion and frame.camera:
+            self._fixtures.update(
+                scene, frame.camera, motion.step.ground_from_last, motion.elapsed_s
+            )
 
     def read_signals(self) -> None:
         """A signal is read anew in every frame, so that its state never outlives its light."""
@@ -133,11 +136,13 @@ class Stream:
         angles = box_angles(labels, boxes, frame.camera, frame.mount)
         places = places_of(angles)
         if self._looks and not self._detector.is_own:
-            known = bool(motion and motion.tilt.known)
+            known, since_s = (motion.tilt.known, motion.elapsed_s) if motion else (False, 0.1)
             found = doubts(labels, boxes, angles, frame, scene, tilt_known=known)
             for track, doubt in zip(tracks, found, strict=True):
-                weight = _DOUBT_WEIGHT if track.id else 1
-                track.belief.doubt += weight * (doubt.log_odds - track.belief.doubt)
+                weight = min(since_s / _DOUBT_SETTLES_S, 1) if track.id else 1
+                once = track.belief.looks < 2 and not track.quick and track.label in _BY_DETR_ALONE
+                log_odds = doubt.log_odds + _SEEN_ONCE * once
+                track.belief.doubt += weight * (log_odds - track.belief.doubt)
                 track.explained = doubt.explained
         if self._looks and motion and not motion.is_first and self.clock.dt:
             self._follow(tracks, boxes, places, motion)

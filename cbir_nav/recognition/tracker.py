@@ -22,6 +22,7 @@ _SURE_SCORE = 0.9
 _NO_MATCH = 4.5
 _LEVELS = 5
 _LOOK_WEIGHT, _MISS_WEIGHT = 0.5, 0.25
+_RARE = ANIMALS - QUICK | {"bird"}
 _DETR_VOTES = 30.0
 """How many of the small detector's looks one of DETR's names is worth."""
 
@@ -77,7 +78,9 @@ class ObjectTrack:
 class Tracker:
     """The tracks of one stream of pictures of one size."""
 
-    def __init__(self, size: tuple[int, int], min_score: float) -> None:
+    def __init__(self, size: tuple[int, int], min_score: float, *, wary: bool) -> None:
+        """Unless `wary`, all that a slow search finds is believed at once."""
+        self._wary = wary
         self.tracks: list[ObjectTrack] = []
         self._size, self._min_score, self._has_moved = size, min_score, False
 
@@ -157,6 +160,7 @@ class Tracker:
         for old in set(tracks).difference(matched.values()):
             old.misses += 1
             old.belief.see(0.0, _MISS_WEIGHT * quick)
+            old.belief.looks *= old.belief.held  # To be believed it must be found in a row.
         for index, item in enumerate(found):
             box, track = boxes[index], matched.get(index)
             if track is None:
@@ -204,7 +208,7 @@ class Tracker:
         """What DETR alone calls an animal is as often a hedge, and so needs a second look too."""
         for track in self.tracks:
             again = track.quick and self._has_moved
-            rare = track.label in ANIMALS - QUICK
+            rare = self._wary and track.label in _RARE
             track.belief.settle(self._min_score, 3 if rare else 1 + again)
         self.tracks = [
             track
