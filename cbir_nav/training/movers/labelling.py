@@ -32,9 +32,9 @@ def pictures_in(folder: Path, yolo_names: Path | None = None) -> Iterator[Pictur
     names = yaml.safe_load(yolo_names.read_bytes())["names"] if yolo_names else None
     for _, path in find_pictures([folder]):
         image, labels, rows = read_image(path), [], np.empty((0, 5))
-        if names:
-            words = (path.parent.parent / "labels" / f"{path.stem}.txt").read_text("utf-8").split()
-            rows = np.array(words, float).reshape(-1, 5)
+        listed = path.parent.parent / "labels" / f"{path.stem}.txt"
+        if names and listed.exists():  # A picture of nothing needs no file.
+            rows = np.array(listed.read_text("utf-8").split(), float).reshape(-1, 5)
             labels = [_COCO_NAMES.get(names[int(n)], names[int(n)]) for n in rows[:, 0]]
         yield image, labels, from_centres(rows[:, 1:]) * np.tile(image.shape[1::-1], 2)
 
