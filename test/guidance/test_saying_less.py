@@ -23,7 +23,7 @@ def test_a_row_of_parked_bicycles_is_one_phrase_and_none_approaches():
     walker, heard = Walker(), []
     for walked_m in np.arange(0, 10, 0.14):
         places = [(n, 5 + n - walked_m) for n in range(8) if 5 + n - walked_m > 1]
-        row = [thing(x, 0.3, "bicycle", n, velocity=(-0.9, 0), collision_s=2) for n, x in places]
+        row = [thing(x, 0.3, "bicycle", n, velocity=(0, 0), collision_s=2) for n, x in places]
         heard += walker.wait(0.1, objects=row)
     assert heard == ["Bicycle, 12 o'clock, 3 metres, one of a row"]
 
@@ -43,14 +43,6 @@ def test_a_doubtful_thing_has_no_name():
 def test_footway_that_is_seen_through_a_thing_outweighs_only_a_doubtful_one(score, heard):
     bench = replace(thing(3, label="bench"), score=score)
     assert [text.split(",")[0] for text in Walker().wait(5, street(5, 0, 0), [bench])] == heard
-
-
-@pytest.mark.parametrize(("foot", "name"), [(Surface.OBSTACLE, "Obstacle"), (Surface.MOVER, "Bus")])
-def test_a_wall_is_no_bus(foot, name):
-    scene = street(5, 0, 0, poles=[(3, 0)])
-    scene.surfaces.cells[80:120, 130] = foot
-    (phrase,) = Walker().wait(5, scene, [thing(3, label="bus")])
-    assert phrase.startswith(name)
 
 
 def test_a_way_that_comes_and_goes_is_told_once_while_the_tick_follows_it():

@@ -49,7 +49,7 @@ def test_the_cameras_own_motion_is_taken_out_of_a_velocity_but_not_a_collision(r
     for frame, _ in filmed([Person(7, 0), Person(8.5, 1.9, look=1)], make_walk(0, 2.8, sway=0)):
         recognition = recognizer.recognise(frame)
     ahead, aside, *_ = sorted(people(recognition), key=lambda item: item.place.range_m)
-    assert np.hypot(*ahead.velocity) < 0.5
+    assert ahead.velocity == (0, 0)
     assert ahead.time_to_collision_s == pytest.approx((4.2 - 0.6) / 1.4, rel=0.35)
     assert aside.time_to_collision_s is None
 
@@ -65,10 +65,10 @@ def test_a_wrong_pitch_is_reported_and_then_corrected(recognizer):
         assert people(seen[-1])[0].place.range_m == pytest.approx(4.85, rel=0.15)
 
 
-def test_someone_who_steps_into_view_is_reported_within_half_a_second(recognizer):
+def test_someone_who_steps_into_view_is_reported_within_a_quarter_of_a_second(recognizer):
     frames = stepping_out(0.55, seconds=1.1)
     seen = [frame.stamp for frame, _ in frames if people(recognizer.recognise(frame))]
-    assert seen[0] - next(frame.stamp for frame, truth in frames if truth) <= 0.5
+    assert seen[0] - next(frame.stamp for frame, truth in frames if truth) <= 0.25
 
 
 def test_what_has_gone_is_dropped_and_its_id_is_not_given_again(quick, scenery):
@@ -107,9 +107,7 @@ def test_the_thread_reports_what_it_finds_and_how_old_that_is(block_detector, sc
 
 
 def test_a_slow_detector_rests_to_keep_to_its_share():
-    schedule = Schedule(
-        RecognitionSettings(notice_within_s=0, detector_share=0.25), background=True
-    )
+    schedule = Schedule(within_s=0, share=0.25, background=True)
     schedule.start_again(lambda: time.sleep(0.05) or [])
     schedule.close()
     clock = Clock(Frame(np.zeros((8, 8), np.uint8), stamp=0))

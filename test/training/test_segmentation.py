@@ -73,13 +73,17 @@ def test_cityscapes_colours_become_labels_and_mixed_ones_do_not(tmp_path):
 
 def test_training_learns_a_plain_task(tmp_path):
     torch = pytest.importorskip("torch", reason="training needs the train extra")
-    from cbir_nav.training.segmentation.fit import TorchLayers, fit
+    from cbir_nav.training.mobilenet.torch_layers import TorchLayers, normalized
+    from cbir_nav.training.segmentation.architecture import class_scores, features
+    from cbir_nav.training.segmentation.fit import fit
 
     halves = np.repeat(np.uint8([0, 1]), 48)[:, None].repeat(128, 1)
     weights = fit(labelled(tmp_path, ["sky", "gravel"], [halves]), 25, tmp_path / "checkpoint")
     image = cv2.resize(cv2.imread(str(tmp_path / "images/0.png")), (384, 288))
     with torch.no_grad():
-        called = TorchLayers(weights, 2).scores(image[None])[0][0].argmax(0).numpy()
+        layers = TorchLayers(weights)
+        fine, _ = features(layers, normalized(image[None]).float())
+        called = class_scores(layers, fine, 2)[0].argmax(0).numpy()
     assert (called == cv2.resize(halves, (96, 72))).mean() > 0.9
 
 
