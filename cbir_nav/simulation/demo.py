@@ -1,13 +1,9 @@
 """The whole job on the rendered street: map it on one day, and find the way along it on another."""
 
-import logging
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.guide import Guide
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import build_map
@@ -26,8 +22,6 @@ from cbir_nav.simulation.recording import save_truth, save_walk, write_bag
 from cbir_nav.simulation.street import CAMERA, Box, Person, Step, Street, film, make_walk
 from cbir_nav.threads import share_cores
 
-T = TypeVar("T")
-
 MAP, FIRST_WALK, SECOND_WALK, TRUTH = "street.map", "first-walk", "second-walk", "truth.csv"
 GPS_SIGMA_M = 3.0
 
@@ -37,8 +31,6 @@ _PASSERS_BY = (
     Person(18.5, 1.2, velocity=(-1.2, 0)),
     Box(16.5, -1.6, (0.55, 0.55, 0.95), colour=(58, 92, 48)),
 )
-
-_log = logging.getLogger("cbir_nav")
 
 
 def run_demo(out: Path, *, surveyed: bool) -> Summary:
@@ -92,18 +84,7 @@ def _walk_again(folder: Path) -> None:
 def _replay(folder: Path) -> Summary:
     parallel = share_cores()
     with Localizer(folder / MAP) as localizer:
-        segmenter = _if_at_hand(SceneSegmenter, "segmentation")
-        recognizer = _if_at_hand(Recognizer, "recognition")
-        pipeline = Pipeline(localizer, segmenter, recognizer, Guide())
+        pipeline = Pipeline(localizer, SceneSegmenter(), Recognizer(), Guide())
         settings = ReplaySettings(_HEIGHT_M, _PITCH_DEG, destination=_ENTRANCE)
         replay = Replay(pipeline, settings, parallel=parallel)
         return replay.run(folder / SECOND_WALK, folder, truth=folder / TRUTH)
-
-
-def _if_at_hand(stage: Callable[[], T], name: str) -> T | None:
-    """Localizing needs no download, so a machine with no network still gets that far."""
-    try:
-        return stage()
-    except CbirNavError as error:
-        _log.warning("Going on without %s: %s", name, error)
-        return None

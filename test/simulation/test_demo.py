@@ -26,7 +26,7 @@ def test_the_demo_runs_with_no_extras_and_no_network(tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert "pycolmap" in result.stdout
-    assert "Going on without recognition" in result.stderr
+    assert "Without DETR" in result.stderr
     row = next(line for line in result.stdout.splitlines() if line.startswith("On the Earth"))
     _, vision_95_m, gps_m, _ = map(float, row.split()[3::2])
     assert vision_95_m < 0.1 < 1 < gps_m
