@@ -2,11 +2,13 @@
 
 import cmath
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 from cbir_nav.motion.odometry import GroundStep
 from cbir_nav.recognition.labels import FURNITURE, VEHICLES
 from cbir_nav.recognition.result import Place
+from cbir_nav.recognition.trail import Trail
 
 Sizing = Literal["detector", "flow", "predicted"]
 """What gave a box its size in this frame."""
@@ -25,6 +27,8 @@ _FILTER_SHARE = 0.5
 """The filter allows for sudden turns, and so errs by less than it says while there are none."""
 _SIGMAS_OF_A_PERSON, _SIGMAS, _SIGMAS_OF_A_PARKED_THING = 2.0, 3.0, 6.0
 _PROOF_S = 0.3
+_STILL_SIGMAS, _CREEP_M_S = 1.5, 0.3
+"""What seems to move by more than both is not yet known to, but is not called still either."""
 
 
 class _Axis:
@@ -58,12 +62,13 @@ class VelocityFilter:
         self._along, self._across = (_Axis(8.0 if fast else 2.0) for _ in range(2))
         self._position = self._velocity = self._relative = self._own = 0j
         self._age_s = self._unmeasured_s = self._whole_s = self._moved_s = 0.0
-        self._doubt_m_s, self._sigmas = math.inf, 0.0
+        self._unforeseen_m, self._seems_still, self._trail = 0.0, False, Trail()
 
     def update(
-        self, place: Place, step: GroundStep, dt: float, cut_off: bool, sizing: Sizing
+        self, place: Place, step: GroundStep, dt: float, cuts: Sequence[bool], sizing: Sizing
     ) -> None:
-        """Take in this frame's place, after the camera has made `step`."""
+        """Take in this frame's place, after the camera has made `step`, and its `cut_edges`."""
+        cut_off, runs_out = any(cuts), self._fast and (cuts[0] or cuts[2])
         shift, own = complex(*step.last_from_ground.translation[:2]), complex(*step.velocity)
         turn = cmath.rect(1, step.last_from_ground.yaw)
         self._position = (self._position + self._velocity * dt - shift) / turn
@@ -82,9 +87,19 @@ class VelocityFilter:
         along = self._along.gains(dt, self._acceleration, jitter_m)
         jitter_m = abs(seen) * math.radians(place.bearing_sigma_deg) + 0.02
         across = self._across.gains(dt, self._acceleration, jitter_m)
-        if abs(innovation) > _LEAP * abs(seen) or (cut_off and self._fast):
+        if abs(innovation) > _LEAP * abs(seen) or runs_out:
             # The box has been put right, or shows too little of a long thing: that is no motion.
             along = across = 1.0, 0.0
+            self._trail = Trail()
+        elif not step.measured:
+            self._trail = Trail()
+        elif sizing != "predicted":
+            self._trail.add(place, step, dt)
+        # Its velocity then holds only for as long as the range bears it out.
+        self._unforeseen_m = (self._unforeseen_m + innovation.real) * runs_out
+        if abs(self._unforeseen_m) > _LEAP * abs(seen) and self._velocity:
+            self._velocity, self._moved_s = 0j, 0.0
+            self._whole_s *= self._seems_still
         self._position += direction * complex(
             along[0] * innovation.real, across[0] * innovation.imag
         )
@@ -96,11 +111,11 @@ class VelocityFilter:
         self._whole_s += dt * (along != (1.0, 0.0))
         self._unmeasured_s = 0.0 if step.measured else self._unmeasured_s + dt
 
-    def judge(self, place: Place, dt: float, *, cut_off: bool, parked: bool) -> None:
+    def judge(self, place: Place, dt: float, *, cut_off: bool, ridden: bool | None) -> None:
         """After `update`: weigh its velocity against all that makes a still thing seem to move.
 
         A range that is a tenth out, or a camera's speed that is, moves it at a tenth of that speed.
-        `parked` is for a cycle with no rider.
+        `ridden` is None unless it is a cycle.
         """
         direction = cmath.rect(1, math.radians(place.bearing_deg))
         velocity, own = self._velocity / direction, self._own / direction
@@ -113,14 +128,20 @@ class VelocityFilter:
                 (self._across, own.imag, _TURN_DOUBT_RAD_S * place.range_m),
             )
         )
-        self._doubt_m_s = along
-        needed = _SIGMAS_OF_A_PARKED_THING if parked else _SIGMAS
+        needed = _SIGMAS_OF_A_PARKED_THING if ridden is False else _SIGMAS
         needed = _SIGMAS_OF_A_PERSON if self._is_person else needed
-        self._sigmas = math.hypot(velocity.real / along, velocity.imag / across) / needed
-        proves = self._sigmas > (0.6 if self.moves else 1) and not (self._fixed or self._is_adrift)
+        sigmas = math.hypot(velocity.real / along, velocity.imag / across)
+        steady = self._trail.sigmas(swelling, share) * (velocity.real < -_CREEP_M_S)
+        proves = max(sigmas, steady) > needed * (0.6 if self.moves else 1)
+        proves &= not (self._fixed or self._is_adrift)
         # However slow the camera, one look proves nothing but a person's walk.
         gain_s = _PROOF_S if self._is_person else min(dt, _PROOF_S / 2)
         self._moved_s = min(max(self._moved_s + (gain_s if proves else -dt), 0), 2 * _PROOF_S)
+        vague = along > (2.0 if self._fast else 0.7)
+        # The camera's own speed is the doubt that makes a parked thing seem to creep.
+        drifts = abs(velocity) > max(_CREEP_M_S, _STILL_SIGMAS * share * abs(own))
+        restless = drifts and max(sigmas, steady) > (needed if ridden is False else 1)
+        self._seems_still = not (vague or restless or ridden)
 
     @property
     def moves(self) -> bool:
@@ -144,8 +165,7 @@ class VelocityFilter:
             return None
         if self.moves:
             return self._velocity.real, self._velocity.imag
-        vague = self._doubt_m_s > (2.0 if self._fast else 0.7)
-        return None if vague or self._sigmas > 1 else (0.0, 0.0)
+        return (0.0, 0.0) if self._seems_still else None
 
     def time_to_collision(self, place: Place, body_radius_m: float) -> float | None:
         """This needs only the relative motion, so it outlasts `velocity`.

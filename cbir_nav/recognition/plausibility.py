@@ -52,7 +52,8 @@ def doubts(
         if size is None or not size.standing or name == "bird":
             found.append(Doubt())
             continue
-        misfit = min(max(box.misfit(tilt) - _ALLOWED_SIGMAS, 0), _MOST_MISFIT) if box else 0.0
+        sigmas = box.misfit(tilt, climbs=name == "person") if box else 0.0
+        misfit = min(max(sigmas - _ALLOWED_SIGMAS, 0), _MOST_MISFIT)
         unlike = _unlike(name, *shares)
         found.append(Doubt(misfit + unlike, bool(unlike) and shares[1] + shares[2] > 0.8))
     return found

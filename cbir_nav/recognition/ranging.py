@@ -7,6 +7,8 @@ import cmath
 import math
 from collections.abc import Sequence
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
@@ -23,11 +25,23 @@ _RULER_SPREAD = 0.1
 """Things whose heights vary by less than this show where the horizon is."""
 _KERB_SIGMA_M = 0.06
 _OVERHANG_M = 0.6
+_OWN_HEIGHT, _OWN_WIDTH = 0.04, 0.12
+"""By how much one thing's box varies, as a share of it."""
+_STAIRS_SLOPE, _STAIRS_M = 0.5, 10.0
 _EDGE_SIGMA = 0.025
 """Of a box's edge, as a share of the box."""
 
 RangeCue = tuple[float, float]
 """An inverse range, and its standard deviation."""
+
+
+class Measured(NamedTuple):
+    """One thing's own size. It ranges the thing once that is too near to be seen whole."""
+
+    width_m: float
+    height_m: float | None
+    sigma: float
+    """Of both, as a share of them."""
 
 
 def cut_edges(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -114,6 +128,9 @@ class BoxAngles:
         self.bearing = cmath.phase(sides[1] * cmath.rect(1, self._half_angle))
         self._tall = self._top - self._bottom
         self._edge_sigma = math.hypot(_EDGE_SIGMA * self._tall, least_sigma)
+        self._wide = 2 * math.tan(min(self._half_angle, 1.4))
+        self.measured: Measured | None = None
+        """Set it from earlier frames, and `place` brings it up to date."""
 
     def slope(self) -> tuple[float, float] | None:
         """Of the ground from here to its foot, and the sigma, if its height can tell that."""
@@ -127,12 +144,16 @@ class BoxAngles:
         # One that is far out is a child, or is half hidden.
         return (slope, sigma) if abs(slope) < 2 * math.hypot(sigma, _PITCH_SIGMA) else None
 
-    def misfit(self, tilt_sigma: float) -> float:
-        """In sigmas, how far its foot is from where that of any thing of its class could be."""
+    def misfit(self, tilt_sigma: float, *, climbs: bool) -> float:
+        """In sigmas, how far its foot is from where that of any thing of its class could be.
+
+        What `climbs` may be on stairs, if it is near.
+        """
         size, height_m = self._size, self._camera_height_m
         tallest_m = size.height_m * (1 + 3 * size.spread)
         highest = -height_m * self._tall / tallest_m
         lowest = -height_m * self._tall / (0.35 * size.height_m / (1 + size.spread))
+        highest += _STAIRS_SLOPE * (climbs and size.height_m < _STAIRS_M * self._tall)
         # What is cut off may be taller, or stand lower, than it shows.
         too_high = 0.0 if self._bottom_cut else self._bottom - highest
         too_low = 0.0 if self._top_cut or self._bottom_cut else lowest - self._bottom
@@ -148,6 +169,7 @@ class BoxAngles:
         if inverse_range < max(1 / MAX_RANGE_M, sigma):
             return None
         range_m = self._nearest_point(self._to_bumper(1 / inverse_range))
+        self._measure(inverse_range, sigma)
         sine = min(math.sin(self._half_angle), 0.9)
         radius_m = min(range_m * sine / (1 - sine), self._size.length_m / 2)
         centre = cmath.rect(range_m + radius_m, self.bearing)
@@ -169,6 +191,18 @@ class BoxAngles:
             height_m,
         )
 
+    def _measure(self, inverse_range: float, sigma: float) -> None:
+        known, whole = self.measured, not (self._top_cut or self._bottom_cut)
+        if self._left_cut or self._right_cut or (known and not whole):
+            return
+        width_m, height_m = self._wide / inverse_range, self._tall / inverse_range
+        if known and known.height_m:
+            width_m, height_m = (
+                (2 * known.width_m + width_m) / 3,
+                (2 * known.height_m + height_m) / 3,
+            )
+        self.measured = Measured(width_m, height_m if whole else None, sigma / inverse_range)
+
     def _by_foot(self, slope: float, slope_sigma: float) -> list[RangeCue]:
         if self._bottom_cut or not self._size.standing or self._bottom >= slope:
             return []
@@ -183,16 +217,19 @@ class BoxAngles:
         if not (self._top_cut or self._bottom_cut):
             sigma = math.hypot(size.spread * self._tall, self._edge_sigma)
             return [(self._tall / size.height_m, sigma / size.height_m)]
-        cues = []
-        rise_m, rise_sigma_m = size.height_m - self._camera_height_m, size.spread * size.height_m
+        cues, known = [], self.measured
+        height_m = (known and known.height_m) or size.height_m
+        spread = min(size.spread, _OWN_HEIGHT) if known and known.height_m else size.spread
+        rise_m, rise_sigma_m = height_m - self._camera_height_m, spread * height_m
         if size.standing and not self._top_cut and rise_m * self._top > 0:
             inverse_range = self._top / rise_m
             if abs(rise_m) > 2 * rise_sigma_m:
                 sigma = math.hypot(_SLOPE_SIGMA, rise_sigma_m * inverse_range) / abs(rise_m)
                 cues.append((inverse_range, sigma))
         if not (self._left_cut or self._right_cut):
-            inverse_range = 2 * math.tan(min(self._half_angle, 1.4)) / _middle(size)
+            inverse_range = self._wide / (known.width_m if known else _middle(size))
             spread = math.hypot(math.log(size.length_m / size.width_m) / 2, size.spread, 0.2)
+            spread = min(math.hypot(known.sigma, _OWN_WIDTH), spread) if known else spread
             cues.append((inverse_range, inverse_range * spread))
         return cues
 
@@ -201,6 +238,8 @@ class BoxAngles:
         if not (self._top_cut or self._bottom_cut):
             return cue or (0.0, 1.0)
         least = self._tall / (self._size.height_m * (1 + self._size.spread))
+        if self.measured:
+            least = max(least, self._wide / (self.measured.width_m * (1 + 2 * _OWN_WIDTH)))
         if self._bottom_cut and self._size.standing:
             least = max(least, -self._bottom / self._camera_height_m)
         if cue is None or cue[1] >= cue[0]:
@@ -209,7 +248,9 @@ class BoxAngles:
 
     def _to_bumper(self, range_m: float) -> float:
         """A vehicle's box reaches from its tyres to its roof, and its end juts out before both."""
-        juts_m = _OVERHANG_M * (self._size.length_m > 4 and not self._bottom_cut)
+        juts_m = _OVERHANG_M * (
+            self._size.length_m > 4 and not (self._bottom_cut and not self.measured)
+        )
         return max(range_m - juts_m, range_m / 2)
 
     def _nearest_point(self, range_m: float) -> float:

@@ -60,7 +60,7 @@ class SeenObject:
     velocity: tuple[float, float] | None = None
     """Over the ground in m/s, along the ground frame's axes. None until it is known.
 
-    It is exactly zero unless the object's motion stands clear of the doubt about the camera's own.
+    It is exactly zero for a thing that moves by no more than the doubt about the camera's motion.
     """
     time_to_collision_s: float | None = None
     """Until it reaches the user, if both keep going as they are. None if it will not."""

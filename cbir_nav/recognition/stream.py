@@ -16,7 +16,7 @@ from cbir_nav.recognition.detection import CombinedDetector, not_on_signs
 from cbir_nav.recognition.fixtures import Fixtures
 from cbir_nav.recognition.labels import CYCLES, FURNITURE, MOVERS, QUICK, SIGNALS, SIGNS
 from cbir_nav.recognition.plausibility import doubts, named_or_not
-from cbir_nav.recognition.ranging import box_angles, cut_edges, places_of
+from cbir_nav.recognition.ranging import BoxAngles, box_angles, cut_edges, places_of
 from cbir_nav.recognition.result import Box, Detection, Place, SeenObject, Signal, boxes_of
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.tracker import ObjectTrack, Tracker, colour_histograms
@@ -134,7 +134,7 @@ class Stream:
         labels = [track.label for track in tracks]
         boxes = clipped(np.reshape([track.box for track in tracks], (-1, 4)), frame.size)
         angles = box_angles(labels, boxes, frame.camera, frame.mount)
-        places = places_of(angles)
+        places = _placed(tracks, angles)
         if self._looks and not self._detector.is_own:
             known, since_s = (motion.tilt.known, motion.elapsed_s) if motion else (False, 0.1)
             found = doubts(labels, boxes, angles, frame, scene, tilt_known=known)
@@ -173,12 +173,13 @@ class Stream:
         """Bring each one's velocity, and its range by the camera's approach, up to date."""
         people = boxes[[track.label == "person" and track.shown for track in tracks]]
         ridden = overlaps(boxes, people).max(1, initial=0) > 0.1
-        cuts, dt = map(any, cut_edges(boxes, self._frame.size).tolist()), motion.elapsed_s
-        for track, place, cut, rider in zip(tracks, places, cuts, ridden, strict=True):
+        cuts, dt = cut_edges(boxes, self._frame.size).tolist(), motion.elapsed_s
+        for track, place, edges, rider in zip(tracks, places, cuts, ridden, strict=True):
             if place is not None:
-                kinematics, sizing = track.kinematics, self._tracker.sizing(track)
-                kinematics.update(place, motion.step, dt, cut, sizing)
-                kinematics.judge(place, dt, cut_off=cut, parked=track.label in CYCLES and not rider)
+                kinematics, sizing, cut = track.kinematics, self._tracker.sizing(track), any(edges)
+                kinematics.update(place, motion.step, dt, edges, sizing)
+                is_ridden = bool(rider) if track.label in CYCLES else None
+                kinematics.judge(place, dt, cut_off=cut, ridden=is_ridden)
                 usable = not (cut or kinematics.moves or sizing == "predicted")
                 track.approach.update(place, motion.step, dt, usable=usable)
 
@@ -194,6 +195,19 @@ class Stream:
                 item, place=place, velocity=kinematics.velocity, time_to_collision_s=time_s
             )
         return named_or_not(item, track.belief, track.explained, frame, self._settings)
+
+
+def _placed(
+    tracks: Sequence[ObjectTrack], angles: Sequence[BoxAngles | None]
+) -> list[Place | None]:
+    """Each by its own size too, which is measured on the way."""
+    pairs = [(track, box) for track, box in zip(tracks, angles, strict=True) if box]
+    for track, box in pairs:
+        box.measured = track.measured
+    places = places_of(angles)
+    for track, box in pairs:
+        track.measured = box.measured
+    return places
 
 
 def box_mask(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:

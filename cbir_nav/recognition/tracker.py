@@ -13,7 +13,7 @@ from cbir_nav.recognition.belief import UNSEEN_SCORE, Belief, weak
 from cbir_nav.recognition.kinematics import Sizing, VelocityFilter
 from cbir_nav.recognition.labels import ANIMALS, QUICK, SIGNALS, kind_of
 from cbir_nav.recognition.phase import SignalPhase
-from cbir_nav.recognition.ranging import cut_edges
+from cbir_nav.recognition.ranging import Measured, cut_edges
 from cbir_nav.recognition.result import Detection, boxes_of
 
 _REMEMBERED_S = 2.0
@@ -41,6 +41,7 @@ class ObjectTrack:
     id: int = 0
     """0 until it is first reported."""
     approach: Approach = field(default_factory=Approach)
+    measured: Measured | None = None
     drift: np.ndarray = field(default_factory=lambda: np.zeros(2))
     """Pixels a second against the background."""
     cut: np.ndarray = field(default_factory=lambda: np.zeros(4, bool))

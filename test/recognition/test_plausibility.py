@@ -48,6 +48,10 @@ def test_an_air_conditioner_up_a_wall_is_no_car():
     assert reported("car", 8, (-0.4, 0.4), (3, 3.6)) == []
 
 
+def test_someone_up_the_steps_is_a_person():
+    assert reported("person", 5, (-0.25, 0.25), (1.5, 3.2)) == ["person"]
+
+
 def test_a_hedge_is_no_dog():
     assert reported("dog", 5, (-0.4, 0.4), (0, 0.6), "vegetation") == []
     assert reported("dog", 5, (-0.4, 0.4), (0, 0.6), "pole") == ["dog"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.boxes import clipped
 from cbir_nav.recognition.labels import LABELS
-from cbir_nav.recognition.ranging import place_boxes
+from cbir_nav.recognition.ranging import box_angles, place_boxes, places_of
 from cbir_nav.simulation.street import CAMERA
 
 MOUNT = Mount(1.5)
@@ -49,6 +49,16 @@ def test_someone_whose_feet_are_out_of_view_is_near(x):
     place = person(x)
     assert 0.6 * x < place.range_m < 1.3 * x
     assert abs(place.range_m - x) < 2 * place.range_sigma_m
+
+
+def test_a_child_who_was_seen_whole_is_ranged_by_their_own_size_up_close():
+    measured = None
+    for x in 5, 4, 3, 2, 1.2:
+        corners = MOUNT.pixels(CAMERA, np.array([(x, 0.16, 1.1), (x, -0.16, 0)])) + 0.5
+        (box,) = box_angles(["person"], clipped(corners.reshape(1, 4), CAMERA.size), CAMERA, MOUNT)
+        box.measured = measured
+        (place,), measured = places_of([box]), box.measured
+    assert place.range_m == pytest.approx(1.2, rel=0.15)
 
 
 def test_a_car_is_ranged_to_its_nearest_corner_and_when_alongside():
