@@ -25,8 +25,10 @@ from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.images import read_image
 from cbir_nav.store.map_writer import edit_map
+from cbir_nav.training.descriptors.night import in_other_light
 
 _OTHER_PLACES = "camvid", "facades", "campus-walk", "buildings", "lund", "street-tracks", "corel"
+_NIGHT = ("campus-walk/night_right",)
 
 
 def main():
@@ -60,6 +62,14 @@ def _cases(folder):
     yield "A facade that stands twice, 30 m apart", *_twins(folder, yard)
     rendered, lookalikes = _lookalikes(folder)
     yield "Rendered streets from the same parts", rendered, lookalikes
+    yield "Those streets in other light", rendered, _relit(lookalikes)
+    yield "Night elsewhere, against the street", street.locate, _others(drive[50], 1, _NIGHT)
+    yield "Night elsewhere, against the castle", castle.locate, _others(yard[0], 1, _NIGHT)
+    yield (
+        "The street in other light, in sequence",
+        street.follow,
+        _relit((load(p), p.pose.point) for p in drive),
+    )
     yield "A wrong lens or none, in sequence", street.follow, _wrong_lenses(drive)
     yield "A wrong lens or none, castle", castle.locate, _wrong_lenses(yard)
     yield "No calibration: the same suburb", street.locate, _unstated(lying)
@@ -84,8 +94,8 @@ def _tally(title, find, frames):
     return [title, *(counts[key] for key in ("frames", "pose", "wrong", "coarse", "outside"))]
 
 
-def _others(liar, step):
-    paths = [path for name in _OTHER_PLACES for path in sorted((DATA / name).rglob("*.jpg"))]
+def _others(liar, step, folders=_OTHER_PLACES):
+    paths = [path for name in folders for path in sorted((DATA / name).rglob("*.jpg"))]
     for path in paths[::step]:
         grey = read_image(path, grey=True, max_side=1024)
         camera = Camera.pinhole(*grey.shape[::-1], 0.8 * max(grey.shape))
@@ -95,6 +105,12 @@ def _others(liar, step):
 def _mirrored(pictures):
     for frame in map(load, pictures):
         yield replace(frame, image=frame.image[:, ::-1].copy(), name="mirrored"), None
+
+
+def _relit(frames):
+    random = np.random.default_rng(0)
+    for frame, truth in frames:
+        yield replace(frame, image=in_other_light(frame.grey, random, strongly=True)), truth
 
 
 def _noisy(image, sigma, gain=1.0):

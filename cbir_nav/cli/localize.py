@@ -63,7 +63,7 @@ def localize(
             else:
                 aside = f"; {remark}" if remark and not sequence else ""
                 print(f"{frame.name}: {_phrase(result)}{aside}", flush=True)
-            if out and isinstance(result, Fix) and not isinstance(frame, Skipped):
+            if isinstance(result, Fix) and not (result.is_carried or isinstance(frame, Skipped)):
                 rows.append(PoseRow(frame.name, frame.stamp, result.geo or result.map_from_camera))
     if sequence and last_remark:
         log.warning("Note: %s.", last_remark)
@@ -101,4 +101,6 @@ def _phrase(result: Fix | NoFix) -> str:
     else:
         where = "x {:.2f}, y {:.2f}, z {:.2f}".format(*result.map_from_camera.translation)
     error = f"±{result.sigma_m:.2f} m in the map"
-    return f"{result.status} at {where}, {error} ({result.inliers} points)"
+    return f"{result.status} at {where}, {error}" + f" ({result.inliers} points)" * (
+        not result.is_carried
+    )

@@ -37,7 +37,10 @@ class Area:
 
     def reaches(self, position: np.ndarray) -> bool:
         """Whether a map position (3,) is within viewing range of the circle."""
-        return bool(np.linalg.norm((position - self.centre)[:2]) <= self.radius_m + VIEW_RANGE_M)
+        return self.holds(position, VIEW_RANGE_M)
+
+    def holds(self, position: np.ndarray, slack_m: float) -> bool:
+        return math.dist(position[:2], self.centre[:2]) <= self.radius_m + slack_m
 
     def distance_from(self, map_: Map) -> float:
         """How far the centre is outside the box round the map's pictures, through the Earth."""

@@ -114,18 +114,18 @@ def regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
 
 
 @numba.njit(inline="always")
-def _dot(a: Any, b: Any) -> Any:
+def dot(a: Any, b: Any) -> Any:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @numba.njit(inline="always")
-def _cross(a: Any, b: Any) -> Any:
+def cross(a: Any, b: Any) -> Any:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @numba.njit(inline="always")
-def _unit(a: Any) -> Any:
-    length = math.sqrt(_dot(a, a)) + 1e-300
+def unit(a: Any) -> Any:
+    length = math.sqrt(dot(a, a)) + 1e-300
     return a[0] / length, a[1] / length, a[2] / length
 
 
@@ -153,29 +153,29 @@ def _linearize(
             x += lens_jacobian[i, j, 0] * change[j]
             y += lens_jacobian[i, j, 1] * change[j]
             z += lens_jacobian[i, j, 2] * change[j]
-        seen = _unit((x, y, z))
-        ray = _dot(rotation[0], seen), _dot(rotation[1], seen), _dot(rotation[2], seen)
+        seen = unit((x, y, z))
+        ray = dot(rotation[0], seen), dot(rotation[1], seen), dot(rotation[2], seen)
         to = positions[i, 0] - centre[0], positions[i, 1] - centre[1], positions[i, 2] - centre[2]
-        depth = _dot(ray, to)
+        depth = dot(ray, to)
         if depth < 0.1:
             continue
         axis = axes[i, 0] + 1e-7, axes[i, 1] + 2e-7, axes[i, 2] + 3e-7  # Never along the ray.
-        across = _unit(_cross(ray, axis))
-        along = _cross(across, ray)
+        across = unit(cross(ray, axis))
+        along = cross(across, ray)
         variance = noise[i] * depth**2 + sigmas[i, 0] ** 2
-        variances = variance, variance + (sigmas[i, 1] * _dot(along, axis)) ** 2
-        chi2[i] = _dot(across, to) ** 2 / variances[0] + _dot(along, to) ** 2 / variances[1]
+        variances = variance, variance + (sigmas[i, 1] * dot(along, axis)) ** 2
+        chi2[i] = dot(across, to) ** 2 / variances[0] + dot(along, to) ** 2 / variances[1]
         if chi2[i] >= _INLIER_CHI2:
             continue
         for k, side in enumerate((across, along)):
             row, scale = 2 * i + k, 1 / math.sqrt(variances[k] * (1 + chi2[i] / 4))
-            turn = _cross(side, to)
+            turn = cross(side, to)
             for j in range(3):
                 rows[row, j], rows[row, 3 + j] = -scale * side[j], scale * turn[j]
-            own = _dot(rotation[:, 0], side), _dot(rotation[:, 1], side), _dot(rotation[:, 2], side)
+            own = dot(rotation[:, 0], side), dot(rotation[:, 1], side), dot(rotation[:, 2], side)
             for j in range(len(change)):
-                rows[row, 6 + j] = -scale * depth * _dot(own, lens_jacobian[i, j])
-            rows[row, -1] = scale * _dot(side, to)
+                rows[row, 6 + j] = -scale * depth * dot(own, lens_jacobian[i, j])
+            rows[row, -1] = scale * dot(side, to)
     return chi2, rows
 
 

@@ -15,7 +15,12 @@ from numpy.typing import ArrayLike
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.candidates import Area, gps_area
+from cbir_nav.localization.carrying.carrier import Carried, Carrier
+from cbir_nav.localization.carrying.continuity import Continuity
+from cbir_nav.localization.carrying.history import PlacedFrame
 from cbir_nav.localization.consensus import resect
+from cbir_nav.localization.dense_matching import DenseField, DenseMatcher
+from cbir_nav.localization.dense_search import DenseSearch
 from cbir_nav.localization.lens_estimate import LensEstimate
 from cbir_nav.localization.lens_filter import LensFilter, focal_sigma_of
 from cbir_nav.localization.place_recognition import PlaceRecognizer
@@ -53,6 +58,7 @@ _TURNS = 8  # While lost, a sequence spreads the slow attempts over this many fr
 _LONGEST_GAP_S = 1.0
 _HINT_FRAMES = 30
 _BRIEF_LOSS = 16  # Frames. Not worth the network for place recognition.
+_DENSE_EVERY_S = 0.35
 _VAGUE_TRACK_M = 0.05
 _SURROUNDINGS_M = 40.0
 
@@ -86,6 +92,7 @@ class Localizer:
         self._stamp: float | None = None
         self._searches = 0
         self._place: Area | None = None
+        self._continuity, self._since_dense_s = Continuity(self.settings), math.inf
 
     @property
     def lens(self) -> LensEstimate | None:
@@ -122,6 +129,8 @@ class Localizer:
             return view
         attempts = itertools.islice(self._attempts(view, area), None if everywhere else 2)
         found = self._search(view, area, attempts)
+        if isinstance(found, NoFix) and found.reason not in FINAL:
+            found = self._dense.search(view, area, None) or found
         if isinstance(found, NoFix):
             return self._coarse(found, self._places.place(view) if everywhere else None, area)
         return self._fix("fix", view, found.resection, found.submap, lens)
@@ -134,25 +143,32 @@ class Localizer:
         elapsed_s = self._advance(frame)  # First, as it may open a newer map.
         if not (self._lens and self._lens.serves(frame)):
             self._lens = LensFilter(frame, self.map, self._focal_sigma, moving=True)
-            self._track = None
+            self._lose_hold()
         track, self._track = self._track, None
         area = gps_area(frame, self.map, self.settings.max_speed)
         view = self._view(frame, area, self._lens)
         if isinstance(view, NoFix):
+            self._lose_hold()
             return view
         if track and (track := self._followed(track, view, elapsed_s)):
-            return self._keep("tracked", view, track)
+            return self._keep("tracked", view, frame, track)
         turn, self._searches = self._searches, self._searches + 1
-        hinted = self._hint if turn < _HINT_FRAMES and turn % 3 < 2 else None
+        is_near = turn < _HINT_FRAMES or self._continuity.expected
+        hinted = self._hint if is_near and turn % 3 < 2 else None
         found = self._search(view, hinted or area, self._attempts(view, hinted or area, turn))
-        if isinstance(found, NoFix):
-            if coarse and turn >= _BRIEF_LOSS and turn % _TURNS == 2:
-                self._place = self._places.place(view)
-            return self._coarse(found, self._place, area)
-        return self._keep("fix", view, self._matched(view, found, Pose()))
+        if isinstance(found, NoFix) and found.reason not in FINAL and self._is_dense_due(turn):
+            self._since_dense_s = 0.0
+            found = self._dense.search(view, area, self._continuity.expected) or found
+        if isinstance(found, Placed):
+            return self._keep("fix", view, frame, self._matched(view, found, Pose()))
+        if carried := self._continuity.carry(view, frame):
+            return self._carried(carried)
+        if coarse and turn >= _BRIEF_LOSS and turn % _TURNS == 2:
+            self._place = self._places.place(view)
+        return self._coarse(found, self._place, area)
 
     def warm_up(self) -> None:
-        """Localize a thumbnail, so that the first frame need not wait for compiled code to load."""
+        """Localize a thumbnail, so that no frame need wait for compiled code or a network."""
         picture, points = self.map.picture(1), self.map.points(1)
         grey = decode_image(self.map.thumbnail(1), grey=True)
         view = QueryImage(grey, picture.camera.resized(*grey.shape[::-1]), self.map.features)
@@ -162,6 +178,10 @@ class Localizer:
         if known := resect(exact, view.lens):
             rematch(view, self.map, known, picture.submap, QUICK)
             SelfCalibration(view.belief).solve(exact, view.lens, known.map_from_camera, 1.0)
+            Carrier([PlacedFrame(view.grey, known, None)], Pose(), None)
+        self._places.ranking(view)
+        if view.camera.lens != "equirectangular":
+            DenseMatcher(self.map).match(DenseField(view.grey, view.camera), 1)
 
     def surroundings(self, fix: Fix) -> Surroundings:
         """What the map knows of the place where the camera is."""
@@ -174,6 +194,7 @@ class Localizer:
     def _open(self, path: Path) -> None:
         self.map = Map(path)
         self._places = PlaceRecognizer(self.map)
+        self._dense = DenseSearch(self.map, self._places, self.settings)
         self._focal_sigma = focal_sigma_of(self.map)
         self._landmarks, self._paths = tuple(self.map.landmarks()), self.map.paths()
         self._nearby = np.full(3, math.inf), np.empty((0, 3)), np.empty((0, 4))
@@ -193,24 +214,35 @@ class Localizer:
             self._open(self.map.path)
             if self.map.frame_id != earlier:
                 self.reset()
-            self._track = None
+            self._lose_hold()
         gap_s = 0.0 if last is None or frame.stamp is None else frame.stamp - last
         if gap_s > _LONGEST_GAP_S:
-            self._track = None
+            self._lose_hold()
+        self._continuity.advance(gap_s)
+        self._since_dense_s += gap_s or math.inf
         return gap_s
+
+    def _lose_hold(self) -> None:
+        self._track = None
+        self._continuity.interrupt()
+
+    def _is_dense_due(self, turn: int) -> bool:
+        """To keep the rate it shuns frames that have had a slow search, if others come soon."""
+        return self._since_dense_s >= _DENSE_EVERY_S * (1 if turn % 2 else 2)
 
     def _followed(
         self, track: TrackingState, view: QueryImage, elapsed_s: float
     ) -> TrackingState | None:
         """Track by optical flow, and match descriptors again when that is due. None if lost."""
-        moved = track.followed(view, elapsed_s, self.map.submaps[track.submap].misfit_m)
+        moved = track.followed(view, elapsed_s, self.map)
         if moved is None:
             return None
         if moved.needs_rematch or rejection(moved.resection, self.settings):
             effort = replace(QUICK, roll_deg=moved.roll_deg)
             found = rematch(view, self.map, moved.resection, moved.submap, effort)
             found = found and sharpened(view, self.map, found, effort, _VAGUE_TRACK_M)
-            if found and not rejection(found.resection, self.settings):
+            is_sound = found and (track.by_keypoints or found.agreement.confirms)
+            if found and is_sound and not rejection(found.resection, self.settings):
                 return self._matched(view, found, moved.motion)
         return None if moved.is_spent or rejection(moved.resection, self.settings) else moved
 
@@ -218,7 +250,8 @@ class Localizer:
         """Start tracking from a pose that was matched by descriptor, and update the lens."""
         assert self._lens
         self._lens.learn(found.resection)
-        return TrackingState.start(view, found.resection, found.submap, motion)
+        track = TrackingState.start(view, found.resection, found.submap, motion)
+        return replace(track, by_keypoints=found.by_keypoints)
 
     def _attempts(
         self, view: QueryImage, area: Area | None, turn: int | None = None
@@ -285,14 +318,37 @@ class Localizer:
         return replace(found, near=self.map.frame.to_geo(place.centre), radius_m=radius_m)
 
     def _keep(
-        self, status: Literal["fix", "tracked"], view: QueryImage, track: TrackingState
+        self,
+        status: Literal["fix", "tracked"],
+        view: QueryImage,
+        frame: Frame,
+        track: TrackingState,
     ) -> Fix:
         self._track, self._place = track, None
         if not track.frames:
             self.map.load_near(track.resection.map_from_camera.translation)
         self.hint(track.resection.map_from_camera.translation, 3.0)
+        if carried := self._continuity.see(view, frame, track):
+            return self._carried(carried)
         assert self._lens
         return self._fix(status, view, track.resection, track.submap, self._lens)
+
+    def _carried(self, carried: Carried) -> Fix:
+        pose, submap = carried.map_from_camera, self._continuity.submap
+        self._hint = Area(pose.translation, 9.0)
+        geo = self.map.frame.to_geo_pose(pose) if self.map.frame else None
+        earth_sigma_m, nothing = self.map.submaps[submap].earth_sigma_m, np.empty((0, 3))
+        return Fix(
+            "carried",
+            pose,
+            geo,
+            carried.covariance,
+            earth_sigma_m,
+            nothing[:, :2],
+            nothing,
+            submap,
+            self.lens,
+        )
 
     def _fix(
         self,

@@ -59,16 +59,16 @@ class PlaceRecognizer:
 
     def __init__(self, map_: Map) -> None:
         self._map = map_
-        self._ranking = functools.lru_cache(1)(self._rank)
+        self.ranking = functools.lru_cache(1)(self._rank)
 
     def candidates(self, view: QueryImage) -> list[int]:
         """Ids of pictures round the best-ranked places. Empty with no descriptors or network."""
-        spots = [self._position(picture) for picture in self._ranking(view)[0][: _SHORTLIST // 2]]
+        spots = [self._position(picture) for picture in self.ranking(view)[0][: _SHORTLIST // 2]]
         return list({near for at in spots for near in self._map.ids_near(at, VIEW_RANGE_M, 4)})
 
     def place(self, view: QueryImage) -> Area | None:
         """A circle that holds every mapped place that the frame could be, if that is small."""
-        pictures, distances = self._ranking(view)
+        pictures, distances = self.ranking(view)
         stands_out = len(pictures) and np.ptp(distances) >= _AS_ALIKE
         if not len(pictures) or distances[0] > (_SAME_PLACE if stands_out else _UNMISTAKABLE):
             return None

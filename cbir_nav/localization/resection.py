@@ -39,6 +39,8 @@ class Resection:
     """The part (6, 6) of `covariance` that comes from the lens's uncertainty."""
     corrected: bool = False
     """Whether this picture shows another lens than the one that was believed before it."""
+    beyond_m: float = 0.0
+    """The part of `sigma_m` that comes from being away from the mapped pictures."""
 
     @property
     def camera(self) -> Camera:

@@ -22,9 +22,12 @@ def level_error_m(covariance: np.ndarray) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Fix:
-    """A pose resected from map points: from this picture alone (`fix`) or followed (`tracked`)."""
+    """A pose resected from map points: from this picture alone (`fix`) or followed (`tracked`).
 
-    status: Literal["fix", "tracked"]
+    One that is `carried` is by visual odometry from the last of those, and has no inliers.
+    """
+
+    status: Literal["fix", "tracked", "carried"]
     map_from_camera: Pose
     geo: GeoPose | None
     """None in a map that was built with no GPS."""
@@ -45,6 +48,10 @@ class Fix:
     def sigma_m(self) -> float:
         """The root mean square error across the ground, within the map."""
         return level_error_m(self.covariance)
+
+    @property
+    def is_carried(self) -> bool:
+        return self.status == "carried"
 
     @property
     def inliers(self) -> int:

@@ -15,6 +15,7 @@ from cbir_nav.localization.candidates import (
     seeing_the_same,
 )
 from cbir_nav.localization.consensus import resect
+from cbir_nav.localization.extrapolation import extrapolated
 from cbir_nav.localization.intrinsics import ZOOM
 from cbir_nav.localization.lens_belief import ROUGH_FOCAL
 from cbir_nav.localization.query_image import QueryImage, match_guided, match_unguided
@@ -65,6 +66,7 @@ class Placed:
     resection: Resection
     submap: int
     agreement: Agreement
+    by_keypoints: bool = True
 
     @property
     def support(self) -> int:
@@ -151,7 +153,7 @@ def rematch(
     agreement = Agreement.of(found, expected_points(map_, pictures, points))
     # Motion blur shifts keypoints along its streaks, all the same way.
     widening = agreement.widening * max(1.0, view.smear / _USUAL_SMEAR)
-    return Placed(solver.widened(found, widening), submap, agreement)
+    return Placed(extrapolated(solver.widened(found, widening), map_, pictures), submap, agreement)
 
 
 def _poses(view: QueryImage, map_: Map, scores: dict[int, int], effort: Effort) -> list[Placed]:

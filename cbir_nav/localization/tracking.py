@@ -11,10 +11,12 @@ import numpy as np
 from cbir_nav.features.keypoints import spread_order
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.consensus import CONSENSUS_PX, consensus
+from cbir_nav.localization.extrapolation import extrapolated
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.query_image import QueryImage
 from cbir_nav.localization.resection import Correspondences, Resection
 from cbir_nav.localization.self_calibration import SelfCalibration
+from cbir_nav.store.map import Map
 
 _POINTS = 160
 _FLOW = {
@@ -43,6 +45,8 @@ class TrackingState:
     matched_sigma_m: float
     frames: int = 0
     path_m: float = 0.0
+    by_keypoints: bool = True
+    """If not, chance alone may be what gives a guided match its points."""
 
     @classmethod
     def start(
@@ -55,7 +59,8 @@ class TrackingState:
         )
         best = spread_order(seen.pixels, 1 / (seen.sigmas * ranges), view.grey.shape)[:_POINTS]
         kept = replace(resection, inliers=seen[best])
-        return cls(view.grey, kept, submap, motion, len(best), resection.sigma_m)
+        sigma_m = math.sqrt(max(resection.sigma_m**2 - resection.beyond_m**2, 0))
+        return cls(view.grey, kept, submap, motion, len(best), sigma_m)
 
     @property
     def needs_rematch(self) -> bool:
@@ -75,10 +80,10 @@ class TrackingState:
         roll_deg = math.degrees(math.atan2(right, -down))
         return roll_deg if abs(roll_deg) > 10 else 0.0
 
-    def followed(self, view: QueryImage, elapsed_s: float, misfit_m: float) -> TrackingState | None:
+    def followed(self, view: QueryImage, elapsed_s: float, map_: Map) -> TrackingState | None:
         """Track into the next frame. None if too few points agree on a pose there.
 
-        `elapsed_s` is zero where it is not known. `misfit_m` is that of the track's submap.
+        `elapsed_s` is zero where it is not known.
         """
         if view.grey.shape != self.grey.shape:
             return None
@@ -95,6 +100,7 @@ class TrackingState:
         if (start := consensus(correspondences, lens, CONSENSUS_PX, trials=100)) is None:
             return None
         drift_m = _DRIFT_OF_PATH * (self.path_m + float(np.linalg.norm(self.motion.translation)))
+        misfit_m = map_.submaps[self.submap].misfit_m
         solver = SelfCalibration(view.belief, math.hypot(misfit_m, drift_m / 3))
         rough = solver.solve(correspondences, turning(lens, start), start, CONSENSUS_PX)
         if rough is None or len(rough.inliers) < 0.3 * len(self.resection.inliers):
@@ -106,7 +112,7 @@ class TrackingState:
         scale = (self.matched_sigma_m / rough.sigma_m) ** 2
         covariance = max(scale, 1) * rough.covariance + drift
         lens = turning(rough.lens, rough.map_from_camera)
-        resection = replace(rough, covariance=covariance, lens=lens)
+        resection = extrapolated(replace(rough, covariance=covariance, lens=lens), map_)
         moved_on = replace(self, frames=self.frames + 1, path_m=path_m)
         return replace(moved_on, grey=view.grey, resection=resection, motion=motion)
 

@@ -28,7 +28,9 @@ _HEIGHT_TO_LEVEL_ERROR = 2.0  # Of the GPS fixes that put the map on the Earth.
 _FLAT_VARIANCE = 1e-6  # Height, roll and pitch are zero by definition.
 
 TOPICS = {
-    "camera_pose": Topic(_POSE, "The camera's optical frame in the map, from vision alone"),
+    "camera_pose": Topic(
+        _POSE, "The camera's optical frame in the map, at each `fix` or `tracked` pose"
+    ),
     "pose": Topic(_POSE, "The base on the map's plane: x, y and yaw", latched=True),
     "visual_fix": Topic(_FIX, "The camera on the Earth, with the map's own error added"),
     "map_points": Topic(CLOUD, "The map's points near the camera", latched=True),

@@ -137,8 +137,10 @@ class LocalizationPart(Part):
         self, location: Fix | NoFix, seen: Estimate | None, reading: OdometryReading | None
     ) -> tuple[Fix | NoFix, Estimate | None]:
         """The camera's pose and the base's. A fix that odometry contradicts is held back."""
+        is_carried = location.status == "carried"
         if reading is None:
-            return location, seen
+            return location, None if is_carried and not self._ride else seen
+        seen = None if is_carried else seen  # It would pass for a fix, and put off the halt.
         if seen:
             self.fusion.observe(reading, seen, independent=location.status == "fix")
         estimate = self.fusion.estimate(reading)

@@ -48,7 +48,7 @@ class Outputs:
         if (around := moment.surroundings) and around.points is not self._points:
             self._points = around.points
             messages |= localization.nearby_messages(around, header, map_frame)
-        if isinstance(moment.location, Fix):
+        if isinstance(moment.location, Fix) and not moment.location.is_carried:
             messages |= localization.fix_messages(moment.location, header, map_frame)
         if moment.base:
             messages |= localization.pose_messages(moment.base, header, map_frame)

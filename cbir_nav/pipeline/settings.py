@@ -89,9 +89,7 @@ class LocalizationNodeSettings(OdometrySettings):
         0.5, "How far map→odom is dated ahead of the newest odometry", unit="s", low=0, high=5
     )
     map: str | None = setting(None, "The map file, from `cbir-nav map build`")
-    coarse: bool = setting(
-        False, "While lost, name the place by its look in the diagnostics; takes 100 MB more"
-    )
+    coarse: bool = setting(False, "While lost, name the place by its look in the diagnostics")
     serve_from_ll: bool = setting(
         False, "Serve `/fromLL` for Nav2's GPS waypoints; never beside navsat_transform, which does"
     )

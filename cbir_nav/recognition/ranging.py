@@ -6,7 +6,6 @@ Cues are fused as inverse ranges, in which an error of tilt or of pixels is the 
 import cmath
 import math
 from collections.abc import Sequence
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""How far a thing has come over the last seconds. A slow approach shows in that, and in no frame."""
+"""How far a thing has come over the last seconds, which shows a slow approach."""
 
 import cmath
 import math

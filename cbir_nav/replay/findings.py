@@ -104,7 +104,10 @@ def _recognised(recognition: Recognition, scale: float) -> Iterator[Finding]:
 
 def _remarks(moment: Moment) -> Iterator[str]:
     if isinstance(location := moment.location, Fix):
-        yield f"Pose ±{100 * location.sigma_m:.1f} cm, from {location.inliers} map points."
+        source = (
+            "carried by sight" if location.is_carried else f"from {location.inliers} map points"
+        )
+        yield f"Pose ±{100 * location.sigma_m:.1f} cm, {source}."
     elif location is not None:
         yield f"No pose: {location.reason}."
     if moment.scene and moment.scene.fault:

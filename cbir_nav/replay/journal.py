@@ -21,7 +21,7 @@ from cbir_nav.replay.truth import Errors, Truth, fitted_to
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.store.map import Map
 
-STATUSES = ("fix", "tracked", "coarse", "lost")
+STATUSES = ("fix", "tracked", "carried", "coarse", "lost")
 
 _ROW = np.dtype(
     [(name, float) for name in ("time_s", "status", "tick", "sigma_m", "heading")]

@@ -101,6 +101,6 @@ class Replay:
                 topics.add(moment)
                 for advice in moment.advices:
                     narrator.add(advice)
-                if isinstance(fix := moment.location, Fix):
+                if isinstance(fix := moment.location, Fix) and not fix.is_carried:
                     pose = fix.geo or fix.map_from_camera
                     yield PoseRow(moment.frame.name, moment.true_stamp, pose)

@@ -11,6 +11,7 @@ const TICK_STYLES = ["tick", "knock", "silent"];
 const RIBBON_KEYS = {
   fix: "pose: fix",
   tracked: "pose: tracked",
+  carried: "pose: carried",
   coarse: "no pose: coarse",
   lost: "no pose: lost",
   tick: "tick or tone",

@@ -47,12 +47,17 @@ class Layers(Protocol[T]):
 
 def backbone(layers: Layers[T], image: T) -> tuple[T, T, T, T]:
     """Features at a 4th, an 8th, a 16th and a 32nd of the size of a normalized picture."""
+    at_4, at_8, at_16 = early_stages(layers, image)
+    at_32 = _inverted_stage(layers, at_16, "blocks.3", ("both", "both", *["mid"] * 4))
+    return at_4, at_8, at_16, layers.conv(at_32, Conv("blocks.4.0.conv", "blocks.4.0.bn1"))
+
+
+def early_stages(layers: Layers[T], image: T) -> tuple[T, T, T]:
+    """The first three of those."""
     x = layers.conv(image, Conv("conv_stem", "bn1", stride=2))
     at_4 = _plain_stage(layers, x, "blocks.0")
     at_8 = _plain_stage(layers, at_4, "blocks.1")
-    at_16 = _inverted_stage(layers, at_8, "blocks.2", ("both", *["mid"] * 4, "start"))
-    at_32 = _inverted_stage(layers, at_16, "blocks.3", ("both", "both", *["mid"] * 4))
-    return at_4, at_8, at_16, layers.conv(at_32, Conv("blocks.4.0.conv", "blocks.4.0.bn1"))
+    return at_4, at_8, _inverted_stage(layers, at_8, "blocks.2", ("both", *["mid"] * 4, "start"))
 
 
 def new_layer(name: str, width: int, kernel: int = 1, stride: int = 1) -> Conv:

@@ -1,0 +1,1 @@
+"""Carrying the pose by sight, where the map does not reach."""

@@ -1,0 +1,52 @@
+"""The last few frames that the map placed. Keeping them costs nothing until the map fails."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.resection import Resection
+
+_KEPT = 6
+_PARALLAX, _TURN_RAD = 0.05, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedFrame:
+    grey: np.ndarray
+    resection: Resection
+    stamp: float | None
+
+    @property
+    def pose(self) -> Pose:
+        return self.resection.map_from_camera
+
+
+class History:
+    def __init__(self) -> None:
+        self._keyframes: deque[PlacedFrame] = deque(maxlen=_KEPT)
+        self._newest: PlacedFrame | None = None
+        self._range_m = 0.0
+
+    @property
+    def frames(self) -> list[PlacedFrame]:
+        """Oldest first."""
+        return list(dict.fromkeys([*self._keyframes, self._newest])) if self._newest else []
+
+    def add(self, frame: PlacedFrame) -> None:
+        self._newest = frame
+        if not self._keyframes or is_keyframe(frame.pose, self._keyframes[-1].pose, self._range_m):
+            self._keyframes.append(frame)
+            self._range_m = usual_range_m(frame.resection.inliers.points.positions, frame.pose)
+
+
+def usual_range_m(points: np.ndarray, pose: Pose) -> float:
+    """Of points (n, 3) from a camera, as parallax goes: the near ones count most."""
+    return 1 / float(np.mean(1 / np.linalg.norm(points - pose.translation, axis=1).clip(1)))
+
+
+def is_keyframe(pose: Pose, last: Pose, range_m: float) -> bool:
+    """Whether the view has changed enough since the last one, among things that far away."""
+    step = last.inverse() @ pose
+    return bool(np.linalg.norm(step.translation) > _PARALLAX * range_m or step.angle > _TURN_RAD)

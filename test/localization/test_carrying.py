@@ -1,0 +1,138 @@
+"""The pose by sight alone, where the map has nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization import localizer as stage
+from cbir_nav.localization.carrying.window import KEYFRAMES, Window
+from cbir_nav.localization.localizer import Localizer
+from cbir_nav.localization.result import NoFix
+from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.mapping.build import build_map
+from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.pipeline.pipeline import Pipeline
+from cbir_nav.simulation.street import STREET_FRAME, film, make_walk
+from cbir_nav.sources.inputs import InputSettings, list_pictures
+
+PLACED = 16
+
+
+@pytest.fixture(scope="module")
+def walk(street):
+    steps = make_walk(2, 11, step_m=0.2, sway=2, seed=3)
+    return list(film(street, steps, odometry=True)), steps
+
+
+@pytest.fixture
+def map_ends(monkeypatch):
+    """Call it, and no frame matches the map from then on."""
+
+    def end():
+        monkeypatch.setattr(
+            stage, "search", lambda *_: NoFix("the picture matches no mapped place")
+        )
+        monkeypatch.setattr(stage, "rematch", lambda *_: None)
+        monkeypatch.setattr(stage.DenseSearch, "search", lambda *_: None)
+
+    return end
+
+
+def followed(follow, frames, map_ends):
+    results = [follow(frame) for frame in frames[:PLACED]]
+    map_ends()
+    return results + [follow(frame) for frame in frames[PLACED:]]
+
+
+def level_error(localizer, fix, step):
+    truth = localizer.map.frame.to_local(STREET_FRAME.to_geo(step.street_from_camera.translation))
+    return (fix.map_from_camera.translation - truth)[:2]
+
+
+def test_the_pose_is_carried_with_a_sigma_that_grows_and_holds(street_map, walk, map_ends):
+    with Localizer(street_map) as localizer:
+        results = followed(localizer.follow, walk[0], map_ends)
+    carried = [pair for pair in zip(results, walk[1], strict=True) if pair[0].status == "carried"]
+    assert len(carried) >= 20
+    assert carried[-1][0] is results[-1]
+    assert results[-1].inliers == 0
+    assert results[-1].sigma_m > 1.5 * carried[0][0].sigma_m
+    for fix, step in carried:
+        error = level_error(localizer, fix, step)
+        assert np.linalg.norm(error) < 0.03 * 6
+        assert error @ np.linalg.solve(fix.covariance[:2, :2], error) < 5.99
+
+
+def test_it_ends_at_max_sigma_and_does_not_begin_again(street_map, walk, map_ends):
+    with Localizer(street_map, LocalizationSettings(max_sigma_m=0.08)) as localizer:
+        results = followed(localizer.follow, walk[0], map_ends)
+    statuses = [result.status for result in results]
+    last = len(statuses) - 1 - statuses[::-1].index("carried")
+    assert set(statuses[last + 1 :]) <= {"lost", "coarse"}
+    assert last < len(statuses) - 1
+    assert "lost" not in statuses[:last]
+    assert results[last].sigma_m <= 0.08
+
+
+def test_it_ends_when_the_view_is_another(street_map, walk, map_ends):
+    frames = walk[0][:34]
+    frames[30:] = [replace(frame, image=frame.image[::-1].copy()) for frame in frames[30:]]
+    with Localizer(street_map) as localizer:
+        statuses = [result.status for result in followed(localizer.follow, frames, map_ends)]
+    assert statuses[29:] == ["carried", *["lost"] * 4]
+
+
+def test_it_is_no_fix_to_a_robot_on_odometry_but_serves_a_wearer(
+    street_map, walk, map_ends, monkeypatch
+):
+    frames = [replace(frame, stamp=k / 3) for k, frame in enumerate(walk[0])]
+    bases = {}
+    for has_odometry in True, False:
+        monkeypatch.undo()
+        given = frames if has_odometry else [replace(f, odom_from_camera=None) for f in frames]
+        with Pipeline(Localizer(street_map)) as pipeline:
+            last = followed(pipeline.step, given, map_ends)[-1]
+        assert last.location.status == "carried"
+        bases[has_odometry] = last.base
+    assert bases[True] is None  # It has driven for over `halt_after_s` since its last fix.
+    assert bases[False].sigma_m == pytest.approx(last.location.sigma_m)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_window_follows_exact_sightings_past_its_own_length(seed):
+    random, window = np.random.default_rng(seed), Window(noise=1e-3)
+    points = random.uniform((-8, -3, 15), (8, 3, 30), (60, 3))
+    truths = [
+        Pose.from_rotation_vector(random.normal(0, 0.03, 3), (*random.normal(0, 0.05, 2), 0.4 * k))
+        for k in range(3 * KEYFRAMES)
+    ]
+    for k, truth in enumerate(truths):
+        rays = truth.inverse().apply(points)
+        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+        window.slide()
+        known = (truth, 1e-8 * np.eye(6)) if k < 3 else (window.poses[-1], None)
+        window.add_frame(known[0], rays[: len(window.rays)], known[1])
+        covariance = window.adjust()
+        if k == 0:
+            window.add_points(rays, np.full(60, 0.08), np.full(60, 2.0))
+    assert window.poses[-1].translation == pytest.approx(truths[-1].translation, abs=0.01)
+    assert np.linalg.eigvalsh(covariance).min() > 0
+
+
+def test_past_the_end_of_a_real_map_no_pose_is_surer_than_it_is_right(data, tmp_path):
+    folder = data / "street-drive"
+    lens, poses = InputSettings(camera=str(folder / "camera.yaml")), folder / "first-pass-poses.csv"
+    pictures = list_pictures([folder / "first-pass"], lens, poses=poses)[0][44:80]
+    mapped = [picture.path for picture in pictures[:16:2]]
+    build_map(mapped, tmp_path / "a.map", lens, MapSettings(ground=False, paths=False), poses=poses)
+    with Localizer(tmp_path / "a.map") as localizer:
+        results = [localizer.follow(picture.load(grey=True)) for picture in pictures]
+    assert sum(result.status == "carried" for result in results) >= 10
+    for fix, picture in zip(results, pictures, strict=True):
+        if not isinstance(fix, NoFix):
+            error = fix.map_from_camera.translation - localizer.map.frame.to_local(
+                picture.pose.point
+            )
+            assert np.hypot(*error[:2]) < 3 * np.hypot(fix.sigma_m, 0.03)
