@@ -18,7 +18,7 @@ from cbir_nav.segmentation.scene import Scene
 
 SIGHT_RANGE_M = 8.0
 
-_SURE = 0.85
+_SURE, _DOUBTFUL_M = 0.85, 15.0
 _COLLISION_S = 3.0
 _APPROACH_M_PER_S, _WALK_M_PER_S, _RUN_M_PER_S = 0.5, 1.4, 2.5
 _OVERHEAD_M = 2.1
@@ -101,7 +101,8 @@ def _will_meet(seen: SeenObject, place: Place, body: Body, within_m: float) -> b
     if place.position[2] > _OVERHEAD_M:
         return False
     # Far away one camera cannot tell a walk from a run, and only a vehicle cannot wait.
-    if seen.label not in VEHICLES and place.range_m > max(SIGHT_RANGE_M, within_m):
+    is_vehicle = seen.label in VEHICLES and (_is_sure(seen) or place.range_m < _DOUBTFUL_M)
+    if not is_vehicle and place.range_m > max(SIGHT_RANGE_M, within_m):
         return False
     if seen.time_to_collision_s is not None and seen.time_to_collision_s <= _COLLISION_S:
         return True

@@ -95,9 +95,10 @@ class VelocityFilter:
             self._trail = Trail()
         elif sizing != "predicted":
             self._trail.add(place, step, dt)
-        # Its velocity then holds only for as long as the range bears it out.
+        # A velocity holds only for as long as the range bears it out.
         self._unforeseen_m = (self._unforeseen_m + innovation.real) * runs_out
-        if abs(self._unforeseen_m) > _LEAP * abs(seen) and self._velocity:
+        denied = innovation.real > _LEAP * abs(seen) and (self._velocity / direction).real < 0
+        if denied or (abs(self._unforeseen_m) > _LEAP * abs(seen) and self._velocity):
             self._velocity, self._moved_s = 0j, 0.0
             self._whole_s *= self._seems_still
         self._position += direction * complex(
