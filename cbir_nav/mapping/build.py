@@ -99,7 +99,9 @@ class _Job:
 
     def run(self, pictures: list[Picture]) -> BuildSummary:
         self.side.check(pictures)
-        pictures = list(map(self._heights.picture, pictures))
+        return self._join(list(map(self._heights.picture, pictures)))
+
+    def _join(self, pictures: list[Picture]) -> BuildSummary:
         survey = Survey(pictures, self.settings, self.workspace)
         self.summary.left_out += survey.unreadable
         if not survey.pictures:
@@ -107,15 +109,22 @@ class _Job:
         survey.choose_pairs(rough_positions(survey.pictures, self.frame))
         evidence = self._evidence(survey)
         posed = self._pose(survey, evidence)
-        self.summary.notes += notes_on(posed, survey, evidence)
+        notes = notes_on(posed, survey, evidence)
+        self.summary.notes += [note for note in notes if note not in self.summary.notes]
         joined = None
         if self.earlier and evidence.anchors:
             joined = join(posed, self.earlier, self.writer, evidence.anchors, self.settings.refit)
             self.summary.notes += joined.notes
         ground = GroundLayer(survey, self.settings, self.writer, self.summary)
         store(survey, posed, evidence.walks, self.writer, self.summary, joined, ground)
-        self._account_for_the_rest(survey, posed)
         ground.finish(self.earlier)
+        used = set(self.summary.used)
+        rest = {i: picture for i, picture in enumerate(survey.pictures) if picture.name not in used}
+        elsewhere = evidence.anchors.elsewhere if evidence.anchors else ()
+        # Each round joins one submap, and a walk may pass through several.
+        if len(rest) < len(survey.pictures) and len(rest.keys() & elsewhere) > 1:
+            return self._join(list(rest.values()))
+        self._account_for_the_rest(survey, posed)
         return self.summary
 
     @property

@@ -82,7 +82,7 @@ def anchors_in(earlier: Map, survey: Survey) -> Anchors:
     turn = usual if submap.heading_sigma_deg is None else math.radians(submap.heading_sigma_deg)
     tilt = min(turn, _TILT_RAD)
     sigmas = np.array([shift, shift, 2 * shift, tilt, tilt, turn, scale]) + 1e-4
-    return Anchors(poses, cameras, number, centres.mean(0), sigmas)
+    return Anchors(poses, cameras, number, centres.mean(0), sigmas, frozenset(fixes.keys() - poses))
 
 
 def starting_lenses(earlier: Map, survey: Survey, anchors: Anchors) -> list[Camera]:

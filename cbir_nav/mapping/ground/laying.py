@@ -154,7 +154,7 @@ class GroundLayer:
 
     def _mark_paths(self, earlier: Map | None) -> None:
         others = earlier.paths() if earlier else []
-        taken = {name_key(path.name) for path in others}
+        taken = {*map(name_key, [*(path.name for path in others), *self._summary.paths])}
         # Not "Walk 2", which `map walked` gives to the second part of its own path.
         numbered = (f"Mapped walk {number}" for number in itertools.count(1))
         names = (name for name in numbered if name_key(name) not in taken)

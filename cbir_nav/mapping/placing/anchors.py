@@ -36,6 +36,8 @@ class Anchors:
     centre: np.ndarray
     sigmas: np.ndarray
     """Of the submap's shift, turn and logarithm of scale (7,) about its centre."""
+    elsewhere: frozenset[int] = frozenset()
+    """The pictures that were localized in other submaps."""
 
     def map_from_model(
         self, bundle: Bundle, pictures: np.ndarray, fixes: Fixes
