@@ -40,7 +40,8 @@ _FITS_CELLS, _SPOT_CELLS, _PATCH_CELLS = 1.2, 1.5, 8
 _BY_CHANCE = 2.5
 """The weight of what fits in any picture."""
 _MIRROR_LEAD = 1.5
-_WIDENING = 1.5
+_WIDENING, _USUALLY_FOUND = 1.5, 0.35
+"""Neighbouring cells err alike, and more so when few of them fit."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ class DenseSearch:
         solver = SelfCalibration(view.belief, self._map.submaps[submap].misfit_m)
         start = rough.map_from_camera
         solved = solver.solve(_joined(matched, field), view.lens, start, field.cell_px[0])
-        solved = solved and extrapolated(solver.widened(solved, _WIDENING), self._map, pictures)
+        widening = _WIDENING * view.smear * max(_USUALLY_FOUND / found, 1)
+        solved = solved and extrapolated(solver.widened(solved, widening), self._map, pictures)
         if solved is None or rejection(solved, self._settings):
             return None
         return Placed(solved, submap, Agreement(found, 0.0), by_keypoints=False)

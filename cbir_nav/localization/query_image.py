@@ -20,6 +20,7 @@ from cbir_nav.store.map_records import MapPoints
 
 _NEAR_PX, _FARTHEST_PX = 2.5, 20.0
 _LEAST_SHIFT_M = 0.1
+_USUAL_SMEAR = 1.7
 
 
 class QueryImage:
@@ -45,11 +46,14 @@ class QueryImage:
 
     @cached_property
     def smear(self) -> float:
-        """Motion blur: the ratio of the strongest to the weakest gradient direction."""
+        """The factor on a pose's sigma for motion blur, which shifts all matches the same way.
+
+        It is by the ratio of the strongest to the weakest gradient direction.
+        """
         here = self.grey[:-1:5, :-1:5].astype(np.float32)
         steps = np.reshape([self.grey[:-1:5, 1::5] - here, self.grey[1::5, :-1:5] - here], (2, -1))
         least, most = np.linalg.eigvalsh(steps @ steps.T) + 1
-        return math.sqrt(most / least)
+        return max(1.0, math.sqrt(most / least) / _USUAL_SMEAR)
 
     def mirrored(self) -> QueryImage:
         """The frame as a mirror would show it."""

@@ -34,7 +34,6 @@ FINAL = (AMBIGUOUS, MIRRORED, FEATURELESS)
 
 _ROLLS_DEG = (0, 30, -30, 60, -60, 90, -90, 180)
 _FEWEST_UNGUIDED = 10
-_USUAL_SMEAR = 1.7
 _VAGUE_M = 0.03
 _MIRROR_LIKENESS = 0.6
 _DOUBTFUL_LENS_M = 0.11
@@ -151,8 +150,7 @@ def rematch(
     if found is None:
         return None
     agreement = Agreement.of(found, expected_points(map_, pictures, points))
-    # Motion blur shifts keypoints along its streaks, all the same way.
-    widening = agreement.widening * max(1.0, view.smear / _USUAL_SMEAR)
+    widening = agreement.widening * view.smear
     return Placed(extrapolated(solver.widened(found, widening), map_, pictures), submap, agreement)
 
 
