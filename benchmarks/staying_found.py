@@ -132,7 +132,9 @@ def gaps(folder):
         lost, ways_m, worst_m, inside = zip(*runs, strict=True)
         ways, inside = ", ".join(f"{way_m:.0f}" for way_m in ways_m), np.concatenate(inside)
         error = f"{max(worst_m):.2f} m ({max(worst_m) / length_m:.1%})"
-        rows.append([name, f"{length_m} m", ways, sum(lost), error, f"{inside.mean():.0%}"])
+        rows.append(
+            [name, f"{length_m} m", ways, sum(lost), error, f"{inside.sum():.0f} of {len(inside)}"]
+        )
     header = [
         "Walk",
         "Cut out",

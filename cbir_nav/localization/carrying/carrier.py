@@ -32,7 +32,7 @@ _OF_A_MAP_POINT, _OF_THE_GROUND = 0.1, 0.5
 """Sigmas of a range, as shares of it. They are wide, since neighbouring points err alike."""
 _GROUND_AHEAD, _GROUND_ASIDE = 6.0, 1.0  # In heights of the camera.
 _FORMAL = 2.0
-_ALONG, _ACROSS, _VEER_RAD_M = 0.02, 0.008, 0.0004
+_ALONG, _ACROSS, _VEER_RAD_M = 0.016, 0.013, 0.0004
 """Flow errs the same way on all points, which their scatter cannot show. By the way gone."""
 _SCALED_OVER_M = 2.0
 """Fixes that had begun to stray from the map, over about this far, hand on a wrong scale."""
@@ -68,6 +68,10 @@ class Carrier:
             self._step(frame.grey, frame.pose, frame.resection.covariance)
             self._add_map_points(frame.resection.inliers)
             self._add_points(Detection(frame.grey))
+        first, last = history[0].pose.translation, history[-1].pose.translation
+        self._misfit = self._window.poses[-1].translation - last
+        """How far sight and the map have drawn apart, over `_history_m`."""
+        self._history_m = max(math.dist(first, last), 1.0)
 
     def follow(self, view: QueryImage, stamp: float | None) -> Carried | None:
         """The pose of the next frame. None if sight has lost its hold, which is for good."""
@@ -177,4 +181,6 @@ class Carrier:
         along = _ALONG + max(start.beyond_m - NEGLIGIBLE_M, 0) / _SCALED_OVER_M
         drift[:3, :3] += (along**2 + zoom) * np.outer(way, way)
         drift[:3, :3] += _SCALE_A_RAD**2 * np.outer(self._way_after_turns, self._way_after_turns)
+        misfit = self._misfit * (1 + self._farthest_m / self._history_m)
+        drift[:3, :3] += np.outer(misfit, misfit)
         return lever @ start.covariance @ lever.T + drift
