@@ -18,7 +18,7 @@ from cbir_nav.recognition.result import Detection, boxes_of
 
 _REMEMBERED_S = 2.0
 _BRIDGED_S, _LOST_S = 0.35, 0.4
-_SURE_SCORE = 0.9
+_SURE_SCORE, _STEPPING_IN_S = 0.9, 0.3
 _NO_MATCH = 4.5
 _LEVELS = 5
 _LOOK_WEIGHT, _MISS_WEIGHT = 0.5, 0.25
@@ -70,6 +70,11 @@ class ObjectTrack:
         return self.belief.held and (self.misses == 0 or bridged)
 
     @property
+    def is_stepping_in(self) -> bool:
+        """A new person at the picture's side, where a detector is never as sure."""
+        return self.label == "person" and self.age_s < _STEPPING_IN_S and bool(self.cut[::2].any())
+
+    @property
     def has_left(self) -> bool:
         """The last sliver of a box at the picture's edge would cling to the background there."""
         size = sizes(self.box)
@@ -89,9 +94,9 @@ class Tracker:
     def is_waiting(self) -> bool:
         """Whether one more look may be all that something new needs to be reported."""
         return any(
-            t.quick and t.belief.looks == 1 and not (t.belief.held or t.misses)
+            (t.belief.looks == 1 and t.belief.detected >= self._min_score) or t.is_stepping_in
             for t in self.tracks
-            if t.belief.detected >= self._min_score
+            if t.quick and not (t.belief.held or t.misses)
         )
 
     @property
@@ -208,7 +213,7 @@ class Tracker:
     def _settle(self) -> None:
         """What DETR alone calls an animal is as often a hedge, and so needs a second look too."""
         for track in self.tracks:
-            again = track.quick and self._has_moved
+            again = track.quick and self._has_moved and not track.is_stepping_in
             rare = self._wary and track.label in _RARE
             track.belief.settle(self._min_score, 3 if rare else 1 + again)
         self.tracks = [

@@ -32,7 +32,7 @@ _OF_A_MAP_POINT, _OF_THE_GROUND = 0.1, 0.5
 """Sigmas of a range, as shares of it. They are wide, since neighbouring points err alike."""
 _GROUND_AHEAD, _GROUND_ASIDE = 6.0, 1.0  # In heights of the camera.
 _FORMAL = 2.0
-_ALONG, _ACROSS, _VEER_RAD_M = 0.016, 0.013, 0.0004
+_ALONG, _ACROSS, _VEER_RAD_M = 0.01, 0.018, 0.0004
 """Flow errs the same way on all points, which their scatter cannot show. By the way gone."""
 _SCALED_OVER_M = 2.0
 """Fixes that had begun to stray from the map, over about this far, hand on a wrong scale."""
