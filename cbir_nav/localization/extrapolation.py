@@ -16,6 +16,8 @@ from cbir_nav.store.map import Map
 NEGLIGIBLE_M = 0.06
 
 _AMONG_THEM_M = 1.0
+_ALONG, _ANY_WAY = 0.5, 0.25
+"""Shares of its variance: it is mostly along the way out, but the pictures' headings err too."""
 _SHARED = 2.5
 """Their common error of range, over that of each by its own ellipsoid."""
 
@@ -34,5 +36,8 @@ def extrapolated(found: Resection, map_: Map, pictures: Sequence[int] = ()) -> R
     beyond_m = (
         _SHARED * float(np.median(points.sigmas[:, 1] / ranges_m)) * (length_m - _AMONG_THEM_M)
     )
-    error = np.pad(offset * beyond_m / length_m, (0, 3))
-    return replace(found, covariance=found.covariance + np.outer(error, error), beyond_m=beyond_m)
+    along = np.pad(offset / length_m, (0, 3))
+    error = beyond_m**2 * (
+        _ALONG * np.outer(along, along) + _ANY_WAY * np.diag([1.0] * 3 + [0] * 3)
+    )
+    return replace(found, covariance=found.covariance + error, beyond_m=beyond_m)
