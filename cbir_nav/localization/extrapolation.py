@@ -13,12 +13,12 @@ from cbir_nav.localization.candidates import VIEW_RANGE_M
 from cbir_nav.localization.resection import Resection
 from cbir_nav.store.map import Map
 
-NEGLIGIBLE_M = 0.06
+NEGLIGIBLE_M = 0.09
 
 _AMONG_THEM_M = 1.0
 _ALONG, _ANY_WAY = 0.5, 0.25
 """Shares of its variance: it is mostly along the way out, but the pictures' headings err too."""
-_SHARED = 2.5
+_SHARED = 4.0
 """Their common error of range, over that of each by its own ellipsoid."""
 
 

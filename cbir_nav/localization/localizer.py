@@ -323,13 +323,15 @@ class Localizer:
         view: QueryImage,
         frame: Frame,
         track: TrackingState,
-    ) -> Fix:
+    ) -> Fix | NoFix:
         self._track, self._place = track, None
         if not track.frames:
             self.map.load_near(track.resection.map_from_camera.translation)
         self.hint(track.resection.map_from_camera.translation, 3.0)
         if carried := self._continuity.see(view, frame, track):
             return self._carried(carried)
+        if self._continuity.disputes:
+            return NoFix("the camera has left the mapped way, and its own motion denies the pose")
         assert self._lens
         return self._fix(status, view, track.resection, track.submap, self._lens)
 

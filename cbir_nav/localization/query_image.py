@@ -29,7 +29,7 @@ class QueryImage:
     def __init__(
         self, grey: np.ndarray, camera: Camera, features: str, belief: LensBelief | None = None
     ) -> None:
-        self.grey = shrink(grey, working_side(camera))
+        self.grey = shrink(grey, working_side(camera)).copy()  # A driver may use its array again.
         self.belief = belief or LensBelief.prior(camera)
         """The lens's prior before this frame."""
         self.lens = Intrinsics(camera.resized(*self.grey.shape[::-1]), self.belief.best)

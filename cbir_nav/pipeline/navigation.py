@@ -71,7 +71,9 @@ class NavigationPart:
             return f"refused: {self._refusal}"
         if self._silent and delivery and not delivery.over:
             return f"waiting: {_SILENT}"
-        return f"{delivery.state}: {delivery.detail}" if delivery else "idle: there is no goal"
+        if delivery is None:
+            return "idle: there is no goal"
+        return f"{delivery.state}: {delivery.detail or 'on its way'}"
 
     @property
     def health(self) -> Health:

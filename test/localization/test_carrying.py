@@ -84,6 +84,27 @@ def test_it_ends_when_the_view_is_another(street_map, walk, map_ends):
     assert statuses[29:] == ["carried", *["lost"] * 4]
 
 
+def test_it_ends_when_most_of_the_view_keeps_pace_with_the_camera(street_map, walk, map_ends):
+    frames = walk[0][:38]
+    for k in range(30, 38):
+        image = frames[k].image.copy()
+        image[:, 120:520] = frames[29].image[:, 120:520]
+        frames[k] = replace(frames[k], image=image)
+    with Localizer(street_map) as localizer:
+        statuses = [result.status for result in followed(localizer.follow, frames, map_ends)]
+    assert statuses[29] == "carried"
+    assert set(statuses[32:]) == {"lost"}
+
+
+def test_a_camera_driver_may_use_one_array_for_every_frame(street_map, walk):
+    buffer = walk[0][0].grey.copy()
+    with Localizer(street_map) as localizer:
+        for frame, step in zip(walk[0][:8], walk[1], strict=False):
+            buffer[:] = frame.grey
+            fix = localizer.follow(replace(frame, image=buffer))
+            assert np.linalg.norm(level_error(localizer, fix, step)) < 0.05
+
+
 def test_it_is_no_fix_to_a_robot_on_odometry_but_serves_a_wearer(
     street_map, walk, map_ends, monkeypatch
 ):

@@ -38,7 +38,9 @@ _SCALED_OVER_M = 2.0
 """Fixes that had begun to stray from the map, over about this far, hand on a wrong scale."""
 _SCALE_A_RAD = 0.12
 """The scale slips in a turn, where 1% of distortion that the lens leaves out moves it by 7%."""
-_SURGE_M_S, _MOST_ACCELERATION = 1.0, 5.0
+_SURGE_M_S, _MOST_ACCELERATION = 0.4, 4.0
+_MOST_CONTESTED = 0.22
+"""Of the points since a keyframe. If more move otherwise, it may be they that stand still."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,7 @@ class Carrier:
         self._newest_is_keyframe, self._stamp = True, history[-1].stamp
         self._farthest_m, self._turned, self._way_after_turns = 0.0, 0.0, np.zeros(3)
         self._from_first = history[0].pose.inverse()
+        self._contested = 0.0
         self._velocity: np.ndarray | None = None
         for frame in history:
             self._step(frame.grey, frame.pose, frame.resection.covariance)
@@ -81,7 +84,8 @@ class Carrier:
         if formal is None or len(self._pixels) < max(_FEWEST, _LEAST_KEPT * before):
             return None
         pose = window.poses[-1]
-        if not self._is_plausible(pose.translation - last.translation, stamp):
+        is_plausible = self._is_plausible(pose.translation - last.translation, stamp)
+        if not is_plausible or self._contested > _MOST_CONTESTED:
             return None
         step = last.inverse() @ pose
         # Made anew, or the rounding errors of its rotation would double with every frame.
@@ -105,12 +109,14 @@ class Carrier:
         rays, found = np.full((len(pixels), 3), np.nan), np.isfinite(pixels[:, 0])
         rays[found] = self._lens.rays(pixels[found])
         if self._newest_is_keyframe:
+            self._contested = 0.0
             window.slide()
             window.add_frame(guess, rays, covariance)
         else:
             window.replace_frame(guess, rays)
         rows, formal = window.in_view, window.adjust()
         self._grey, self._pixels = grey, pixels[found][np.isin(rows, window.in_view)]
+        self._contested += (len(rows) - len(self._pixels)) / max(len(rows), 1)
         return formal
 
     def _flowed(self, grey: np.ndarray, guess: Pose) -> np.ndarray:

@@ -26,6 +26,8 @@ class Continuity:
         self.expected: Area | None = None
         """Holds the camera, if it had a pose not long ago."""
         self._motion, self._is_sharp = Pose(), False
+        self.disputes = False
+        """Whether sight has contradicted the map since its last good pose."""
         self.interrupt()
 
     def interrupt(self) -> None:
@@ -41,6 +43,7 @@ class Continuity:
                 reach_m, 1.5 * math.hypot(*self._motion.translation)
             )
             self.expected = Area(self.expected.centre, radius_m) if radius_m < _WIDEST_M else None
+        self.disputes &= self.expected is not None
 
     def see(self, view: QueryImage, frame: Frame, track: TrackingState) -> Carried | None:
         """Take in a frame that the map has placed. Its carried pose, if that is to be preferred.
@@ -50,12 +53,16 @@ class Continuity:
         """
         found, was_sharp = track.resection, self._is_sharp
         self._is_sharp = found.beyond_m < NEGLIGIBLE_M
+        self.disputes &= not self._is_sharp
         if not self._is_sharp and (was_sharp or self._carrier) and track.submap == self.submap:
             carried = self.carry(view, frame)
             if carried:
                 offset = carried.map_from_camera.translation - found.map_from_camera.translation
                 agree = math.hypot(*offset[:2]) < _AGREEING_SIGMAS * carried.sigma_m
+                self.disputes = not agree
                 return None if agree and carried.sigma_m > _FAR_BETTER * found.sigma_m else carried
+        if self.disputes:
+            return None
         if self._carrier or track.submap != self.submap:
             self.interrupt()
         self._history.add(PlacedFrame(view.grey, found, frame.stamp))
