@@ -17,6 +17,7 @@ _WORST_SIGMA_M = 30.0
 _AFTER_POSE_S = 10.0
 """A route that has only just lost its pose is better than a line that may lead off the path."""
 _SAID_AGAIN_M = (800, 400, 200, 100, 50)
+_STRAYED_M = 20.0
 
 
 class Beacon:
@@ -29,6 +30,9 @@ class Beacon:
         self._yaw = 0.0
         self._fixed_at = self._yaw_at = self._pose_at = -math.inf
         self._frame: tuple[GeoPoint, LocalFrame] | None = None
+        self._goal: Landmark | None = None
+        """That it has last led to."""
+        self._least_m, self._strayings = math.inf, 0
 
     def see_fix(self, fix: GpsFix, now: float) -> None:
         """The same fix may come with many frames. It is as old as its first."""
@@ -51,13 +55,19 @@ class Beacon:
         The goal is in the frame at `origin`, which is itself `earth_sigma_m` out.
         """
         fix, phrases = self._fix, self._phrases
-        if not fix or now - self._fixed_at > FIX_LASTS_S or now - self._pose_at < _AFTER_POSE_S:
+        if not fix or now - self._pose_at < _AFTER_POSE_S:
             return None, None
+        if now - self._fixed_at > FIX_LASTS_S:
+            lost = Notice((self, goal), phrases.say("gps_lost"), Urgency.TURN, state="lost")
+            return lost if goal is self._goal else None, None
         if self._frame is None or self._frame[0] is not origin:
             self._frame = origin, LocalFrame(origin)
         east, north = (goal.position - self._frame[1].to_local(fix.point))[:2]
         range_m, yaw = math.hypot(east, north), math.atan2(north, east)
         sigma_m = math.hypot(fix.sigma_m, goal.sigma_m, earth_sigma_m if goal.aligned else 0)
+        if goal is not self._goal or range_m > 1.2 * self._least_m + max(3 * sigma_m, _STRAYED_M):
+            self._goal, self._least_m, self._strayings = goal, range_m, self._strayings + 1
+        self._least_m = min(self._least_m, range_m)
         name, way = phrases.landmark(goal), None
         if range_m < 3 * sigma_m:  # It may be on any side.
             within = phrases.distance(range_m + 2 * sigma_m)
@@ -70,4 +80,4 @@ class Beacon:
             distance = phrases.distance(range_m)
             text = phrases.say("beacon", name=name, direction=direction, distance=distance)
             stage = sum(range_m < step_m for step_m in _SAID_AGAIN_M)
-        return Notice((self, goal), text, Urgency.ROUTE, 0, stage), way
+        return Notice((self, goal), text, Urgency.ROUTE, 0, stage, str(self._strayings)), way

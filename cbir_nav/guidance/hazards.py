@@ -29,7 +29,7 @@ _ALONGSIDE = math.tan(math.radians(30))
 _OUTRANKS_M = 1.0
 _KERBS = "kerb", "kerb_beside"
 _FOOTING = np.stack(np.meshgrid(np.arange(0.5, 5, 0.2), [-0.3, 0, 0.3], indexing="ij"), -1)
-_FOOTING_ROWS = 5
+_FOOTING_ROWS, _FEWEST_ROWS = 5, 3
 _AROUND = np.stack(np.meshgrid(np.arange(0.5, 8, 0.3), np.arange(-4, 4.1, 0.3)), -1).reshape(-1, 2)
 _LEAST_SIDEWALK_SAMPLES = 10
 
@@ -89,7 +89,9 @@ def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
         return None
     costs, soft = _ground_at(scene, scene.costs, body.to_ground(_FOOTING))
     rows = np.flatnonzero((costs != UNKNOWN).all(1))[:_FOOTING_ROWS]
-    if len(rows) < _FOOTING_ROWS or ((costs < LETHAL) & ~soft)[rows].any():
+    paved = ((costs < LETHAL) & ~soft)[rows]
+    # Footway at one shoulder is no footing: whoever has the road straight ahead is half in it.
+    if len(rows) < _FEWEST_ROWS or paved[:, 1].any() or (paved[:, 0].any() and paved[:, 2].any()):
         return None
     # The foot of a wall is lethal too, and road beyond a kerb is not yet underfoot.
     edges = body.from_ground(

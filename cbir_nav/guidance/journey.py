@@ -14,7 +14,7 @@ from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import JOIN_M, PathNetwork, Route
 from cbir_nav.store.surroundings import Landmark
 
-_ARRIVED_M = 2.0
+_ARRIVED_M, _DETOUR = 2.0, 3.0
 _LOOK_AHEAD_M, _DODGE_AHEAD_M = 2.5, 2.0
 _TURN_SOON_M, _TURN_NOW_M = 8.0, 1.5
 _PATH_END_M = 1.0
@@ -78,14 +78,15 @@ class Journey:
             return
         to_goal = body.from_map(self.goal.position)
         doubt_m = 0.0 if self.goal.aligned else self.goal.sigma_m
-        if math.hypot(*to_goal) <= _ARRIVED_M + doubt_m:
-            self.arrived_at = min(self.arrived_at, now)
+        if self.arrived_at > now:
+            self._plan(body.position, now)
+            if self._is_within(_ARRIVED_M + doubt_m, body.position):
+                self.arrived_at = now
         if self.arrived_at <= now:
             self.notices = [self._notice("goal", self._arrival(to_goal), "arrived", Urgency.TURN)]
             if self._is_before_door and self.goal.aligned:
                 self._last_metres(to_goal)
             return
-        self._plan(body.position, now)
         if self._route is None or self._on_last_stretch:
             key = "last_stretch" if self._on_last_stretch else "no_route"
             text = self._phrases.say(key, where=self._phrases.whereabouts(self.goal, to_goal))
@@ -97,6 +98,13 @@ class Journey:
     @property
     def _is_before_door(self) -> bool:
         return self.goal.kind == "entrance" and self.arrived_at < math.inf and not self._at_door
+
+    def _is_within(self, reach_m: float, position: np.ndarray) -> bool:
+        """Of the goal, and not across a railing from it, with a long way round still to go."""
+        if math.dist(position[:2], self.goal.position[:2]) > reach_m:
+            return False
+        route = self._route
+        return route is None or route.along_m[-1] - route.locate(position)[0] < _DETOUR * reach_m
 
     def _last_metres(self, door: np.ndarray) -> None:
         """The tone leads on until the door is within reach."""

@@ -7,7 +7,7 @@ from cbir_nav.guidance.notice import Notice, Urgency
 
 _NEARER_M = 0.25
 _LASTS_S = 1.5
-_ANOTHER_M = 1.0
+_ANOTHER_M = 0.5
 
 
 class Nearing:

@@ -20,7 +20,9 @@ _NEARLY_BEST, _VAGUEST = 0.98, math.radians(20)
 _LEAST_ROAD_M2 = 0.5
 _FACED = math.radians(60)
 _AHEAD_M, _EDGE_M = 2.5, 0.5
-_STEADY_S, _LINGERS_S = 0.3, 0.7
+_STEADY_S, _LINGERS_S, _CROSSING_S = 0.3, 0.7, 10.0
+_GUTTER_M = 1.0
+"""The most road that lies between a kerb and the first stripe."""
 
 
 class Strip(NamedTuple):
@@ -85,12 +87,15 @@ class Stripes:
         if striped.sum() > 3:
             self._since = now if now - self._seen_at > _LINGERS_S else self._since
             self._seen_at, self._strip = now, strip
-            self._range_m = ranges_m[carriageway(ahead).argmax()]
+            self._range_m = max(
+                ranges_m[carriageway(ahead).argmax()], ranges_m[striped][0] - _GUTTER_M
+            )
         at_the_road = len(ahead) > 0 and carriageway(ahead[:3]).all()
         if at_the_road and striped[:15].sum() > 3:
             self._underfoot_at = now
         # Whoever has veered far has the road ahead, and the stripes at one side.
-        if at_the_road and strip and abs(strip.angle) < _FACED and now - self._seen_at < 10:
+        is_crossing = at_the_road and now - self._underfoot_at < _CROSSING_S
+        if is_crossing and strip and abs(strip.angle) < _FACED:
             self._check_course(strip, body.head_turn, now)
 
     def is_underfoot(self, now: float) -> bool:

@@ -12,7 +12,9 @@ from cbir_nav.segmentation.scene import Scene
 _AHEAD_M = np.arange(0.5, 10, 0.1)
 _ACROSS_M = np.array([-0.3, 0, 0.3])
 _LEAST_PATH_M = 1.0
-_SIDESTEPS_M = np.arange(1, 16) * 0.1
+_SIDESTEPS_M = np.arange(1, 19) * 0.1
+_SPARE_STEPS = 3
+"""Nobody steps aside to the decimetre, so a step this much longer must be free as well."""
 _SHOULDERS_M = np.linspace(-0.4, 0.4, 9)
 _DOOR_RANGE_M = 10.0
 
@@ -57,6 +59,8 @@ def room(scene: Scene, body: Body, range_m: float, sidestep_m: float) -> str:
     found = scene.surfaces.at(body.to_ground(np.stack([x, y], -1)))
     beside = (found[:, along >= range_m] == Surface.FOOTWAY).all((1, 2))
     open_ = beside & (found <= Surface.FOOTWAY).all((1, 2))
+    spare = 2 * _SPARE_STEPS  # The two sides take turns in `steps`.
+    open_ &= np.pad(open_[spare:], (0, spare))
     open_ &= steps * sidestep_m >= 0  # Never against the tone.
     return ("on_left" if steps[open_.argmax()] > 0 else "on_right") if open_.any() else ""
 

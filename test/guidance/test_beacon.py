@@ -62,6 +62,14 @@ def test_it_takes_over_from_a_lost_pose_and_gives_no_direction_from_nearby():
     assert any(text.startswith("Arrived") for text in walker.wait(4))
 
 
+def test_walking_away_and_losing_gps_are_both_told():
+    walker = bound_for_the_bank()
+    stand(walker, 0, 0, 14)
+    assert stand(walker, 0, -30, 6) == []
+    assert stand(walker, 0, -60, 6) == [f"{ROUGHLY}Bank, north, 200 metres"]
+    assert walker.wait(8, dead=["pose"]) == ["GPS lost. No direction"]
+
+
 def test_an_old_fix_or_a_map_off_the_earth_gives_none():
     assert stand(bound_for_the_bank(), 0, 0, 14, fixed_at=1.0) == ["Position lost"]
     assert stand(bound_for_the_bank(None, math.inf), 0, 0, 14) == ["Position lost"]

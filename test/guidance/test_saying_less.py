@@ -10,6 +10,7 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.recognition.faced_text import faced_text
 from cbir_nav.recognition.result import Detection, SeenObject
+from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark
 
 
@@ -140,3 +141,17 @@ def test_read_this_takes_the_faced_bus_or_the_middle_block_without_fragments():
     bus = SeenObject(1, "bus", 0.9, (250, 40, 420, 150))
     for objects, words in ([], ["Push", "to open"]), ([bus], ["42 Station"]):
         assert [found.text for found in faced_text(lines, objects, (640, 480))] == words
+
+
+def test_footway_at_one_shoulder_does_not_hide_the_road_ahead():
+    (phrase,) = Walker().wait(5, street(5, 2.15, 0))
+    assert phrase == "Off the sidewalk. It is on your right"
+
+
+def test_a_goal_across_a_railing_is_not_reached():
+    ramp = WalkPath("ramp", np.array([(0, 0, 1), (16, 0, 1), (16, 1.8, 1), (0, 1.8, 1.0)]), True)
+    walker = Walker([Landmark("Home", "other", np.array([0, 1.8, 1.0]))], [ramp])
+    walker.guide.take_me_to("Home", walker.now)
+    assert not any(text.startswith("Arrived") for text in walker.wait(6))
+    heard = walker.walk_to(16, 0) + walker.walk_to(16, 1.8) + walker.walk_to(1, 1.8)
+    assert any(text.startswith("Arrived") for text in heard + walker.wait(3))

@@ -77,6 +77,7 @@ phrases:
   unknown_place: "No place called {name}"
   no_map: "No map yet to find {name} in"
   which_place: "Which one: {names}"
+  gps_lost: "GPS lost. No direction"
   beacon: "Roughly, by GPS, in a straight line: {name}, {direction}, {distance}"
   start: "Start"
   no_way_back: "The way back is not known"
