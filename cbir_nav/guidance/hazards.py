@@ -106,7 +106,8 @@ def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
     if scene.underfoot == Surface.ROAD:  # The walked path crosses it here.
         text = phrases.say("beside", name=phrases.name("road"), side=ahead)
         return Notice("road", text, Urgency.HAZARD)
-    side = _sidewalk_side(scene, scene.costs, body)
+    shoulder = "on_right" if paved[:, 0].any() else "on_left"
+    side = shoulder if paved.any() else _sidewalk_side(scene, scene.costs, body)
     text = phrases.say("sidewalk_side", side=phrases.say(side)) if side else ""
     return Notice("off_sidewalk", text or phrases.say("off_sidewalk"), Urgency.HAZARD)
 

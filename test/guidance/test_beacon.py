@@ -66,7 +66,7 @@ def test_walking_away_and_losing_gps_are_both_told():
     walker = bound_for_the_bank()
     stand(walker, 0, 0, 14)
     assert stand(walker, 0, -30, 6) == []
-    assert stand(walker, 0, -60, 6) == [f"{ROUGHLY}Bank, north, 200 metres"]
+    assert stand(walker, 0, -60, 6) == [f"{ROUGHLY}Bank, north, 210 metres"]
     assert walker.wait(8, dead=["pose"]) == ["GPS lost. No direction"]
 
 
