@@ -19,7 +19,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.detr import Detr
 from cbir_nav.networks.dinov2 import WIDTH, Dinov2
-from cbir_nav.segmentation.classes import CARRIAGEWAY, GROUND_COSTS, OBSTACLE, UNLABELLED
+from cbir_nav.scenes.classes import CARRIAGEWAY, GROUND_COSTS, OBSTACLE, UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder, read_labels
 from cbir_nav.segmentation.model import likeliest, open_model
 from cbir_nav.segmentation.points import PointFolder

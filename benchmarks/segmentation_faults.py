@@ -10,7 +10,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.motion.estimator import MotionEstimator
 from cbir_nav.pipeline.freeze import FreezeWatch
-from cbir_nav.segmentation.classes import GROUND_COSTS, UNLABELLED
+from cbir_nav.scenes.classes import GROUND_COSTS, UNLABELLED
 from cbir_nav.segmentation.labelled import sole_class
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation import street

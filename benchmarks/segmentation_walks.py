@@ -21,8 +21,8 @@ from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.places import mark_walked
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.pipeline.pipeline import Pipeline
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.segmentation.model import open_model
-from cbir_nav.segmentation.scene import Scene
 from cbir_nav.segmentation.settings import ModelSettings, SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.simulation.street import KERB_Y, Paint, Pole, Shadow, Stairs, Street

@@ -9,7 +9,7 @@ from skimage.feature import local_binary_pattern
 from benchmarks.brodatz import PATCH_PX, halves, patches
 from benchmarks.common import DATA, median_ms, print_table, side_by_side
 from cbir_nav.evaluation.segmentation_scores import score
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder, plain_examples
 from cbir_nav.segmentation.model import likeliest
 from cbir_nav.segmentation.texture_model import train_texture_model

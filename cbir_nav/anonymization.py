@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from cbir_nav.segmentation.classes import CLASSES, MOVERS
+from cbir_nav.scenes.classes import CLASSES, MOVERS
 from cbir_nav.segmentation.network import NetworkModel
 
 GREY = 128

@@ -8,7 +8,7 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.guide import Guide
 from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.recognition.result import LandmarkView, Place, Recognition, SeenObject, Signal
-from cbir_nav.segmentation.scene import Hazard, Scan, Scene
+from cbir_nav.scenes.scene import Hazard, Scan, Scene
 from cbir_nav.simulation.street import camera_pose
 
 BOX = (0.0, 0.0, 1.0, 1.0)

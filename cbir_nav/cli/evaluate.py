@@ -8,7 +8,7 @@ import typer
 from cbir_nav.cli.options import Json, new_app, with_settings
 from cbir_nav.cli.output import print_json
 from cbir_nav.evaluation.segmentation_scores import score
-from cbir_nav.segmentation.classes import CARRIAGEWAY, UNKNOWN, ground_costs
+from cbir_nav.scenes.classes import CARRIAGEWAY, UNKNOWN, ground_costs
 from cbir_nav.segmentation.model import open_model
 from cbir_nav.segmentation.points import open_labelled
 from cbir_nav.segmentation.settings import ModelSettings

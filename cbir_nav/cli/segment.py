@@ -17,10 +17,10 @@ from cbir_nav.cli.output import log, print_json, report_skipped
 from cbir_nav.errors import CbirNavError
 from cbir_nav.outputs import Kind, check_output, protect_inputs, writing
 from cbir_nav.progress import track
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.segmentation.labelled import read_labels, write_classes, write_labels
 from cbir_nav.segmentation.model import likeliest, open_model
 from cbir_nav.segmentation.overlay import draw
-from cbir_nav.segmentation.scene import Scene
 from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames

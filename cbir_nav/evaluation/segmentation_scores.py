@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import GROUND_COSTS, OBSTACLE, PART_OF
+from cbir_nav.scenes.classes import GROUND_COSTS, OBSTACLE, PART_OF
 from cbir_nav.segmentation.labelled import Labelled, choices, sole_class
 from cbir_nav.segmentation.model import SegmentationModel, likeliest
 

@@ -5,7 +5,7 @@ import numpy as np
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.hazards import HALF_WIDTH_M, in_the_way
 from cbir_nav.health import Fault, Health
-from cbir_nav.segmentation.scene import Scan, Scene
+from cbir_nav.scenes.scene import Scan, Scene
 
 _REACH_M = 3.0
 """The way is judged this far ahead: whatever is nearer has passed that line already."""

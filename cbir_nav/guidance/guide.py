@@ -23,7 +23,7 @@ from cbir_nav.guidance.situation import Situation
 from cbir_nav.guidance.trail import Trail
 from cbir_nav.guidance.way import nearest_door
 from cbir_nav.health import Health
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.store.surroundings import Landmark
 
 _ANSWER_WAITS_S = 6.0

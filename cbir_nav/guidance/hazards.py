@@ -11,8 +11,8 @@ from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.recognition.result import Place, SeenObject
-from cbir_nav.segmentation.classes import LETHAL, UNKNOWN
-from cbir_nav.segmentation.scene import CostGrid, Scene
+from cbir_nav.scenes.classes import LETHAL, UNKNOWN
+from cbir_nav.scenes.scene import CostGrid, Scene
 
 HALF_WIDTH_M = 0.4
 """Of the strip that a walking person sweeps."""

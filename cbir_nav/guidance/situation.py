@@ -21,7 +21,7 @@ from cbir_nav.guidance.way import room
 from cbir_nav.health import Fault, Health
 from cbir_nav.recognition.labels import DOOR
 from cbir_nav.recognition.result import Recognition
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 
 _USABLE_SIGMA_M = 2.0
 _OFF_SIDEWALK_S = 0.5

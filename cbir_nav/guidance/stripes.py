@@ -11,7 +11,7 @@ from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.way import surfaces_ahead
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 
 _SIGHT_M, _LEAST_M2, _STRIPE_GAP_M = 9.0, 1.5, 0.6
 _ANGLES = np.radians(np.arange(-90, 90, 3))

@@ -14,7 +14,7 @@ from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.way import surfaces_ahead
 from cbir_nav.recognition.labels import CYCLES, DOOR, MOVERS, SIGNALS, TEXT, VEHICLES
 from cbir_nav.recognition.result import Place, SeenObject
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 
 SIGHT_RANGE_M = 8.0
 

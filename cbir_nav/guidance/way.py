@@ -7,7 +7,7 @@ import numpy as np
 from cbir_nav.geometry.surface import Surface
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.phrases import Phrases
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 
 _AHEAD_M = np.arange(0.5, 10, 0.1)
 _ACROSS_M = np.array([-0.3, 0, 0.3])

@@ -5,7 +5,7 @@ import numpy as np
 from cbir_nav.anonymization import class_probabilities
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.views import ordinary_views, view_lenses
-from cbir_nav.segmentation.classes import CLASSES, MOVERS
+from cbir_nav.scenes.classes import CLASSES, MOVERS
 
 _SURE = {**dict.fromkeys(MOVERS, 0.6), "sky": 0.7}  # A roof's corner is half sky.
 _MOST_MASKED = 0.75  # More, and it is the network that has met a scene which it does not know.

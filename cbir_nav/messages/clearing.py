@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cbir_nav.segmentation.classes import LETHAL
-from cbir_nav.segmentation.scene import CostGrid, Scan
+from cbir_nav.scenes.classes import LETHAL
+from cbir_nav.scenes.scene import CostGrid, Scan
 
 _SHORT_BY_M = 0.4  # A kerb's old marks lie a little before it, by error of range and of odometry.
 

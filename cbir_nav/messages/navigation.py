@@ -11,8 +11,8 @@ from cbir_nav.messages import fields
 from cbir_nav.messages.fields import STRING, Fields, Header, Message, Messages, Topic
 from cbir_nav.messages.segmentation import GRID, SCAN, grid_message
 from cbir_nav.navigation.orders import Goal
-from cbir_nav.segmentation.classes import UNKNOWN
-from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.scenes.classes import UNKNOWN
+from cbir_nav.scenes.scene import CostGrid
 
 _PATH, _BOOL = "nav_msgs/msg/Path", "std_msgs/msg/Bool"
 _FARTHEST_M = 1e6

@@ -16,7 +16,7 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.area import Area
 from cbir_nav.messages.fields import Message, Topic
 from cbir_nav.recognition.result import Recognition
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import GpsFix
 
 T = TypeVar("T")

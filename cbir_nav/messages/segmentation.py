@@ -10,8 +10,8 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.clearing import clearing_scan
 from cbir_nav.messages.fields import CLOUD, IMAGE, STRING, Fields, Header, Message, Messages, Topic
+from cbir_nav.scenes.scene import HAZARD_KINDS, CostGrid, Hazard, Scan, Scene
 from cbir_nav.segmentation.overlay import draw
-from cbir_nav.segmentation.scene import HAZARD_KINDS, CostGrid, Hazard, Scan, Scene
 from cbir_nav.sources.frame import Frame
 
 GROUND_FROM_SCAN = Pose(translation=np.array([0, 0, 0.3]))

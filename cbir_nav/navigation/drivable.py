@@ -8,8 +8,8 @@ from cbir_nav.geometry.surface import Surface, SurfaceGrid, carriageway, grown
 from cbir_nav.navigation.crosswalks import Crosswalk
 from cbir_nav.navigation.memory import CELL_M, LONGEST_BLIND_M, GroundMemory
 from cbir_nav.navigation.settings import NavigationSettings
-from cbir_nav.segmentation.classes import FREE, LETHAL, UNKNOWN
-from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.scenes.classes import FREE, LETHAL, UNKNOWN
+from cbir_nav.scenes.scene import CostGrid
 from cbir_nav.sources.sensors.odometer import OdometryReading
 
 _KERB_CELLS = 2

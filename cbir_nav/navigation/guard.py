@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.segmentation.scene import Scan
+from cbir_nav.scenes.scene import Scan
 
 _BEARINGS = 180
 _RANGE_MIN_M, _RANGE_MAX_M = 0.01, 6.0

@@ -5,7 +5,7 @@ import numpy as np
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface, SurfaceGrid, carriageway, grown
-from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.scenes.scene import CostGrid
 from cbir_nav.sources.sensors.odometer import OdometryReading
 
 CELL_M, HALF_M = 0.1, 32.0

@@ -20,7 +20,7 @@ from cbir_nav.navigation.orders import Goal, Situation
 from cbir_nav.navigation.people import Traffic
 from cbir_nav.navigation.settings import NavigationSettings
 from cbir_nav.recognition.result import Recognition
-from cbir_nav.segmentation.scene import CostGrid, Scan, Scene
+from cbir_nav.scenes.scene import CostGrid, Scan, Scene
 from cbir_nav.sources.sensors.odometer import OdometryReading
 
 GroundOfMap = Callable[[np.ndarray, float], SurfaceGrid]

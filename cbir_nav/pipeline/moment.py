@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cbir_nav.localization.odometry import Estimate
     from cbir_nav.localization.result import Fix, NoFix
     from cbir_nav.recognition.result import Detection, Recognition
-    from cbir_nav.segmentation.scene import Scene
+    from cbir_nav.scenes.scene import Scene
     from cbir_nav.sources.frame import Frame
     from cbir_nav.store.surroundings import Surroundings
 

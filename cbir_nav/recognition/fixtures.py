@@ -15,7 +15,7 @@ from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.networks.boxes import clipped, sizes
 from cbir_nav.recognition.labels import CROSSWALK, DOOR, STAIRS
 from cbir_nav.recognition.result import Place, SeenObject
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 
 _HEIGHTS_M = {DOOR: 2.0, STAIRS: 0.3, CROSSWALK: 0.0}
 _STRIPE_GAP_M, _LEAST_CROSSWALK_M2, _LEAST_CROSSWALK_M = 0.9, 2.0, 1.2

@@ -14,8 +14,8 @@ from cbir_nav.recognition.ranging import BoxAngles, place_boxes
 from cbir_nav.recognition.result import SeenObject
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.sizes import usual_size
-from cbir_nav.segmentation import classes
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes import classes
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import Frame
 
 _MOST_MISFIT, _ALLOWED_SIGMAS = 3.0, 2.5

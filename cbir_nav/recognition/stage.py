@@ -25,7 +25,7 @@ from cbir_nav.recognition.schedule import Schedule, Search
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stream import Stream, bearing_deg, box_mask, with_tilt
 from cbir_nav.recognition.text import TextReader
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
 

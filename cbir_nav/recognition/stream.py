@@ -20,7 +20,7 @@ from cbir_nav.recognition.ranging import BoxAngles, box_angles, cut_edges, place
 from cbir_nav.recognition.result import Box, Detection, Place, SeenObject, Signal, boxes_of
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.tracker import ObjectTrack, Tracker, colour_histograms
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import Frame
 
 _MAX_HOPS = 4

@@ -15,8 +15,8 @@ from cbir_nav.pipeline.moment import Moment
 from cbir_nav.replay.findings import clipped, overlay_of, words
 from cbir_nav.replay.spread import Spread
 from cbir_nav.replay.top_view import top_view_of
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.segmentation.overlay import class_colour
-from cbir_nav.segmentation.scene import Scene
 from cbir_nav.sources.pictures.jpeg import encode_jpeg
 from cbir_nav.sources.pictures.resizing import resized
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_nav.pipeline.moment import Moment
 from cbir_nav.replay.findings import nearest_objects, style_of
-from cbir_nav.segmentation.scene import Scan, Scene
+from cbir_nav.scenes.scene import Scan, Scene
 
 _MOST_RAYS = 72
 _MOST_HAZARD_POINTS = 40

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
-from cbir_nav.segmentation.classes import LETHAL, MOVERS, UNKNOWN
+from cbir_nav.scenes.classes import LETHAL, MOVERS, UNKNOWN
+from cbir_nav.scenes.scene import CostGrid, Scan, Scene
 from cbir_nav.segmentation.outline import GroundProbabilities, Outline
 from cbir_nav.segmentation.polar_grid import BEARING_STEP, PolarGrid
-from cbir_nav.segmentation.scene import CostGrid, Scan, Scene
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.steps import PLAIN, UPRIGHT, Marks
 

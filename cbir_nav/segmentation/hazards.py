@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir_nav.motion.estimator import CameraMotion
+from cbir_nav.scenes.scene import HAZARD_KINDS, Hazard
 from cbir_nav.segmentation.outline import Outline
 from cbir_nav.segmentation.polar_grid import BEARING_STEP, PolarGrid
-from cbir_nav.segmentation.scene import HAZARD_KINDS, Hazard
 from cbir_nav.segmentation.steps import (
     DROP,
     KERB,

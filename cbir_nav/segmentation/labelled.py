@@ -13,7 +13,7 @@ from PIL import Image
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import atomic_path
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.segmentation.scribbles import read_scribbles, split_colours
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.pictures.finding import find_pictures

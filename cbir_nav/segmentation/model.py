@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.jit import compiled
-from cbir_nav.segmentation.classes import parse_costs
+from cbir_nav.scenes.classes import parse_costs
 from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
 from cbir_nav.segmentation.second_opinion import AdvisedModel, shared_adviser
 from cbir_nav.segmentation.settings import ModelSettings

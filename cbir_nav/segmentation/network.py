@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.networks.runtime import Network
-from cbir_nav.segmentation.classes import CLASSES
+from cbir_nav.scenes.classes import CLASSES
 from cbir_nav.segmentation.labelled import read_classes
 from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.sources.pictures.resizing import resized

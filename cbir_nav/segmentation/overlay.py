@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import Frame
 
 _BGR = {

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.segmentation.classes import CLASSES, OBSTACLE, UNLABELLED
+from cbir_nav.scenes.classes import CLASSES, OBSTACLE, UNLABELLED
 from cbir_nav.segmentation.labelled import NO_CLASS, Labelled, LabelledFolder
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.names import RowNames, name_stem

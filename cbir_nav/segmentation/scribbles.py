@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ImageColor
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.sources.images import read_image
 
 TOLERANCE = 80

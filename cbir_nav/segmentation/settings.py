@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cbir_nav.segmentation.classes import parse_costs
+from cbir_nav.scenes.classes import parse_costs
 from cbir_nav.settings import Settings, setting
 
 

@@ -14,8 +14,9 @@ from cbir_nav.health import Fault, Health
 from cbir_nav.jit import compile_ahead
 from cbir_nav.motion.estimator import CameraMotion, MotionEstimator
 from cbir_nav.motion.registration import FramePair
+from cbir_nav.scenes.classes import CARRIAGEWAY, FREE, LETHAL, MOVERS, UNKNOWN, ground_costs
+from cbir_nav.scenes.scene import Hazard, Scene
 from cbir_nav.segmentation import quality
-from cbir_nav.segmentation.classes import CARRIAGEWAY, FREE, LETHAL, MOVERS, UNKNOWN, ground_costs
 from cbir_nav.segmentation.depth import steps_from_depth
 from cbir_nav.segmentation.free_space import GroundShape, find_free_space
 from cbir_nav.segmentation.hazards import SteadyEdges, find_hazards, renamed
@@ -25,7 +26,6 @@ from cbir_nav.segmentation.model import SegmentationModel, likeliest, open_model
 from cbir_nav.segmentation.outline import GroundProbabilities, Outline, find_outline
 from cbir_nav.segmentation.parallax import steps_from_parallax
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.scene import Hazard, Scene
 from cbir_nav.segmentation.second_opinion import AdvisedModel, CarriedOpinion
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.steps import KERB, PLAIN, STAIRS, Marks, Steps

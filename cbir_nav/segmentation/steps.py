@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from cbir_nav.jit import compiled
+from cbir_nav.scenes.scene import HAZARD_KINDS
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.scene import HAZARD_KINDS
 
 UPRIGHT, PLAIN = -2, -1
 """Obstacles with no name: taller than a kerb, and of no known height."""

@@ -16,7 +16,7 @@ from cbir_nav.features.quantizer import (
     train_class_centroids,
     train_codebook,
 )
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.segmentation.texture_features import CELL_PX, cell_features
 from cbir_nav.store.arrays import load_arrays, save_arrays
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.support.walker import Walker, edge, ground, thing, view
 from cbir_nav.guidance.notice import Urgency
-from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.scenes.scene import CostGrid
 from cbir_nav.store.surroundings import Landmark
 
 PHARMACY = Landmark("Pharmacy", "entrance", np.array([10.0, -6, 1]))

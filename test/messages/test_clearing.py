@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cbir_nav.messages.clearing import clearing_scan
-from cbir_nav.segmentation.scene import CostGrid, Scan
+from cbir_nav.scenes.scene import CostGrid, Scan
 
 
 def ahead(kerb_m, seen_to_m):

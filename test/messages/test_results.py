@@ -17,7 +17,7 @@ from cbir_nav.messages.reports import Report, packed, unpacked
 from cbir_nav.recognition.labels import LABELS
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.ros.filling import to_ros
-from cbir_nav.segmentation.scene import CostGrid
+from cbir_nav.scenes.scene import CostGrid
 from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Landmark

@@ -14,7 +14,7 @@ from cbir_nav.health import Fault, Health
 from cbir_nav.navigation.navigator import Navigator
 from cbir_nav.navigation.orders import GAVE_UP
 from cbir_nav.navigation.settings import NavigationSettings
-from cbir_nav.segmentation.scene import CostGrid, Scene
+from cbir_nav.scenes.scene import CostGrid, Scene
 from cbir_nav.sources.sensors.odometer import Odometer
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark

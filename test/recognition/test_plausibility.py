@@ -12,7 +12,7 @@ from cbir_nav.recognition.plausibility import doubts, named_or_not
 from cbir_nav.recognition.ranging import box_angles
 from cbir_nav.recognition.result import SeenObject
 from cbir_nav.recognition.settings import RecognitionSettings
-from cbir_nav.segmentation.scene import Scene
+from cbir_nav.scenes.scene import Scene
 from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.frame import Frame
 

@@ -11,7 +11,7 @@ from cbir_nav.replay.journal import Journal
 from cbir_nav.replay.samples import Album
 from cbir_nav.replay.spread import Spread
 from cbir_nav.replay.timeline import timeline
-from cbir_nav.segmentation.scene import Hazard, Scene
+from cbir_nav.scenes.scene import Hazard, Scene
 from cbir_nav.sources.frame import Frame
 
 FRAME = Frame(np.zeros((8, 8, 3), np.uint8))

@@ -7,7 +7,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
-from cbir_nav.segmentation.classes import CLASSES
+from cbir_nav.scenes.classes import CLASSES
 from cbir_nav.simulation.street import Street, film, make_walk
 from cbir_nav.sources.frame import Frame
 

@@ -15,7 +15,7 @@ from segmentation.scenery import (
 )
 
 from cbir_nav.evaluation.segmentation_scores import score
-from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS
+from cbir_nav.scenes.classes import CLASSES, GROUND_COSTS
 from cbir_nav.segmentation.labelled import LabelledFolder
 from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.stage import SceneSegmenter

@@ -8,7 +8,7 @@ import pytest
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.evaluation.segmentation_scores import score
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.segmentation.points import PointFolder, open_labelled
 from cbir_nav.training.segmentation.examples import Examples
 

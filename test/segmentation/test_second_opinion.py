@@ -6,7 +6,7 @@ import pytest
 from segmentation.scenery import CAMERA, MOUNT, Painted, still_frame
 
 from cbir_nav.evaluation.segmentation_scores import score
-from cbir_nav.segmentation.classes import CLASSES
+from cbir_nav.scenes.classes import CLASSES
 from cbir_nav.segmentation.model import open_model
 from cbir_nav.segmentation.points import PointFolder
 from cbir_nav.segmentation.second_opinion import KINDS, AdvisedModel, Adviser

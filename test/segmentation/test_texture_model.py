@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder
 from cbir_nav.segmentation.model import likeliest
 from cbir_nav.segmentation.texture_model import TextureModel, train_texture_model

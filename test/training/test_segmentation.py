@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from segmentation.scenery import still_frame
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder
 from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
 from cbir_nav.segmentation.points import PointFolder

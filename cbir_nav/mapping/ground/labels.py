@@ -11,7 +11,7 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.surface import Surface
 from cbir_nav.geometry.views import view_lenses
-from cbir_nav.segmentation.classes import CARRIAGEWAY, CLASSES, MOVERS
+from cbir_nav.scenes.classes import CARRIAGEWAY, CLASSES, MOVERS
 
 FLAT = Surface.FOOTWAY, Surface.TERRAIN, Surface.ROAD, Surface.CROSSWALK
 

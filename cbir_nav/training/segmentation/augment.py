@@ -6,7 +6,7 @@ import math
 import cv2
 import numpy as np
 
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.training.mobilenet.lighting import LUMA, log_uniform
 
 Random = np.random.Generator

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.pictures.finding import find_pictures
 from cbir_nav.training.segmentation.public_sets import LINES, NOT_GROUND, Example

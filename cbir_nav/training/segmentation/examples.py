@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import CLASSES, GROUND_COSTS, OBSTACLE, UNLABELLED
+from cbir_nav.scenes.classes import CLASSES, GROUND_COSTS, OBSTACLE, UNLABELLED
 from cbir_nav.segmentation.labelled import Labelled, choices, sole_class
 from cbir_nav.segmentation.settings import ModelSettings
 from cbir_nav.training.mobilenet.lighting import relight

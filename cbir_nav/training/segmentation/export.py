@@ -9,7 +9,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from cbir_nav.networks.graph import Graph
 from cbir_nav.outputs import Kind, writing
-from cbir_nav.segmentation.classes import CARRIAGEWAY
+from cbir_nav.scenes.classes import CARRIAGEWAY
 from cbir_nav.segmentation.network import CLASSES_KEY, VERSION, VERSION_KEY
 from cbir_nav.training.mobilenet.onnx_layers import OnnxLayers
 from cbir_nav.training.segmentation.architecture import class_scores, features

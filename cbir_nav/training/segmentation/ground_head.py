@@ -9,7 +9,7 @@ import typer
 
 from cbir_nav.networks.dinov2 import Dinov2
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import CLASSES, UNLABELLED
+from cbir_nav.scenes.classes import CLASSES, UNLABELLED
 from cbir_nav.segmentation.labelled import Labelled
 from cbir_nav.segmentation.points import PointFolder, open_labelled
 from cbir_nav.segmentation.second_opinion import HEAD_KIND, HEAD_VERSION, INPUT_SIZE, KINDS

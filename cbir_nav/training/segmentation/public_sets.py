@@ -14,7 +14,7 @@ import numpy as np
 
 from cbir_nav.outputs import Kind, writing
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import CARRIAGEWAY, CLASSES, UNLABELLED
+from cbir_nav.scenes.classes import CARRIAGEWAY, CLASSES, UNLABELLED
 from cbir_nav.segmentation.labelled import (
     LabelledFolder,
     read_labels,

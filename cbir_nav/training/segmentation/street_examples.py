@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.segmentation.classes import UNLABELLED
+from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.simulation import street
 from cbir_nav.training.segmentation.public_sets import LINES, NOT_GROUND, Example
 

@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.progress import track
-from cbir_nav.segmentation.classes import CLASSES, OBSTACLE, PART_OF, UNLABELLED
+from cbir_nav.scenes.classes import CLASSES, OBSTACLE, PART_OF, UNLABELLED
 from cbir_nav.segmentation.labelled import choices
 from cbir_nav.segmentation.network import NetworkModel
 from cbir_nav.segmentation.points import PointFolder

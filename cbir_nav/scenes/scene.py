@@ -11,7 +11,7 @@ import numpy as np
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.health import Health
-from cbir_nav.segmentation.classes import UNKNOWN
+from cbir_nav.scenes.classes import UNKNOWN
 
 HazardKind = Literal["kerb", "stairs_up", "stairs_down", "drop", "head_height", "stairs"]
 """`stairs` are known by their looks alone, which do not tell up from down."""

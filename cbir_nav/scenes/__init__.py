@@ -1,0 +1,1 @@
+"""What segmentation makes of a frame, in a form that later stages take."""
