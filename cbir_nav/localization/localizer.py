@@ -168,7 +168,7 @@ class Localizer:
         return self._coarse(found, self._place, area)
 
     def warm_up(self) -> None:
-        """Localize a thumbnail, so that no frame need wait for compiled code or a network."""
+        """Localize a thumbnail, so that no frame need wait for compiled code to load."""
         picture, points = self.map.picture(1), self.map.points(1)
         grey = decode_image(self.map.thumbnail(1), grey=True)
         view = QueryImage(grey, picture.camera.resized(*grey.shape[::-1]), self.map.features)
@@ -179,7 +179,6 @@ class Localizer:
             rematch(view, self.map, known, picture.submap, QUICK)
             SelfCalibration(view.belief).solve(exact, view.lens, known.map_from_camera, 1.0)
             Carrier([PlacedFrame(view.grey, known, None)], Pose(), None)
-        self._places.ranking(view)
         if view.camera.lens != "equirectangular":
             DenseMatcher(self.map).match(DenseField(view.grey, view.camera), 1)
 

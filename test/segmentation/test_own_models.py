@@ -158,7 +158,9 @@ def test_training_resumes_and_writes_a_network_that_runs(folder, tmp_path):
     model = open_model(ModelSettings(model=str(tmp_path / "own.onnx"), model_pixels=256 * 256))
     image = cv2.resize(LabelledFolder(folder).read(0)[0], (256, 256))
     with torch.no_grad():
-        scores, _ = training.TorchLayers(weights, 2).scores(image[None])
+        layers = training.TorchLayers(weights)
+        fine, _ = training.features(layers, training.normalized(image[None]).float())
+        scores = training.class_scores(layers, fine, 2)
     assert model.classes == ("sky", "gravel")
     expected = scores[0].softmax(0).permute(1, 2, 0).numpy()
     assert np.abs(model.probabilities(image) - expected).mean() < 0.01
