@@ -72,7 +72,7 @@ def _narrowness(camera: Camera) -> float:
     return camera.focal / math.sqrt(camera.width * camera.height)
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, ahead="(float32[:, :, ::1], int64[::1])")
 def _peaks(cosines: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The x and y (n, 2) of each best cell, to a fraction, and its margin over all but its own."""
     count, rows, columns = cosines.shape

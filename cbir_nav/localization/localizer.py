@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.jit import compile_ahead
 from cbir_nav.localization.candidates import Area, gps_area
 from cbir_nav.localization.carrying.carrier import Carried, Carrier
 from cbir_nav.localization.carrying.continuity import Continuity
 from cbir_nav.localization.carrying.history import PlacedFrame
 from cbir_nav.localization.consensus import resect
-from cbir_nav.localization.dense_matching import DenseField, DenseMatcher
 from cbir_nav.localization.dense_search import DenseSearch
 from cbir_nav.localization.lens_estimate import LensEstimate
 from cbir_nav.localization.lens_filter import LensFilter, focal_sigma_of
@@ -179,8 +179,7 @@ class Localizer:
             rematch(view, self.map, known, picture.submap, QUICK)
             SelfCalibration(view.belief).solve(exact, view.lens, known.map_from_camera, 1.0)
             Carrier([PlacedFrame(view.grey, known, None)], Pose(), None)
-        if view.camera.lens != "equirectangular":
-            DenseMatcher(self.map).match(DenseField(view.grey, view.camera), 1)
+        compile_ahead()
 
     def surroundings(self, fix: Fix) -> Surroundings:
         """What the map knows of the place where the camera is."""
