@@ -4,6 +4,7 @@ The camera's height gives the scale, so this needs no other odometry. Where ther
 where to look, and stands in when the ground shows nothing to follow.
 """
 
+import cmath
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -53,6 +54,11 @@ class GroundStep:
     @cached_property
     def ground_from_last(self) -> Pose:
         return self.last_from_ground.inverse()
+
+    def closed_m(self, bearing_deg: float) -> float:
+        """How far it went towards what now lies on that bearing."""
+        towards = cmath.rect(1, math.radians(bearing_deg) + self.last_from_ground.yaw)
+        return (complex(*self.last_from_ground.translation[:2]) / towards).real
 
 
 class VisualOdometry:

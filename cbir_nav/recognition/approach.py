@@ -1,6 +1,5 @@
 """The range of a still thing, put right by how fast it shrinks as the camera draws near."""
 
-import cmath
 import math
 from dataclasses import replace
 
@@ -29,9 +28,7 @@ class Approach:
         if not step.measured:
             self._sums[:] = 0
             return
-        shift = complex(*step.last_from_ground.translation[:2])
-        towards = cmath.rect(1, math.radians(place.bearing_deg) + step.last_from_ground.yaw)
-        self._closed_m = closed_m = self._closed_m + (shift / towards).real
+        self._closed_m = closed_m = self._closed_m + step.closed_m(place.bearing_deg)
         if not usable:
             return
         range_m = place.range_m

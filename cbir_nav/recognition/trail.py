@@ -1,6 +1,5 @@
 """How far a thing has come over the last seconds, which shows a slow approach."""
 
-import cmath
 import math
 from collections import deque
 
@@ -17,8 +16,7 @@ class Trail:
 
     def add(self, place: Place, step: GroundStep, dt: float) -> None:
         time_s, _, closed_m = self._rows[-1] if self._rows else (0.0, 0.0, 0.0)
-        towards = cmath.rect(1, math.radians(place.bearing_deg) + step.last_from_ground.yaw)
-        closed_m += (complex(*step.last_from_ground.translation[:2]) / towards).real
+        closed_m += step.closed_m(place.bearing_deg)
         self._rows.append((time_s + dt, place.range_m, closed_m))
         while time_s - self._rows[0][0] > _KEPT_S:
             self._rows.popleft()
