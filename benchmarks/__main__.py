@@ -9,6 +9,7 @@ from cbir_nav.threads import limit_threads, tune_memory
 SECTIONS = {
     "localization": "Localization",
     "staying_found": "Staying found",
+    "walk_back": "The walk back",
     "false_poses": "False poses and damaged maps",
     "map_accuracy": "Maps",
     "map_ground": "A robot's map",

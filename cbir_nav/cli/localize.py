@@ -23,11 +23,21 @@ from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.outputs import check_output
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
 from cbir_nav.sources.positions.poses import POSES_FILE, PoseRow, write_poses
+from cbir_nav.store.surroundings import LOOSE_M
 
 app = new_app()
 
 _FIELDS = ("image", "status", "reason", "latitude", "longitude", "altitude", "qx", "qy", "qz", "qw")
-_MORE_FIELDS = ("heading_deg", "sigma_m", "inliers", "earth_sigma_m", "radius_m", *"xyz", "fov_deg")
+_MORE_FIELDS = (
+    "heading_deg",
+    "sigma_m",
+    "inliers",
+    "earth_sigma_m",
+    "radius_m",
+    *"xyz",
+    "fov_deg",
+    "tie_sigma_m",
+)
 
 
 @app.command()
@@ -89,6 +99,7 @@ def _record(name: str, result: Fix | NoFix) -> dict[str, Any]:
         record |= {"heading_deg": heading_deg(turn), "earth_sigma_m": result.earth_sigma_m}
     if result.lens:
         record["fov_deg"] = result.lens.camera.fov_deg
+    record["tie_sigma_m"] = result.tie_sigma_m
     return record | {"sigma_m": result.sigma_m, "inliers": result.inliers}
 
 
@@ -101,6 +112,8 @@ def _phrase(result: Fix | NoFix) -> str:
     else:
         where = "x {:.2f}, y {:.2f}, z {:.2f}".format(*result.map_from_camera.translation)
     error = f"±{result.sigma_m:.2f} m in the map"
+    if result.tie_sigma_m > LOOSE_M:
+        error += f", ±{result.tie_sigma_m:.1f} m against other walks"
     return f"{result.status} at {where}, {error}" + f" ({result.inliers} points)" * (
         not result.is_carried
     )

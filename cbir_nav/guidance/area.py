@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import math
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
 
 from cbir_nav.geometry.geodesy import GeoPoint
 from cbir_nav.guidance.routes import PathNetwork
@@ -29,15 +33,37 @@ class Area:
     """Of the map's frame. None for such a map."""
     frame_id: str = ""
     """Positions in two areas can be compared only if this is the same."""
+    loose: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    """Where the pictures (n, 3) were taken that are only loosely tied to the walks beside them."""
 
     @classmethod
     def of(cls, place: Map) -> Area:
         origin = place.frame.datum if place.frame else None
-        return cls(place.landmarks(), place.paths(), place.earth_sigma_m, origin, place.frame_id)
+        loose = np.reshape([p.map_from_camera.translation for p in place.loose_pictures()], (-1, 3))
+        return cls(
+            place.landmarks(), place.paths(), place.earth_sigma_m, origin, place.frame_id, loose
+        )
 
     @cached_property
     def network(self) -> PathNetwork:
         return PathNetwork(self.paths, self.earth_sigma_m)
+
+    @cached_property
+    def wearers_network(self) -> PathNetwork:
+        """With the stretches that `loose` pictures gave taken as not aligned."""
+        if not len(self.loose):
+            return self.network
+        tree, parts = KDTree(self.loose), []
+        for path in self.paths:
+            is_loose = tree.query(path.points)[0] < _UNMOVED_M
+            cuts = [0, *(np.flatnonzero(np.diff(is_loose)) + 1), len(is_loose)]
+            parts += [
+                replace(
+                    path, points=path.points[a : b + 1], aligned=path.aligned and not is_loose[a]
+                )
+                for a, b in itertools.pairwise(cuts)
+            ]
+        return PathNetwork(parts, self.earth_sigma_m)
 
     def holds(self, landmark: Landmark) -> bool:
         """Whether it is here under that name, in that place."""

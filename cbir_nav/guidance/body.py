@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.store.surroundings import LOOSE_M
 
 _STRIDE_S = 1.2  # Two steps, over which the sway from side to side cancels.
 _WALKING_M_PER_S = 0.4
@@ -27,12 +28,18 @@ class Body:
         self.position: np.ndarray | None = None
         """x, y, z in the map."""
         self.sigma_m = math.inf
+        self.tie_sigma_m = 0.0
+        """As in `Fix`: how far the position may be off against the map's paths and places."""
         self.yaw = 0.0
         """The body's direction in the map, in radians."""
         self.head_turn = 0.0
         """How far to the left of that the camera looks."""
         self.standing = False
         """Whether the last stride's poses show that the wearer is not walking."""
+
+    @property
+    def is_loose(self) -> bool:
+        return self.tie_sigma_m > LOOSE_M
 
     def move(self, map_from_camera: Pose, sigma_m: float, now: float) -> None:
         if (

@@ -90,7 +90,7 @@ class Guide:
         self._area, self.situation.watchdog.pose.expected = area, True
         if (journey := self._journey) and journey is not self._way_back:
             if area.holds(journey.goal):
-                journey.use_network(area.network)
+                journey.use_network(area.wearers_network)
             else:  # It was moved or removed, or the map has another origin.
                 self._journey, self._to_look_up = None, journey.goal.name
 
@@ -175,7 +175,7 @@ class Guide:
             key = "which_place" if names else "unknown_place"
             return self._reply_with(key, now, name=name, names=", ".join(names[:_NAMES_OFFERED]))
         goal = answers.nearest_first(self.situation.body, found)[0]
-        return self._set_out(Journey(goal, self._area.network, self.phrases), now)
+        return self._set_out(Journey(goal, self._area.wearers_network, self.phrases), now)
 
     def take_me_back(self, now: float) -> str:
         """To the first pose, the way that the wearer came. The map's paths bridge its gaps.
@@ -192,7 +192,7 @@ class Guide:
             start = Landmark(name, "other", position, sigma_m=sigma_m, aligned=False)
         else:
             return self._reply_with("no_way_back", now)
-        network = self.area.network
+        network = self.area.wearers_network
         if not self._trail.keeps_to(network):
             paths += self.area.paths if len(paths) != 1 else []
             network = PathNetwork(paths, self.area.earth_sigma_m)

@@ -30,7 +30,8 @@ class Journey:
     """After `follow`, `notices` and `cue` are for that pose. Without a pose there are none."""
 
     def __init__(self, goal: Landmark, network: PathNetwork, phrases: Phrases) -> None:
-        self.goal = goal
+        self.goal = self._target = goal
+        """The latter is the goal as well as it is known from the last pose."""
         self.arrived_at = math.inf
         self.notices: list[Notice] = []
         self.cue: np.ndarray | None = None
@@ -51,7 +52,7 @@ class Journey:
     @property
     def seeks_door(self) -> bool:
         """Whether it has come to an entrance whose place is only roughly known."""
-        return self._is_before_door and not self.goal.aligned
+        return self._is_before_door and not self._target.aligned
 
     def is_over(self, now: float) -> bool:
         lasts_s = _TO_THE_DOOR_S if self._is_before_door else _LINGERS_S
@@ -68,7 +69,9 @@ class Journey:
         """Give it each scene once. Only on an aligned path is the ground placed well enough."""
         if self._route and body.position is not None:
             along_m, _, aligned = self._route.locate(body.position)
-            self._lanes = (self._lanes or Lanes(self._route)) if aligned else None
+            self._lanes = (
+                (self._lanes or Lanes(self._route)) if aligned and not body.is_loose else None
+            )
             if self._lanes:
                 self._lanes.see(surfaces, body, along_m)
 
@@ -77,19 +80,20 @@ class Journey:
         if body.position is None:
             return
         to_goal = body.from_map(self.goal.position)
-        doubt_m = 0.0 if self.goal.aligned else self.goal.sigma_m
+        self._target = self.goal.seen_with(body.tie_sigma_m)
+        doubt_m = 0.0 if self._target.aligned else self._target.sigma_m
         if self.arrived_at > now:
             self._plan(body.position, now)
             if self._is_within(_ARRIVED_M + doubt_m, body.position):
                 self.arrived_at = now
         if self.arrived_at <= now:
             self.notices = [self._notice("goal", self._arrival(to_goal), "arrived", Urgency.TURN)]
-            if self._is_before_door and self.goal.aligned:
+            if self._is_before_door and self._target.aligned:
                 self._last_metres(to_goal)
             return
         if self._route is None or self._on_last_stretch:
             key = "last_stretch" if self._on_last_stretch else "no_route"
-            text = self._phrases.say(key, where=self._phrases.whereabouts(self.goal, to_goal))
+            text = self._phrases.say(key, where=self._phrases.whereabouts(self._target, to_goal))
             self.notices = [self._notice("goal", text, key)]
             self.cue = _unit(to_goal) if math.hypot(*to_goal) >= 3 * doubt_m else None
         else:
@@ -129,6 +133,7 @@ class Journey:
     def _along(self, route: Route, position: np.ndarray, body: Body) -> Iterator[Notice]:
         say, distance = self._phrases.say, self._phrases.distance
         along_m, off_m, aligned = route.locate(position)
+        aligned &= not body.is_loose
         stations = along_m + np.array([_LOOK_AHEAD_M, 0])
         aim, foot = body.from_map(route.at(stations).T)
         if self._lanes and self._lanes.left_m:
@@ -166,9 +171,9 @@ class Journey:
 
     def _arrival(self, to_goal: np.ndarray) -> str:
         phrases = self._phrases
-        if self.goal.aligned:
+        if self._target.aligned:
             return phrases.say("arrived", where=phrases.whereabouts(self.goal, to_goal))
-        within = phrases.distance(math.hypot(*to_goal) + 2 * self.goal.sigma_m + 1)
+        within = phrases.distance(math.hypot(*to_goal) + 2 * self._target.sigma_m + 1)
         return phrases.say("arrived_roughly", name=phrases.landmark(self.goal), distance=within)
 
     def _notice(

@@ -54,7 +54,9 @@ def preview_route(
     area: Area, start: np.ndarray, goal: Landmark, settings: GuidanceSettings | None = None
 ) -> RoutePreview:
     """The route's own phrases. Hazards and sights depend on the day, and are left out."""
-    route = area.network.route(start, goal.position) or _from_nearest_path(area, start, goal)
+    route = area.wearers_network.route(start, goal.position) or _from_nearest_path(
+        area, start, goal
+    )
     stops = [start[None, :2], *([route.points] if route else []), goal.position[None, :2]]
     points = np.concatenate(stops)
     walk = Route(points, np.ones(len(points), bool))
@@ -78,13 +80,13 @@ def _from_nearest_path(area: Area, start: np.ndarray, goal: Landmark) -> Route |
     foot = min(feet, key=lambda point: math.dist(point, start[:2]), default=None)
     if foot is None or math.dist(foot, start[:2]) > _TO_A_PATH_M:
         return None
-    return area.network.route(foot, goal.position)
+    return area.wearers_network.route(foot, goal.position)
 
 
 def _spoken(
     area: Area, goal: Landmark, walk: Route, until_m: float, settings: GuidanceSettings
 ) -> Iterator[Spoken]:
-    journey = Journey(goal, area.network, Phrases(settings))
+    journey = Journey(goal, area.wearers_network, Phrases(settings))
     announcer, body = Announcer(settings.words_per_minute), Body(head_mounted=False)
     along_m = 0.0
     for now in np.arange(0, until_m / _SPEED_M_PER_S + _WAITS_S, _TICK_S).tolist():

@@ -46,8 +46,11 @@ class Situation:
         self._footing: Notice | None = None
         self._off_since = math.inf
 
-    def see_pose(self, map_from_camera: Pose, sigma_m: float, now: float) -> None:
+    def see_pose(
+        self, map_from_camera: Pose, sigma_m: float, now: float, tie_sigma_m: float = 0.0
+    ) -> None:
         if sigma_m <= _USABLE_SIGMA_M:
+            self.body.tie_sigma_m = tie_sigma_m
             self.watchdog.pose.hear(now, Health(), usable=True)
             self.body.move(map_from_camera, sigma_m, now)
             self.beacon.see_pose(now)

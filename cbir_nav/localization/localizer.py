@@ -187,7 +187,9 @@ class Localizer:
         if np.linalg.norm(position - self._nearby[0]) > _SURROUNDINGS_M / 8:
             walked = walked_discs(self.map, self._paths, position, _SURROUNDINGS_M / 2)
             self._nearby = position, self.map.points_near(position, _SURROUNDINGS_M), walked
-        return Surroundings(fix.map_from_camera, fix.sigma_m, self._landmarks, *self._nearby[1:])
+        return Surroundings(
+            fix.map_from_camera, fix.whole_sigma_m, self._landmarks, *self._nearby[1:]
+        )
 
     def _open(self, path: Path) -> None:
         self.map = Map(path)
@@ -348,6 +350,7 @@ class Localizer:
             nothing,
             submap,
             self.lens,
+            self.map.tie_sigma_m(pose, submap),
         )
 
     def _fix(
@@ -370,4 +373,5 @@ class Localizer:
             seen.points.positions,
             submap,
             lens.estimate_of(resection),
+            self.map.tie_sigma_m(pose, submap),
         )

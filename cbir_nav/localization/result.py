@@ -43,11 +43,18 @@ class Fix:
     """The submap that they belong to."""
     lens: LensEstimate | None = None
     """The lens that goes with the pose, which may not be the stated one. A panorama has none."""
+    tie_sigma_m: float = 0.0
+    """How far the walk that placed it may be off against other walks here, and their paths."""
 
     @property
     def sigma_m(self) -> float:
         """The root mean square error across the ground, within the map."""
         return level_error_m(self.covariance)
+
+    @property
+    def whole_sigma_m(self) -> float:
+        """The same, against whatever the map holds here."""
+        return math.hypot(self.sigma_m, self.tie_sigma_m)
 
     @property
     def is_carried(self) -> bool:

@@ -25,6 +25,7 @@ from cbir_nav.mapping.side_files import SideFiles, rough_positions
 from cbir_nav.mapping.storing import store
 from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Survey
+from cbir_nav.mapping.ties import Ties
 from cbir_nav.mapping.workspace import Workspace
 from cbir_nav.outputs import check_output
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, nothing_usable
@@ -99,9 +100,9 @@ class _Job:
 
     def run(self, pictures: list[Picture]) -> BuildSummary:
         self.side.check(pictures)
-        return self._join(list(map(self._heights.picture, pictures)))
+        return self._join(list(map(self._heights.picture, pictures)), Ties(self.earlier))
 
-    def _join(self, pictures: list[Picture]) -> BuildSummary:
+    def _join(self, pictures: list[Picture], ties: Ties) -> BuildSummary:
         survey = Survey(pictures, self.settings, self.workspace)
         self.summary.left_out += survey.unreadable
         if not survey.pictures:
@@ -116,14 +117,14 @@ class _Job:
             joined = join(posed, self.earlier, self.writer, evidence.anchors, self.settings.refit)
             self.summary.notes += joined.notes
         ground = GroundLayer(survey, self.settings, self.writer, self.summary)
-        store(survey, posed, evidence.walks, self.writer, self.summary, joined, ground)
+        store(survey, posed, evidence.walks, self.writer, self.summary, joined, ground, ties)
         ground.finish(self.earlier)
-        used = set(self.summary.used)
+        used = {*self.summary.used, *self.summary.known}
         rest = {i: picture for i, picture in enumerate(survey.pictures) if picture.name not in used}
         elsewhere = evidence.anchors.elsewhere if evidence.anchors else ()
         # Each round joins one submap, and a walk may pass through several.
         if len(rest) < len(survey.pictures) and len(rest.keys() & elsewhere) > 1:
-            return self._join(list(rest.values()))
+            return self._join(list(rest.values()), ties)
         self._account_for_the_rest(survey, posed)
         return self.summary
 
@@ -170,7 +171,7 @@ class _Job:
         return posed
 
     def _account_for_the_rest(self, survey: Survey, posed: posing.Posed) -> None:
-        used = set(self.summary.used)
+        used = {*self.summary.used, *self.summary.known}
         for index, picture in enumerate(survey.pictures):
             if picture.name in used:
                 continue

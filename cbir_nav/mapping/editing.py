@@ -67,7 +67,7 @@ class Editor:
     ) -> Edit:
         """Store what `spots.find_spot` found."""
         name, kind = checked_label(name, kind)
-        landmark = Landmark(name, kind, spot.position, note, spot.sigma_m)
+        landmark = spot.landmark(name, kind, note)
         return self._store(f"Tagged {name}", [], [landmark], overwrite)
 
     def relabel_landmark(

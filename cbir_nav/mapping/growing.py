@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import statistics
 from dataclasses import dataclass, field, replace
@@ -11,16 +12,20 @@ from scipy.spatial import KDTree
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.mapping.ground.moving import move_ground
 from cbir_nav.mapping.placing.anchors import Anchors
 from cbir_nav.mapping.placing.placement import VAGUEST_SCALE, Placed
+from cbir_nav.mapping.placing.seam import REACH_M, SHARP_M
 from cbir_nav.mapping.posing import Posed
 from cbir_nav.mapping.similarity import Similarity
 from cbir_nav.mapping.survey import Survey
+from cbir_nav.mapping.upkeep import Upkeep
 from cbir_nav.progress import track
+from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.store.map import Map
@@ -29,6 +34,7 @@ from cbir_nav.store.map_writer import MapWriter
 
 _SURE = LocalizationSettings(min_inliers=40, max_sigma_m=0.2)
 _CALIBRATING, _SAME_FOCAL = 3, 0.02
+_NEAR_M, _NEAREST, _MOST_COMPARED = 30.0, 20, 300
 _TILT_RAD = math.radians(1)
 _WORTH_MOVING_M, _WORTH_RESIZING = 3.0, 0.1
 
@@ -37,8 +43,10 @@ _WORTH_MOVING_M, _WORTH_RESIZING = 3.0, 0.1
 class Joined:
     """The submap of the earlier map that the new pictures join, with its updated errors."""
 
-    number: int
+    anchors: Anchors
     submap: Submap
+    upkeep: Upkeep | None
+    """None if the earlier pictures have just been moved."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -63,12 +71,18 @@ def new_pictures(earlier: Map, pictures: list[Picture], skipped: list[Skipped]) 
 
 def anchors_in(earlier: Map, survey: Survey) -> Anchors:
     """The poses of the new pictures in the submap that places most of them."""
-    fixes = {}
+    fixes, seen = {}, {}
     with Localizer(earlier.path, _SURE) as localizer:
         for index, picture in enumerate(track(survey.pictures, "Finding the pictures in the map")):
             frame = picture.load(grey=True, max_side=max(survey.cameras[index].size))
-            if isinstance(fix := localizer.locate(frame, everywhere=False), Fix):
-                fixes[index] = fix
+            fix = localizer.follow(frame, coarse=False)
+            if fix.status not in ("fix", "tracked"):
+                fix = localizer.locate(frame, everywhere=False)
+            if isinstance(fix, Fix):
+                fixes[index], seen[index] = (
+                    fix,
+                    _seen_by(fix, earlier, frame, survey.cameras[index]),
+                )
     number = statistics.mode([fix.submap for fix in fixes.values()] or [0])
     poses = {i: fix.map_from_camera for i, fix in fixes.items() if fix.submap == number}
     cameras = {i: lens.camera if (lens := fixes[i].lens) else survey.cameras[i] for i in poses}
@@ -82,7 +96,32 @@ def anchors_in(earlier: Map, survey: Survey) -> Anchors:
     turn = usual if submap.heading_sigma_deg is None else math.radians(submap.heading_sigma_deg)
     tilt = min(turn, _TILT_RAD)
     sigmas = np.array([shift, shift, 2 * shift, tilt, tilt, turn, scale]) + 1e-4
-    return Anchors(poses, cameras, number, centres.mean(0), sigmas, frozenset(fixes.keys() - poses))
+    return Anchors(
+        poses,
+        cameras,
+        number,
+        centres.mean(0),
+        sigmas,
+        frozenset(fixes.keys() - poses),
+        {i: seen[i] for i in poses},
+        {i: fixes[i].tie_sigma_m for i in poses},
+        functools.partial(_sharp_points_near, earlier, number),
+    )
+
+
+def _sharp_points_near(earlier: Map, submap: int, position: np.ndarray) -> np.ndarray:
+    near = earlier.ids_near(position, 1.5 * REACH_M, _MOST_COMPARED)
+    points = earlier.points_of(i for i in near if earlier.picture(i).submap == submap)
+    return points.positions[points.sigmas[:, 1] < SHARP_M]
+
+
+def _seen_by(fix: Fix, earlier: Map, frame: Frame, camera: Camera) -> Correspondences:
+    """A pose's inliers, with their pixels at the size of `camera`."""
+    near = earlier.points_of(earlier.ids_near(fix.map_from_camera.translation, _NEAR_M, _NEAREST))
+    gaps_m, rows = KDTree(near.positions).query(fix.points)
+    pixels = (fix.pixels[gaps_m == 0] + 0.5) * np.divide(camera.size, frame.size) - 0.5
+    sigmas = np.ones(len(pixels), np.float32)
+    return Correspondences(pixels.astype(np.float32), sigmas, near[rows[gaps_m == 0]])
 
 
 def starting_lenses(earlier: Map, survey: Survey, anchors: Anchors) -> list[Camera]:
@@ -103,7 +142,7 @@ def join(posed: Posed, earlier: Map, writer: MapWriter, anchors: Anchors, refit:
 
     A long walk would otherwise inherit the wrong size and heading of a short one.
     """
-    joined = Joined(anchors.submap, earlier.submaps[anchors.submap])
+    joined = Joined(anchors, earlier.submaps[anchors.submap], Upkeep(earlier, anchors.submap))
     anchored = [submap for submap in posed.submaps if submap.correction]
     moved = Similarity(Pose())
     if refit and anchored and _is_far_better(anchored[0], posed, anchors):
@@ -111,7 +150,7 @@ def join(posed: Posed, earlier: Map, writer: MapWriter, anchors: Anchors, refit:
         _move_submap(earlier, writer, anchors.submap, moved)
         for index in (i for submap in anchored for i in submap.pictures.tolist()):
             posed.poses[index] = moved.move(posed.poses[index])
-        joined.submap = Submap(0.0, joined.submap.misfit_m * moved.scale)
+        joined.submap, joined.upkeep = Submap(0.0, joined.submap.misfit_m * moved.scale), None
         shift_m = np.linalg.norm((moved.apply(anchors.centre) - anchors.centre)[:2])
         joined.notes.append(
             f"The earlier pictures, with their landmarks and paths, were resized by "
@@ -127,7 +166,7 @@ def join(posed: Posed, earlier: Map, writer: MapWriter, anchors: Anchors, refit:
             scale_sigma=max(stated.scale_sigma or 0, found.scale_sigma),
             heading_sigma_deg=max(stated.heading_sigma_deg or 0, found.heading_sigma_deg),
         )
-    writer.set_submap(joined.number, joined.submap)
+    writer.set_submap(anchors.submap, joined.submap)
     return joined
 
 

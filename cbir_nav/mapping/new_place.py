@@ -19,7 +19,12 @@ _NAME_LETTERS = 60
 
 
 def save_place(
-    path: Path, frame_id: str, position: np.ndarray, sigma_m: float, name: str = ""
+    path: Path,
+    frame_id: str,
+    position: np.ndarray,
+    sigma_m: float,
+    name: str = "",
+    tie_sigma_m: float = 0.0,
 ) -> str:
     """Add a landmark at a position (3,) that was measured in the map frame `frame_id`.
 
@@ -33,7 +38,8 @@ def save_place(
                 if opened.frame_id != frame_id:
                     raise CbirNavError(f"the pictures of {path} have been placed anew: try again")
                 name = _free_name(name, {name_key(mark.name) for mark in opened.landmarks()})
-                writer.set_landmark(Landmark(name, "other", position, sigma_m=sigma_m))
+                place = Landmark(name, "other", position, sigma_m=sigma_m)
+                writer.set_landmark(place.seen_with(tie_sigma_m))
             return name
         except MapBusyError:
             if time.monotonic() > deadline:

@@ -81,8 +81,10 @@ def add_anchored(posed: Posed, survey: Survey, anchors: Anchors) -> None:
         posed.cameras |= {i: anchors.cameras[i] for i in left}
         cameras = [posed.cameras.get(i, stated) for i, stated in enumerate(survey.cameras)]
         posed.pairs += survey.match(cameras, {i: posed.poses[i] for i in left})
-        held = Similarity(Pose())
-        posed.submaps.append(Placed(np.array(left), Accuracy(0), ["the earlier map"], held))
+        unmoved = Similarity(Pose())
+        posed.submaps.append(
+            Placed(np.array(left), Accuracy(0), ["the earlier map"], unmoved, held=left)
+        )
 
 
 def _placed(structure: Structure, evidence: Evidence, *, rigid: bool) -> Posed:

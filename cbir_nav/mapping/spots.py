@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from cbir_nav.sources.images import UnreadablePictureError, decode_image
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture
 from cbir_nav.store.originals import best_copy
+from cbir_nav.store.surroundings import Landmark
 
 _FARTHEST_M = 60.0
 _FAR_M, _FAR_SCORE = 25.0, 0.6  # Beyond this, a post in front is easily taken for what is behind.
@@ -56,6 +57,11 @@ class Spot:
     range_m: float
     confirming: tuple[str, ...]
     """The other pictures that show it there."""
+    tie_sigma_m: float = 0.0
+    """Of the picture that it was marked in, against other walks."""
+
+    def landmark(self, name: str, kind: str, note: str) -> Landmark:
+        return Landmark(name, kind, self.position, note, self.sigma_m).seen_with(self.tie_sigma_m)
 
     @property
     def error_m(self) -> float:
@@ -83,7 +89,7 @@ def find_spot(opened: Map, mark: Mark, second: Mark | None = None) -> Spot:
     if second and sights[0].picture.id == sights[1].picture.id:
         raise CbirNavError(f"{names} is given twice: the second must be another picture")
     if isinstance(found := _from_two(*sights) if second else sights[0].locate(), Spot):
-        return found
+        return replace(found, tie_sigma_m=opened.ties.get(sights[0].picture.id, 0.0))
     if second:
         raise UnconfirmedError(f"the spots of {names} cannot be placed: {found}")
     reason = f"that spot of {names} cannot be placed: {found}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from cbir_nav.mapping.posing import Posed
 from cbir_nav.mapping.sfm.structure import within
 from cbir_nav.mapping.summary import BuildSummary
 from cbir_nav.mapping.survey import Part, Survey
+from cbir_nav.mapping.ties import Ties, drift_m
 from cbir_nav.mapping.tiles import cut_tiles
 from cbir_nav.store.map_records import MapPicture, MapPoints, Submap
 from cbir_nav.store.map_writer import MapWriter
@@ -30,6 +32,7 @@ def store(
     summary: BuildSummary,
     joined: Joined | None,
     ground: GroundLayer,
+    ties: Ties,
 ) -> None:
     """Write every submap. One that is anchored becomes part of the submap that it has `joined`."""
     parts = {part: submap for submap in posed.submaps for part in _parts(posed, submap)}
@@ -40,16 +43,34 @@ def store(
         own = [part for part in parts if parts[part] is submap]
         if not len(misfits_m := np.concatenate([[], *(misfits[part] for part in own)])):
             continue  # Not one of its pictures has points enough to be resected.
+        pictures, upkeep = np.sort(submap.pictures), None
+        positions = np.array([posed.poses[i].translation for i in pictures.tolist()])
         if joined and submap.correction:
-            number, record = joined.number, joined.submap
+            number, record, upkeep = joined.anchors.submap, joined.submap, joined.upkeep
+            drifts_m = drift_m(pictures, positions, submap.held, joined.anchors)
+            sigmas_m = ties.add(positions, record.earth_sigma_m, drifts_m)
         else:
             record = _record(submap, float(np.median(misfits_m)), on_earth=writer.on_earth)
             number = writer.add_submap(record)
+            sigmas_m = ties.add(positions, record.earth_sigma_m)
+        tie_sigmas_m = dict(zip(pictures.tolist(), sigmas_m.tolist(), strict=True))
         summary.count_submap(record, submap.by)
         for part in own:
-            for index, picture, points in _store_part(survey, part, number, walks, writer):
-                summary.count(picture.name, len(points))
+            for index, picture, points in _pictures(survey, part, number, walks, writer):
                 ground.add(index, picture, points)
+                features = replace(survey.features(index), camera=part.cameras[index])
+                if (replacing := upkeep.place_for(picture, features) if upkeep else 0) is None:
+                    summary.known.append(picture.name)
+                    continue
+                extras = survey.thumbnail(index), survey.global_descriptors(index)
+                tie_sigma_m = tie_sigmas_m[index]
+                writer.add_picture(
+                    picture, points, *extras, replacing=replacing, tie_sigma_m=tie_sigma_m
+                )
+                summary.count(picture.name, len(points), tie_sigma_m)
+                summary.replaced += bool(replacing)
+    if joined and joined.upkeep:
+        summary.dropped_points += joined.upkeep.finish(writer)
     summary.pieces = writer.submap_count
 
 
@@ -70,13 +91,14 @@ def _record(submap: Placed, misfit_m: float, *, on_earth: bool) -> Submap:
     return Submap(accuracy.earth_sigma_m, misfit_m, *errors)
 
 
-def _store_part(
+def _pictures(
     survey: Survey,
     part: Part,
     submap: int,
     walks: np.ndarray,
     writer: MapWriter,
 ) -> Iterator[tuple[int, MapPicture, MapPoints]]:
+    """Those that are fit to be stored. Their lenses are stored at once."""
     for index, points in survey.points(part):
         picture = survey.pictures[index]
         if len(points) < _FEWEST_POINTS or picture.camera is None:
@@ -88,7 +110,4 @@ def _store_part(
         path = None if survey.folder in picture.path.parents else picture.path
         where = part.poses[index], picture.stamp, submap
         record = MapPicture(picture.name, path, camera, *where, walk=int(walks[index]))
-        writer.add_picture(
-            record, points, survey.thumbnail(index), survey.global_descriptors(index)
-        )
         yield index, record, points

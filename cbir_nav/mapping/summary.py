@@ -14,6 +14,7 @@ from cbir_nav.sources.pictures.finding import Skipped
 from cbir_nav.store.ground_tiles import areas_m2, keys_between
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import Submap
+from cbir_nav.store.surroundings import LOOSE_M
 
 THIN_POINTS = 100
 """With fewer points than this, a picture seldom gives a fix."""
@@ -21,6 +22,7 @@ THIN_POINTS = 100
 _NAMES_SHOWN = 8
 _VAGUE_SCALE = 0.1
 _NEAR_GROUND_M = 6.0
+_LOOSE = "Tied to the walks beside them by little but GPS, so guidance is rough there"
 
 
 @dataclass
@@ -42,6 +44,13 @@ class BuildSummary:
     """The area of each surface that these pictures saw."""
     paths: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    loose: list[str] = field(default_factory=list)
+    """The pictures that are tied to the walks beside them too loosely for fine corrections."""
+    known: list[str] = field(default_factory=list)
+    """Those that were placed but not stored, as the map has enough like them."""
+    replaced: int = 0
+    """How many earlier pictures gave way to new ones."""
+    dropped_points: int = 0
 
     def count_submap(self, submap: Submap, placed_by: list[str]) -> None:
         """Take in a submap that pictures went into. The largest comes first."""
@@ -50,10 +59,11 @@ class BuildSummary:
         self.heading_sigma_deg = max(self.heading_sigma_deg, submap.heading_sigma_deg or 0)
         self.placed_by = self.placed_by or " and ".join(placed_by)
 
-    def count(self, name: str, points: int) -> None:
+    def count(self, name: str, points: int, tie_sigma_m: float) -> None:
         """Take in one picture that went into the map."""
         self.used.append(name)
         self.thin += [name] * (points < THIN_POINTS)
+        self.loose += [name] * (tie_sigma_m > LOOSE_M)
         self.points += points
 
     def count_ground(self, areas_m2: dict[str, float]) -> None:
@@ -79,6 +89,17 @@ class BuildSummary:
             lines.append(
                 f"{self.pieces} submaps could not be joined by sight: each is placed on its own"
             )
+        if self.loose:
+            lines.append(
+                f"{_LOOSE}: {some_of(self.loose)}. To tie a walk, turn round at each of its "
+                "ends, and take in some of the way that is mapped"
+            )
+        if self.known:
+            lines.append(f"Not stored, as the map has enough like them: {some_of(self.known)}")
+        if self.replaced:
+            lines.append(f"{self.replaced} pictures that had long not been found gave way to these")
+        if self.dropped_points:
+            lines.append(f"{self.dropped_points} points that were never found again were dropped")
         if self.thin:
             lines.append(f"Thin coverage, where more pictures would help: {some_of(self.thin)}")
         reasons: dict[str, list[str]] = {}
@@ -112,6 +133,8 @@ class MapInfo:
     """The area of each surface that it knows."""
     no_ground: list[str] = field(default_factory=list)
     """The pictures that have none near them, in a map that has some."""
+    loose: list[str] = field(default_factory=list)
+    """As in `BuildSummary`."""
 
     @classmethod
     def of(cls, path: Path) -> MapInfo:
@@ -137,6 +160,7 @@ class MapInfo:
                 bool(opened.frame and opened.frame.sea_level),
                 areas_m2(opened.ground_tile(*place) for place in opened.ground_keys()),
                 without_ground(opened),
+                [picture.name for picture in opened.loose_pictures()],
             )
 
     def record(self) -> dict[str, Any]:
@@ -157,7 +181,7 @@ class MapInfo:
             _errors(self),
             f"Ground: {_areas(self.ground_m2) or 'none is stored'}",
         ]
-        listed = {"No ground near": self.no_ground, "Thin coverage": self.thin}
+        listed = {"No ground near": self.no_ground, "Thin coverage": self.thin, _LOOSE: self.loose}
         listed |= {"Landmarks": self.landmarks, "Paths": self.paths}
         return "\n".join(lines + [f"{title}: {some_of(n)}" for title, n in listed.items() if n])
 

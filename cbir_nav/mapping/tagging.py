@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cbir_nav.mapping.spots import Mark, Spot, find_spot
 from cbir_nav.store.map_writer import edit_map
-from cbir_nav.store.surroundings import Landmark, checked_label
+from cbir_nav.store.surroundings import checked_label
 
 
 def tag_landmark(
@@ -28,6 +28,5 @@ def tag_landmark(
     name, kind = checked_label(name, kind)
     with edit_map(Path(map_path)) as (opened, writer):
         spot = find_spot(opened, Mark(picture_name, where), second)
-        landmark = Landmark(name, kind, spot.position, note, spot.sigma_m)
-        writer.set_landmark(landmark, replace=replace)
+        writer.set_landmark(spot.landmark(name, kind, note), replace=replace)
     return spot

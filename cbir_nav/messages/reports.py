@@ -49,6 +49,8 @@ class Report:
     """The frame's fix, if it is recent."""
     walked: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
     """With a pose, as in `Surroundings`."""
+    tie_sigma_m: float = 0.0
+    """With a pose, as in `Fix`."""
 
 
 def report_topic(part: str) -> dict[str, Topic]:

@@ -28,7 +28,7 @@ class GuidancePart:
     def hear(self, report: Report, now: float) -> None:
         situation = self.guide.situation
         if report.map_from_camera:
-            situation.see_pose(report.map_from_camera, report.sigma_m, now)
+            situation.see_pose(report.map_from_camera, report.sigma_m, now, report.tie_sigma_m)
         if report.gps:
             situation.beacon.see_fix(report.gps, now)
         if report.recognition:

@@ -71,7 +71,7 @@ class LocalizationPart(Part):
             raise CbirNavError("there is no recent pose to store as a place")
         _, frame_id, fix = newest
         position = fix.map_from_camera.translation
-        return save_place(self._map.path, frame_id, position, fix.sigma_m, name)
+        return save_place(self._map.path, frame_id, position, fix.sigma_m, name, fix.tie_sigma_m)
 
     def work(self, moment: Moment) -> Health:
         localizer, frame = self.localizer, moment.frame
@@ -109,7 +109,8 @@ class LocalizationPart(Part):
         if moment.surroundings:
             report = replace(report, walked=moment.surroundings.walked)
         if isinstance(fix := moment.location, Fix):
-            return replace(report, map_from_camera=fix.map_from_camera, sigma_m=fix.sigma_m)
+            report = replace(report, sigma_m=fix.sigma_m, tie_sigma_m=fix.tie_sigma_m)
+            return replace(report, map_from_camera=fix.map_from_camera)
         return report
 
     def close(self) -> None:

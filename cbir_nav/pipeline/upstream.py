@@ -1,6 +1,7 @@
 """For a part that runs in a process of its own: what the parts before it made of each frame."""
 
 import collections
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -91,7 +92,7 @@ class Upstream:
         if report.map_from_camera and age_s < _LASTS_S:
             moment.surroundings = Surroundings(
                 report.map_from_camera,
-                report.sigma_m + _DRIFT_M_PER_S * age_s,
+                math.hypot(report.sigma_m, report.tie_sigma_m) + _DRIFT_M_PER_S * age_s,
                 tuple(self.area.landmarks) if self.area else (),
                 self.map_points,
                 report.walked,

@@ -24,12 +24,19 @@ from cbir_nav.store import ground_tiles
 from cbir_nav.store.checksums import camera_from, checked, unpack
 from cbir_nav.store.database import Database, Format
 from cbir_nav.store.ground_tiles import CELL_M, SURFACE_BITS, TILE_CELLS, Key
-from cbir_nav.store.map_records import MapPicture, MapPoints, PictureOutline, Submap, WalkPath
-from cbir_nav.store.surroundings import Landmark
+from cbir_nav.store.map_records import (
+    MapPicture,
+    MapPoints,
+    PictureOutline,
+    Sightings,
+    Submap,
+    WalkPath,
+)
+from cbir_nav.store.surroundings import LOOSE_M, Landmark
 
 T = TypeVar("T")
 
-FORMAT = Format("map", b"CBNM", version=3)
+FORMAT = Format("map", b"CBNM", version=4)
 
 _KEPT_PICTURES = 400
 _AHEAD_M, _AHEAD_PICTURES = 30.0, 40
@@ -68,6 +75,8 @@ class Map(Database):
         self.lenses: dict[Camera, Camera] = {
             camera_from(stated): camera_from(found) for stated, found in self.header["lenses"]
         }
+        self.ties: dict[int, float] = dict(self.header.get("ties", ()))  # From format 4.
+        """By id: how far, in metres, pictures may be off against other walks beside them."""
 
     def earth_frame(self, purpose: str) -> LocalFrame:
         """`frame`, for a `purpose` that needs latitudes and longitudes, such as "GeoJSON"."""
@@ -84,6 +93,7 @@ class Map(Database):
             raise self._damaged(verdict)
         for picture_id in range(1, self.picture_count + 1):
             self.picture(picture_id), self.points(picture_id), self.thumbnail(picture_id)
+            self.sightings(picture_id)
         self.landmarks(), self.paths(), sum(1 for _ in self.all_global_descriptors())
         for submap, key in self.ground_keys():
             self.ground_tile(submap, key)
@@ -143,6 +153,32 @@ class Map(Database):
         query = "SELECT id, rows FROM looks WHERE id > ? AND id <= ?"
         for start in range(0, self.picture_count, 1000):
             yield from self._all(query, (start, start + 1000), lambda n, rows: (n, checked(rows)))
+
+    def sightings(self, picture_id: int) -> Sightings:
+        def decode(stored: bytes) -> Sightings:
+            data = checked(stored)
+            return Sightings(int.from_bytes(data[:4], "little"), np.frombuffer(data[4:], np.uint8))
+
+        query, picture = "SELECT counts FROM sightings WHERE id = ?", self.picture(picture_id)
+        found = self._all(query, (picture_id,), decode) if self.version >= 4 else []
+        return found[0] if found else Sightings(picture.walk, np.zeros(picture.point_count, "u1"))
+
+    def tie_sigma_m(self, map_from_camera: Pose, submap: int) -> float:
+        """Of the nearest picture that faces the way of a camera, and so will have placed it."""
+        near = (
+            self.ids_near(map_from_camera.translation, _AHEAD_M, _AHEAD_PICTURES)
+            if self.ties
+            else ()
+        )
+        for picture in map(self.picture, near):
+            faces_so = picture.map_from_camera.rotation[:, 2] @ map_from_camera.rotation[:, 2] > 0.5
+            if picture.submap == submap and (faces_so or picture.camera.lens == "equirectangular"):
+                return self.ties.get(picture.id, 0.0)
+        return 0.0
+
+    def loose_pictures(self) -> list[MapPicture]:
+        """Those that are tied to the walks beside them too loosely for fine corrections."""
+        return [self.picture(number) for number, sigma_m in self.ties.items() if sigma_m > LOOSE_M]
 
     def load_near(self, xy: ArrayLike) -> None:
         """Read what a camera there will soon need. What was used longest ago is forgotten."""

@@ -17,6 +17,7 @@ _SIGMAS_M = _SIGMA_LEAST_M * _SIGMA_STEP ** np.arange(256)
 
 LONGEST_LEG_M = 5000.0
 """Two points of a path that are further apart are a stray point or a gap, and no way to walk."""
+FOUND_AGAIN = 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,16 @@ class Submap:
     """The error of its lengths, as a share of them. Format 1 did not keep it."""
     heading_sigma_deg: float | None = None
     """The error of its north. Format 1 did not keep it, and a map off the Earth has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """What later walks have found of a picture."""
+
+    last_walk: int
+    """The last that found it; or its own."""
+    misses: np.ndarray
+    """For each point (n,) uint8: how many walks found the picture without it, or `FOUND_AGAIN`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,7 @@ from cbir_nav.outputs import Kind, writing
 from cbir_nav.store import ground_tiles
 from cbir_nav.store.checksums import camera_from, pack, unpack, with_checksum
 from cbir_nav.store.map import FORMAT, Map, is_map
-from cbir_nav.store.map_records import MapPicture, MapPoints, Submap, WalkPath
+from cbir_nav.store.map_records import MapPicture, MapPoints, Sightings, Submap, WalkPath
 from cbir_nav.store.surroundings import Landmark, NameInUseError, checked_name, name_key
 
 _PLACES = ("landmark", "path")
@@ -37,6 +37,7 @@ _UPGRADE = f"""
 CREATE TABLE IF NOT EXISTS ground (
     x INTEGER, y INTEGER, piece INTEGER, cells BLOB NOT NULL, PRIMARY KEY (x, y, piece)
 );
+CREATE TABLE IF NOT EXISTS sightings (id INTEGER PRIMARY KEY, counts BLOB NOT NULL);
 """
 _SCHEMA = f"""
 PRAGMA page_size = 1024;
@@ -61,6 +62,7 @@ class MapWriter:
 
     def __init__(self, database: sqlite3.Connection, header: dict[str, Any], folder: Path) -> None:
         self._database, self._header, self._folder = database, header, folder
+        header.setdefault("ties", [])
 
     def add_picture(
         self,
@@ -68,9 +70,20 @@ class MapWriter:
         points: MapPoints,
         thumbnail: bytes,
         global_descriptors: bytes = b"",
+        *,
+        replacing: int = 0,
+        tie_sigma_m: float = 0.0,
     ) -> None:
-        run = self._database.execute
-        number = self._header["picture_count"] = self._header["picture_count"] + 1
+        """`replacing` is the id of a stored picture that is to go, with all that belongs to it."""
+        run, number = self._database.execute, replacing
+        if replacing:
+            for table in "pictures", "points", "places", "thumbnails", "looks", "sightings":
+                run(f"DELETE FROM {table} WHERE id = ?", (number,))
+            self._header["ties"] = [tie for tie in self._header["ties"] if tie[0] != number]
+        else:
+            number = self._header["picture_count"] = self._header["picture_count"] + 1
+        if tie_sigma_m:
+            self._header["ties"].append((number, round(tie_sigma_m, 2)))
         self._put(dataclasses.replace(picture, id=number), points, "INSERT")
         run("INSERT INTO thumbnails VALUES (?, ?)", (number, with_checksum(thumbnail)))
         if global_descriptors:
@@ -86,6 +99,14 @@ class MapWriter:
         """Give a stored picture another pose and points. This changes the map's `frame_id`."""
         self._put(dataclasses.replace(picture, map_from_camera=map_from_camera), points, "REPLACE")
         self._header["frame_id"] = uuid.uuid4().hex
+
+    def set_sightings(self, picture: MapPicture, points: MapPoints, sightings: Sightings) -> None:
+        """Keep only those `points` of a stored picture, with what has been found of them."""
+        self._put(picture, points, "REPLACE")
+        counts = with_checksum(
+            sightings.last_walk.to_bytes(4, "little") + sightings.misses.tobytes()
+        )
+        self._database.execute("REPLACE INTO sightings VALUES (?, ?)", (picture.id, counts))
 
     def _put(self, picture: MapPicture, points: MapPoints, verb: str) -> None:
         header, run, number = self._header, self._database.execute, picture.id

@@ -1,7 +1,8 @@
 """What a map knows of a place, for the stages that do not open the map themselves."""
 
+import math
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
 
 LANDMARK_KINDS = ("entrance", "crossing_button", "signal", "stairs", "other")
+LOOSE_M = 0.5
+"""A walk that is tied to those beside it no better than this gives no fine correction."""
 
 
 class NameInUseError(CbirNavError):
@@ -49,6 +52,12 @@ class Landmark:
     """Within the map. For a landmark from outside it includes the map's error on the Earth."""
     aligned: bool = True
     """Whether it was placed from the map's own pictures rather than by latitude and longitude."""
+
+    def seen_with(self, tie_sigma_m: float) -> "Landmark":
+        """As it is known from a walk that is tied to the others only that well."""
+        if tie_sigma_m <= LOOSE_M:
+            return self
+        return replace(self, sigma_m=math.hypot(self.sigma_m, tie_sigma_m), aligned=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,16 @@ def test_a_route_turns_at_a_junction_and_arrives():
     assert walker.advices[-1].cue is None
 
 
+def test_a_loosely_tied_walk_gives_no_fine_correction():
+    walker = going(CORNER)
+    situation = walker.guide.situation
+    situation.see_pose = functools.partial(situation.see_pose, tie_sigma_m=3.0)
+    walker.walk_to(4, 0)
+    assert walker.walk_to(10, 1.8) == []
+    walker.walk_to(11, 1.8)
+    assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.1)
+
+
 def test_drifting_and_going_the_wrong_way():
     walker = going(CORNER)
     walker.walk_to(4, 0)

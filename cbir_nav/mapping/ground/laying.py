@@ -70,7 +70,7 @@ class GroundLayer:
     def finish(self, earlier: Map | None) -> None:
         for submap, walks in self._walks.items():
             self._lay(submap, [sorted(walk, key=lambda s: s.index) for walk in walks.values()])
-        if self._settings.paths:
+        if self._settings.paths and self._summary.used:
             self._mark_paths(earlier)
         notes = [f"{cause}: {some_of(names)}" for cause, names in self._names.items() if names]
         if self._shared_m:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.mapping.placing.fixes import FAR_SIGMAS, Fixes, level
 from cbir_nav.mapping.sfm.adjustment import (
     Prior,
@@ -36,8 +38,14 @@ class Anchors:
     centre: np.ndarray
     sigmas: np.ndarray
     """Of the submap's shift, turn and logarithm of scale (7,) about its centre."""
-    elsewhere: frozenset[int] = frozenset()
+    elsewhere: frozenset[int]
     """The pictures that were localized in other submaps."""
+    seen: dict[int, Correspondences]
+    """The map's points that confirm each pose that the localizer gave."""
+    tie_sigmas_m: dict[int, float]
+    """Of the earlier pictures that gave each of those."""
+    points_near: Callable[[np.ndarray], np.ndarray]
+    """The submap's sharp points (n, 3) round a position."""
 
     def map_from_model(
         self, bundle: Bundle, pictures: np.ndarray, fixes: Fixes
@@ -64,7 +72,7 @@ class AnchorPrior(Prior):
 
     def __init__(self, anchors: Anchors, pictures: np.ndarray) -> None:
         self._anchors = anchors
-        self._pictures = np.intersect1d(pictures, list(anchors.poses))
+        self.pictures = np.intersect1d(pictures, list(anchors.poses))
         self.offsets, self.sigmas = np.zeros(7), anchors.sigmas
 
     @property
@@ -73,7 +81,7 @@ class AnchorPrior(Prior):
         return similarity_step(self.offsets, self._anchors.centre)
 
     def terms(self, bundle: Bundle, lenience: float) -> Terms:
-        correction, own = self.correction, self._pictures
+        correction, own = self.correction, self.pictures
         poses = [correction.move(self._anchors.poses[i]) for i in own.tolist()]
         centres = np.array([pose.translation for pose in poses])
         turns = bundle.rotations[own] @ np.array([pose.rotation.T for pose in poses])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +27,7 @@ from cbir_nav.mapping.placing.height import HAND_HEIGHT_M, HeightPrior, find_gro
 from cbir_nav.mapping.placing.leaps import link_behind_leap
 from cbir_nav.mapping.placing.lengths import LengthPrior
 from cbir_nav.mapping.placing.odometry import OdometryPrior, odometry_prior
+from cbir_nav.mapping.placing.seam import extended
 from cbir_nav.mapping.sfm.adjustment import DRIFT_ERROR, Adjustment, Prior
 from cbir_nav.mapping.sfm.bundle import Bundle
 from cbir_nav.mapping.sfm.checkpoint import Checkpoint
@@ -61,6 +63,8 @@ class Placed:
     spots: int = 0
     """How many control points it has."""
     notes: list[str] = field(default_factory=list)
+    held: Sequence[int] = ()
+    """The pictures that the earlier map placed, by sight or by the shape of the street."""
 
 
 @dataclass(eq=False)
@@ -168,7 +172,8 @@ class _Attempt:
     def _start(self) -> str | None:
         """Move the upright model to about where it belongs, or say why nothing tells that."""
         bundle, evidence, pictures = self._bundle, self._evidence, self._pictures
-        anchors, fixes = evidence.anchors, self._fixes[self._trusted]
+        anchors = evidence.anchors and extended(evidence.anchors, bundle, pictures)
+        fixes = self._fixes[self._trusted]
         start = anchors and anchors.map_from_model(bundle, pictures, fixes)
         if anchors and start:
             self._anchors = AnchorPrior(anchors, pictures)
@@ -417,7 +422,10 @@ class _Attempt:
             pictures, accuracy, by, None, fixes.pictures[far].tolist(), spots, self._notes
         )
         if self._anchors:
-            placed.correction = self._anchors.correction
+            placed.correction, placed.held = (
+                self._anchors.correction,
+                self._anchors.pictures.tolist(),
+            )
             bundle.transform(pictures, placed.correction.inverse())
         elif self._evidence.frame is None:
             self._put_at_origin()
