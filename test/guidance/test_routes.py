@@ -1,3 +1,4 @@
+import functools
 import tracemalloc
 
 import numpy as np
