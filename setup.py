@@ -92,6 +92,7 @@ setup(
     entry_points={
         "console_scripts": [
             "cbir-nav = cbir_nav.cli.main:main",
+            "perception_node = cbir_nav.ros.perception_node:main",
             "simulation_node = cbir_nav.ros.simulation_node:main",
             *(f"{node}_node = cbir_nav.ros.{node}_node:main" for node in NODES),
         ]

@@ -24,6 +24,7 @@ SECTIONS = {
     "recognition": "Recognition",
     "shapes": "Shapes",
     "nodes": "Live nodes",
+    "small_machine": "A small machine",
     "walk": "A phone on a walk",
     "transcripts": "What a wearer hears",
     "wearer": "A simulated wearer",

@@ -6,21 +6,15 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from benchmarks.common import DATA, print_table
-from benchmarks.ros_stack import OUTPUTS, memory_mb, processor_s, use_our_profile
+from benchmarks.ros_stack import OUTPUTS, answers, cropped, memory_mb, use_our_profile, warm_up
 from benchmarks.support.drives import NODES, real_drive
 from benchmarks.support.guided import World
 from benchmarks.support.large_camera import frames_delivered
 from benchmarks.support.network import private_network
 from benchmarks.support.rig import Player, frame_messages
-from cbir_nav.geometry.ground import Mount
-from cbir_nav.localization.localizer import Localizer
-from cbir_nav.messages.fields import NANOSECONDS, read_time
-from cbir_nav.recognition.stage import Recognizer
-from cbir_nav.segmentation.stage import SceneSegmenter
 
 TRANSPORT_FRAMES = 120
 RUN_S, SETTLE_S = 8, 2
@@ -90,18 +84,18 @@ def start_each(network, drive, outputs):
 
 def stack(drive):
     frames = [replace(frame, image=frame.bgr) for frame in drive.frames]
+    large = [cropped(frame, (1280, 720)) for frame in frames]
     warm_up(drive)
     with private_network() as network:
         outputs = {name: network.record(*OUTPUTS[name]) for name in NODES}
         nodes = start_each(network, drive, outputs)
         rows = [
             row
-            for shown, rate_hz in [(frames, 30), (list(map(enlarged, frames)), 30), (frames, 10)]
+            for shown, rate_hz in [(frames, 30), (large, 30), (frames, 10)]
             for row in measure(network, drive, shown, rate_hz, nodes, outputs)
         ]
         header = ["Camera", "Topic", "Frames answered", "95th percentile", "Share of a core"]
         print_table("Together", header, rows)
-        print("\nTargets at 1241×376 and 30 Hz: 90% of poses, 50% of the others, within 100 ms.")
         memory(nodes)
 
 
@@ -121,44 +115,19 @@ def memory(nodes):
     )
 
 
-def warm_up(drive):
-    """The first run on a machine downloads the detector and compiles some loops."""
-    localizer, segmenter, recognizer = Localizer(drive.map), SceneSegmenter(), Recognizer()
-    for frame in drive.frames[:6]:
-        mounted = replace(frame, mount=Mount(drive.mount["camera_height"]))
-        localizer.follow(mounted)
-        segmenter.segment(mounted)
-        recognizer.recognise(mounted)
-
-
 def measure(network, drive, frames, rate_hz, nodes, outputs):
     counts = {name: len(output) for name, output in outputs.items()}
     player = Player(network, lambda n: frame_messages(frames[drive.to_and_fro(n)]), rate_hz)
     network.wait_for(lambda: all(len(outputs[n]) > counts[n] + 3 for n in outputs), "results")
     time.sleep(SETTLE_S)
-    start, before = time.time(), {name: processor_s(node) for name, node in nodes.items()}
-    time.sleep(RUN_S)
-    used = {name: processor_s(node) - before[name] for name, node in nodes.items()}
-    time.sleep(0.5)
+    answered, shares = answers(nodes, outputs, RUN_S)
     player.stop()
     width, height = frames[0].size
-    for name, output in outputs.items():
-        stamps = np.array([read_time(m.header.stamp) / NANOSECONDS for m in output.copy()])
-        delays = (output.times[: len(stamps)] - stamps)[
-            (stamps >= start) & (stamps < start + RUN_S)
-        ]
+    for name, delays in answered.items():
         yield [
             f"{width}×{height}, {rate_hz} Hz",
             f"`{OUTPUTS[name][0]}`",
             f"{min(len(delays) / (RUN_S * rate_hz), 1):.0%}",
             f"{1000 * np.percentile(delays, 95):.0f} ms" if len(delays) else "",
-            f"{used[name] / RUN_S:.0%}",
+            f"{shares[name]:.0%}",
         ]
-
-
-def enlarged(frame):
-    width = frame.size[1] * 16 // 9
-    left = (frame.size[0] - width) // 2
-    camera = replace(frame.camera, width=width, cx=frame.camera.cx - left).resized(1280, 720)
-    image = cv2.resize(frame.image[:, left : left + width], camera.size)
-    return replace(frame, image=image, camera=camera)

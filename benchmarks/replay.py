@@ -1,5 +1,6 @@
 """`cbir-nav replay` and `cbir-nav demo` as whole commands: their speed, memory and error."""
 
+import functools
 import itertools
 import resource
 import subprocess
@@ -21,6 +22,13 @@ from cbir_nav.sources.inputs import InputSettings, read_frames
 DRIVE = DATA / "street-drive"
 CAMERA = str(DRIVE / "camera.yaml")
 RATE_HZ = 10
+SPEEDS = (
+    ("Every stage", 40, ()),
+    ("Every stage", 120, ()),
+    ("Every stage", 10, ()),
+    ("Localization and guidance", 10, ("--no-ground", "--no-objects")),
+)
+"""What is run, on a bag of how many seconds, and with which options."""
 
 # The peak that wait4 reports would begin at this process's own.
 _MEASURED = """
@@ -64,26 +72,25 @@ def resized(frames, width, height):
     return [replace(f, image=cv2.resize(f.image, (width, height)), camera=camera) for f in frames]
 
 
-def speed(folder, frames):
+@functools.cache
+def second_pass():
+    settings = InputSettings(camera=CAMERA, gps=str(DRIVE / "second-pass-gps.csv"))
+    return list(read_frames([DRIVE / "second-pass"], settings))
+
+
+def speed(folder, runs=SPEEDS):
+    frames = second_pass()
     pictures, street = sorted((DRIVE / "first-pass").iterdir())[::4], folder / "street.map"
     settings, poses = MapSettings(mask_movers=False), DRIVE / "first-pass-poses.csv"
     build_map(pictures, street, InputSettings(camera=CAMERA), settings, poses=poses)
     options = "--map", street, "--camera-height", 1.65, "--out", folder / "out"
     run("replay", laps(folder / "warm-up", frames[20:], 1), *options)
-    short, long = laps(folder / "short", frames, 10), laps(folder / "long", frames, 40)
     rows = []
-    for name, bag, seconds, more, target in (
-        ("Every stage", laps(folder / "longest", frames, 120), 120, (), "2x"),
-        ("Every stage", long, 40, (), "2x"),
-        ("Every stage", short, 10, (), ""),
-        ("Localization and guidance", short, 10, ("--no-ground", "--no-objects"), ""),
-    ):
-        took = run("replay", bag, *options, *more)
+    for name, seconds, more in runs:
+        took = run("replay", laps(folder / f"bag-{len(rows)}", frames, seconds), *options, *more)
         times = (f"{value:.1f} s" for value in (seconds, took.wall_s, took.processor_s))
-        rows.append(
-            [name, *times, f"{took.peak_mb:.0f} MB", f"{seconds / took.wall_s:.2f}x", target]
-        )
-    header = ["Stages", "Bag", "Wall", "Processor", "Peak memory", "Real time", "Target"]
+        rows.append([name, *times, f"{took.peak_mb:.0f} MB", f"{seconds / took.wall_s:.2f}x"])
+    header = ["Stages", "Bag", "Wall", "Processor", "Peak memory", "Real time"]
     print_table("Replay of second-pass (1241×376, 10 Hz) on two cores", header, rows)
     print("\nThe whole command, with its start and its report. The longer bags repeat the drive.")
 
@@ -115,9 +122,7 @@ def demo(folder):
 
 
 def main():
-    settings = InputSettings(camera=CAMERA, gps=str(DRIVE / "second-pass-gps.csv"))
-    frames = list(read_frames([DRIVE / "second-pass"], settings))
     with tempfile.TemporaryDirectory() as name:
-        speed(Path(name), frames)
-        memory(Path(name), frames)
+        speed(Path(name))
+        memory(Path(name), second_pass())
         demo(Path(name))

@@ -80,6 +80,8 @@ class Fault(enum.Enum):
     STUCK = "stuck", Level.ERROR, Stops.NOTHING
     BAD_INPUT = "bad_input", Level.WARN, Stops.NOTHING
     TIME_JUMP = "time_jump", Level.WARN, Stops.NOTHING
+    OVERLOADED = "overloaded", Level.WARN, Stops.NOTHING
+    SHEDDING = "shedding", Level.OK, Stops.NOTHING
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,12 @@ import ctypes
 import gc
 import os
 import sys
+from contextlib import suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_NICER = 5
+"""A third of another thread's time. With less, it would keep others waiting for Python's lock."""
 _OWN = "CBIR_NAV_THREADS"
 _VARIABLES = (
     _OWN,
@@ -36,6 +39,13 @@ def limit_threads(count: int) -> None:
         sys.modules["cv2"].setNumThreads(count)
 
 
+def lower_priority() -> None:
+    """Have the calling thread yield to the others. Only Linux gives a thread a priority so."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(_NICER)
+
+
 def tune_memory() -> None:
     """Spend less time on memory, for a process that is ours from start to end."""
     # Arrays are freed by their counts. The collector only walks the libraries' many objects.
@@ -56,6 +66,9 @@ def release_memory() -> None:
 
 def thread_count() -> int:
     """The cap, for libraries that take it as an argument; without one, the usable cores."""
-    if _OWN in os.environ:
-        return int(os.environ[_OWN])
+    return int(os.environ[_OWN]) if _OWN in os.environ else core_count()
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

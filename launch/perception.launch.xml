@@ -40,6 +40,10 @@
   <arg name="localization" default="true" description="Run localization_node, if there is a map"/>
   <arg name="segmentation" default="true" description="Run segmentation_node"/>
   <arg name="recognition" default="true" description="Run recognition_node"/>
+  <arg name="one_process" default="false"
+       description="Run them in one process, which takes less time and memory: for a small machine"/>
+
+  <let name="localizes" value="$(and $(var localization) $(not-equals 'x$(var map)' x))"/>
 
   <group>
     <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE"
@@ -52,8 +56,8 @@
     <set_remap from="depth" to="$(var depth)"/>
 
     <node pkg="cbir_nav" exec="localization_node" name="localization_node" namespace="$(var namespace)"
-          output="screen" respawn="true" respawn_delay="2"
-          if="$(and $(var localization) $(not-equals 'x$(var map)' x))">
+          output="screen" respawn="true" respawn_delay="0.5"
+          if="$(and $(var localizes) $(not $(var one_process)))">
       <param from="$(var params_file)"/>
       <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
       <param name="map" value="$(var map)" type="str"/>
@@ -68,7 +72,8 @@
     </node>
 
     <node pkg="cbir_nav" exec="segmentation_node" name="segmentation_node" namespace="$(var namespace)"
-          output="screen" respawn="true" respawn_delay="2" if="$(var segmentation)">
+          output="screen" respawn="true" respawn_delay="0.5"
+          if="$(and $(var segmentation) $(not $(var one_process)))">
       <param from="$(var params_file)"/>
       <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
       <param name="$(if $(equals 'x$(var image_transport)' x) unset image_transport)" value="$(var image_transport)"/>
@@ -80,7 +85,8 @@
     </node>
 
     <node pkg="cbir_nav" exec="recognition_node" name="recognition_node" namespace="$(var namespace)"
-          output="screen" respawn="true" respawn_delay="2" if="$(var recognition)">
+          output="screen" respawn="true" respawn_delay="0.5"
+          if="$(and $(var recognition) $(not $(var one_process)))">
       <param from="$(var params_file)"/>
       <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
       <param name="$(if $(equals 'x$(var image_transport)' x) unset image_transport)" value="$(var image_transport)"/>
@@ -89,6 +95,26 @@
       <param name="$(if $(equals 'x$(var base_frame)' x) unset base_frame)" value="$(var base_frame)"/>
       <param name="$(if $(equals 'x$(var camera_height)' x) unset camera_height)" value="$(var camera_height)"/>
       <param name="$(if $(equals 'x$(var camera_pitch_deg)' x) unset camera_pitch_deg)" value="$(var camera_pitch_deg)"/>
+    </node>
+
+    <!-- It hands each "argument." to its three nodes, which have the names above. -->
+    <node pkg="cbir_nav" exec="perception_node" name="perception_node" namespace="$(var namespace)"
+          output="screen" respawn="true" respawn_delay="0.5"
+          if="$(and $(var one_process) $(any $(var localizes) $(var segmentation) $(var recognition)))">
+      <param from="$(var params_file)"/>
+      <param name="$(if $(equals 'x$(var use_sim_time)' x) unset argument.use_sim_time)" value="$(var use_sim_time)"/>
+      <param name="argument.map" value="$(var map)" type="str"/>
+      <param name="$(if $(equals 'x$(var use_odometry)' x) unset argument.use_odometry)" value="$(var use_odometry)"/>
+      <param name="$(if $(equals 'x$(var tf_broadcast)' x) unset argument.tf_broadcast)" value="$(var tf_broadcast)"/>
+      <param name="$(if $(equals 'x$(var image_transport)' x) unset argument.image_transport)" value="$(var image_transport)"/>
+      <param name="$(if $(equals 'x$(var camera)' x) unset argument.camera)" value="$(var camera)" type="str"/>
+      <param name="$(if $(equals 'x$(var fov_deg)' x) unset argument.fov_deg)" value="$(var fov_deg)"/>
+      <param name="$(if $(equals 'x$(var base_frame)' x) unset argument.base_frame)" value="$(var base_frame)"/>
+      <param name="$(if $(equals 'x$(var camera_height)' x) unset argument.camera_height)" value="$(var camera_height)"/>
+      <param name="$(if $(equals 'x$(var camera_pitch_deg)' x) unset argument.camera_pitch_deg)" value="$(var camera_pitch_deg)"/>
+      <param name="localization" value="$(var localizes)"/>
+      <param name="segmentation" value="$(var segmentation)"/>
+      <param name="recognition" value="$(var recognition)"/>
     </node>
   </group>
 </launch>

@@ -52,7 +52,7 @@
     <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE"
              value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share cbir_nav)/config/fastdds_large_images.xml)"/>
     <node pkg="cbir_nav" exec="segmentation_node" name="segmentation_node" namespace="$(var home)second"
-          output="screen" respawn="true" respawn_delay="2">
+          output="screen" respawn="true" respawn_delay="0.5">
       <remap from="image" to="$(eval &quot;__import__('posixpath').join('$(var home)', '$(var second_image)')&quot;)"/>
       <param from="$(var params_file)"/>
       <param name="$(if $(equals 'x$(var use_sim_time)' x) unset use_sim_time)" value="$(var use_sim_time)"/>
@@ -71,7 +71,7 @@
   </group>
 
   <node pkg="cbir_nav" exec="navigation_node" name="navigation_node" namespace="$(var namespace)"
-        output="screen" respawn="true" respawn_delay="2">
+        output="screen" respawn="true" respawn_delay="0.5">
     <remap from="odom" to="$(var odom)"/>
     <!-- The robot's radius stands in Nav2's file. -->
     <param from="$(var nav2_params_file)"/>

@@ -16,6 +16,7 @@ from cbir_nav.sources.positions.poses import read_poses
 from cbir_nav.store.map import Map
 
 NODES = ("localization_node", "segmentation_node", "recognition_node")
+ONE_PROCESS = "perception_node"
 
 _NO_MOVERS = MapSettings(mask_movers=False)
 
@@ -29,7 +30,7 @@ class Drive:
     mount: dict
 
     def start(self, network, name, **parameters):
-        own = {"map": self.map} if name == "localization_node" else {}
+        own = {"map": self.map} if name in ("localization_node", ONE_PROCESS) else {}
         return network.start(name, **self.mount, **own, **parameters)
 
     def to_and_fro(self, count):
@@ -68,6 +69,17 @@ def rendered_walk(folder):
     street = Street(things=[Person(door[0] - 0.3, door[1] + 0.5)])
     walk = make_walk(door[0] - 15.5, (door[0] - 0.6, -0.4), pitch_deg=5, sway=0.3, seed=2)
     walk += walk[-1:] * 5
+    mount = {"camera_height": 1.5, "camera_pitch_deg": 5}
+    return Drive(path, list(film(street, walk)), in_map(path, walk), mount)
+
+
+def rendered_stroll(folder, rate_hz):
+    """Four seconds at a walker's pace, past three people who stand on the sidewalk."""
+    path, steps = folder / "stroll.map", make_walk(0, 12, step_m=1, pitch_deg=5, seed=1)
+    saved = save_walk(folder / "stroll", steps, film(Street(), steps))
+    build_map([saved.pictures], path, saved.settings, _NO_MOVERS, poses=saved.poses)
+    street = Street(things=[Person(10, 0.8), Person(12, -0.7, look=1), Person(15, 0.2, look=2)])
+    walk = make_walk((2, 0.3), (7.6, -0.2), step_m=1.4 / rate_hz, pitch_deg=5, seed=2)
     mount = {"camera_height": 1.5, "camera_pitch_deg": 5}
     return Drive(path, list(film(street, walk)), in_map(path, walk), mount)
 

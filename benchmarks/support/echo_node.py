@@ -12,7 +12,7 @@ from cbir_nav.messages import fields
 from cbir_nav.messages.fields import Topic
 from cbir_nav.pipeline.ground import placing_health
 from cbir_nav.pipeline.part import Part
-from cbir_nav.ros.camera_node import CameraNode
+from cbir_nav.ros.camera_node import CameraNode, on_one_camera
 from cbir_nav.ros.node import run
 from cbir_nav.settings import Settings, setting
 from cbir_nav.sources.text.documents import read_text
@@ -43,8 +43,11 @@ class EchoNode(CameraNode):
     def __init__(self):
         super().__init__(EchoPart.name, {"echo": Topic("std_msgs/msg/String", "JSON")})
         self.settings = self.read_settings(EchoSettings)
-        self.follow("fix", NavSatFix, self.runner.assembler.add_fix)
         self.outputs.of = self._told
+
+    def connect(self, dispatcher):
+        super().connect(dispatcher)
+        self.follow("fix", NavSatFix, dispatcher.assembler.add_fix)
 
     def load(self):
         if self.settings.needs:
@@ -66,4 +69,4 @@ class EchoNode(CameraNode):
 
 
 def main():
-    run(EchoNode)
+    run(lambda: on_one_camera(EchoNode()))

@@ -1,7 +1,6 @@
 """The sensors' readings as messages: the stages and a recording get the very same."""
 
 import time
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from cbir_nav.messages import fields
 from cbir_nav.messages.bag import filled
 from cbir_nav.messages.fields import Fields, Header, Message
 from cbir_nav.messages.sensors import fix_message, jpeg_message, tilt_message
-from cbir_nav.pipeline.runner import Runner
+from cbir_nav.pipeline.dispatcher import Dispatcher
 from cbir_nav.sources.frame import GpsFix
 
 _FRAME = "camera_optical"
@@ -20,8 +19,8 @@ _FRAME = "camera_optical"
 class Feed:
     """Each sensor may have a thread of its own. Nothing here waits."""
 
-    def __init__(self, runners: Iterable[Runner[Any]], recorder: Recorder | None = None) -> None:
-        self._runners, self.recorder = list(runners), recorder
+    def __init__(self, dispatcher: Dispatcher, recorder: Recorder | None = None) -> None:
+        self._dispatcher, self.recorder = dispatcher, recorder
         self._epoch_ns = time.time_ns() - time.monotonic_ns()
 
     def now_ns(self) -> int:
@@ -36,21 +35,18 @@ class Feed:
         else:
             message = fields.image(header, picture)
         image = self._recorded("image/compressed", message, stamp_ns)
-        for runner in self._runners:
-            runner.offer([image], stamp_ns)
+        self._dispatcher.offer([image], stamp_ns)
 
     def add_fix(self, fix: GpsFix) -> None:
         """It is stamped as it comes, since the receiver's clock need not agree with ours."""
         stamp_ns = self.now_ns()
         message = self._recorded("fix", fix_message(_header(stamp_ns, "gps"), fix), stamp_ns)
-        for runner in self._runners:
-            runner.assembler.add_fix(message)
+        self._dispatcher.assembler.add_fix(message)
 
     def add_tilt(self, up: np.ndarray, stamp_ns: int) -> None:
         """The up direction (3,) in the camera's optical frame."""
         message = self._recorded("imu", tilt_message(_header(stamp_ns), up), stamp_ns)
-        for runner in self._runners:
-            runner.assembler.add_imu(message)
+        self._dispatcher.assembler.add_imu(message)
 
     def _recorded(self, topic: str, message: Message, stamp_ns: int) -> Any:
         if self.recorder:

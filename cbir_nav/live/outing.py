@@ -47,7 +47,7 @@ class Outing:
         self._receiver = Receiver(settings.gps, settings.baud) if settings.gps else None
         self._lost_text = guide.phrases.say("link_lost")
         self._lost_speech = open_voice(sound, guide.phrases.language)(self._lost_text)
-        self._feed = Feed(stages.runners.values())
+        self._feed = Feed(stages.dispatcher)
         self._walk = Walk(guide, stages, sound, self._feed.now_ns)
         self._open = ExitStack()
 

@@ -1,13 +1,9 @@
-"""The camera's parts in one process, each in a `Runner` as in its node.
-
-So a slow search for the position never holds up a warning.
-"""
+"""The camera's parts in one process, wired as in `perception_node`."""
 
 import logging
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.area import Area
@@ -16,12 +12,12 @@ from cbir_nav.live.settings import WalkSettings
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.messages.fields import Header
 from cbir_nav.messages.reports import Report
+from cbir_nav.pipeline.dispatcher import Dispatcher
 from cbir_nav.pipeline.ground import RecognitionPart, SegmentationPart
 from cbir_nav.pipeline.localization import LocalizationPart
 from cbir_nav.pipeline.moment import LOCALIZATION, RECOGNITION, SEGMENTATION, Moment
 from cbir_nav.pipeline.monitor import Monitor
 from cbir_nav.pipeline.part import Part
-from cbir_nav.pipeline.runner import Runner
 from cbir_nav.pipeline.settings import CameraNodeSettings, OdometrySettings
 from cbir_nav.pipeline.upstream import Recent
 from cbir_nav.recognition.settings import RecognitionSettings
@@ -36,7 +32,7 @@ _log = logging.getLogger("cbir_nav")
 
 
 class Stages:
-    """Give `runners` the sensors' messages. `hear` gets each result, in that part's thread."""
+    """Give `dispatcher` the sensors' messages. `hear` gets each result, in that part's thread."""
 
     def __init__(
         self,
@@ -45,14 +41,13 @@ class Stages:
         segmentation: SegmentationSettings,
         recognition: RecognitionSettings,
     ) -> None:
-        self.runners: dict[str, Runner[Any]] = {}
         self.monitor = Monitor(self._log)
         """For the troubles of all that is not a stage."""
         self.area = Area.of(localizer.map) if localizer else None
         """Of the map as it is now."""
         self._hear: Callable[[Report], None] = lambda _: None
         self._logged_at: dict[str, float] = {}
-        self._shared = CameraNodeSettings(
+        shared = CameraNodeSettings(
             camera_height=settings.camera_height,
             camera_pitch_deg=settings.camera_pitch_deg,
             frozen_after_s=settings.frozen_after_s,
@@ -60,6 +55,8 @@ class Stages:
             fov_deg=settings.rough_fov_deg,
             threads=thread_count(),
         )
+        self.dispatcher = Dispatcher(shared, "camera")
+        self.runners = self.dispatcher.runners
         names_shapes = settings.objects and recognition.shape_model is not None
         if localizer:
             self._add(LOCALIZATION, lambda: _warmed_up(localizer))
@@ -86,9 +83,8 @@ class Stages:
 
     def watch(self) -> None:
         """Log the inputs that had to be left out."""
-        for runner in self.runners.values():
-            for kind, text in runner.assembler.problems.items():
-                self.monitor.state(kind, Fault.BAD_INPUT, f"{kind}: {text}", lasts_s=0)
+        for kind, text in self.dispatcher.assembler.problems.items():
+            self.monitor.state(kind, Fault.BAD_INPUT, f"{kind}: {text}", lasts_s=0)
 
     def read_text(self) -> str:
         if RECOGNITION not in self.runners:
@@ -100,32 +96,10 @@ class Stages:
 
     def _add(self, name: str, load: Callable[[], Part]) -> None:
         def publish(moment: Moment, header: Header) -> None:
-            report = self.runners[name].loaded.report(moment, header)
-            self._pass_on(moment, report)
-            self._hear(report)
+            self.area = moment.area or self.area
+            self._hear(self.runners[name].loaded.report(moment, header))
 
-        self.runners[name] = Runner(
-            self._shared,
-            Monitor(self._log),
-            load,
-            publish,
-            ground_frame="ground",
-            image_topic="camera",
-            grey=name == LOCALIZATION,
-        )
-
-    def _pass_on(self, moment: Moment, report: Report) -> None:
-        """What the later parts would get from this one's topics."""
-        for upstream in (r.upstream for name, r in self.runners.items() if name != LOCALIZATION):
-            if report.part == LOCALIZATION:
-                upstream.area = self.area = moment.area
-                if moment.surroundings:
-                    upstream.map_points = moment.surroundings.points
-                upstream.reports.add(report.stamp_ns, report)
-            elif report.scene:
-                upstream.scenes.add(report.stamp_ns, report)
-                if upstream.labels:
-                    upstream.labels.add(report.stamp_ns, report.scene.labels)
+        self.dispatcher.add(name, Monitor(self._log), load, publish)
 
     def _log(self, level: Level, text: str) -> None:
         """Each part reports the same camera, and most of a text's changes are in its figures."""

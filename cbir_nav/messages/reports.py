@@ -15,6 +15,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.area import Area
 from cbir_nav.messages.fields import Message, Topic
+from cbir_nav.motion.course import Course
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import GpsFix
@@ -51,6 +52,8 @@ class Report:
     """With a pose, as in `Surroundings`."""
     tie_sigma_m: float = 0.0
     """With a pose, as in `Fix`."""
+    course: Course | None = None
+    """With a scene, the camera's motion."""
 
 
 def report_topic(part: str) -> dict[str, Topic]:

@@ -1,4 +1,4 @@
-"""The camera's own motion and tilt, frame by frame. Each stage holds its own estimator.
+"""The camera's own motion and tilt, frame by frame.
 
 The same frames always give the same numbers: nothing here is random or reads a clock.
 """
@@ -14,17 +14,17 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.motion.corners import Corners, select_corners
+from cbir_nav.motion.course import UNTIMED_GAP_S, Course, Motion
 from cbir_nav.motion.cover import CoverDetector
 from cbir_nav.motion.depth_plane import up_from_depth
 from cbir_nav.motion.direction import angle_deg
-from cbir_nav.motion.odometry import GroundStep, VisualOdometry
+from cbir_nav.motion.odometry import VisualOdometry
 from cbir_nav.motion.rectified import RectifiedFrame, rectify, rectify_map
 from cbir_nav.motion.registration import FramePair
-from cbir_nav.motion.tilt import Tilt, TiltEstimator
+from cbir_nav.motion.tilt import TiltEstimator
 from cbir_nav.sources.frame import Frame
 
 _MAX_GAP_S = 3.0
-_UNSTAMPED_GAP_S = 0.1  # Assumed between frames whose stamps are missing or equal.
 _SAME_LENS = 0.05  # Of the focal length. The localizer refines a lens by less as it goes.
 _MEASURED_SIGMA_DEG, _STATED_SIGMA_DEG = 1.5, 15.0
 _MIN_PATH_CORNERS = 25
@@ -36,15 +36,9 @@ OnPath = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class CameraMotion:
-    """What is known of the camera at one frame."""
+class CameraMotion(Motion):
+    """The motion since the last frame, and what else the two pictures show."""
 
-    is_first: bool
-    """Of an unbroken run of frames: nothing that earlier frames showed can be carried over."""
-    tilt: Tilt
-    step: GroundStep
-    elapsed_s: float
-    """Since the last frame; assumed, if the stamps do not tell."""
     pair: FramePair | None
     """This frame and an earlier one, when they are far enough apart to show parallax."""
     camera: Camera
@@ -69,6 +63,8 @@ class MotionEstimator:
     def reset(self) -> None:
         """Forget earlier frames."""
         self._odometry, self._tilt, self._cover = VisualOdometry(), TiltEstimator(), CoverDetector()
+        self.course: Course | None = None
+        """Up to the frame of the last `update`, if that gave a motion."""
         self._last: Frame | None = None
         self._since_depth_s = math.inf
 
@@ -92,6 +88,7 @@ class MotionEstimator:
         """
         camera, stated = frame.camera, frame.mount
         if camera is None or stated is None:
+            self.course = None
             return None
         is_first = self._last is None or not _can_follow(self._last, frame)
         if is_first:
@@ -120,15 +117,17 @@ class MotionEstimator:
         step = self._odometry.advance(rectified, tracking, odometry, on_level, elapsed_s)
         if pair and not tilt.known and angle_deg(-pair.fit.down, tilt.mount.up) > _SAME_PLANE_DEG:
             pair = None  # Its parallax would be laid on the wrong ground.
-        return CameraMotion(is_first, tilt, step, elapsed_s, pair, rectified.camera, covered)
+        motion = CameraMotion(is_first, tilt, step, elapsed_s, pair, rectified.camera, covered)
+        self.course = Course.after(self.course, motion, frame.stamp)
+        return motion
 
     def _since_last(self, frame: Frame) -> tuple[float, Pose | None]:
         """The seconds since the last frame, and `last_from_camera` by the frames' odometry."""
         last, self._last = self._last, frame
         if last is None:
-            return _UNSTAMPED_GAP_S, None
+            return UNTIMED_GAP_S, None
         before, now = last.odom_from_camera, frame.odom_from_camera
-        return _gap_s(last, frame) or _UNSTAMPED_GAP_S, before and now and before.inverse() @ now
+        return _gap_s(last, frame) or UNTIMED_GAP_S, before and now and before.inverse() @ now
 
     def _corners(
         self, frame: RectifiedFrame, ground: np.ndarray | None, moving: np.ndarray, elapsed_s: float

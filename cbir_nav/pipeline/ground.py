@@ -56,7 +56,7 @@ class SegmentationPart(Part):
             segmenter.crosswalk_permitted = time.monotonic() < self._open_until
         scene = segmenter.segment(frame, moment.surroundings, full_labels=self._full_labels())
         moment.scene = replace(scene, health=placing_health(frame) | scene.health)
-        moment.regions, moment.segmented = scene.labels, scene
+        moment.regions, moment.segmented, moment.course = scene.labels, scene, segmenter.course
         self.values["shape_checked"] = scene.shape_checked
         self.values["crosswalk_permitted"] = segmenter.crosswalk_permitted
         return moment.scene.health
@@ -66,7 +66,7 @@ class SegmentationPart(Part):
         self.segmenter.crosswalk_permitted = False
 
     def report(self, moment: Moment, header: Header) -> Report:
-        return replace(super().report(moment, header), scene=moment.scene)
+        return replace(super().report(moment, header), scene=moment.scene, course=moment.course)
 
 
 class RecognitionPart(Part):
@@ -83,7 +83,12 @@ class RecognitionPart(Part):
         self._newest = time.monotonic(), frame
         found, moment.costs_ms[self.name] = moment.search.result() if moment.search else (None, 0.0)
         seen = self.recognizer.recognise(
-            frame, moment.surroundings, moment.regions, found, scene=moment.segmented
+            frame,
+            moment.surroundings,
+            moment.regions,
+            found,
+            scene=moment.segmented,
+            course=moment.course,
         )
         age_s, self._objects = seen.detector_age_s, seen.objects
         self.values.update(objects=len(seen.objects), detector_age_s=round(age_s, 2))

@@ -7,6 +7,7 @@ from cbir_nav.pipeline.freeze import FreezeWatch
 from cbir_nav.pipeline.moment import CAMERA, Moment
 from cbir_nav.sources.frame import Frame
 
+TIME_JUMP = Health.of({Fault.TIME_JUMP: "time went backwards: starting afresh"})
 _FROZEN = (
     "the camera is frozen: it keeps sending the same pictures "
     "(for a simulator with no noise, set frozen_after_s to 0)"
@@ -49,10 +50,6 @@ class Intake:
         position = frame.odom_from_camera.translation if frame.odom_from_camera else None
         if self._watch.is_stale(frame.image, timeline.time_s, position):
             moment.dropped = _FROZEN if self._watch.frozen else "it repeats an earlier picture"
-        moment.health_by_part[CAMERA] = Health.of(
-            {
-                Fault.FROZEN: _FROZEN if self._watch.frozen else "",
-                Fault.TIME_JUMP: "time went backwards: starting afresh" if restarted else "",
-            }
-        )
+        frozen = Health.of({Fault.FROZEN: _FROZEN if self._watch.frozen else ""})
+        moment.health_by_part[CAMERA] = frozen | TIME_JUMP if restarted else frozen
         return moment

@@ -38,6 +38,7 @@ class LocalizationPart(Part):
     """Without `ride`, the base's pose is from vision alone: an EKF must not get odometry twice."""
 
     name, takes_every_frame = LOCALIZATION, True
+    area: Area
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cbir_nav.guidance.notice import Advice
     from cbir_nav.localization.odometry import Estimate
     from cbir_nav.localization.result import Fix, NoFix
+    from cbir_nav.motion.course import Course
     from cbir_nav.recognition.result import Detection, Recognition
     from cbir_nav.scenes.scene import Scene
     from cbir_nav.sources.frame import Frame
@@ -57,6 +58,8 @@ class Moment:
     """Segmentation's labels (rows, columns), for recognition to cut out shapes by."""
     segmented: Scene | None = None
     """For recognition: `scene`, or in a process of its own that of a frame just before."""
+    course: Course | None = None
+    """The camera's motion as segmentation found it, up to this very frame."""
     search: Future[tuple[list[Detection], float]] | None = None
     """The detector's findings and their cost in milliseconds, if it was started ahead."""
     recognition: Recognition | None = None

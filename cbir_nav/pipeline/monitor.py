@@ -55,7 +55,11 @@ class Monitor:
         try:
             yield
         except Exception as error:
-            self.state(source, fault, f"{source}: {self.explain(error)}", SHOWN_S)
+            self.note_error(source, error, fault)
+
+    def note_error(self, source: str, error: Exception, fault: Fault = Fault.FAILED) -> None:
+        """As a passing problem."""
+        self.state(source, fault, f"{source}: {self.explain(error)}", SHOWN_S)
 
     def explain(self, error: Exception) -> str:
         """One line. An error that is no fault of the user's has its traceback logged, once."""
@@ -68,7 +72,7 @@ class Monitor:
         return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
 
     def _log_problems(self, source: str, health: Health, now: float) -> None:
-        for problem in health.problems:
+        for problem in (p for p in health.problems if p.fault.level > Level.OK):
             if now - self._logged_at.get((source, problem.fault), -math.inf) >= _LOGGED_EVERY_S:
                 self._logged_at[source, problem.fault] = now
                 self._log(problem.fault.level, problem.text)

@@ -7,7 +7,7 @@ class Pace:
     """Goes by stamps, so that two nodes at one rate choose alike and a slowed bag loses no more."""
 
     def __init__(self, rate_hz: float) -> None:
-        self._period_s = 1 / rate_hz if rate_hz else 0.0
+        self.rate_hz = rate_hz or math.inf
         self._last = self._due = -math.inf
 
     def admits(self, stamp: float) -> bool:
@@ -17,5 +17,5 @@ class Pace:
             self._due = stamp
         if stamp < self._due:
             return False
-        self._due = max(self._due + self._period_s, stamp)
+        self._due = max(self._due + 1 / self.rate_hz, stamp)
         return True

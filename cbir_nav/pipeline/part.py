@@ -5,6 +5,7 @@ from typing import Any
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose, footing
+from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.beacon import FIX_LASTS_S
 from cbir_nav.health import Fault, Health
 from cbir_nav.messages.fields import Header
@@ -19,6 +20,8 @@ class Part:
     takes_every_frame = False
     failures: tuple[Fault, ...] = (Fault.FAILED,)
     """What stands when it refuses a frame."""
+    area: Area | None = None
+    """The map's landmarks and paths, if this part has opened a map."""
 
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}

@@ -1,74 +1,65 @@
-"""One part in a process of its own, fed with a live camera's messages."""
+"""One part in a thread of its own, which works on a live camera's newest picture."""
 
 import collections
+import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.health import Fault, Health
-from cbir_nav.messages.fields import NANOSECONDS, Header, read_time
-from cbir_nav.pipeline.intake import Intake
+from cbir_nav.messages.fields import NANOSECONDS, Header
+from cbir_nav.pipeline.intake import TIME_JUMP
 from cbir_nav.pipeline.moment import CAMERA, Moment
 from cbir_nav.pipeline.monitor import SHOWN_S, Monitor
 from cbir_nav.pipeline.pace import Pace
 from cbir_nav.pipeline.part import Part
 from cbir_nav.pipeline.settings import CameraNodeSettings
+from cbir_nav.pipeline.shedding import Tally
+from cbir_nav.pipeline.shots import Shot, Shots
 from cbir_nav.pipeline.upstream import Upstream
-from cbir_nav.sources.calibration import read_camera
-from cbir_nav.sources.sensors.assembler import FrameAssembler
-from cbir_nav.sources.sensors.rig import Rig
 from cbir_nav.sources.sensors.sensor_messages import frame_of
-from cbir_nav.sources.sensors.topic_names import is_rectified
-from cbir_nav.sources.sensors.video_messages import VideoDecoder
-from cbir_nav.threads import limit_threads, release_memory
+from cbir_nav.threads import release_memory
 
 P = TypeVar("P", bound=Part)
 
 _RETRY_S = 3.0
-_STUCK_S = 3.0
-_LOCK_STEP_BACKLOG = 100
+_BACKLOG, _LOCK_STEP_BACKLOG = 3, 100
+_CATCHING_UP_S = 0.075
+"""A part that takes every frame still takes one that has waited this long, if it is quick."""
+_QUICK_S, _USUAL_WEIGHT = 0.025, 0.2
 
 
 class Runner(Generic[P]):
-    """`offer` only stores a message. A thread of its own decodes the newest, and runs the part.
+    """`offer` only stores a shot. The runner's thread has it decoded, and runs the part.
 
     That thread calls `load` until it gives the part, and `publish` with each frame's results.
     """
 
     def __init__(
         self,
+        shots: Shots,
         settings: CameraNodeSettings,
         monitor: Monitor,
         load: Callable[[], P],
         publish: Callable[[Moment, Header], None],
-        *,
         ground_frame: str,
-        image_topic: str,
-        grey: bool,
     ) -> None:
-        limit_threads(settings.threads)
-        self.rig = Rig(settings.mount, settings.base_frame, settings.odom_frame)
-        self.assembler = FrameAssembler(
-            self.rig, rectified=is_rectified(image_topic), fov_deg=settings.fov_deg
-        )
-        self.upstream = Upstream(lock_step=settings.lock_step)
+        self.monitor, self.upstream = monitor, Upstream(lock_step=settings.lock_step)
         self.part: P | None = None
         """None until it is loaded."""
-        self.topic = image_topic
-        """Where the pictures come from, for the diagnostics."""
-        self._settings, self._monitor, self._load, self._publish = settings, monitor, load, publish
-        # Grey is quicker to decode, but differs in its rounding from what a replay has.
-        self._ground_frame, self._grey = ground_frame, grey and not settings.lock_step
-        self._intake, self._pace = Intake(settings.frozen_after_s), Pace(settings.max_rate_hz)
-        self._waiting: collections.deque[tuple[Any, int]] = collections.deque(
-            maxlen=_LOCK_STEP_BACKLOG if settings.lock_step else 1
+        self.follower: Callable[[Shot], None] = lambda _: None
+        """Gets each shot that the part is done with."""
+        self.tally, self.max_rate_hz = Tally(), settings.max_rate_hz or math.inf
+        self._shots, self._settings, self._load, self._publish = shots, settings, load, publish
+        self._ground_frame = ground_frame
+        self._wish, self._pace = Pace(self.max_rate_hz), Pace(self.max_rate_hz)
+        self._waiting: collections.deque[Shot] = collections.deque(
+            maxlen=_LOCK_STEP_BACKLOG if settings.lock_step else _BACKLOG
         )
-        self._arrived, self._closing = threading.Event(), threading.Event()
-        self._video = VideoDecoder()
-        self._arrived_at = time.monotonic()
+        self._changed, self._closing = threading.Condition(), threading.Event()
+        self._newest, self._lap, self._usual_s = -1, 0, 0.0
         self._busy_since: float | None = None
         self._worker = threading.Thread(target=self._work, daemon=True)
         monitor.values.update(ready=False, received=0, processed=0, restarts=0)
@@ -80,101 +71,95 @@ class Runner(Generic[P]):
             raise CbirNavError("the node has not finished loading")
         return self.part
 
+    @property
+    def busy_s(self) -> float:
+        """How long the frame in hand has taken so far."""
+        since = self._busy_since
+        return 0.0 if since is None else time.monotonic() - since
+
     def start(self) -> None:
         self._worker.start()
 
     def close(self) -> None:
-        self._closing.set()
-        self._arrived.set()
+        with self._changed:
+            self._closing.set()
+            self._changed.notify()
         self._worker.join()
         if self.part:
             self.part.close()
 
-    def add_camera_info(self, message: Any) -> None:
-        if self._settings.camera is None and self._settings.fov_deg is None:
-            self.assembler.add_camera_info(message)
+    def limit(self, rate_hz: float) -> None:
+        """Take no more frames a second than this, nor than `max_rate_hz`."""
+        self._pace.rate_hz = min(rate_hz, self.max_rate_hz)
 
-    def offer(self, messages: list[Any], received_ns: int) -> None:
-        """Images, oldest first. What the other sensors said up to now must have been added."""
-        self._arrived_at = time.monotonic()
-        self._monitor.values["received"] += len(messages)
-        for message in self._pictures(messages):
-            if self._pace.admits((read_time(message.header.stamp) or received_ns) / NANOSECONDS):
-                self._waiting.append((message, received_ns))
-        if self._waiting:
-            self._arrived.set()
+    def count(self, shot: Shot) -> None:
+        """Note that the camera has sent it, whether or not it is then offered."""
+        self.tally.wanted += self._wish.admits(shot.stamp_ns / NANOSECONDS) and bool(self.part)
 
-    def _pictures(self, messages: list[Any]) -> Iterator[Any]:
-        """A video's packets are all decoded, also those whose pictures are then dropped."""
-        for message in messages:
-            with self._monitor.surviving(self.topic):
-                yield from self._video.pictures(message)
+    def offer(self, shot: Shot) -> None:
+        """Any thread may call this."""
+        with self._changed:
+            if shot.number > self._newest and self._pace.admits(shot.stamp_ns / NANOSECONDS):
+                if not (self._settings.lock_step or self._catches_up()):
+                    self._waiting.clear()
+                self._newest = shot.number
+                self._waiting.append(shot)
+                self._changed.notify()
 
-    def watch(self, is_published: Callable[[], bool]) -> None:
-        """Note what no frame will: that none comes, or that one never ends. Call it often."""
-        now, busy_since = time.monotonic(), self._busy_since
-        dead = ""
-        if (silent_s := now - self._arrived_at) > self._settings.camera_timeout_s:
-            cause = "its publisher is silent" if is_published() else "nobody publishes it"
-            dead = f"no image on {self.topic} for {silent_s:.0f} s: {cause}"
-        busy_s = 0.0 if busy_since is None else now - busy_since
-        inputs = self.assembler.problems.items()
-        texts = {
-            Fault.NO_IMAGES: dead,
-            Fault.STUCK: f"a frame has taken {busy_s:.0f} s" if busy_s > _STUCK_S else "",
-            Fault.BAD_INPUT: "; ".join(f"{kind}: {text}" for kind, text in inputs),
-        }
-        self._monitor.note("inputs", Health.of(texts))
+    def _catches_up(self) -> bool:
+        return bool(self.part and self.part.takes_every_frame) and self._usual_s < _QUICK_S
+
+    def _next(self) -> Shot | None:
+        waiting = self._waiting
+        with self._changed:
+            self._changed.wait_for(lambda: waiting or self._closing.is_set())
+            oldest = -math.inf if self._settings.lock_step else time.monotonic() - _CATCHING_UP_S
+            while len(waiting) > 1 and waiting[0].arrived_at < oldest:
+                waiting.popleft()
+            return None if self._closing.is_set() else waiting.popleft()
 
     def _work(self) -> None:
         while not (self._try_to_load() or self._closing.wait(_RETRY_S)):
             pass
-        while not self._closing.is_set():
-            self._arrived.wait()
-            self._arrived.clear()
-            while self._waiting and not self._closing.is_set():
-                self._busy_since = time.monotonic()
-                with self._monitor.surviving(self.topic):
-                    self._handle(*self._waiting.popleft())
-                self._busy_since = None
+        while shot := self._next():
+            self._busy_since = time.monotonic()
+            with self.monitor.surviving(self._shots.topic):
+                self._handle(shot)
+            self._busy_since = None
+            self.tally.done += 1
+            self.follower(shot)
 
     def _try_to_load(self) -> bool:
         try:
-            if self._settings.camera is not None:
-                path, topic = Path(self._settings.camera).expanduser(), self.topic
-                self.assembler.camera = read_camera(
-                    path, rectified=is_rectified(topic), topic=topic
-                )
+            self._shots.read_calibration()
             self.part = self._load()
         except Exception as error:
-            self._monitor.state("load", Fault.NOT_LOADED, self._monitor.explain(error))
+            self.monitor.state("load", Fault.NOT_LOADED, self.monitor.explain(error))
             return False
         release_memory()
-        self._monitor.note("load", Health())
-        self._monitor.values["ready"] = True
+        self.monitor.note("load", Health())
+        self.monitor.values["ready"] = True
         return True
 
-    def _handle(self, message: Any, received_ns: int) -> None:
-        began, part, monitor = time.monotonic(), self.loaded, self._monitor
-        stamp_ns = read_time(message.header.stamp) or received_ns
-        header = Header(stamp_ns, frame_of(message) or "camera", self._ground_frame)
-        try:
-            received = received_ns / NANOSECONDS
-            frame = self.assembler.frame(message, grey=self._grey, received=received)
-        except CbirNavError as error:
-            raise CbirNavError(f"dropped a frame: {error}") from error
-        moment = self._intake.admit(frame)
+    def _handle(self, shot: Shot) -> None:
+        began, part, monitor = time.monotonic(), self.loaded, self.monitor
+        header = Header(shot.stamp_ns, frame_of(shot.message) or "camera", self._ground_frame)
+        moment = self._shots.moment_of(shot)
+        # Time may have gone back at a frame that only another part took.
+        moment.restarted, self._lap = shot.lap != self._lap, shot.lap
         if not moment.dropped:
             self.upstream.complete(moment, header)
+        started = time.monotonic()
         part.run(moment)
         if moment.restarted:
             monitor.values["restarts"] += 1
-            monitor.note("time", moment.health_by_part[CAMERA], SHOWN_S)
-        else:
-            monitor.note(CAMERA, moment.health_by_part[CAMERA])
+            monitor.note("time", TIME_JUMP, SHOWN_S)
+        monitor.note(CAMERA, moment.health_by_part[CAMERA].without(Fault.TIME_JUMP))
         if not moment.dropped:
             monitor.note(part.name, moment.health_by_part[part.name])
             self._publish(moment, header)
-        frame_ms = round(1000 * (time.monotonic() - began), 1)
-        processed = monitor.values["processed"] + 1
+        ended = time.monotonic()
+        self.tally.busy_s += ended - started
+        self._usual_s += _USUAL_WEIGHT * (ended - started - self._usual_s)
+        processed, frame_ms = monitor.values["processed"] + 1, round(1000 * (ended - began), 1)
         monitor.values.update(part.values, processed=processed, frame_ms=frame_ms)

@@ -1,14 +1,19 @@
 """The settings of the wiring. Each stage has its own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.ground import MountSettings
 from cbir_nav.localization.odometry import FusionSettings
 from cbir_nav.settings import Settings, setting
 
 _MAX_RATE = "The most frames a second to work on; 0 is no limit"
-_GROUND_RATE_HZ = 18.0
-"""Obstacles need fewer frames than tracking does, and must leave the detector its share."""
+_GROUND_RATE_HZ = 33.0
+"""Every frame of a camera that is sold as 30 Hz, and every other one at 60."""
+_REPLAYED_RATE_HZ = 18.0
+"""About what a small machine gives the ground and objects of such a camera."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class PipelineSettings(OdometrySettings, FreezeSettings):
     """Of a `Pipeline`, which runs every stage in one process."""
 
     max_rate_hz: float = setting(
-        _GROUND_RATE_HZ, f"For ground and objects: {_MAX_RATE.lower()}", unit="Hz", low=0
+        _REPLAYED_RATE_HZ, f"For ground and objects: {_MAX_RATE.lower()}", unit="Hz", low=0
     )
     rate: float = setting(10.0, "Frame rate of pictures that have no times", unit="Hz", low=0.01)
 
@@ -77,6 +82,35 @@ class CameraNodeSettings(FrameSettings, LockStepSettings, FreezeSettings, MountS
 @dataclass(frozen=True)
 class GroundNodeSettings(CameraNodeSettings):
     max_rate_hz: float = setting(_GROUND_RATE_HZ, _MAX_RATE, unit="Hz", low=0)
+
+
+@dataclass(frozen=True)
+class PerceptionSettings(Settings):
+    """Of the camera nodes in one process."""
+
+    localization: bool = setting(True, "Run `localization_node`")
+    segmentation: bool = setting(True, "Run `segmentation_node`")
+    recognition: bool = setting(True, "Run `recognition_node`")
+
+
+def shared_settings(by_node: Mapping[str, CameraNodeSettings]) -> CameraNodeSettings:
+    """For nodes in one process: what any of them states of the camera holds for all."""
+    threads = max(own.threads for own in by_node.values())
+    shared: dict[str, Any] = {"max_rate_hz": 0.0, "threads": threads}
+    for field in (field for field in CameraNodeSettings.describe() if field.name not in shared):
+        values = {node: getattr(own, field.name) for node, own in by_node.items()}
+        stated = {node: value for node, value in values.items() if value != field.default}
+        shared[field.name] = the_same(field.name, stated) if stated else field.default
+    return CameraNodeSettings(**shared)
+
+
+def the_same(name: str, by_node: Mapping[str, Any]) -> Any:
+    """The one value that nodes in one process have for something of their camera."""
+    value, *others = set(by_node.values())
+    if others:
+        each = ", ".join(f"{node} has {value}" for node, value in by_node.items())
+        raise CbirNavError(f"nodes in one process share a camera, and so its {name}: {each}")
+    return value
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""For a part that runs in a process of its own: what the parts before it made of each frame."""
+"""For a part that runs by itself: what the parts before it made of each frame."""
 
 import collections
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from cbir_nav.guidance.area import Area
 from cbir_nav.messages.fields import NANOSECONDS, Header
 from cbir_nav.messages.reports import Report
-from cbir_nav.pipeline.moment import Moment
+from cbir_nav.pipeline.moment import LOCALIZATION, Moment
 from cbir_nav.store.surroundings import Surroundings
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ _DRIFT_M_PER_S = 2.0
 
 
 class Recent(Generic[T]):
-    """Another process's last few results. One thread may add while another waits."""
+    """Another part's last few results. One thread may add while another waits."""
 
     def __init__(self, length: int) -> None:
         self._results: collections.deque[tuple[int, T]] = collections.deque(maxlen=length)
@@ -59,7 +59,7 @@ class Recent(Generic[T]):
 
 
 class Upstream:
-    """Fill it from the other nodes' topics; `complete` then adds their results to a moment."""
+    """Fill it from other nodes' topics, or by `hear`. `complete` adds their results to a moment."""
 
     def __init__(self, *, lock_step: bool) -> None:
         self.reports: Recent[Report] = Recent(100)
@@ -70,12 +70,27 @@ class Upstream:
         """The segmenter's."""
         self.expects_scenes: Callable[[], bool] = lambda: False
         """Whether, in lock step, each frame's own scene is to be waited for."""
+        self.is_led = False
+        """Whether frames come by way of segmentation, which has waited for their poses."""
         self.area: Area | None = None
         self.map_points = np.empty((0, 3))
         self._lock_step = lock_step
 
+    def hear(self, moment: Moment, report: Report) -> None:
+        """From an earlier part in this process, what would otherwise come on its topics."""
+        if report.part == LOCALIZATION:
+            self.area = moment.area
+            if moment.surroundings:
+                self.map_points = moment.surroundings.points
+            self.reports.add(report.stamp_ns, report)
+        elif report.scene:
+            self.scenes.add(report.stamp_ns, report)
+            if self.labels:
+                self.labels.add(report.stamp_ns, report.scene.labels)
+
     def complete(self, moment: Moment, header: Header) -> None:
-        found = self.reports.nearest(header.stamp_ns, insist=self._lock_step and bool(self.area))
+        insist, brief_s = self._lock_step and bool(self.area), 0.0 if self.is_led else _WAIT_S
+        found = self.reports.nearest(header.stamp_ns, insist=insist, brief_s=brief_s)
         if found and found[1].camera_frame == header.camera_frame:
             self._locate(moment, *found)
         labels = self.labels and self.labels.nearest(header.stamp_ns, insist=self._lock_step)
@@ -84,6 +99,9 @@ class Upstream:
         found = self.scenes.nearest(header.stamp_ns, insist=self.expects_scenes(), brief_s=0.0)
         if found and found[0] < _LASTS_S and found[1].camera_frame == header.camera_frame:
             moment.segmented = found[1].scene
+            # Only where nearly every frame has its own: each change of source loses a step.
+            if found[0] == 0 and (self.is_led or self._lock_step):
+                moment.course = found[1].course
 
     def _locate(self, moment: Moment, age_s: float, report: Report) -> None:
         """A lens holds however old it is, and a pose only for a moment."""

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.result import Detection
+from cbir_nav.threads import lower_priority
 
 Search = Callable[[], list[Detection]]
 
@@ -18,9 +19,13 @@ _LONGEST_WAIT = 2.0
 class Schedule:
     """Runs searches in a thread, or else at once and by the frames' stamps alone."""
 
-    def __init__(self, within_s: float, share: float, *, background: bool) -> None:
+    def __init__(
+        self, within_s: float, share: float, *, background: bool, urgent: bool = True
+    ) -> None:
+        """Unless it is `urgent`, as when it alone finds people, the thread yields to others."""
         self._within_s, self._share = within_s, share
-        self._worker = ThreadPoolExecutor(1, "detector") if background else None
+        begin = None if urgent else lower_priority
+        self._worker = ThreadPoolExecutor(1, "detector", begin) if background else None
         self._pending: Future[list[Detection]] | None = None
         self._takes_s = 0.0
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from cbir_nav.health import Fault, Health
 from cbir_nav.jit import compile_ahead
-from cbir_nav.motion.estimator import CameraMotion, MotionEstimator
+from cbir_nav.motion.course import Course, Motion
+from cbir_nav.motion.estimator import MotionEstimator
 from cbir_nav.networks.boxes import centres, clipped, shares_inside
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.agreement import agreed
@@ -51,7 +52,9 @@ class Recognizer:
         self.labels = self._detector.labels
         if (within_s := settings.notice_within_s) is None:
             within_s = _OWN_NOTICE_S if self._detector.is_own else _NOTICE_S
-        self._schedule = Schedule(within_s, settings.detector_share, background=background)
+        self._schedule = Schedule(
+            within_s, settings.detector_share, background=background, urgent=self._detector.is_own
+        )
         self._ahead: Clock | None = None
         self.reset()
         compile_ahead()
@@ -64,18 +67,20 @@ class Recognizer:
         found: list[Detection] | None = None,
         *,
         scene: Scene | None = None,
+        course: Course | None = None,
     ) -> Recognition:
         """The next frame of a stream. `regions` is its segmentation, to cut out taught shapes.
 
         `found` is the result of the frame's `search_ahead`, if it had one. Boxes are held against
-        the labels of `scene`, and its doors, stairs and crosswalks become objects.
+        the labels of `scene`, and its doors, stairs and crosswalks become objects. Given the
+        segmenter's `course` at this very frame, the camera's motion is not measured again.
         """
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
         search = self._search(frame, windows, regions) if found is None else lambda: found
         stream = self._follow(frame, search)
         stream.read_signals()
-        stream.follow_camera(surroundings.map_from_camera if surroundings else None, scene)
+        stream.follow_camera(surroundings.map_from_camera if surroundings else None, scene, course)
         frame = with_tilt(frame, stream.camera_motion)
         objects, signals = stream.report(scene)
         return Recognition(
@@ -160,7 +165,7 @@ class Recognizer:
         """Wait for the detector's thread, and end it."""
         self._schedule.close()
 
-    def _health(self, motion: CameraMotion | None) -> Health:
+    def _health(self, motion: Motion | None) -> Health:
         absent = Health.of({Fault.NO_DETR: self._detector.trouble})
         return motion.tilt.health | absent if motion else absent
 

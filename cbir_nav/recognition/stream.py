@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
-from cbir_nav.motion.estimator import CameraMotion, MotionEstimator
+from cbir_nav.motion.course import Course, Motion
+from cbir_nav.motion.estimator import MotionEstimator
 from cbir_nav.networks.boxes import centres, clipped, overlaps
 from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
@@ -43,7 +44,8 @@ class Stream:
     ) -> None:
         self.clock, self.detected_s = Clock(frame), 0.0
         """When the last frame was taken that has been searched for people."""
-        self.camera_motion: CameraMotion | None = None
+        self.camera_motion: Motion | None = None
+        self._course: Course | None = None
         self._frame, self._small = frame, flow.DownscaledFrame(frame)
         self._settings, self._detector, self._ids = settings, detector, ids
         self._estimator, self._fixtures = MotionEstimator(), Fixtures(ids)
@@ -96,15 +98,23 @@ class Stream:
             movers, age_s = list(itertools.compress(found, quick)), self.clock.since_mark_s
             self._tracker.advise(movers, now[quick], colours[quick], age_s)
 
-    def follow_camera(self, map_from_camera: Pose | None, scene: Scene | None) -> None:
-        """Measure the camera's own motion and tilt, by what is not moving, if that is due."""
+    def follow_camera(
+        self, map_from_camera: Pose | None, scene: Scene | None, course: Course | None
+    ) -> None:
+        """The camera's own motion and tilt, if due: from `course`, or by what is not moving."""
         if not self._looks:
             return
-        frame, self._looked_s = self._frame, self.clock.time_s
-        movers = self._tracker.boxes[[t.label in MOVERS and t.shown for t in self._tracker.tracks]]
-        self.camera_motion = motion = self._estimator.update(
-            frame, box_mask(movers, frame.size), map_from_camera=map_from_camera
-        )
+        frame, self._looked_s, tracks = self._frame, self.clock.time_s, self._tracker.tracks
+        motion: Motion | None
+        if course:
+            motion = course.since(self._course)
+        else:
+            if self._course:  # It has missed the frames in between.
+                self._estimator.reset()
+            movers = self._tracker.boxes[[t.label in MOVERS and t.shown for t in tracks]]
+            moving = box_mask(movers, frame.size)
+            motion = self._estimator.update(frame, moving, map_from_camera=map_from_camera)
+        self.camera_motion, self._course = motion, course
         if motion and frame.camera:
             self._fixtures.update(
                 scene, frame.camera, motion.step.ground_from_last, motion.elapsed_s
@@ -168,7 +178,7 @@ class Stream:
         tracks: Sequence[ObjectTrack],
         boxes: np.ndarray,
         places: Sequence[Place | None],
-        motion: CameraMotion,
+        motion: Motion,
     ) -> None:
         """Bring each one's velocity, and its range by the camera's approach, up to date."""
         people = boxes[[track.label == "person" and track.shown for track in tracks]]
@@ -219,7 +229,7 @@ def box_mask(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return mask
 
 
-def with_tilt(frame: Frame, motion: CameraMotion | None) -> Frame:
+def with_tilt(frame: Frame, motion: Motion | None) -> Frame:
     """The frame with its mount as measured."""
     return frame if motion is None else replace(frame, mount=motion.tilt.mount)
 

@@ -1,6 +1,5 @@
 """The base of the nodes that place what they see on the ground."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from sensor_msgs.msg import Imu, PointCloud2
@@ -8,10 +7,11 @@ from std_msgs.msg import UInt8MultiArray
 
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.guidance.area import Area
-from cbir_nav.messages.fields import Header, Messages, Topic, positions, read_cloud
+from cbir_nav.messages.fields import Header, Messages, positions, read_cloud
 from cbir_nav.messages.reports import AREA, Report, unpacked
 from cbir_nav.messages.transforms import ground_links, transforms
-from cbir_nav.pipeline.moment import Moment
+from cbir_nav.pipeline.dispatcher import Dispatcher
+from cbir_nav.pipeline.moment import LOCALIZATION, SEGMENTATION, Moment
 from cbir_nav.pipeline.outputs import mount_used
 from cbir_nav.pipeline.runner import P
 from cbir_nav.pipeline.settings import GroundNodeSettings
@@ -22,11 +22,15 @@ class GroundNode(CameraNode[P]):
     """Listens to the localizer, and adds the ground frame to TF."""
 
     settings_class = GroundNodeSettings
+    _attached: tuple[str, Mount] | None = None
 
-    def __init__(self, part: str, topics: Mapping[str, Topic]) -> None:
-        super().__init__(part, topics)
-        self._attached: tuple[str, Mount] | None = None
-        self.follow("imu", Imu, self.runner.assembler.add_imu)
+    def connect(self, dispatcher: Dispatcher) -> None:
+        earlier = set(dispatcher.runners)
+        super().connect(dispatcher)
+        if SEGMENTATION not in earlier:
+            self.follow("imu", Imu, dispatcher.assembler.add_imu)
+        if LOCALIZATION in earlier:
+            return
         self.listen(AREA, UInt8MultiArray, self._on_area, depth=1, polled=True)
         self.listen("map_points", PointCloud2, self._on_map_points, depth=1, polled=True)
         self.listen("localization/report", UInt8MultiArray, self._on_report)

@@ -14,28 +14,33 @@ from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.messages.fields import Header, Messages
 from cbir_nav.messages.localization import TOPICS, goal_messages, read_hint
 from cbir_nav.messages.reports import AREA
+from cbir_nav.pipeline.dispatcher import Dispatcher
 from cbir_nav.pipeline.localization import LocalizationPart
 from cbir_nav.pipeline.map_frame import MapFrame
 from cbir_nav.pipeline.moment import Moment
 from cbir_nav.pipeline.outputs import Outputs
 from cbir_nav.pipeline.settings import LocalizationNodeSettings
-from cbir_nav.ros.camera_node import CameraNode
+from cbir_nav.ros.camera_node import CameraNode, on_one_camera
 from cbir_nav.ros.node import HAS_TF, run
 
 _TF_PERIOD_S = 0.05
 
 
 class LocalizationNode(CameraNode[LocalizationPart]):
-    grey = True
-
-    def __init__(self) -> None:
-        super().__init__(LocalizationPart.name, TOPICS)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(LocalizationPart.name, TOPICS, **options)
         self.settings = settings = self.read_settings(LocalizationNodeSettings)
         self._stage_settings = self.read_settings(LocalizationSettings)
         self.outputs = Outputs(settings.map_frame)
+
+    def connect(self, dispatcher: Dispatcher) -> None:
+        super().connect(dispatcher)
+        settings = self.settings
         broadcast = settings.tf_broadcast and HAS_TF
-        self._map_frame = MapFrame(settings, self.runner.rig, self.monitor, broadcast=broadcast)
-        self.follow("fix", NavSatFix, self.runner.assembler.add_fix)
+        self._map_frame = MapFrame(
+            settings, dispatcher.shots.rig, self.monitor, broadcast=broadcast
+        )
+        self.follow("fix", NavSatFix, dispatcher.assembler.add_fix)
         self.listen("initialpose", PoseWithCovarianceStamped, self._on_initial_pose)
         self.listen("goal_fix", NavSatFix, self._on_goal)
         self.serve_slowly("localization/add_place", lambda: self.runner.loaded.add_place())
@@ -95,4 +100,4 @@ def _from_ll_service() -> Any:
 
 
 def main() -> None:
-    run(LocalizationNode)
+    run(lambda: on_one_camera(LocalizationNode()))

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -39,8 +39,8 @@ _CLOSING_S = 1.0
 class BaseNode(Node):
     """A node that no input can stop: a fault in a callback becomes a diagnostic."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
         self.monitor = Monitor(self._log)
         self._latched: set[str] = set()
         self._latched_texts: Messages = {}
@@ -189,8 +189,8 @@ class BaseNode(Node):
         self.send({"/diagnostics": diagnostics.diagnostics([status], Header(self.now_ns()))})
 
 
-def run(make_node: Callable[[], BaseNode]) -> None:
-    """The `main` of a node: spin until Ctrl-C or SIGTERM. A bad parameter ends it with one line."""
+def run(make_nodes: Callable[[], BaseNode | Sequence[BaseNode]]) -> None:
+    """A process's `main`: spin until Ctrl-C or SIGTERM. A bad parameter ends it with one line."""
     tune_memory()
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -198,25 +198,32 @@ def run(make_node: Callable[[], BaseNode]) -> None:
     # rclpy's own handler would take the context away from under a thread that is publishing.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = make_node()
+        made = make_nodes()
     except CbirNavError as error:
         sys.exit(f"Error: {error}")
-    node.monitor.state("parameters", Fault.BAD_INPUT, "; ".join(misspelt(node)))
+    nodes = [made] if isinstance(made, BaseNode) else made
     # Not the cheaper EventsExecutor, which is experimental: under load it has stopped all timers.
     executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    node.start()
+    for node in nodes:
+        node.monitor.state("parameters", Fault.BAD_INPUT, "; ".join(misspelt(node)))
+        executor.add_node(node)
+        node.start()
     while not signals:
         executor.spin_once()
-    _shut_down(node)
+    _shut_down(nodes)
 
 
-def _shut_down(node: BaseNode) -> None:
-    closer = threading.Thread(target=node.close, daemon=True)
+def _shut_down(nodes: Sequence[BaseNode]) -> None:
+    def close() -> None:
+        for node in nodes:
+            node.close()
+
+    closer = threading.Thread(target=close, daemon=True)
     closer.start()
     closer.join(_CLOSING_S)
     if not closer.is_alive():
-        node.destroy_node()
+        for node in nodes:
+            node.destroy_node()
         rclpy.shutdown()
     # A download or a compilation cannot be interrupted, and Python's own exit would wait for it,
     # or pull libraries from under it.

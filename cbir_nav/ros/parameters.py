@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from cbir_nav.settings import Setting, Settings
 
@@ -26,10 +27,23 @@ def misspelt(node: Node) -> Iterator[str]:
     It cannot be refused, since a file may give every node the parameters of all.
     """
     declared = node.get_parameters_by_prefix("")
-    for name in node._parameter_overrides:  # rclpy has no public way to list them.
+    for name in _given(node):
         if name not in declared:
             for meant in difflib.get_close_matches(name, declared, 1, _MISSPELT):
                 yield f"there is no parameter {name}: did you mean {meant}?"
+
+
+def given_under(node: Node, prefix: str) -> list[Parameter]:
+    """The parameters that a node was given with that prefix, without it."""
+    return [
+        Parameter(name.removeprefix(prefix), value=parameter.value)
+        for name, parameter in _given(node).items()
+        if name.startswith(prefix)
+    ]
+
+
+def _given(node: Node) -> dict[str, Parameter]:
+    return node._parameter_overrides  # rclpy has no public way to list them.
 
 
 def _read(node: Node, field: Setting) -> Any:

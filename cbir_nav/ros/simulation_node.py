@@ -15,8 +15,7 @@ from cbir_nav.messages import transforms
 from cbir_nav.messages.fields import Messages
 from cbir_nav.messages.reports import unpacked
 from cbir_nav.pipeline.monitor import SHOWN_S
-from cbir_nav.ros.camera_node import HAS_TF
-from cbir_nav.ros.node import BaseNode, run
+from cbir_nav.ros.node import HAS_TF, BaseNode, run
 from cbir_nav.simulation.pacing import Pacer
 from cbir_nav.simulation.scenario import read_fault, read_scenario
 from cbir_nav.simulation.simulator import STEP_NS, TOPICS, SimulationSettings, Simulator

@@ -12,6 +12,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.health import Fault, Health
 from cbir_nav.jit import compile_ahead
+from cbir_nav.motion.course import Course
 from cbir_nav.motion.estimator import CameraMotion, MotionEstimator
 from cbir_nav.motion.registration import FramePair
 from cbir_nav.scenes.classes import CARRIAGEWAY, FREE, LETHAL, MOVERS, UNKNOWN, ground_costs
@@ -63,6 +64,11 @@ class SceneSegmenter:
         self._estimator = MotionEstimator()
         self._forget_ground()
         compile_ahead()
+
+    @property
+    def course(self) -> Course | None:
+        """The camera's motion up to the last frame, which saves `Recognizer` finding it again."""
+        return self._estimator.course
 
     def reset(self) -> None:
         """Forget earlier frames."""

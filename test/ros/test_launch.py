@@ -19,6 +19,7 @@ from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.messages import localization, navigation, recognition, segmentation
 from cbir_nav.messages.transforms import Link, transforms
+from cbir_nav.pipeline.moment import PARTS
 from cbir_nav.pipeline.mounting import MountNodeSettings
 from cbir_nav.pipeline.settings import CameraNodeSettings, NavigationNodeSettings
 from cbir_nav.simulation.simulator import SimulationSettings
@@ -64,10 +65,12 @@ def test_no_argument_reaches_a_node_unless_it_is_given():
     passed = set()
     for launch in FILES.values():
         for tag in launch.findall(".//node[@pkg='cbir_nav']/param[@name]"):
-            if "$(" not in tag.get("value"):  # A constant, not an argument.
+            # A constant, or the choice of which nodes start.
+            if "$(" not in tag.get("value") or tag.get("name") in PARTS:
                 continue
             passed.add(name := parameter_name(tag))
-            assert tag.get("name") in ("map", f"$(if $(equals 'x$(var {name})' x) unset {name})")
+            given = f"$(if $(equals 'x$(var {name})' x) unset {name})"
+            assert tag.get("name").replace("argument.", "") in ("map", given)
     arguments = [tag for launch in FILES.values() for tag in launch.findall("arg")]
     assert not any(tag.get("default") for tag in arguments if tag.get("name") in passed)
 
@@ -131,6 +134,7 @@ def test_the_nodes_have_every_parameter_and_topic_that_the_files_name(network):
         heard = network.node.get_subscriber_names_and_types_by_node(name, network.namespace)
         inputs |= {topic.removeprefix(f"{network.namespace}/") for topic, _ in heard}
         process.end()
+    declared["perception_node"] = [*PARTS, *declared["localization_node"]]
     declared["simulation_node"] = [field.name for field in SimulationSettings.describe()]
 
     for name, group in (
@@ -245,17 +249,19 @@ def parameter(network, node, name):
     return parameter_value_to_python(value)
 
 
+@pytest.mark.parametrize("one_process", [False, True])
 def test_a_robot_is_launched_with_its_map_mount_and_topics(
-    network, launch, tf, street_map, tmp_path
+    network, launch, tf, street_map, tmp_path, one_process
 ):
     path = shutil.copy(street_map, tmp_path / "Sam's street 1.map")
     own = tmp_path / "own.yaml"
     own.write_text("/**/localization_node:\n  ros__parameters:\n    halt_after_s: 2\n")
     mount = {"camera_height": 0.8, "camera_pitch_deg": -5, "camera_x": 0.3, "camera_frame": "eye"}
-    process = launch("robot.launch.xml", map=path, params_file=own, image="/front/raw", **mount)
+    given = {"map": path, "params_file": own, "image": "/front/raw", "one_process": one_process}
+    process = launch("robot.launch.xml", **given, **mount)
     network.wait_until_ready(*CAMERA_NODES)
     network.wait_for_status("segmentation_node", "no image on /front/raw")
-    assert network.node.count_subscribers("/front/camera_info") == len(CAMERA_NODES)
+    assert network.node.count_subscribers("/front/camera_info") == (1 if one_process else 3)
     assert parameter(network, "localization_node", "halt_after_s") == 2
     found = network.wait_for(lambda: tf.lookup("base_link", "eye"), "the mount in TF")
     error = found.inverse() @ Pose.planar(0.3, 0, 0) @ Mount(0.8, -5).ground_from_camera
@@ -307,16 +313,20 @@ def test_a_wearable_is_split_in_two(network, launch, role, node, name, value):
     process.interrupt()
 
 
-def test_a_given_argument_wins_over_the_file_and_the_file_over_defaults(network, launch, tmp_path):
+@pytest.mark.parametrize("one_process", [False, True])
+def test_a_given_argument_wins_over_the_file_and_the_file_over_defaults(
+    network, launch, tmp_path, one_process
+):
     sections = {
         "/**": {"units": "steps", "camera_height": 1.2, "image_transport": "raw"},
         "/**/guidance_node": {"verbosity": "brief", "tone": False, "player": "none"},
+        "/**/segmentation_node": {"image_transport": "raw", "max_range_m": 7.0},
     }
     (own := tmp_path / "own.yaml").write_text(
         yaml.safe_dump({key: {"ros__parameters": values} for key, values in sections.items()})
     )
     given = {"verbosity": "full", "image_transport": "compressed", "recognition": False}
-    process = launch("wearable.launch.xml", params_file=own, **given)
+    process = launch("wearable.launch.xml", params_file=own, one_process=one_process, **given)
     expected = {
         "guidance_node": {
             "units": "steps",
@@ -324,8 +334,13 @@ def test_a_given_argument_wins_over_the_file_and_the_file_over_defaults(network,
             "tone": False,
             "head_mounted": True,
         },
-        "segmentation_node": {"camera_height": 1.2, "image_transport": "compressed"},
+        "segmentation_node": {
+            "camera_height": 1.2,
+            "image_transport": "compressed",
+            "max_range_m": 7,
+        },
     }
     for node, values in expected.items():
         assert {name: parameter(network, node, name) for name in values} == values
+    assert ("[perception_node-1]: process started" in process.log) == one_process
     process.interrupt()

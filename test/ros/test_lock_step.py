@@ -8,7 +8,7 @@ import pytest
 from rclpy.serialization import deserialize_message
 from rosbags.highlevel import AnyReader
 
-from benchmarks.support.drives import NODES
+from benchmarks.support.drives import NODES, ONE_PROCESS
 from cbir_nav.messages.fields import read_time
 from cbir_nav.ros.filling import message_class
 from cbir_nav.simulation.recording import write_bag
@@ -35,24 +35,31 @@ def without_frame(message):
     return message
 
 
-@pytest.fixture
-def bag(second_steps, tmp_path):
+@pytest.fixture(scope="module")
+def bag(second_steps, tmp_path_factory):
     """A walk towards a person and a box, in which the camera is dark for a moment."""
     street = Street(things=[Person(8, 0.2), Box(9, -0.8, (0.5, 0.5, 0.8), (40, 40, 160))])
     frames = list(film(street, second_steps))
     frames[8] = replace(frames[8], image=frames[8].image // 40)
-    return write_bag(tmp_path / "bag", frames)
+    return write_bag(tmp_path_factory.mktemp("lock_step") / "bag", frames)
 
 
-def test_nodes_in_lock_step_give_what_replay_gives(network, cli, bag, street_map, tmp_path):
+@pytest.fixture(scope="module")
+def topics(cli, bag, street_map):
+    """The bag that `replay` makes of it."""
+    cli("replay", bag, "--map", street_map, "--camera-height", 1.5, "--out", bag.with_name("out"))
+    return bag.with_name("out") / "topics"
+
+
+@pytest.mark.parametrize("processes", [NODES, [ONE_PROCESS]], ids=["separate", "in one process"])
+def test_nodes_in_lock_step_give_what_replay_gives(network, bag, topics, street_map, processes):
     common = {"lock_step": True, "camera_height": 1.5, "camera_timeout_s": 600}
-    for name in NODES:
-        own = {"map": street_map} if name == "localization_node" else {}
+    for name in processes:
+        own = {"map": street_map} if name == processes[0] else {}
         network.start(name, **common, **own)
     network.start("guidance_node", lock_step=True, speech="none", player="none")
-    cli("replay", bag, "--map", street_map, "--camera-height", 1.5, "--out", tmp_path / "out")
     replayed, live = defaultdict(list), {}
-    for topic, kind, message in read(tmp_path / "out" / "topics"):
+    for topic, kind, message in read(topics):
         replayed[topic].append(message)
         if topic in (*COMPARED, SPEECH, CUE) and topic not in live:
             live[topic] = network.record(topic, kind)
@@ -62,7 +69,10 @@ def test_nodes_in_lock_step_give_what_replay_gives(network, cli, bag, street_map
     for name in "segmentation_node", "recognition_node", "guidance_node":
         network.wait_for(lambda n=name: network.status(n).get("has_map"), f"{name}'s map")
     for topic, kind, _ in inputs:
-        publisher, listeners = network.publisher(topic, kind), 1 if topic == "fix" else len(NODES)
+        publisher, listeners = (
+            network.publisher(topic, kind),
+            1 if topic == "fix" else len(processes),
+        )
         network.wait_for(lambda p=publisher, n=listeners: p.get_subscription_count() >= n, topic)
     for number, (topic, kind, message) in enumerate(inputs):
         (publisher := network.publisher(topic, kind)).publish(message)

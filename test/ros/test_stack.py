@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from std_srvs.srv import Trigger
 
-from benchmarks.support.drives import NODES, Drive, in_map, real_drive
+from benchmarks.support.drives import NODES, ONE_PROCESS, Drive, in_map, real_drive
 from benchmarks.support.rig import Player, frame_messages, play
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Message, read_time
@@ -25,7 +25,7 @@ def street_drive(street_map, second_steps):
     return Drive(street_map, list(frames), in_map(street_map, second_steps), {"camera_height": 1.5})
 
 
-@pytest.fixture(params=["real", "rendered"])
+@pytest.fixture
 def drive(request, tmp_path):
     if request.param == "real":
         return real_drive(request.getfixturevalue("data"), tmp_path)
@@ -36,8 +36,11 @@ def stamp_ns(message):
     return read_time(message.header.stamp)
 
 
-def test_three_nodes_get_a_drive_at_10_hz(network, drive):
-    nodes = [drive.start(network, name) for name in NODES]
+@pytest.mark.parametrize(
+    ("drive", "processes"), [("real", NODES), ("rendered", [ONE_PROCESS])], indirect=["drive"]
+)
+def test_three_nodes_get_a_drive_at_10_hz(network, drive, processes):
+    nodes = [drive.start(network, name) for name in processes]
     poses, scans = network.record("camera_pose", POSE), network.record("obstacles/scan", SCAN)
     objects, bases = network.record("objects/points", CLOUD), network.record("pose", POSE)
     labels = network.record("objects/labels", STRING, latched=True)
@@ -67,6 +70,7 @@ def test_three_nodes_get_a_drive_at_10_hz(network, drive):
     # The real drive's truth is itself 0.55 m from that of the pass that was mapped.
     assert np.linalg.norm(np.array(errors)[:, :2], axis=1).max() < 1.2
     assert any(np.isfinite(scan.ranges).any() for scan in scans)
+    assert network.node.count_subscribers(f"{network.namespace}/image") == len(processes)
     for node in nodes:
         node.interrupt()
 
