@@ -100,7 +100,7 @@
     <!-- It hands each "argument." to its three nodes, which have the names above. -->
     <node pkg="cbir_nav" exec="perception_node" name="perception_node" namespace="$(var namespace)"
           output="screen" respawn="true" respawn_delay="0.5"
-          if="$(and $(var one_process) $(any $(var localizes) $(var segmentation) $(var recognition)))">
+          if="$(and $(var one_process) $(or $(var localizes) $(or $(var segmentation) $(var recognition))))">
       <param from="$(var params_file)"/>
       <param name="$(if $(equals 'x$(var use_sim_time)' x) unset argument.use_sim_time)" value="$(var use_sim_time)"/>
       <param name="argument.map" value="$(var map)" type="str"/>
