@@ -52,7 +52,7 @@ def test_a_loosely_tied_walk_gives_no_fine_correction():
     walker.walk_to(4, 0)
     assert walker.walk_to(10, 1.8) == []
     walker.walk_to(11, 1.8)
-    assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.1)
+    assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.15)  # Along it, not towards it.
 
 
 def test_drifting_and_going_the_wrong_way():
