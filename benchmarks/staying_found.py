@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks import localization_sets as sets
 from benchmarks.common import DATA, print_table
+from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
@@ -16,10 +17,12 @@ from cbir_nav.mapping.build import add_to_map, build_map
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.simulation.recording import save_walk
 from cbir_nav.simulation.street import STREET_FRAME, Street, film, make_walk
-from cbir_nav.sources.inputs import InputSettings, read_frames
+from cbir_nav.sources.inputs import InputSettings, list_pictures, read_frames
+from cbir_nav.sources.positions.poses import PoseRow, write_poses
+from cbir_nav.store.map import Map
 
 CAMPUS, _FOV_DEG, _FAR_FRAMES = DATA / "campus-walk", 55, 4
-_PLAIN = MapSettings(ground=False, paths=False)
+_PLAIN, _CAR = MapSettings(ground=False, paths=False), Mount(1.65)
 
 
 def campus_map(path):
@@ -87,21 +90,33 @@ def crossing(localizer, frames, truths):
     return lost, way_m, worst_m, sets.inside_ellipse(fixes, errors)
 
 
-def street_gaps(folder, length_m=20):
-    pictures = sets.FIRST_PASS.pictures
-    frames = [replace(sets.load(picture), mount=Mount(1.65)) for picture in pictures]
-    for first in 20, 40, 60, 80:
-        path = folder / f"street-{first}.map"
-        sets.Walk(sets.FIRST_PASS.folder, lambda k: k < 6).build(path, ground=False)
-        truths = Localizer(path).map.frame.to_local([picture.pose.point for picture in pictures])
-        cut = np.linalg.norm(truths - truths[first], axis=1) < length_m
-        cut[:first] = False
-        path.unlink()
-        walk = sets.Walk(sets.FIRST_PASS.folder, lambda k, cut=cut: k % 2 == 0 and not cut[k])
-        walk.build(path, ground=False)
-        with Localizer(path) as localizer:
-            truths = localizer.map.frame.to_local([picture.pose.point for picture in pictures])
-            yield crossing(localizer, frames[first - 15 :], truths[first - 15 :])
+def own_poses(walk, folder):
+    """A poses file from a map of the whole drive, which rests on its pictures and GPS alone."""
+    path, poses = folder / "whole.map", folder / "whole.csv"
+    walk.build(path, known=False, ground=False, looks=False, camera_height=_CAR.height_m)
+    with Map(path) as opened:
+        geo = opened.frame.to_geo_pose
+        write_poses(
+            poses, [PoseRow(p.name, p.stamp, geo(p.map_from_camera)) for p in opened.pictures()]
+        )
+    return poses
+
+
+def street_gaps(folder, *, published, length_m=20):
+    """Those poses both build the map and judge the frames."""
+    for walk, firsts in (sets.FIRST_PASS, (20, 40, 60, 80)), (sets.SECOND_PASS, (16, 36, 56)):
+        poses = walk.file("poses") if published else own_poses(walk, folder)
+        pictures = list_pictures([DATA / walk.folder], walk.settings, poses=poses)[0]
+        points = [picture.pose.point for picture in pictures]
+        frames = [replace(sets.load(picture), mount=_CAR) for picture in pictures]
+        for first in firsts:
+            end = first + sum(distance_m(at, points[first]) < length_m for at in points[first:])
+            kept = [*range(0, first, 2)[-12:], *range(end + end % 2, len(pictures), 2)[:12]]
+            path, paths = folder / "gap.map", [pictures[k].path for k in kept]
+            build_map(paths, path, walk.settings, replace(_PLAIN, looks=False), poses=poses)
+            with Localizer(path) as localizer:
+                span = slice(first - 15, end + 2)
+                yield crossing(localizer, frames[span], localizer.map.frame.to_local(points[span]))
 
 
 def rendered_gaps(folder):
@@ -126,18 +141,28 @@ def rendered_gaps(folder):
 def gaps(folder):
     rows = []
     for name, length_m, runs in (
-        ("`street-drive`", 20, street_gaps(folder)),
+        ("`street-drive`, by its published poses", 20, street_gaps(folder, published=True)),
+        ("`street-drive`, by its own map's poses", 20, street_gaps(folder, published=False)),
         ("A rendered walk that sways", 10, rendered_gaps(folder)),
     ):
         lost, ways_m, worst_m, inside = zip(*runs, strict=True)
         ways, inside = ", ".join(f"{way_m:.0f}" for way_m in ways_m), np.concatenate(inside)
         error = f"{max(worst_m):.2f} m ({max(worst_m) / length_m:.1%})"
         rows.append(
-            [name, f"{length_m} m", ways, sum(lost), error, f"{inside.sum():.0f} of {len(inside)}"]
+            [
+                name,
+                f"{length_m} m",
+                f"{lost.count(0)} of {len(lost)}",
+                ways,
+                sum(lost),
+                error,
+                f"{inside.sum():.0f} of {len(inside)}",
+            ]
         )
     header = [
         "Walk",
         "Cut out",
+        "Crossed whole",
         "Carried, m",
         "Frames lost",
         "Worst error (3%)",

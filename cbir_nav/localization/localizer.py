@@ -159,6 +159,8 @@ class Localizer:
         if isinstance(found, NoFix) and found.reason not in FINAL and self._is_dense_due(turn):
             self._since_dense_s = 0.0
             found = self._dense.search(view, area, self._continuity.expected) or found
+        if isinstance(found, Placed) and self._continuity.doubts_lens(found.resection):
+            found = NoFix("away from the mapped way, the picture fits only with another lens")
         if isinstance(found, Placed):
             return self._keep("fix", view, frame, self._matched(view, found, Pose()))
         if carried := self._continuity.carry(view, frame):
@@ -242,6 +244,7 @@ class Localizer:
             found = rematch(view, self.map, moved.resection, moved.submap, effort)
             found = found and sharpened(view, self.map, found, effort, _VAGUE_TRACK_M)
             is_sound = found and (track.by_keypoints or found.agreement.confirms)
+            is_sound = found and is_sound and not self._continuity.doubts_lens(found.resection)
             if found and is_sound and not rejection(found.resection, self.settings):
                 return self._matched(view, found, moved.motion)
         return None if moved.is_spent or rejection(moved.resection, self.settings) else moved
@@ -328,7 +331,8 @@ class Localizer:
         if not track.frames:
             self.map.load_near(track.resection.map_from_camera.translation)
         self.hint(track.resection.map_from_camera.translation, 3.0)
-        if carried := self._continuity.see(view, frame, track):
+        misfit_m = self.map.submaps[track.submap].misfit_m
+        if carried := self._continuity.see(view, frame, track, misfit_m):
             return self._carried(carried)
         if self._continuity.disputes:
             return NoFix("the camera has left the mapped way, and its own motion denies the pose")

@@ -17,6 +17,7 @@ from cbir_nav.localization.result import Fix
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import CLOUD, STRING, Fields, Header, Message, Messages, Topic
 from cbir_nav.messages.reports import AREA, AREA_TOPIC, packed
+from cbir_nav.messages.sensors import ODOMETRY
 from cbir_nav.store.surroundings import Landmark, Surroundings
 
 MAP_FRAME = "map"
@@ -33,6 +34,9 @@ TOPICS = {
     ),
     "pose": Topic(_POSE, "The base on the map's plane: x, y and yaw", latched=True),
     "visual_fix": Topic(_FIX, "The camera on the Earth, with the map's own error added"),
+    "visual_odom": Topic(
+        ODOMETRY, "With `visual_odometry`: the base in `odom_frame`, and its speed"
+    ),
     "map_points": Topic(CLOUD, "The map's points near the camera", latched=True),
     "landmarks": Topic(CLOUD, "All named landmarks, each with its `sigma`", latched=True),
     "landmarks/names": Topic(

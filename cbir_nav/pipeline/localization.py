@@ -17,6 +17,7 @@ from cbir_nav.localization.goals import goal_in_map
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.odometry import Estimate, OdometryFusion
 from cbir_nav.localization.result import Fix, NoFix
+from cbir_nav.localization.sight_odometry import SightOdometry
 from cbir_nav.mapping.new_place import save_place
 from cbir_nav.messages.fields import Header
 from cbir_nav.messages.reports import Report
@@ -53,6 +54,8 @@ class LocalizationPart(Part):
         self.area = Area.of(localizer.map)
         self._settings, self._coarse, self._ride = settings, coarse, ride
         self._map, self._odometer = localizer.map, Odometer()
+        self.sight = SightOdometry(settings.jump_m) if settings.visual_odometry else None
+        """The robot's odometry, if it is to come from the poses."""
         self._hints: collections.deque[tuple[np.ndarray, float]] = collections.deque(maxlen=1)
         self._map_from_base: Pose | None = None
         self._newest: tuple[float, str, Fix] | None = None
@@ -80,12 +83,19 @@ class LocalizationPart(Part):
             self._search_afresh(*self._hints.pop())
         location = localizer.follow(frame, coarse=self._coarse)
         self._follow_map()
-        reading = self._odometry(frame)
+        reading = None if self.sight else self._odometry(frame)
         # A wearer stands under the camera, but where a robot's base is has to be stated.
-        no_base = reading is not None and not (frame.base_from_camera or frame.mount)
+        no_base = bool(reading or self.sight) and not (frame.base_from_camera or frame.mount)
         seen = None
         if isinstance(location, Fix) and not no_base:
             seen = Estimate.of(location, frame.base_from_camera)
+            if self.sight:
+                stamp, is_carried = frame.stamp or moment.time_s, location.is_carried
+                reading = self.sight.add(stamp, seen.map_from_base, is_carried=is_carried)
+                moment.visual_odometry = (
+                    (reading.odom_from_base, self.sight.velocity) if reading else None
+                )
+        frame = replace(frame, odometry=reading) if self.sight else frame
         moment.location, moment.base = self._gate(location, seen, reading)
         moment.frame, moment.solved_camera = localizer.with_lens(frame), localizer.solved_camera
         moment.area = self.area
@@ -100,6 +110,8 @@ class LocalizationPart(Part):
         self.localizer.reset()
         self.fusion.reset()
         self._odometer.clear()
+        if self.sight:
+            self.sight.clear()
         self._map_from_base = None
 
     def report(self, moment: Moment, header: Header) -> Report:

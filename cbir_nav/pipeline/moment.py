@@ -14,6 +14,7 @@ from cbir_nav.health import Health
 
 if TYPE_CHECKING:
     from cbir_nav.geometry.camera import Camera
+    from cbir_nav.geometry.pose import Pose
     from cbir_nav.guidance.area import Area
     from cbir_nav.guidance.notice import Advice
     from cbir_nav.localization.odometry import Estimate
@@ -48,6 +49,8 @@ class Moment:
     """The camera's pose in the map, from vision alone, or the reason that there is none."""
     base: Estimate | None = None
     """The base's pose on the map's plane, which rides on odometry where there is any."""
+    visual_odometry: tuple[Pose, np.ndarray] | None = None
+    """`odom_from_base` and its velocity, if the robot's odometry comes from its poses."""
     area: Area | None = None
     """The map's landmarks and paths: the same object for as long as the map is the same."""
     surroundings: Surroundings | None = None

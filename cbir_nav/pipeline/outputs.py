@@ -10,16 +10,23 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.localization.result import Fix
 from cbir_nav.messages import localization, recognition, segmentation
 from cbir_nav.messages.fields import Header, Messages
+from cbir_nav.messages.sensors import odometry_message
 from cbir_nav.pipeline.moment import Moment
+from cbir_nav.pipeline.settings import FrameSettings
 
 
 class Outputs:
     """Remembers what is latched, so that it goes out again only when it changes."""
 
-    def __init__(self, map_frame: str = localization.MAP_FRAME, labels: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        map_frame: str = localization.MAP_FRAME,
+        labels: Sequence[str] = (),
+        frames: FrameSettings | None = None,
+    ) -> None:
         self.labels = labels
         """The recognizer's, which `objects/points` counts in."""
-        self._map_frame = map_frame
+        self._map_frame, self._frames = map_frame, frames or FrameSettings()
         self._area: Area | None = None
         self._points: np.ndarray | None = None
         self._lens: list[Camera | None] = []
@@ -50,6 +57,9 @@ class Outputs:
             messages |= localization.nearby_messages(around, header, map_frame)
         if isinstance(moment.location, Fix) and not moment.location.is_carried:
             messages |= localization.fix_messages(moment.location, header, map_frame)
+        if moment.visual_odometry:
+            frames = self._frames.odom_frame, self._frames.base_frame
+            messages["visual_odom"] = odometry_message(header, *moment.visual_odometry, *frames)
         if moment.base:
             messages |= localization.pose_messages(moment.base, header, map_frame)
         return messages

@@ -28,6 +28,9 @@ class OdometrySettings(FusionSettings):
     use_odometry: bool = setting(
         True, "Check poses against odometry and ride on it; if false, go by vision alone"
     )
+    visual_odometry: bool = setting(
+        False, "For a robot with no odometry: make it from the poses, and send odom→base in TF"
+    )
 
 
 @dataclass(frozen=True)

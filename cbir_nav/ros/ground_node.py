@@ -11,7 +11,7 @@ from cbir_nav.messages.fields import Header, Messages, positions, read_cloud
 from cbir_nav.messages.reports import AREA, Report, unpacked
 from cbir_nav.messages.transforms import ground_links, transforms
 from cbir_nav.pipeline.dispatcher import Dispatcher
-from cbir_nav.pipeline.moment import LOCALIZATION, SEGMENTATION, Moment
+from cbir_nav.pipeline.moment import LOCALIZATION, Moment
 from cbir_nav.pipeline.outputs import mount_used
 from cbir_nav.pipeline.runner import P
 from cbir_nav.pipeline.settings import GroundNodeSettings
@@ -27,7 +27,7 @@ class GroundNode(CameraNode[P]):
     def connect(self, dispatcher: Dispatcher) -> None:
         earlier = set(dispatcher.runners)
         super().connect(dispatcher)
-        if SEGMENTATION not in earlier:
+        if not earlier:
             self.follow("imu", Imu, dispatcher.assembler.add_imu)
         if LOCALIZATION in earlier:
             return

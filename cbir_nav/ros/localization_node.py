@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from sensor_msgs.msg import NavSatFix
+from sensor_msgs.msg import Imu, NavSatFix
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.geodesy import GeoPoint
@@ -31,7 +31,7 @@ class LocalizationNode(CameraNode[LocalizationPart]):
         super().__init__(LocalizationPart.name, TOPICS, **options)
         self.settings = settings = self.read_settings(LocalizationNodeSettings)
         self._stage_settings = self.read_settings(LocalizationSettings)
-        self.outputs = Outputs(settings.map_frame)
+        self.outputs = Outputs(settings.map_frame, frames=self.camera_settings)
 
     def connect(self, dispatcher: Dispatcher) -> None:
         super().connect(dispatcher)
@@ -41,6 +41,7 @@ class LocalizationNode(CameraNode[LocalizationPart]):
             settings, dispatcher.shots.rig, self.monitor, broadcast=broadcast
         )
         self.follow("fix", NavSatFix, dispatcher.assembler.add_fix)
+        self.follow("imu", Imu, dispatcher.assembler.add_imu)
         self.listen("initialpose", PoseWithCovarianceStamped, self._on_initial_pose)
         self.listen("goal_fix", NavSatFix, self._on_goal)
         self.serve_slowly("localization/add_place", lambda: self.runner.loaded.add_place())
@@ -71,8 +72,7 @@ class LocalizationNode(CameraNode[LocalizationPart]):
 
     def _send_map_frame(self) -> None:
         self.poll_inputs()
-        part = self.runner.part
-        self.send(self._map_frame.of_odometry(part.fusion if part else None))
+        self.send(self._map_frame.of_odometry(self.runner.part))
 
     def _on_initial_pose(self, message: Any) -> None:
         self.runner.loaded.hint(*read_hint(message, self.settings.map_frame))

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cbir_nav.geometry.pose import BODY_FROM_OPTICAL, Pose
+from cbir_nav.geometry.pose import BODY_FROM_OPTICAL
 from cbir_nav.messages import fields
 from cbir_nav.messages.bag import new_bag
-from cbir_nav.messages.fields import Header, Message, Messages, to_nanoseconds
-from cbir_nav.messages.sensors import fix_message, jpeg_message
+from cbir_nav.messages.fields import Header, Messages, to_nanoseconds
+from cbir_nav.messages.sensors import fix_message, jpeg_message, odometry_message
 from cbir_nav.outputs import Kind, writing_folder
 from cbir_nav.simulation.street import Step
 from cbir_nav.sources.calibration import write_camera
@@ -108,17 +108,3 @@ def input_messages(frame: Frame, *, compressed: bool = True) -> Messages:
 
 def _jpeg(frame: Frame) -> bytes:
     return encode_jpeg(frame.image, _JPEG_QUALITY)
-
-
-def odometry_message(
-    header: Header, odom_from_base: Pose, speed_m_s: float = 0.0, turn_rad_s: float = 0.0
-) -> Message:
-    return Message(
-        "nav_msgs/msg/Odometry",
-        {
-            "header": header.within("odom"),
-            "child_frame_id": "base_link",
-            "pose": {"pose": fields.pose(odom_from_base)},
-            "twist": {"twist": {"linear": {"x": speed_m_s}, "angular": {"z": turn_rad_s}}},
-        },
-    )

@@ -9,10 +9,9 @@ import numpy as np
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, STRING, Header, Message, Messages, Topic
-from cbir_nav.messages.sensors import fix_message
+from cbir_nav.messages.sensors import fix_message, odometry_message
 from cbir_nav.messages.transforms import Link, transforms
 from cbir_nav.settings import Settings, setting
-from cbir_nav.simulation.recording import odometry_message
 from cbir_nav.simulation.referee import Record, Referee
 from cbir_nav.simulation.robot import MOUNT, Robot
 from cbir_nav.simulation.scenario import CameraFault, Scenario
@@ -108,7 +107,7 @@ class Simulator:
         header, odometry = Header(self.stamp_ns), robot.odom_from_base
         messages = {
             "/tf": transforms([Link("odom", "base_link", odometry)], self.stamp_ns),
-            "odom": odometry_message(header, odometry, *robot.measured_velocity),
+            "odom": odometry_message(header, odometry, np.insert(robot.measured_velocity, 1, 0.0)),
             "/clock": Message(_CLOCK, {"clock": fields.time(self.stamp_ns)}),
         }
         if self.stamp_ns % NANOSECONDS == STEP_NS:

@@ -50,6 +50,8 @@ class Frame:
     """The camera on a robot, from TF. Without it, the base is the ground under the camera."""
     odometry: OdometryReading | None = None
     """Of that base, at this frame's time."""
+    attitude: Pose | None = None
+    """The camera's rotation by a gyroscope, in a frame that drifts: only its changes count."""
 
     def __post_init__(self) -> None:
         image = self.image

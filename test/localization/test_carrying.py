@@ -1,19 +1,22 @@
 """The pose by sight alone, where the map has nothing."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.pose import Pose, footing
 from cbir_nav.localization import localizer as stage
 from cbir_nav.localization.carrying.window import KEYFRAMES, Window
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import NoFix
 from cbir_nav.localization.settings import LocalizationSettings
+from cbir_nav.localization.sight_odometry import SightOdometry
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
 from cbir_nav.pipeline.pipeline import Pipeline
+from cbir_nav.pipeline.settings import PipelineSettings
 from cbir_nav.simulation.street import STREET_FRAME, film, make_walk
 from cbir_nav.sources.inputs import InputSettings, list_pictures
 
@@ -119,6 +122,59 @@ def test_it_is_no_fix_to_a_robot_on_odometry_but_serves_a_wearer(
         bases[has_odometry] = last.base
     assert bases[True] is None  # It has driven for over `halt_after_s` since its last fix.
     assert bases[False].sigma_m == pytest.approx(last.location.sigma_m)
+
+
+def test_visual_odometry_goes_on_while_the_pose_is_carried(street_map, walk, map_ends):
+    frames = [replace(frame, odom_from_camera=None) for frame in walk[0]]
+    settings = PipelineSettings(visual_odometry=True)
+    with Pipeline(Localizer(street_map), settings=settings) as pipeline:
+        last = followed(pipeline.step, frames, map_ends)[-1]
+    first, end = (footing(walk[1][k].street_from_camera) for k in (0, -1))
+    odom_from_base, velocity = last.visual_odometry
+    assert last.location.status == "carried"
+    assert odom_from_base.translation == pytest.approx((first.inverse() @ end).translation, abs=0.2)
+    assert velocity[0] == pytest.approx(1.4, abs=0.2)
+
+
+@pytest.mark.parametrize("was_carried", [False, True])
+def test_visual_odometry_does_not_jump_with_the_pose(was_carried):
+    sight, jump_m = SightOdometry(0.5), 0.3 if was_carried else 2.0
+    for k in range(20):
+        pose = Pose.planar(5 + 0.1 * k, jump_m * (k >= 15), 0)
+        reading = sight.add(0.1 * k, pose, is_carried=was_carried and k < 15)
+    assert reading.odom_from_base.translation == pytest.approx((1.9, 0, 0), abs=0.01)
+
+
+def turning_walk(street, turn_deg):
+    """Frames with a gyroscope's attitude. Late in the walk, the head turns between two."""
+    steps, turn = make_walk(2, 9, step_m=0.2, seed=3), Pose.planar(0, 0, math.radians(turn_deg))
+    for k in range(30, len(steps)):
+        pose = steps[k].street_from_camera
+        turned = Pose(turn.rotation @ pose.rotation, pose.translation)
+        steps[k] = replace(steps[k], street_from_camera=turned)
+    attitudes = [Pose(step.street_from_camera.rotation) for step in steps]
+    return [replace(f, attitude=a) for f, a in zip(film(street, steps), attitudes, strict=True)]
+
+
+def last_status(street_map, frames, map_ends, monkeypatch):
+    monkeypatch.undo()
+    with Localizer(street_map) as localizer:
+        return followed(localizer.follow, frames, map_ends)[-1].status
+
+
+def test_a_gyroscope_carries_it_through_a_sudden_turn(street, street_map, map_ends, monkeypatch):
+    frames = turning_walk(street, 16)
+    assert last_status(street_map, frames, map_ends, monkeypatch) == "carried"
+    without = [replace(frame, attitude=None) for frame in frames]
+    assert last_status(street_map, without, map_ends, monkeypatch) == "lost"
+
+
+def test_a_gyroscope_denies_a_view_that_sweeps_past(street, street_map, map_ends, monkeypatch):
+    frames = turning_walk(street, 3.5)
+    assert last_status(street_map, frames, map_ends, monkeypatch) == "carried"
+    straight = (Pose(s.street_from_camera.rotation) for s in make_walk(2, 9, step_m=0.2, seed=3))
+    denied = [replace(f, attitude=a) for f, a in zip(frames, straight, strict=True)]
+    assert last_status(street_map, denied, map_ends, monkeypatch) == "lost"
 
 
 @pytest.mark.parametrize("seed", range(4))

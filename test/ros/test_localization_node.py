@@ -366,6 +366,29 @@ def test_tf_hangs_a_camera_that_has_a_parent_by_the_top_of_its_tree(network, sit
     assert {t.child_frame_id for message in sent for t in message.transforms} == {"helmet"}
 
 
+def test_a_robot_with_no_odometry_gets_it_by_sight(network, site):
+    robot = Robot(network, site, camera_height=1.5, visual_odometry=True)
+    robot.wait_until("localized", "True")
+    assert is_at(robot.next(), footing(site.near.camera))
+    odometry = robot.next("visual_odom")
+    assert (odometry.header.frame_id, odometry.child_frame_id) == ("odom", "base_link")
+    assert is_at(odometry, Pose())
+    robot.frame = site.blank
+    assert_silent(robot, "visual_odom")
+
+
+def test_tf_by_sight_links_the_map_to_odom_and_that_to_the_base(network, site):
+    pytest.importorskip("tf2_msgs")
+    sent = network.record("/tf", "tf2_msgs/msg/TFMessage")
+    Robot(network, site, camera_height=1.5, visual_odometry=True)
+
+    def links():
+        return {(t.header.frame_id, t.child_frame_id) for m in list(sent) for t in m.transforms}
+
+    network.wait_for(lambda: len(links()) > 1, "both transforms")
+    assert links() == {("map", "odom"), ("odom", "base_link")}
+
+
 def test_beside_an_ekf_it_sends_no_tf_and_no_ridden_pose(network, site, tf):
     robot = Robot(network, site, ODOM_FROM_BASE, camera_height=1.5, tf_broadcast=False)
     robot.wait_until("localized", "True")

@@ -1,6 +1,7 @@
 """Where an IMU is taken to be, and so which tilt it gives the camera."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -76,3 +77,24 @@ def test_an_imu_that_is_upside_down_is_refused():
     mount, problems = assembled(Mount(1.5, 10), "imu", Pose.from_rotation_vector((math.pi, 0, 0)))
     assert mount == Mount(1.5, 10)
     assert "check its axes" in problems["imu axes"]
+
+
+@pytest.mark.parametrize("optical_from_imu", [BODY_FROM_OPTICAL.inverse(), Pose()])
+def test_a_gyroscope_gives_the_cameras_turn_in_either_kind_of_axes(optical_from_imu):
+    assembler, turn_rate, attitudes = FrameAssembler(Rig(None)), np.array([0.1, 0.8, 0.0]), []
+    for k in range(51):
+        header = replace(HEADER, stamp_ns=HEADER.stamp_ns + k * 10_000_000)
+        imu = {
+            "header": header.within("imu"),
+            "angular_velocity": dict(
+                zip("xyz", turn_rate @ optical_from_imu.rotation, strict=True)
+            ),
+            "linear_acceleration": dict(
+                zip("xyz", -9.8 * optical_from_imu.rotation[1], strict=True)
+            ),
+        }
+        assembler.add_imu(to_ros(Message("sensor_msgs/msg/Imu", imu)))
+        image = fields.image(header.within("camera"), np.zeros((4, 4), np.uint8))
+        attitudes.append(assembler.frame(to_ros(image)).attitude)
+    turn = attitudes[0].inverse() @ attitudes[-1]
+    assert turn.rotation_vector == pytest.approx(turn_rate / 2, abs=1e-4)

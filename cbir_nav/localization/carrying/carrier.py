@@ -32,13 +32,18 @@ _OF_A_MAP_POINT, _OF_THE_GROUND = 0.1, 0.5
 """Sigmas of a range, as shares of it. They are wide, since neighbouring points err alike."""
 _GROUND_AHEAD, _GROUND_ASIDE = 6.0, 1.0  # In heights of the camera.
 _FORMAL = 2.0
-_ALONG, _ACROSS, _VEER_RAD_M = 0.01, 0.018, 0.0004
+_ALONG, _ACROSS, _VEER_RAD_M = 0.01, 0.005, 0.0004
 """Flow errs the same way on all points, which their scatter cannot show. By the way gone."""
+_ACROSS_A_MISFIT_M, _MOST_ACROSS = 1.5, 0.03
+"""Poses that were given to a map can run a degree or two askew of what its pictures show."""
 _SCALED_OVER_M = 2.0
 """Fixes that had begun to stray from the map, over about this far, hand on a wrong scale."""
-_SCALE_A_RAD = 0.12
+_SCALE_A_RAD = 0.08
 """The scale slips in a turn, where 1% of distortion that the lens leaves out moves it by 7%."""
+_HIDDEN_MISFIT = 1.6
+"""The window yields to the map's poses, so only a part of its quarrel with them shows."""
 _SURGE_M_S, _MOST_ACCELERATION = 0.4, 4.0
+_SUDDEN_RAD, _GYROSCOPE_SLACK = math.radians(1.5), 2.0
 _MOST_CONTESTED = 0.22
 """Of the points since a keyframe. If more move otherwise, it may be they that stand still."""
 
@@ -59,16 +64,17 @@ class Carrier:
     def __init__(self, history: Sequence[PlacedFrame], motion: Pose, mount: Mount | None) -> None:
         self._start, self._mount, self.motion = history[-1].resection, mount, motion
         """Over the last frame."""
+        self._across = min(_ACROSS + _ACROSS_A_MISFIT_M * history[-1].misfit_m, _MOST_ACROSS)
         self._lens = Intrinsics(self._start.camera)
         self._window = Window(_NOISE_PX / self._lens.camera.focal)
         self._grey, self._pixels = history[0].grey, np.empty((0, 2), np.float32)
         self._newest_is_keyframe, self._stamp = True, history[-1].stamp
         self._farthest_m, self._turned, self._way_after_turns = 0.0, 0.0, np.zeros(3)
         self._from_first = history[0].pose.inverse()
-        self._contested = 0.0
+        self._contested, self._attitude = 0.0, history[-1].attitude
         self._velocity: np.ndarray | None = None
         for frame in history:
-            self._step(frame.grey, frame.pose, frame.resection.covariance)
+            self._step(frame.grey, [frame.pose], frame.resection.covariance)
             self._add_map_points(frame.resection.inliers)
             self._add_points(Detection(frame.grey))
         first, last = history[0].pose.translation, history[-1].pose.translation
@@ -76,11 +82,20 @@ class Carrier:
         """How far sight and the map have drawn apart, over `_history_m`."""
         self._history_m = max(math.dist(first, last), 1.0)
 
-    def follow(self, view: QueryImage, stamp: float | None) -> Carried | None:
+    def follow(
+        self, view: QueryImage, stamp: float | None, attitude: Pose | None
+    ) -> Carried | None:
         """The pose of the next frame. None if sight has lost its hold, which is for good."""
         window, before = self._window, len(self._pixels)
         last = window.poses[-1]
-        formal = self._step(view.grey, last @ self.motion, None)
+        turn, self._attitude = (
+            self._attitude and attitude and self._attitude.inverse() @ attitude,
+            attitude,
+        )
+        guesses = [last @ self.motion]
+        if turn and (turn.inverse() @ self.motion).angle > _SUDDEN_RAD:
+            guesses.append(last @ Pose(turn.rotation, self.motion.translation))
+        formal = self._step(view.grey, guesses, None)
         if formal is None or len(self._pixels) < max(_FEWEST, _LEAST_KEPT * before):
             return None
         pose = window.poses[-1]
@@ -88,6 +103,8 @@ class Carrier:
         if not is_plausible or self._contested > _MOST_CONTESTED:
             return None
         step = last.inverse() @ pose
+        if turn and step.angle > _SUDDEN_RAD + _GYROSCOPE_SLACK * turn.angle:
+            return None  # The view has swept past, and the camera has not turned.
         # Made anew, or the rounding errors of its rotation would double with every frame.
         self.motion = Pose.from_rotation_vector(step.rotation_vector, step.translation)
         so_far = self._start.map_from_camera.inverse() @ pose
@@ -102,10 +119,11 @@ class Carrier:
         return Carried(pose, _FORMAL * formal + self._drift(pose))
 
     def _step(
-        self, grey: np.ndarray, guess: Pose, covariance: np.ndarray | None
+        self, grey: np.ndarray, guesses: list[Pose], covariance: np.ndarray | None
     ) -> np.ndarray | None:
         window = self._window
-        pixels = self._flowed(grey, guess) if len(self._pixels) else self._pixels
+        tries = ((g, self._flowed(grey, g) if len(self._pixels) else self._pixels) for g in guesses)
+        guess, pixels = max(tries, key=lambda tried: np.isfinite(tried[1]).sum())
         rays, found = np.full((len(pixels), 3), np.nan), np.isfinite(pixels[:, 0])
         rays[found] = self._lens.rays(pixels[found])
         if self._newest_is_keyframe:
@@ -183,10 +201,10 @@ class Carrier:
         lever[:3, 3:] = -skew(way)
         zoom = start.belief.error_of(start.lens.corrections)[ZOOM, ZOOM] if start.belief else 0.0
         veer = (_VEER_RAD_M * self._farthest_m) ** 2 + zoom * self._turned**2
-        drift = np.diag([(_ACROSS**2 + veer / 4) * self._farthest_m**2] * 3 + [veer] * 3)
+        drift = np.diag([(self._across**2 + veer / 4) * self._farthest_m**2] * 3 + [veer] * 3)
         along = _ALONG + max(start.beyond_m - NEGLIGIBLE_M, 0) / _SCALED_OVER_M
         drift[:3, :3] += (along**2 + zoom) * np.outer(way, way)
         drift[:3, :3] += _SCALE_A_RAD**2 * np.outer(self._way_after_turns, self._way_after_turns)
-        misfit = self._misfit * (1 + self._farthest_m / self._history_m)
+        misfit = _HIDDEN_MISFIT * self._misfit * (1 + self._farthest_m / self._history_m)
         drift[:3, :3] += np.outer(misfit, misfit)
         return lever @ start.covariance @ lever.T + drift

@@ -8,13 +8,14 @@ from cbir_nav.localization.carrying.carrier import Carried, Carrier
 from cbir_nav.localization.carrying.history import History, PlacedFrame
 from cbir_nav.localization.extrapolation import NEGLIGIBLE_M
 from cbir_nav.localization.query_image import QueryImage
+from cbir_nav.localization.resection import Resection
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.localization.tracking import TrackingState
 from cbir_nav.sources.frame import Frame
 
 _UNTIMED_S = 1.5
 """What is taken to lie between two frames that have no stamps."""
-_WIDEST_M = 12.0
+_WIDEST_M, _LENS_KEPT_S = 12.0, 10.0
 _AGREEING_SIGMAS, _FAR_BETTER = 1.5, 0.6
 
 
@@ -25,7 +26,7 @@ class Continuity:
         """That gave the last pose."""
         self.expected: Area | None = None
         """Holds the camera, if it had a pose not long ago."""
-        self._motion, self._is_sharp = Pose(), False
+        self._motion, self._is_sharp, self._since_sharp_s = Pose(), False, math.inf
         self.disputes = False
         """Whether sight has contradicted the map since its last good pose."""
         self.interrupt()
@@ -44,8 +45,19 @@ class Continuity:
             )
             self.expected = Area(self.expected.centre, radius_m) if radius_m < _WIDEST_M else None
         self.disputes &= self.expected is not None
+        self._since_sharp_s += elapsed_s or _UNTIMED_S
 
-    def see(self, view: QueryImage, frame: Frame, track: TrackingState) -> Carried | None:
+    def doubts_lens(self, found: Resection) -> bool:
+        """Away from the mapped pictures, errors of the points' ranges pass for a change of lens.
+
+        A camera that had a good pose not long ago is more likely to have kept its lens.
+        """
+        is_away = found.beyond_m >= NEGLIGIBLE_M
+        return found.corrected and is_away and self._since_sharp_s < _LENS_KEPT_S
+
+    def see(
+        self, view: QueryImage, frame: Frame, track: TrackingState, misfit_m: float
+    ) -> Carried | None:
         """Take in a frame that the map has placed. Its carried pose, if that is to be preferred.
 
         A map still gives poses some way past its end, but ever worse ones. So carrying sets out
@@ -54,6 +66,7 @@ class Continuity:
         found, was_sharp = track.resection, self._is_sharp
         self._is_sharp = found.beyond_m < NEGLIGIBLE_M
         self.disputes &= not self._is_sharp
+        self._since_sharp_s = 0.0 if self._is_sharp else self._since_sharp_s
         if not self._is_sharp and (was_sharp or self._carrier) and track.submap == self.submap:
             carried = self.carry(view, frame)
             if carried:
@@ -65,7 +78,7 @@ class Continuity:
             return None
         if self._carrier or track.submap != self.submap:
             self.interrupt()
-        self._history.add(PlacedFrame(view.grey, found, frame.stamp))
+        self._history.add(PlacedFrame(view.grey, found, frame.stamp, frame.attitude, misfit_m))
         self.submap = track.submap
         self._note(found.map_from_camera, found.sigma_m, track.motion)
         return None
@@ -74,7 +87,7 @@ class Continuity:
         """For a frame that the map has not placed. Once this fails, it takes a new fix."""
         if self._carrier is None and (history := self._history.frames):
             self._carrier = Carrier(history, self._motion, frame.mount)
-        carried = self._carrier.follow(view, frame.stamp) if self._carrier else None
+        carried = self._carrier.follow(view, frame.stamp, frame.attitude) if self._carrier else None
         if carried is None or not carried.sigma_m <= self._settings.max_sigma_m:
             self.interrupt()
             return None

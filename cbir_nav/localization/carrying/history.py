@@ -17,6 +17,9 @@ class PlacedFrame:
     grey: np.ndarray
     resection: Resection
     stamp: float | None
+    attitude: Pose | None = None
+    misfit_m: float = 0.0
+    """Of the submap that placed it."""
 
     @property
     def pose(self) -> Pose:

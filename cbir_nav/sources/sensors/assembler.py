@@ -10,9 +10,11 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.sources.calibration import camera_from_info, fit_camera
 from cbir_nav.sources.frame import Frame, GpsFix
 from cbir_nav.sources.images import SampleRange
+from cbir_nav.sources.sensors.gyroscope import Gyroscope
 from cbir_nav.sources.sensors.history import JUMP_S, CameraClock, History
 from cbir_nav.sources.sensors.image_messages import decode_depth, decode_message
 from cbir_nav.sources.sensors.odometer import OdometryReading
@@ -23,6 +25,7 @@ from cbir_nav.sources.sensors.tilt import Tilt
 _SAME_MOMENT_S = 0.1
 _COS_MAX_IMU_TILT = math.cos(math.radians(75))
 _SIZES_KEPT = 4
+_LEVEL = Mount(1.0)
 
 
 class FrameAssembler:
@@ -51,7 +54,7 @@ class FrameAssembler:
         self._clock, self._samples = CameraClock(), SampleRange()
         self._fixes: History[GpsFix] = History(100)
         self._depths: History[np.ndarray] = History(8)
-        self._tilt = Tilt()
+        self._tilt, self._gyroscope = Tilt(), Gyroscope()
 
     def add_camera_info(self, message: Any) -> None:
         with self._noting("camera_info"):
@@ -81,6 +84,7 @@ class FrameAssembler:
     def add_imu(self, message: Any, received: float | None = None) -> None:
         with self._noting("imu"):
             self._tilt.add(message, self._stamp(message, received))
+            self._gyroscope.add(message, self._stamp(message, received))
             self._imu_frame = frame_of(message)
 
     def add_depth(self, message: Any, received: float | None = None) -> None:
@@ -103,6 +107,7 @@ class FrameAssembler:
             depth=self._depths.nearest(moment, _SAME_MOMENT_S),
             base_from_camera=rig.camera_in(rig.base_frame, moment),
             odometry=self._odometry_at(moment),
+            attitude=self._attitude_at(moment),
         )
 
     def _advance_clock(self, stamp: float | None, received: float | None) -> float | None:
@@ -155,12 +160,19 @@ class FrameAssembler:
         up = self._tilt.history.nearest(stamp, 2 * _SAME_MOMENT_S)
         if mount is None or up is None:
             return mount
-        up = rig.up_in_camera(up, self._imu_frame, mount, stamp)
+        up = rig.camera_from_imu(up, self._imu_frame, mount, stamp) @ up
         with self._noting("imu axes"):
             if up @ mount.up < _COS_MAX_IMU_TILT:
                 raise CbirNavError("the IMU says that the camera lies on its side; check its axes")
             return Mount.from_up(mount.height_m, up)
         return mount
+
+    def _attitude_at(self, stamp: float) -> Pose | None:
+        up = self._tilt.history.nearest(stamp, 2 * _SAME_MOMENT_S)
+        if up is None or (turned := self._gyroscope.history.at(stamp)) is None:
+            return None
+        mount = self.rig.mount(stamp) or _LEVEL
+        return turned @ Pose(self.rig.camera_from_imu(up, self._imu_frame, mount, stamp).T)
 
     def _stamp(self, message: Any, received: float | None) -> float:
         return stamp_of(message) or received or self._clock.newest or 0.0

@@ -79,26 +79,26 @@ class Rig:
             return None
         return Mount.from_up(float(found.translation[2]), found.rotation[2])
 
-    def up_in_camera(
+    def camera_from_imu(
         self, up: np.ndarray, imu_frame: str, mount: Mount, stamp: float
     ) -> np.ndarray:
-        """An IMU's up direction (3,), turned from its own frame into the optical one.
+        """The rotation (3, 3) into the optical frame from an IMU's, in which `up` (3,) is up.
 
         An IMU that TF does not place is taken to be inside the camera, unless there is a base for
         it to be on. Its axes are then body or optical ones, whichever fit `mount` better.
         """
-        base_from_camera = self.camera_in(self.base_frame, stamp)
+        base_from_camera, turn = self.camera_in(self.base_frame, stamp), np.eye(3)
         base_from_imu = self.tree.lookup(self.base_frame, imu_frame, stamp)
         if base_from_camera and base_from_imu:
-            return base_from_camera.rotation.T @ base_from_imu.rotation @ up
+            return base_from_camera.rotation.T @ base_from_imu.rotation
         if camera_from_imu := self.tree.lookup(self.camera_frame, imu_frame, stamp):
-            up, imu_frame = camera_from_imu.rotation @ up, self.camera_frame
+            turn, imu_frame = camera_from_imu.rotation, self.camera_frame
         elif base_from_imu or (base_from_camera and not _names_a_camera(imu_frame)):
             base_from_camera = base_from_camera or mount.ground_from_camera
-            return base_from_camera.rotation.T @ (base_from_imu or Pose()).rotation @ up
+            return base_from_camera.rotation.T @ (base_from_imu or Pose()).rotation
         if "optical" in imu_frame:
-            return up
-        return max(up, BODY_FROM_OPTICAL.rotation.T @ up, key=lambda reading: reading @ mount.up)
+            return turn
+        return max(turn, BODY_FROM_OPTICAL.rotation.T @ turn, key=lambda axes: axes @ up @ mount.up)
 
     def odom_from_camera(self, stamp: float) -> Pose | None:
         """Without TF, a stated mount stands above the base and faces the way that it drives."""
