@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import localization_sets as sets
-from benchmarks.common import DATA, print_table
+from benchmarks.common import DATA, print_table, side_by_side
 from cbir_nav.geometry.geodesy import distance_m
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.localization.localizer import Localizer
@@ -171,7 +171,21 @@ def gaps(folder):
     print_table("Across gaps in the map, with targets", header, rows)
 
 
+def while_lost(folder):
+    """A 10 Hz drive in the map of another place, with every fallback tried in vain."""
+    frames = [replace(sets.load(picture), gps=None) for picture in sets.SECOND_PASS.pictures]
+    with Localizer(folder / "campus.map") as localizer:
+        localizer.warm_up(), localizer.locate(frames[0])
+        times_ms = side_by_side({"lost": localizer.follow}, frames)[1]["lost"]
+    seconds_ms = np.convolve(times_ms, np.ones(10) / 10, "valid")
+    print(
+        f"\nA lost frame of `street-drive` takes {np.mean(times_ms):.0f} ms on average, "
+        f"{seconds_ms.max():.0f} in the worst second, and {max(times_ms):.0f} at most."
+    )
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         campus(Path(folder))
+        while_lost(Path(folder))
         gaps(Path(folder))
