@@ -36,8 +36,7 @@ class Listener:
         if advice.utterance:
             text = advice.utterance.text
             self._heard.append((due + _LETTER_S * len(text) / 2, self._on_words, text, yaw))
-        sounds = advice.cue is not None and advice.all_well and not advice.hushed
-        if sounds and now - self._sounded_at >= _TONE_PERIOD_S:
+        if advice.tone_sounds and now - self._sounded_at >= _TONE_PERIOD_S:
             self._sounded_at, bearing = now, math.atan2(advice.cue[1], advice.cue[0])
             self._heard.append((due, self._turn_to, yaw + bearing - advice.head_turn))
 

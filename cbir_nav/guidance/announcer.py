@@ -77,7 +77,8 @@ class Announcer:
 
     def _may_begin(self, notice: Notice, notices: Sequence[Notice], now: float) -> bool:
         if self._current and notice.urgency == self._current.urgency == Urgency.ANSWER:
-            return True  # Each press of a button is answered at once.
+            # Each press of a button is answered at once.
+            return not notice.patient or now >= self._ends
         if notice.urgency < Urgency.FAULT and now - self._began < GAP_S:
             return False
         if self._current is None or now >= max(self._ends, self._faults_end):

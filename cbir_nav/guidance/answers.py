@@ -25,9 +25,10 @@ def nearest_first(body: Body, landmarks: Iterable[Landmark]) -> list[Landmark]:
     return sorted(landmarks, key=lambda mark: math.hypot(*body.from_map(mark.position)))
 
 
-def where_am_i(body: Body, area: Area, phrases: Phrases) -> str:
+def where_am_i(situation: Situation, area: Area, phrases: Phrases, now: float) -> str:
+    body = situation.body
     if body.position is None:
-        return phrases.say("position_unknown")
+        return situation.beacon.nearest_place(area, now) or phrases.say("position_unknown")
     places = [(mark, body.from_map(mark.position)) for mark in area.landmarks]
     nearest = min(places, key=lambda place: math.hypot(*place[1]), default=None)
     near = nearest is not None and math.hypot(*nearest[1]) <= _NEARBY_M

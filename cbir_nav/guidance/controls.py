@@ -146,13 +146,14 @@ class Controls:
         tell: Callable[[str | None, float], str],
         now: float,
     ) -> str:
-        """Start an errand, unless the same is under way. Only its result is spoken."""
+        """Start an errand, unless the same is under way, and say that it is."""
         if key not in self._pending:
             if (result := start()) is None:
                 return tell(None, now)
             self._pending[key] = _Pending(result, deadline, tell)
-        return self._guide.phrases.say(key)
+        return self._guide.tell(self._guide.phrases.say(key), now)
 
     def _tell_saved(self, name: str | None, now: float) -> str:
         key = "place_not_saved" if name is None else "place_saved"
-        return self._guide.tell(self._guide.phrases.say(key, name=name), now)
+        say = self._guide.phrases.say
+        return self._guide.tell_outcome(say(key, name=name), now, in_place_of=say("saving"))

@@ -1,5 +1,7 @@
 """How much of the wearer's way a scene covers: silence says nothing of what is not seen."""
 
+import math
+
 import numpy as np
 
 from cbir_nav.guidance.body import Body
@@ -13,16 +15,29 @@ _ACROSS = np.column_stack([np.full(17, _REACH_M), np.linspace(-HALF_WIDTH_M, HAL
 _LEAST_SHARE = 0.85  # The rest could hide no more than a thin post.
 _CHECKED_M = 2.0  # Parallax reaches about 3 m, and the wearer walks on between its measurements.
 _CANE_M = 1.0
+_STEP_M, _STEP_S = 1.0, 0.7
 _FOOT_M = 0.8  # The ground at an obstacle's foot is seldom sure.
 
 
-def coverage_health(scene: Scene, body: Body) -> Health:
-    """What keeps a scene from vouching for the way ahead, beyond its own faults."""
-    if scene.scan is None or not scene.health.may_clear or _covers(scene.free_scan, scene, body):
-        return Health()
-    if scene.free_scan is None or np.isnan(scene.free_scan.ranges).all():
-        return Health.of({Fault.NO_GROUND: "no ground is in sight"})
-    return Health.of({Fault.WAY_HIDDEN: "the way ahead is hidden, or outside the picture"})
+class Coverage:
+    """Smooth paving shows nothing in many a frame, but was seen from a step further back."""
+
+    def __init__(self) -> None:
+        self._seen_until = -math.inf
+
+    def health(self, scene: Scene, body: Body, now: float) -> Health:
+        """What keeps a scene from vouching for the way ahead, beyond its own faults."""
+        if scene.scan is None or not scene.health.may_clear:
+            return Health()
+        if _covers(scene.free_scan, scene, body, _REACH_M + _STEP_M):
+            self._seen_until = now + _STEP_S
+        if _covers(scene.free_scan, scene, body, _REACH_M):
+            return Health()
+        if scene.free_scan is None or np.isnan(scene.free_scan.ranges).all():
+            return Health.of({Fault.NO_GROUND: "no ground is in sight"})
+        if now < self._seen_until:
+            return Health()
+        return Health.of({Fault.WAY_HIDDEN: "the way ahead is hidden, or outside the picture"})
 
 
 def way_is_checked(scene: Scene, body: Body) -> bool:
@@ -40,7 +55,7 @@ def way_is_checked(scene: Scene, body: Body) -> bool:
     return bool(checked.mean() >= _LEAST_SHARE)
 
 
-def _covers(clear: Scan | None, scene: Scene, body: Body) -> bool:
+def _covers(clear: Scan | None, scene: Scene, body: Body, reach_m: float) -> bool:
     """Whether, across the wearer's width, the ground is clear that far or ends at an obstacle.
 
     An obstacle with no ground before it may as well be a collar or a finger, and hide anything.
@@ -50,7 +65,7 @@ def _covers(clear: Scan | None, scene: Scene, body: Body) -> bool:
     # Someone who stands and looks about, as at a crossing, has no way but the one they face.
     points = _ACROSS if body.standing else body.to_ground(_ACROSS)
     clear_m, obstacle_m = _ranges_towards(clear, points), _ranges_towards(scene.scan, points)
-    covered = (clear_m >= _REACH_M) | (obstacle_m <= np.maximum(clear_m, _REACH_M) + _FOOT_M)
+    covered = (clear_m >= reach_m) | (obstacle_m <= np.maximum(clear_m, _REACH_M) + _FOOT_M)
     return bool(covered.mean() >= _LEAST_SHARE)
 
 

@@ -11,7 +11,7 @@ from cbir_nav.guidance import answers
 from cbir_nav.guidance.announcer import Announcer
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.body import bearing_deg
-from cbir_nav.guidance.hazards import FALLS, NAMED
+from cbir_nav.guidance.hazards import FALLS, KERBS, NAMED, OBSTACLE
 from cbir_nav.guidance.journey import Journey
 from cbir_nav.guidance.nearing import Nearing
 from cbir_nav.guidance.notice import Advice, Notice, Urgency
@@ -20,17 +20,19 @@ from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
 from cbir_nav.guidance.sights import landmark_subject
 from cbir_nav.guidance.situation import Situation
+from cbir_nav.guidance.steadiness import Encounters
 from cbir_nav.guidance.trail import Trail
 from cbir_nav.guidance.way import nearest_door
 from cbir_nav.health import Health
 from cbir_nav.scenes.scene import Scene
 from cbir_nav.store.surroundings import Landmark
 
-_ANSWER_WAITS_S = 6.0
+_ANSWER_WAITS_S, _OUTCOME_WAITS_S = 6.0, 30.0
 _LONGEST_ANSWER_S = 15.0
 _NAME_LETTERS, _TEXT_LETTERS = 80, 400
 _NAMES_OFFERED = 3
 _STRAIGHT_ON_DEG, _AVOIDED_M = 15, 2.2
+_FRESH_S = 0.08
 _WELL = Health()
 
 Wording = Callable[[float], str]
@@ -56,12 +58,14 @@ class Guide:
         self.situation = Situation(self._settings, self.phrases)
         self.verbosity, self.muted = self._settings.verbosity, False
         self._announcer = Announcer(self._settings.words_per_minute)
-        self._nearing = Nearing()
+        self._nearing, self._encounters = Nearing(), Encounters()
         self._numbers = itertools.count()
         self._answer: _Answer | None = None
+        self._outcomes: list[_Answer] = []
         self._journey: Journey | None = None
         self._scene: Scene | None = None
         """The last that the journey was shown."""
+        self._advised_at = -math.inf
         self._to_look_up = ""
         self._trail = Trail()
         self._way_back: Journey | None = None
@@ -115,29 +119,39 @@ class Guide:
         cue, veer = self._journey.cue if self._journey else None, self.situation.stripes.cue(now)
         # The tone goes on for someone who has strayed towards a kerb that the route does not cross.
         leads_off = cue is not None and abs(bearing_deg(cue)) > _STRAIGHT_ON_DEG
-        at_kerb = not leads_off and any(notice.subject == "kerb" for notice in notices)
+        stays_on = leads_off or (self._journey is not None and self._journey.keeps_off_road)
+        at_kerb = not stays_on and any(notice.subject == "kerb" for notice in notices)
+        if cue is not None and self.situation.stripes.leads_elsewhere(cue, now):
+            notices = [notice for notice in notices if notice.subject != "crosswalk"]
         listening = at_kerb or self.situation.crossing.is_near(now)
         hazard_m = math.inf
         if self._settings.range_tone:
-            hazard_m = self._nearing.range_m(notices, now)
+            hazards_m = [n.range_m for n in notices if n.urgency == Urgency.HAZARD]
+            nearest_m = min([*hazards_m, self._journey.door_m if self._journey else math.inf])
+            hazard_m = self._nearing.range_m(nearest_m, now, blind=not health.may_tick)
             steers = leads_off and health.may_tick and not self.muted
             notices = [_named_once(n) for n in notices if not (n.quiet or (steers and _avoided(n)))]
         else:
             notices = [n for n in notices if n.urgency == Urgency.HAZARD or not n.quiet]
+        notices = self._one_obstacle(notices, now)
         utterance = self._announcer.choose(notices, self._least_urgency(listening), now)
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
             self._cuts_in = None
+        body = self.situation.body
+        is_fresh = body.moved_at > self._advised_at or now - body.moved_at < _FRESH_S
+        self._advised_at = now
         return Advice(
             now,
             utterance,
             cue=cue if veer is None else veer,
-            head_turn=self.situation.body.head_turn,
+            head_turn=body.head_turn,
             hushed=self.muted or (listening and veer is None),
             all_well=health.may_tick,
             checked=self.situation.way_is_checked,
             health=health,
             hazard_m=hazard_m,
+            cue_is_fresh=is_fresh or veer is not None or body.position is None,
         )
 
     def say_afresh(self) -> None:
@@ -145,8 +159,8 @@ class Guide:
         self._announcer.forget()
 
     def where_am_i(self, now: float) -> str:
-        body = self.situation.body
-        return self._reply(lambda _: answers.where_am_i(body, self.area, self.phrases), now)
+        situation, phrases = self.situation, self.phrases
+        return self._reply(lambda at: answers.where_am_i(situation, self.area, phrases, at), now)
 
     def what_is_ahead(self, now: float) -> str:
         return self._reply(lambda at: answers.what_is_ahead(self.situation, self.phrases, at), now)
@@ -203,6 +217,13 @@ class Guide:
         """Speak this as the answer to a request."""
         return self._reply(lambda _: text, now)
 
+    def tell_outcome(self, text: str, now: float, in_place_of: str) -> str:
+        """Speak this too, whatever else is asked meanwhile: how an earlier request has ended."""
+        if self._answer and self._answer.wording(now) == in_place_of:
+            self._answer = None
+        self._outcomes.append(_Answer(("answer", next(self._numbers)), lambda _: text, now))
+        return text
+
     def repeat(self, now: float) -> str:
         return self._reply(self._say_again, now)
 
@@ -235,17 +256,17 @@ class Guide:
             if self._journey.is_over(now):
                 self._journey = None
             else:
-                self._journey.follow(self.situation.body, now)
-                if self.situation.body.position is None:
+                self._journey.follow(body := self.situation.body, now)
+                if body.position is None:
                     self._follow_beacon(self._journey, now)
                 elif (scene := self.situation.scene) and self._journey.seeks_door:
-                    self._journey.lead_to_door(nearest_door(scene, self.situation.body))
+                    self._journey.lead_to_door(nearest_door(scene, body), body)
 
     def _follow_beacon(self, journey: Journey, now: float) -> None:
         if origin := self._origin:
             beacon, sigma_m = self.situation.beacon, self.area.earth_sigma_m
             notice, journey.cue = beacon.lead(journey.goal, origin, sigma_m, now)
-            journey.notices = [notice] if notice else []
+            journey.notices = [notice] if notice else journey.notices
 
     @property
     def _origin(self) -> GeoPoint | None:
@@ -256,7 +277,16 @@ class Guide:
     def _notices(self, now: float) -> Iterator[Notice]:
         yield from self._of_the_world(now)
         if self._answer is not None and now - self._answer.asked_at < _ANSWER_WAITS_S:
-            yield Notice(self._answer.subject, self._answer.wording(now), Urgency.ANSWER)
+            yield Notice(self._answer.subject, self._answer.wording(now), Urgency.ANSWER, 0)
+        self._outcomes = [o for o in self._outcomes if now - o.asked_at < _OUTCOME_WAITS_S]
+        for outcome in self._outcomes:
+            yield Notice(outcome.subject, outcome.wording(now), Urgency.ANSWER, patient=True)
+
+    def _one_obstacle(self, notices: list[Notice], now: float) -> list[Notice]:
+        """Of all that stands in the way, only the nearest is spoken of."""
+        stand = sorted((n for n in notices if n.subject == OBSTACLE), key=lambda n: n.range_m)
+        others = [notice for notice in notices if notice.subject != OBSTACLE]
+        return others + [self._encounters.numbered(nearest, now) for nearest in stand[:1]]
 
     def _of_the_world(self, now: float) -> Iterator[Notice]:
         in_full = self.verbosity == "full"
@@ -289,13 +319,13 @@ class Guide:
             nearest = min(notices, key=lambda notice: notice.range_m, default=None)
             return nearest.text if nearest else self.phrases.say("nothing_to_repeat")
 
-        answer = self._answer
-        self._say_again = answer.wording if answer and answer.subject == subject else as_it_stands
+        told = (a.wording for a in (self._answer, *self._outcomes) if a and a.subject == subject)
+        self._say_again = next(told, as_it_stands)
 
 
 def _avoided(notice: Notice) -> bool:
     """Whether it needs no word yet, from someone who is being led another way."""
-    return notice.subject in ("kerb", "kerb_beside", "obstacle") and notice.range_m > _AVOIDED_M
+    return notice.subject in (*KERBS, OBSTACLE) and notice.range_m > _AVOIDED_M
 
 
 def _named_once(notice: Notice) -> Notice:

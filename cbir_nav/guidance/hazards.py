@@ -10,6 +10,8 @@ from cbir_nav.geometry.surface import Surface
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
+from cbir_nav.guidance.way import surfaces_ahead
+from cbir_nav.recognition.labels import MOVERS, VEHICLES, kind_of
 from cbir_nav.recognition.result import Place, SeenObject
 from cbir_nav.scenes.classes import LETHAL, UNKNOWN
 from cbir_nav.scenes.scene import CostGrid, Scene
@@ -21,13 +23,17 @@ CLOSE_M = 1.5
 NAMED, CLOSE = 1, 2
 """The stages of a hazard's notice."""
 FALLS = "drop", "stairs_down"
+KERBS = "kerb", "kerb_beside"
+OBSTACLE = "obstacle"
+"""The subject of all that stands in the way, and the kind of whatever has no sure name."""
 
 _SAME_THING_M = 0.8
 _SPOKEN_SHARE, _BESIDE_M = 0.8, 3.0
+_BESIDE_RECALLED_S = 10.0
+_LANE_ROWS = 15
 _LEAST_BEAMS = 2
 _ALONGSIDE = math.tan(math.radians(30))
 _OUTRANKS_M = 1.0
-_KERBS = "kerb", "kerb_beside"
 _FOOTING = np.stack(np.meshgrid(np.arange(0.5, 5, 0.2), [-0.3, 0, 0.3], indexing="ij"), -1)
 _FOOTING_ROWS, _FEWEST_ROWS = 5, 3
 _AROUND = np.stack(np.meshgrid(np.arange(0.5, 8, 0.3), np.arange(-4, 4.1, 0.3)), -1).reshape(-1, 2)
@@ -45,12 +51,13 @@ def hazard(subject: object, text: str, range_m: float) -> Notice:
     )
 
 
-def standing(text: str, range_m: float, within_m: float) -> Notice:
+def standing(text: str, range_m: float, within_m: float, kind: str = OBSTACLE) -> Notice:
     """All that stands in the way is one subject, so that a row of things is one phrase.
 
     The tone comes first, since a wall at the far end of the range is often never reached.
     """
-    return replace(hazard("obstacle", text, range_m), quiet=range_m > _SPOKEN_SHARE * within_m)
+    quiet = range_m > _SPOKEN_SHARE * within_m
+    return replace(hazard(OBSTACLE, text, range_m), state=kind, quiet=quiet, stands=True)
 
 
 def ground_hazards(
@@ -67,20 +74,42 @@ def ground_hazards(
     }
     if "kerb_beside" in edges:  # Its line may begin below the picture.
         ranges["kerb_beside"] = max(ranges["kerb_beside"], CLOSE_M)
-    ranges["obstacle"] = _obstacle_m(scene, edges, objects, body)
+    ranges[OBSTACLE] = _obstacle_m(scene, edges, objects, body)
     for subject, range_m in ranges.items():
         if range_m > within_m or _is_outranked(subject, ranges, within_m):
             continue
         if subject == "kerb_beside":
             side = "on_left" if edges[subject][0, 1] > 0 else "on_right"
             text = phrases.say("beside", name=phrases.name("kerb"), side=phrases.say(side))
-            yield Notice(subject, text, Urgency.HAZARD, range_m, quiet=range_m > _BESIDE_M)
+            beside = Notice(subject, text, Urgency.HAZARD, range_m, state=side)
+            yield replace(beside, quiet=range_m > _BESIDE_M, recalled_s=_BESIDE_RECALLED_S)
             continue
         text = phrases.say(subject, distance=phrases.distance(range_m))
-        if subject == "obstacle":
-            yield standing(text, range_m, within_m)
+        if subject == OBSTACLE:
+            yield standing(text, range_m, within_m, _kind_near(range_m, objects, body))
         else:
             yield hazard(subject, text, range_m)
+
+
+def road_ahead(scene: Scene, body: Body, phrases: Phrases, within_m: float) -> Notice | None:
+    """Road that the way runs onto with no kerb seen, or that begins below a level camera's view."""
+    ranges_m, surfaces = surfaces_ahead(scene, body)
+    if scene.surfaces is None or Surface.CROSSWALK in surfaces or len(ranges_m) <= _LANE_ROWS:
+        return None
+    middle = scene.surfaces.at(body.to_ground(np.outer(ranges_m, (1, 0))))
+    road = middle == Surface.ROAD
+    first = int(road.argmax())
+    if not road[first] or ranges_m[first] > max(within_m, ranges_m[0] + _SAME_THING_M):
+        return None
+    # A strip with footway beyond it is other paving. A road may be cut short by a car.
+    beyond = middle[first : first + _LANE_ROWS]
+    if (surfaces[:first] > Surface.CROSSWALK).any() or Surface.FOOTWAY in beyond:
+        return None
+    if (beyond == Surface.ROAD).mean() < 0.5:
+        return None
+    range_m = float(ranges_m[first])
+    text = phrases.say("ahead", name=phrases.name("road"), distance=phrases.distance(range_m))
+    return hazard("kerb", text, range_m)  # One subject, since a kerb may be made out later.
 
 
 def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
@@ -163,7 +192,7 @@ def _line_alongside(points: np.ndarray, met: np.ndarray) -> np.ndarray | None:
 def _is_outranked(subject: str, ranges: dict[str, float], within_m: float) -> bool:
     """Whether something graver, or better known, is said in its place."""
     rivals = {
-        "kerb": ranges.keys() - {*_KERBS, "head_height"},
+        "kerb": ranges.keys() - {*KERBS, "head_height"},
         "kerb_beside": ranges.keys() - {"kerb_beside"},
         "stairs": ranges.keys() & {"stairs_up", "stairs_down", "drop"},
     }.get(subject, ())
@@ -182,18 +211,35 @@ def _obstacle_m(
     solid = body.from_ground(scan.points if scan else np.empty((0, 2)))
     solid, upright = (p[in_the_way(p)] for p in (solid, body.from_ground(scene.upright)))
     known = [(subject, points, 0.0) for subject, points in edges.items()]
+    in_view_m = surfaces_ahead(scene, body)[0][:1].sum()
     known += [
-        (seen.label, body.from_ground([seen.place.position]), seen.place.radius_m)
+        (seen.label, _seems_to_stand(seen.place, in_view_m, body), seen.place.radius_m)
         for seen in objects
         if seen.place and object_in_the_way(seen.place, body)
     ]
     for kind, centres, radius_m in known:
         solid = _away_from(solid, centres, radius_m)
-        upright = upright if kind in _KERBS else _away_from(upright, centres, radius_m)
+        upright = upright if kind in KERBS else _away_from(upright, centres, radius_m)
     ranges = (np.sort(points[:, 0]) for points in (solid, upright))
     return min(
         (float(r[_LEAST_BEAMS - 1]) for r in ranges if len(r) >= _LEAST_BEAMS), default=math.inf
     )
+
+
+def _seems_to_stand(place: Place, in_view_m: float, body: Body) -> np.ndarray:
+    """Points (2, 2): its place, and the nearest ground in view if its foot is below the picture."""
+    position = body.from_ground(place.position)
+    return np.outer([1, max(in_view_m / math.hypot(*position), 1)], position)
+
+
+def _kind_near(range_m: float, objects: Sequence[SeenObject], body: Body) -> str:
+    """That of an object beside an obstacle, which is likely to be one more of its row."""
+    for seen in objects:
+        if seen.place and seen.label not in MOVERS - VEHICLES:
+            gap_m = math.dist(body.from_ground(seen.place.position), (range_m, 0))
+            if gap_m < seen.place.radius_m + _SAME_THING_M:
+                return kind_of(seen.label)
+    return OBSTACLE
 
 
 def _away_from(points: np.ndarray, centres: np.ndarray, radius_m: float) -> np.ndarray:

@@ -16,18 +16,20 @@ from cbir_nav.store.surroundings import Landmark
 
 _ARRIVED_M, _DETOUR = 2.0, 3.0
 _LOOK_AHEAD_M, _DODGE_AHEAD_M = 2.5, 2.0
+_REACTS_S = 0.8
 _TURN_SOON_M, _TURN_NOW_M = 8.0, 1.5
 _PATH_END_M = 1.0
 _DRIFT_M = 1.0
 _WRONG_WAY_DEG = 120
 _REPLAN_S = 2.0
 _RECALLED_S = 20.0  # The tone does the repeating, and a short loss of the pose changes nothing.
-_AT_DOOR_M = 0.9
+_AT_DOOR_M, _IN_SIGHT_M = 0.9, 3.0
+_WRONG_AGAIN_M = 5.0
 _LINGERS_S, _TO_THE_DOOR_S = 6.0, 30.0
 
 
 class Journey:
-    """After `follow`, `notices` and `cue` are for that pose. Without a pose there are none."""
+    """After `follow`, `notices` and `cue` are for that pose. Without a pose there is no cue."""
 
     def __init__(self, goal: Landmark, network: PathNetwork, phrases: Phrases) -> None:
         self.goal = self._target = goal
@@ -38,7 +40,11 @@ class Journey:
         """The way to go, as a unit vector of the body frame."""
         self.sidestep_m = 0.0
         """How far to the left the tone leads, to pass something that stands on the path."""
+        self.door_m = math.inf
+        """For the range tone: how far off the door is that the tone leads to."""
         self._phrases, self._at_door = phrases, False
+        self._to_goal = np.full(2, math.inf)
+        self._went_wrong_at: np.ndarray | None = None
         self.use_network(network)
 
     def use_network(self, network: PathNetwork) -> None:
@@ -54,16 +60,21 @@ class Journey:
         """Whether it has come to an entrance whose place is only roughly known."""
         return self._is_before_door and not self._target.aligned
 
+    @property
+    def keeps_off_road(self) -> bool:
+        """Whether the next few metres of the route are seen not to cross one."""
+        return self._lanes is not None and not self._lanes.crosses_road
+
     def is_over(self, now: float) -> bool:
         lasts_s = _TO_THE_DOOR_S if self._is_before_door else _LINGERS_S
         return now - self.arrived_at > lasts_s
 
-    def lead_to_door(self, door: np.ndarray | None) -> None:
+    def lead_to_door(self, door: np.ndarray | None, body: Body) -> None:
         """After `follow`, with the nearest door in view, which may be the wrong one."""
         if door is not None:
             text = self._phrases.thing(self._phrases.name("nearest_door"), door, math.hypot(*door))
             self.notices.append(self._notice("door", text, ""))
-            self._last_metres(door)
+            self._last_metres(door, body)
 
     def see(self, surfaces: SurfaceGrid, body: Body) -> None:
         """Give it each scene once. Only on an aligned path is the ground placed well enough."""
@@ -76,10 +87,11 @@ class Journey:
                 self._lanes.see(surfaces, body, along_m)
 
     def follow(self, body: Body, now: float) -> None:
-        self.cue, self.notices, self.sidestep_m = None, [], 0.0
+        self.cue, self.notices, self.sidestep_m, self.door_m = None, [], 0.0, math.inf
         if body.position is None:
+            self._arrive_unseen(now)
             return
-        to_goal = body.from_map(self.goal.position)
+        to_goal = self._to_goal = body.from_map(self.goal.position)
         self._target = self.goal.seen_with(body.tie_sigma_m)
         doubt_m = 0.0 if self._target.aligned else self._target.sigma_m
         if self.arrived_at > now:
@@ -88,20 +100,36 @@ class Journey:
                 self.arrived_at = now
         if self.arrived_at <= now:
             self.notices = [self._notice("goal", self._arrival(to_goal), "arrived", Urgency.TURN)]
-            if self._is_before_door and self._target.aligned:
-                self._last_metres(to_goal)
+            if self._is_before_door and self._is_tagged_door:
+                self._last_metres(to_goal, body)
             return
         if self._route is None or self._on_last_stretch:
             key = "last_stretch" if self._on_last_stretch else "no_route"
             text = self._phrases.say(key, where=self._phrases.whereabouts(self._target, to_goal))
             self.notices = [self._notice("goal", text, key)]
             self.cue = _unit(to_goal) if math.hypot(*to_goal) >= 3 * doubt_m else None
+            if self._on_last_stretch and self._is_tagged_door:
+                self._last_metres(to_goal, body)
         else:
             self.notices = list(self._along(self._route, body.position, body))
 
     @property
     def _is_before_door(self) -> bool:
         return self.goal.kind == "entrance" and self.arrived_at < math.inf and not self._at_door
+
+    @property
+    def _is_tagged_door(self) -> bool:
+        return self.goal.kind == "entrance" and self._target.aligned
+
+    def _arrive_unseen(self, now: float) -> None:
+        """The pose is often lost by turning to face the door, as its wall fills the picture."""
+        range_m = math.hypot(*self._to_goal)
+        if self._on_last_stretch and self._is_tagged_door and range_m < _IN_SIGHT_M:
+            self.arrived_at, phrases = min(self.arrived_at, now), self._phrases
+            name, distance = phrases.landmark(self.goal), phrases.distance(max(range_m, 1))
+            where = phrases.say("thing_roughly", name=name, distance=distance)
+            text = phrases.say("arrived", where=where)
+            self.notices = [self._notice("goal", text, "arrived", Urgency.TURN)]
 
     def _is_within(self, reach_m: float, position: np.ndarray) -> bool:
         """Of the goal, and not across a railing from it, with a long way round still to go."""
@@ -110,12 +138,13 @@ class Journey:
         route = self._route
         return route is None or route.along_m[-1] - route.locate(position)[0] < _DETOUR * reach_m
 
-    def _last_metres(self, door: np.ndarray) -> None:
-        """The tone leads on until the door is within reach."""
-        if math.hypot(*door) > _AT_DOOR_M:
-            self.cue = _unit(door)
-        else:
-            self._at_door = True
+    def _last_metres(self, door: np.ndarray, body: Body) -> None:
+        """The tone leads on until the door is within reach of someone who stops late."""
+        range_m = math.hypot(*door)
+        stopping_m = _REACTS_S * body.speed_m_s
+        self.cue = _unit(door) if range_m > _AT_DOOR_M + stopping_m else None
+        self.door_m = range_m if range_m < _IN_SIGHT_M else math.inf
+        self._at_door = range_m <= _AT_DOOR_M
 
     def _plan(self, position: np.ndarray, now: float) -> None:
         astray = self._route is None or self._route.locate(position)[1] > JOIN_M
@@ -149,8 +178,13 @@ class Journey:
         text = say("route" if aligned else "route_rough", name=name, distance=whole, clock=clock)
         yield replace(self._notice("goal", text, "route"), recalled_s=_RECALLED_S)
         if abs(bearing_deg(way)) > _WRONG_WAY_DEG:
-            yield self._notice("course", say("wrong_way", clock=clock), "wrong_way")
+            if self._went_wrong_at is None:
+                self._went_wrong_at = position
+            wrong = self._notice("course", say("wrong_way", clock=clock), "wrong_way")
+            gone_m = math.dist(position, self._went_wrong_at)
+            yield replace(wrong, state=f"wrong_way {gone_m // _WRONG_AGAIN_M}")
             return
+        self._went_wrong_at = None
         if aligned and off_m > _DRIFT_M + 2 * body.sigma_m:
             side = "left" if _cross(aim - foot, foot) > 0 else "right"
             drift = self._notice("course", say("drifting", side=say(side)), side)

@@ -26,6 +26,8 @@ class Lanes:
         self._standing, self._road = np.zeros(shape, np.int8), np.zeros(shape, np.int8)
         self.left_m = 0.0
         """The lane that was last chosen. Only seen footway is ever chosen over the route itself."""
+        self.crosses_road = True
+        """False once the route's next metres are seen to be footway."""
 
     def beside(self, along_m: np.ndarray | float, left_m: np.ndarray | float) -> np.ndarray:
         """Points (..., 2) of the map."""
@@ -56,6 +58,7 @@ class Lanes:
         road = self._road[rows] >= _BARS
         # Where the route itself is on the road, it is a crossing, which is kept to.
         crosses = road[:, _MIDDLE - 5 : _MIDDLE + 6].all(1)
+        self.crosses_road = bool((self._road[rows, _MIDDLE] > 0).any())
         barred = ((self._standing[rows] >= _BARS) | (road & ~crosses.any())).any(0)
         room_m = np.abs(_LEFTS_M[:, None] - _LEFTS_M[barred]).min(1, initial=_ROOM_M)
         here, left = body.from_map(self.beside(along_m, np.array([0.0, 1.0])))

@@ -6,14 +6,13 @@ import threading
 import numpy as np
 
 from cbir_nav.guidance.body import wrap
-from cbir_nav.guidance.notice import Advice
+from cbir_nav.guidance.notice import ON_COURSE, Advice
 from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.speech import RATE
 
 _SPEECH_LEVEL, _TONE_LEVEL, _TICK_LEVEL = 0.8, 0.2, 0.06
 _TONE_PERIOD_S = 0.7
 _PIP_HZ, _PIP_S_PER_M, _QUICKEST_PIPS_S = 2100, 0.2, 0.12
-_ON_COURSE = math.radians(15)
 _EAR_DELAY_S = 0.00066
 _ADVICE_LASTS_S = 0.5
 
@@ -64,15 +63,15 @@ class Mixer:
 
     def _begin_beep(self) -> None:
         advice, quiet_s = self._advice, self._time - self._beeped_at
-        # Both sounds say that all is well, so they stop if the advice does.
-        if not advice.all_well or self._time - self._advised_at > _ADVICE_LASTS_S:
+        # Both sounds vouch for the system, so they stop if the advice does.
+        if self._time - self._advised_at > _ADVICE_LASTS_S:
             return
-        heartbeat_s = self._settings.heartbeat_s
+        heartbeat_s = self._settings.heartbeat_s if advice.all_well else 0
         if not advice.checked and 0 < heartbeat_s <= self._time - self._ticked_at:
             # Also in place of one tone, which would otherwise vouch for the ground.
             if quiet_s >= min(_TONE_PERIOD_S, heartbeat_s):
                 self._tick(_unchecked_tick())
-        elif advice.cue is not None and self._settings.tone and not advice.hushed:
+        elif advice.cue is not None and advice.tone_sounds and self._settings.tone:
             if quiet_s >= _TONE_PERIOD_S:
                 bearing = math.atan2(advice.cue[1], advice.cue[0])
                 self._beep, self._beeped_at = _pointer(bearing, advice.head_turn), self._time
@@ -94,7 +93,7 @@ def _pointer(bearing: float, head_turn: float) -> np.ndarray:
 
     The earphones turn with the head, so the side is taken from there.
     """
-    pitch_hz = 880 if abs(bearing) < _ON_COURSE else 587 if abs(bearing) < math.pi / 2 else 330
+    pitch_hz = 880 if abs(bearing) < ON_COURSE else 587 if abs(bearing) < math.pi / 2 else 330
     from_head = float(np.clip(wrap(bearing - head_turn), -math.pi / 2, math.pi / 2))
     return _beep(pitch_hz, 0.09, _TONE_LEVEL, math.sin(from_head))
 

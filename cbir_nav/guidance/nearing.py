@@ -1,13 +1,11 @@
 """The range for the tone that quickens as a hazard nears, and so spares a second phrase."""
 
 import math
-from collections.abc import Iterable
-
-from cbir_nav.guidance.notice import Notice, Urgency
 
 _NEARER_M = 0.25
-_LASTS_S = 1.5
+_LASTS_S, _BLIND_LASTS_S = 1.5, 4.0
 _ANOTHER_M = 0.5
+_FILLS_THE_VIEW_M = 2.0
 
 
 class Nearing:
@@ -16,16 +14,19 @@ class Nearing:
     def __init__(self) -> None:
         self._least_m, self._neared_at, self._seen_at = math.inf, -math.inf, -math.inf
 
-    def range_m(self, notices: Iterable[Notice], now: float) -> float:
-        """Of the nearest hazard; infinite for no tone."""
-        hazards = (notice.range_m for notice in notices if notice.urgency == Urgency.HAZARD)
-        range_m = min(hazards, default=math.inf)
-        if math.isinf(range_m):
-            return range_m
-        is_new = now - self._seen_at > _LASTS_S
-        if is_new or range_m < self._least_m - _NEARER_M:
-            self._least_m, self._neared_at = range_m, now
-        elif range_m > self._least_m + _ANOTHER_M:
-            self._least_m = range_m
-        self._seen_at = now
-        return range_m if now - self._neared_at < _LASTS_S else math.inf
+    def range_m(self, nearest_m: float, now: float, *, blind: bool) -> float:
+        """Given the nearest hazard's. Infinite for no tone.
+
+        A wall that is walked up to leaves the camera `blind`, and seems no nearer, or gone.
+        """
+        if math.isfinite(nearest_m):
+            is_new = now - self._seen_at > _LASTS_S
+            if is_new or nearest_m < self._least_m - _NEARER_M:
+                self._least_m, self._neared_at = nearest_m, now
+            elif nearest_m > self._least_m + _ANOTHER_M and not blind:
+                self._least_m = nearest_m
+            self._seen_at = now
+        since_s = now - self._neared_at
+        if blind and self._least_m < _FILLS_THE_VIEW_M and since_s < _BLIND_LASTS_S:
+            return min(nearest_m, self._least_m)
+        return nearest_m if since_s < _LASTS_S else math.inf

@@ -7,7 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbir_nav.health import Health
+from cbir_nav.guidance.body import wrap
+from cbir_nav.health import Fault, Health
+
+ON_COURSE = math.radians(15)
+"""Within this of the way to go, the tone is high."""
 
 
 class Urgency(enum.IntEnum):
@@ -43,6 +47,10 @@ class Notice:
     """Not worth a word yet, unless asked for. Of a hazard, the range tone tells."""
     recalled_s: float = 3.0
     """If it ceases and is back within this long, that is no news."""
+    stands: bool = False
+    """Whether it keeps its place, so that there may be room to pass it."""
+    patient: bool = False
+    """Of an answer: it waits for another to end, since no button has just asked for it."""
 
 
 @dataclass(frozen=True)
@@ -75,3 +83,17 @@ class Advice:
     """What is wrong. `all_well` is whether this `may_tick`."""
     hazard_m: float = math.inf
     """For the range tone: how far off the hazard is that the wearer is nearing."""
+    cue_is_fresh: bool = True
+    """A tone waits for a new pose: one placed by where the head was makes the wearer weave."""
+
+    @property
+    def tone_sounds(self) -> bool:
+        """Only all being well lets it say "go on". It still turns someone who faces a wall."""
+        if self.cue is None or self.hushed or not self.cue_is_fresh:
+            return False
+        if self.all_well:
+            return True
+        bearing = math.atan2(self.cue[1], self.cue[0])
+        turns = min(abs(bearing), abs(wrap(bearing - self.head_turn))) >= ON_COURSE
+        unseen = self.health.without(Fault.WAY_HIDDEN).without(Fault.NO_GROUND)
+        return turns and unseen.may_tick and not self.health.may_tick

@@ -1,30 +1,33 @@
 """What is known around the wearer at this moment, and what could be said of it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.guidance.beacon import Beacon
 from cbir_nav.guidance.body import Body
-from cbir_nav.guidance.coverage import coverage_health, way_is_checked
+from cbir_nav.guidance.coverage import Coverage, way_is_checked
 from cbir_nav.guidance.crossing import Crossing
-from cbir_nav.guidance.hazards import footing, ground_hazards
+from cbir_nav.guidance.hazards import KERBS, OBSTACLE, footing, ground_hazards, road_ahead
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.guidance.sights import landmark_notices
+from cbir_nav.guidance.steadiness import Spells
 from cbir_nav.guidance.stripes import Stripes
-from cbir_nav.guidance.things import object_notices
+from cbir_nav.guidance.things import Things
 from cbir_nav.guidance.watchdog import Watchdog
 from cbir_nav.guidance.way import room
 from cbir_nav.health import Fault, Health
 from cbir_nav.recognition.labels import DOOR
-from cbir_nav.recognition.result import Recognition
+from cbir_nav.recognition.result import Recognition, SeenObject
 from cbir_nav.scenes.scene import Scene
 
 _USABLE_SIGMA_M = 2.0
 _OFF_SIDEWALK_S = 0.5
+_OBSTACLE_S, _AT_ONCE_M = 0.25, 2.0
+_EARLY_M = 1.5
+"""Things are followed from this far beyond the warning range, so that a lasting one is not late."""
 _NO_PLACES = Fault.UNCALIBRATED, Fault.NO_MOUNT, Fault.DETECTOR_BEHIND
 
 
@@ -44,7 +47,8 @@ class Situation:
         """As `Journey.sidestep_m`."""
         self._recognition = Recognition()
         self._footing: Notice | None = None
-        self._off_since = math.inf
+        self._things, self._ground, self._coverage = Things(phrases), Spells(), Coverage()
+        self._followed_m = settings.warning_range_m + _EARLY_M
 
     def see_pose(
         self, map_from_camera: Pose, sigma_m: float, now: float, tie_sigma_m: float = 0.0
@@ -56,7 +60,7 @@ class Situation:
             self.beacon.see_pose(now)
 
     def see_scene(self, scene: Scene, now: float) -> None:
-        health = scene.health | coverage_health(scene, self.body)
+        health = scene.health | self._coverage.health(scene, self.body, now)
         self.watchdog.ground.hear(now, health, usable=scene.scan is not None)
         if scene.scan is None:
             return
@@ -65,13 +69,17 @@ class Situation:
         self._footing = footing(scene, self.body, self._phrases)
         if self.stripes.is_underfoot(now):  # That is told in its place.
             self._footing = None
-        self._off_since = min(self._off_since, now) if self._footing else math.inf
+        context = self.body, self._phrases, self._followed_m
+        seen = [notice.subject for notice in ground_hazards(scene, (), *context)]
+        others = {"footing": self._footing, "road": road_ahead(scene, *context)}
+        self._ground.see(seen + [key for key, notice in others.items() if notice], now)
 
     def see_objects(self, recognition: Recognition, now: float) -> None:
         usable = not any(fault in recognition.health for fault in _NO_PLACES)
         self.watchdog.objects.hear(now, recognition.health, usable=usable)
         if usable:
             self._recognition = recognition
+            self._things.see(self._objects, now)
             self.crossing.see(recognition.signals, self.body, now)
 
     @property
@@ -82,14 +90,15 @@ class Situation:
         if not self.watchdog.pose.alive(now):
             self.body.lose()
         if not self.watchdog.ground.alive(now):
-            self.scene, self._footing, self._off_since = None, None, math.inf
+            self.scene, self._footing, self._ground = None, None, Spells()
         if not self.watchdog.objects.alive(now):
             self._recognition = Recognition()
+            self._things.see((), now)
 
     def notices(self, now: float, within_m: float, in_full: bool) -> Iterator[Notice]:
         """Of the surroundings. What is in the way `within_m` is a hazard."""
         for notice in self._notices(now, within_m, in_full):
-            stands = self.scene if notice.subject == "obstacle" else None
+            stands = self.scene if notice.stands else None
             if side := stands and room(stands, self.body, notice.range_m, self.sidestep_m):
                 words = self._phrases.say("room", side=self._phrases.say(side))
                 yield replace(notice, text=self._phrases.join(notice.text, words))
@@ -98,16 +107,34 @@ class Situation:
 
     def _notices(self, now: float, within_m: float, in_full: bool) -> Iterator[Notice]:
         body, phrases, recognition = self.body, self._phrases, self._recognition
-        # Stairs and crosswalks have phrases of their own, from the ground.
-        objects = [o for o in recognition.objects if o.label == DOOR or not o.from_ground]
         if self.scene is not None:
-            yield from ground_hazards(self.scene, objects, body, phrases, within_m)
-        for notice in object_notices(objects, self.scene, body, phrases, within_m):
+            yield from self._of_the_ground(self.scene, within_m, now)
+        for notice in self._things.notices(self.scene, body, within_m, now):
             if in_full or notice.urgency > Urgency.SIGHT:
                 yield notice
         yield from self.stripes.notices(now, within_m + 1)
         yield from landmark_notices(recognition, body, phrases, within_m, in_full)
         if signal := self.crossing.notice(now):
             yield signal
-        if self._footing and now - self._off_since >= _OFF_SIDEWALK_S:
-            yield self._footing
+
+    @property
+    def _objects(self) -> list[SeenObject]:
+        """Stairs and crosswalks have phrases of their own, from the ground."""
+        return [o for o in self._recognition.objects if o.label == DOOR or not o.from_ground]
+
+    def _of_the_ground(self, scene: Scene, within_m: float, now: float) -> Iterator[Notice]:
+        """What only appearance vouches for must last before it is spoken of."""
+        lasted_s, context = self._ground.lasted_s, (self.body, self._phrases, within_m)
+        notices = list(ground_hazards(scene, self._objects, *context))
+        for notice in notices:
+            fleeting = notice.subject == OBSTACLE and lasted_s(OBSTACLE) < _OBSTACLE_S
+            yield (
+                replace(notice, quiet=True) if fleeting and notice.range_m > _AT_ONCE_M else notice
+            )
+        if self._footing:
+            if lasted_s("footing") >= _OFF_SIDEWALK_S:
+                yield self._footing
+        elif lasted_s("road") >= _OFF_SIDEWALK_S and not self.stripes.is_underfoot(now):
+            has_kerb = any(notice.subject in KERBS for notice in notices)
+            if not has_kerb and (road := road_ahead(scene, *context)):
+                yield road

@@ -18,7 +18,7 @@ _ANGLES = np.radians(np.arange(-90, 90, 3))
 _BIN_M = 0.2
 _NEARLY_BEST, _VAGUEST = 0.98, math.radians(20)
 _LEAST_ROAD_M2 = 0.5
-_FACED = math.radians(60)
+_FACED, _ALONG = math.radians(60), math.radians(25)
 _AHEAD_M, _EDGE_M = 2.5, 0.5
 _STEADY_S, _LINGERS_S, _CROSSING_S = 0.3, 0.7, 10.0
 _GUTTER_M = 1.0
@@ -105,6 +105,12 @@ class Stripes:
     def cue(self, now: float) -> np.ndarray | None:
         """While the wearer veers, the way back, as a unit vector of the body frame."""
         return self._veer[2] if self._veer and now - self._veer[0] < _LINGERS_S else None
+
+    def leads_elsewhere(self, way: np.ndarray, now: float) -> bool:
+        """Whether a crosswalk that is not yet underfoot runs another way than this unit vector."""
+        if self._strip is None or self.is_underfoot(now):
+            return False
+        return bool(abs(self._strip.axes[0] @ way) < math.cos(_ALONG))
 
     def notices(self, now: float, within_m: float) -> Iterator[Notice]:
         say = self._phrases.say

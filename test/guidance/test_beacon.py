@@ -91,3 +91,11 @@ def test_whoever_follows_the_cue_heads_for_the_goal(heading_deg, x, y):
     course = math.radians(heading_deg) - math.atan2(left, ahead)
     reached = (x, y) + math.hypot(x, 150 - y) * np.array([math.sin(course), math.cos(course)])
     assert reached == pytest.approx((0, 150), abs=0.1)
+
+
+def test_where_am_i_falls_back_on_gps():
+    walker = bound_for_the_bank()
+    stand(walker, 0, 100)
+    assert walker.guide.where_am_i(walker.now) == f"{ROUGHLY}Bank, north, 50 metres"
+    walker.wait(6, dead=["pose"])
+    assert walker.guide.where_am_i(walker.now) == "Position not known"

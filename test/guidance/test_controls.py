@@ -85,7 +85,7 @@ def test_more_and_less_talk_stop_at_the_ends():
 def test_a_place_is_said_to_be_saved_only_once_it_is():
     wearer = Wearer()
     wearer.ask("add_place", "add_place")
-    assert (len(wearer.errands), wearer.collected()) == (1, [])
+    assert (len(wearer.errands), wearer.collected()) == (1, ["Saving"])
     wearer.errands[0].set_result("Place 1")
     assert wearer.collected() == ["Saved as Place 1"]
     wearer.ask("add_place")
@@ -94,10 +94,22 @@ def test_a_place_is_said_to_be_saved_only_once_it_is():
     assert wearer.ask("add_place") == "Cannot save a place: position not known"
 
 
+@pytest.mark.parametrize("heard_s", [0, 0.2])
+def test_no_other_answer_swallows_a_failure_to_save(heard_s):
+    wearer = Wearer()
+    wearer.ask("add_place")
+    wearer.wait(3)
+    wearer.errands[0].set_exception(CbirNavError("the disk is full"))
+    wearer.controls.collect(wearer.now)
+    wearer.wait(heard_s)
+    answer = wearer.ask("list_places")
+    assert wearer.wait(40) == [answer, "Could not save the place"]
+
+
 def test_a_reading_that_never_ends_is_given_up():
     wearer = Wearer()
     wearer.ask("read_that")
-    wearer.wait(11)
+    assert wearer.wait(11) == ["Reading"]
     assert wearer.collected() == ["Cannot read now"]
     assert wearer.errands[0].cancelled()
 

@@ -55,6 +55,37 @@ def test_a_loosely_tied_walk_gives_no_fine_correction():
     assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.15)  # Along it, not towards it.
 
 
+def test_the_pips_tell_of_the_door_and_the_tone_stops_in_time():
+    walker = going(CORNER, at=(20, 19, 90))
+    walker.walk_to(20, 20)
+    walker.walk_to(22.6, 20)
+    assert walker.advices[-1].hazard_m == pytest.approx(1.4)
+    assert walker.advices[-1].cue is None
+
+
+@pytest.mark.parametrize(("x", "arrives"), [(20.5, False), (21.6, True)])
+def test_a_pose_that_is_lost_before_the_door_s_wall_does_not_withhold_arrival(x, arrives):
+    walker = going(CORNER, at=(20, 19, 90))
+    walker.walk_to(20, 20)
+    walker.walk_to(x, 20)
+    heard = walker.wait(6, dead=["pose"])
+    assert ("Arrived. Café Nord entrance, about 2 metres" in heard) == arrives
+
+
+def test_the_wrong_way_is_said_again_every_few_metres():
+    walker = going(CORNER, at=(18, 0, 0))
+    walker.wait(5)
+    assert sum(text.startswith("Wrong way") for text in walker.walk_to(4, 0)) == 3
+
+
+def test_the_tone_waits_for_a_new_pose():
+    walker = going(CORNER)
+    walker.wait(3)
+    walker.wait(0.2, dead=["pose"])
+    walker.wait(0.1)
+    assert [advice.tone_sounds for advice in walker.advices[-4:]] == [True, False, False, True]
+
+
 def test_drifting_and_going_the_wrong_way():
     walker = going(CORNER)
     walker.walk_to(4, 0)

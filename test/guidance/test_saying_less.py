@@ -3,21 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from navigation.plaza import AREA, STREET, scene_from
+from guidance.streets import street
+from navigation.plaza import AREA, STREET
 
 from benchmarks.support.walker import Walker, edge, ground, thing
-from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
 from cbir_nav.recognition.faced_text import faced_text
 from cbir_nav.recognition.result import Detection, SeenObject
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark
-
-
-def street(x, y, yaw_deg, plan=STREET, **more):
-    """The sidewalk is y = -2 to 2, and a crosswalk leads north between x = 26 and 30."""
-    seen = scene_from(plan, Pose.planar(x, y, math.radians(yaw_deg)))
-    return replace(ground(**more), surfaces=seen.surfaces, costs=seen.costs)
 
 
 def test_a_row_of_parked_bicycles_is_one_phrase_and_none_approaches():
@@ -155,3 +149,17 @@ def test_a_goal_across_a_railing_is_not_reached():
     assert not any(text.startswith("Arrived") for text in walker.wait(6))
     heard = walker.walk_to(16, 0) + walker.walk_to(16, 1.8) + walker.walk_to(1, 1.8)
     assert any(text.startswith("Arrived") for text in heard + walker.wait(3))
+
+
+def test_a_crosswalk_that_the_route_does_not_take_is_not_spoken_of():
+    assert "Crosswalk ahead" in " ".join(Walker().wait(3, street(26, 0, 45)))
+    walker = Walker(AREA.landmarks, AREA.paths, at=(26, 0, 45))
+    walker.guide.take_me_to("Bakery", walker.now)
+    assert "Crosswalk" not in " ".join(walker.wait(9, street(26, 0, 45)))
+
+
+def test_a_kerb_that_the_route_keeps_off_does_not_hush_the_tone():
+    walker = Walker(AREA.landmarks, AREA.paths, at=(5, 0, 0))
+    walker.guide.take_me_to("Bakery", walker.now)
+    walker.wait(3, replace(street(5, 0, 0), hazards=(edge("kerb", (2, 1), (4, -1)),)))
+    assert walker.advices[-1].tone_sounds

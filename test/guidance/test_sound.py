@@ -13,6 +13,7 @@ from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.guidance.soundtrack import open_soundtrack
 from cbir_nav.guidance.speaker import Speaker, SpeakerSettings
 from cbir_nav.guidance.speech import RATE, open_voice
+from cbir_nav.health import Fault, Health
 
 SILENT = SoundSettings(speech="none")
 
@@ -79,6 +80,19 @@ def test_only_a_working_system_ticks_and_a_crossing_has_no_tone(tmp_path):
     assert not sound_of(tmp_path, steady(12, cue=cue)).any()
     hushed = sound_of(tmp_path, steady(12, cue=cue, hushed=True, all_well=True))
     assert 0.02 < hushed.any(1).sum() / RATE < 0.05
+
+
+@pytest.mark.parametrize(
+    ("fault", "cue", "sounds"),
+    [
+        (Fault.WAY_HIDDEN, (0, 1), True),
+        (Fault.WAY_HIDDEN, (1, 0), False),
+        (Fault.NO_OBJECTS, (0, 1), False),
+    ],
+)
+def test_the_tone_turns_someone_who_faces_a_wall_but_leads_no_one_on(tmp_path, fault, cue, sounds):
+    advices = steady(3, cue=np.array(cue), health=Health.of({fault: "so it is"}))
+    assert sound_of(tmp_path, advices).any() == sounds
 
 
 def test_the_player_gets_the_sound_and_its_failure_is_reported(tmp_path):

@@ -1,0 +1,137 @@
+"""What is in the walking corridor or will be, and what only seems so."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from guidance.streets import street
+
+from benchmarks.support.walker import Walker, edge, ground, thing
+from cbir_nav.geometry.surface import Surface
+
+
+@pytest.mark.parametrize(
+    ("beside", "is_told"),
+    [
+        (thing(3.2, -1.2, velocity=(-0.8, 0.2), collision_s=2.6), False),
+        (thing(3.2, -1.2, velocity=(-0.8, 0.6), collision_s=2.0), True),
+        (thing(9, -2.5, "car", velocity=(-4, 0), collision_s=2.0), False),
+        (thing(9, -2.5, "car", velocity=(-4, 1.2), collision_s=2.0), True),
+        (thing(9, -2.5, "car", collision_s=2.0), True),
+    ],
+)
+def test_what_is_beside_the_way_is_told_of_only_if_it_may_come_into_it(beside, is_told):
+    assert len(Walker().wait(1, objects=[beside])) == is_told
+
+
+def test_a_blip_of_time_to_collision_is_no_warning():
+    walker = Walker()
+    for collision_s in [2.0, None, None, 2.5, 2.5, None] * 4:
+        assert walker.wait(0.1, objects=[thing(7, -2, "truck", collision_s=collision_s)]) == []
+
+
+@pytest.mark.parametrize(("label", "is_told"), [("car", False), ("bicycle", True)])
+def test_a_car_does_not_come_through_a_verge(label, is_told):
+    scene = street(5, 0, 0)
+    scene.surfaces.cells[82:90] = Surface.TERRAIN
+    seeming = thing(7, -2.6, label, velocity=(-2.2, 0.9), collision_s=2.0)
+    assert len(Walker().wait(2, scene, [seeming])) == is_told
+
+
+@pytest.mark.parametrize(
+    "other",
+    [thing(3.8, 0.05, number=2), replace(thing(3.8, 0.9, number=2), box=(0, 0, 0.3, 0.3))],
+    ids=["boxed twice", "far behind"],
+)
+def test_one_person_is_not_people(other):
+    assert Walker().wait(5, objects=[thing(3.2), other]) == ["Person, 12 o'clock, 3 metres"]
+
+
+def test_someone_whose_track_breaks_is_not_named_again_but_the_next_one_is():
+    walker = Walker()
+    assert len(walker.wait(3, objects=[thing(4)])) == 1
+    walker.wait(1)
+    assert walker.wait(3, objects=[thing(2.2, number=2)]) == []
+    assert len(walker.wait(1, objects=[thing(4, number=3)])) == 1
+
+
+def test_someone_whose_feet_are_below_the_picture_is_not_also_an_obstacle():
+    scene = street(5, 0, 0, poles=[(2.6, 0.2)])
+    scene.surfaces.cells[:, :125] = Surface.UNSEEN
+    assert Walker().wait(5, scene, [thing(1.3, 0.1)]) == ["Person, 12 o'clock, 1 metre"]
+
+
+@pytest.mark.parametrize(("x", "count"), [(3, 0), (1.8, 1)])
+def test_an_obstacle_of_one_frame_gets_only_the_pips_unless_it_is_close(x, count):
+    walker = Walker()
+    heard = walker.wait(0.1, ground(poles=[(x, 0)]))
+    assert walker.advices[-1].hazard_m == pytest.approx(x, abs=0.05)
+    assert len(heard + walker.wait(3)) == count
+
+
+def test_a_second_and_different_obstacle_is_named():
+    walker = Walker()
+    assert walker.wait(2, objects=[thing(1.6, label="bench")]) == ["Bench, 12 o'clock, 1 metre"]
+    assert walker.wait(2, ground(poles=[(3, 0)])) == ["Obstacle ahead, 3 metres"]
+
+
+def test_an_obstacle_that_turns_up_before_another_is_named():
+    walker = Walker()
+    walker.wait(2, ground(poles=[(3, 0)]))
+    assert walker.wait(2, ground(poles=[(3, 0), (1.2, 0.2)])) == ["Obstacle ahead, 1 metre"]
+
+
+def test_an_obstacle_that_gets_a_name_is_not_another():
+    walker = Walker()
+    walker.wait(2, ground(poles=[(3, 0)]))
+    assert walker.wait(2, ground(poles=[(2.7, 0)]), [thing(2.9, label="bench")]) == []
+
+
+def test_a_footway_that_ends_at_a_road_with_no_kerb():
+    walker = Walker()
+    assert walker.wait(5, street(10, -1, 90)) == ["Road ahead, 3 metres"]
+    kerbed = replace(street(10, -1, 90), hazards=(edge("kerb", (3, -2), (3, 2)),))
+    assert walker.wait(5, kerbed) == []
+    assert Walker().wait(5, kerbed) == ["Kerb ahead, 3 metres"]
+
+
+def test_road_is_told_of_by_a_level_camera_that_sees_no_near_ground():
+    scene = street(5, 5, 0)
+    scene.surfaces.cells[:, :150], scene.costs.costs[:, :150] = Surface.UNSEEN, -1
+    assert Walker().wait(5, scene) == ["Road ahead, 5 metres"]
+
+
+def test_a_band_of_other_paving_is_no_road():
+    scene = street(5, 0, 0)
+    scene.surfaces.cells[:, 125:133] = Surface.ROAD
+    assert Walker().wait(5, scene) == []
+
+
+def test_there_is_room_beside_someone_who_stands():
+    scene = street(5, 1.3, 0)
+    scene.surfaces.cells[98:103, 130] = Surface.MOVER
+    heard = Walker().wait(5, scene, [thing(3.2, velocity=(0, 0))])
+    assert heard == ["Person, 12 o'clock, 3 metres. Room on your right"]
+
+
+def test_ground_that_was_seen_a_step_ago_keeps_the_tick():
+    seen, walker = ground(), Walker()
+    patchy = np.where(seen.free_scan.angles < 0, np.nan, seen.free_scan.ranges)
+    patchy = replace(seen, free_scan=replace(seen.free_scan, ranges=patchy))
+    for _ in range(5):
+        walker.wait(0.5, patchy)
+        walker.wait(0.1, seen)
+    assert all(advice.all_well for advice in walker.advices[-30:])
+    walker.wait(0.8, patchy)
+    assert not walker.advices[-1].all_well
+
+
+def test_the_pips_go_on_while_a_wall_fills_the_picture():
+    walker = Walker()
+    for x in np.arange(3, 1.4, -0.1):
+        walker.wait(0.1, ground(poles=[(x, 0)]))
+    walker.wait(3, ground(seen=False))
+    assert walker.advices[-1].hazard_m < 1.8
+    walker.wait(2, ground(seen=False))
+    assert walker.advices[-1].hazard_m == math.inf
