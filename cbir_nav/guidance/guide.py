@@ -127,8 +127,11 @@ class Guide:
         hazard_m = math.inf
         if self._settings.range_tone:
             hazards_m = [n.range_m for n in notices if n.urgency == Urgency.HAZARD]
-            nearest_m = min([*hazards_m, self._journey.door_m if self._journey else math.inf])
-            hazard_m = self._nearing.range_m(nearest_m, now, blind=not health.may_tick)
+            door_m = self._journey.door_m if self._journey else math.inf
+            hazard_m = self._nearing.range_m(
+                min([*hazards_m, door_m]), now, blind=not health.may_tick
+            )
+            hazard_m = hazard_m if cue is None else min(hazard_m, door_m)
             steers = leads_off and health.may_tick and not self.muted
             notices = [_named_once(n) for n in notices if not (n.quiet or (steers and _avoided(n)))]
         else:
@@ -138,6 +141,8 @@ class Guide:
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
             self._cuts_in = None
+            if utterance.urgency == Urgency.HAZARD:
+                self.situation.watchdog.hear_warning(now)
         body = self.situation.body
         is_fresh = body.moved_at > self._advised_at or now - body.moved_at < _FRESH_S
         self._advised_at = now
@@ -286,7 +291,10 @@ class Guide:
         """Of all that stands in the way, only the nearest is spoken of."""
         stand = sorted((n for n in notices if n.subject == OBSTACLE), key=lambda n: n.range_m)
         others = [notice for notice in notices if notice.subject != OBSTACLE]
-        return others + [self._encounters.numbered(nearest, now) for nearest in stand[:1]]
+        interval_s = self.situation.scene_interval_s
+        return others + [
+            self._encounters.numbered(nearest, now, interval_s) for nearest in stand[:1]
+        ]
 
     def _of_the_world(self, now: float) -> Iterator[Notice]:
         in_full = self.verbosity == "full"

@@ -30,7 +30,8 @@ OBSTACLE = "obstacle"
 _SAME_THING_M = 0.8
 _SPOKEN_SHARE, _BESIDE_M = 0.8, 3.0
 _BESIDE_RECALLED_S = 10.0
-_LANE_ROWS = 15
+_EDGE_ROWS, _LANE_ROWS, _ROAD_SHARE = 5, 15, 0.8
+_SLIGHT_M = 0.3
 _LEAST_BEAMS = 2
 _ALONGSIDE = math.tan(math.radians(30))
 _OUTRANKS_M = 1.0
@@ -91,6 +92,18 @@ def ground_hazards(
             yield hazard(subject, text, range_m)
 
 
+def is_slight(scene: Scene, body: Body, range_m: float) -> bool:
+    """Whether what is in the way at that range is low and narrow, like a drain cover's corner."""
+    if scene.solid_scan is None:
+        return False
+    solid, upright = (
+        points[np.hypot(*(points - (range_m, 0)).T) < _SAME_THING_M]
+        for points in map(body.from_ground, (scene.solid_scan.points, scene.upright))
+    )
+    width_m = in_the_way(solid).sum() * scene.solid_scan.angle_increment * range_m
+    return len(upright) == 0 and bool(width_m < _SLIGHT_M)
+
+
 def road_ahead(scene: Scene, body: Body, phrases: Phrases, within_m: float) -> Notice | None:
     """Road that the way runs onto with no kerb seen, or that begins below a level camera's view."""
     ranges_m, surfaces = surfaces_ahead(scene, body)
@@ -101,11 +114,11 @@ def road_ahead(scene: Scene, body: Body, phrases: Phrases, within_m: float) -> N
     first = int(road.argmax())
     if not road[first] or ranges_m[first] > max(within_m, ranges_m[0] + _SAME_THING_M):
         return None
-    # A strip with footway beyond it is other paving. A road may be cut short by a car.
-    beyond = middle[first : first + _LANE_ROWS]
-    if (surfaces[:first] > Surface.CROSSWALK).any() or Surface.FOOTWAY in beyond:
+    if (surfaces[:first] > Surface.CROSSWALK).any() or not road[first:][:_EDGE_ROWS].all():
         return None
-    if (beyond == Surface.ROAD).mean() < 0.5:
+    # A narrow strip is other paving. A road may be cut short by a car.
+    beyond = surfaces[first : first + _LANE_ROWS]
+    if (beyond == Surface.ROAD).mean() < _ROAD_SHARE and Surface.MOVER not in beyond:
         return None
     range_m = float(ranges_m[first])
     text = phrases.say("ahead", name=phrases.name("road"), distance=phrases.distance(range_m))

@@ -126,8 +126,8 @@ class Journey:
         range_m = math.hypot(*self._to_goal)
         if self._on_last_stretch and self._is_tagged_door and range_m < _IN_SIGHT_M:
             self.arrived_at, phrases = min(self.arrived_at, now), self._phrases
-            name, distance = phrases.landmark(self.goal), phrases.distance(max(range_m, 1))
-            where = phrases.say("thing_roughly", name=name, distance=distance)
+            name, distance = phrases.landmark(self.goal), phrases.distance(range_m + 0.5)
+            where = phrases.say("arrived_roughly", name=name, distance=distance)
             text = phrases.say("arrived", where=where)
             self.notices = [self._notice("goal", text, "arrived", Urgency.TURN)]
 

@@ -13,7 +13,7 @@ _WIDEST_M = 1.6
 _SIGHT_M, _AHEAD_M = 7.0, 4.5
 _BEHIND_M = 1.3  # Only a thing's front is seen, and it leaves the picture before it is passed.
 _ROOM_M, _ROOM_WEIGHT = 1.0, 6.0
-_BARS, _SUREST = 3, 6
+_BARS, _SUREST, _SUREST_ROAD = 3, 9, 6
 _LEAST_PAVED = 0.3
 
 
@@ -48,9 +48,10 @@ class Lanes:
             found > Surface.CROSSWALK,
         )
         votes = self._standing[rows] + 3 * stands - (paved | road)
-        self._standing[rows] = votes.clip(0, _SUREST)
+        # Ground that was seen again and again outweighs a stray foot of a wall.
+        self._standing[rows] = votes.clip(-_SUREST, _SUREST)
         votes = self._road[rows] + 2 * road - paved
-        self._road[rows] = votes.clip(-_SUREST, _SUREST)
+        self._road[rows] = votes.clip(-_SUREST_ROAD, _SUREST_ROAD)
         self._choose(along_m, body)
 
     def _choose(self, along_m: float, body: Body) -> None:

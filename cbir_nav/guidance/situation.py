@@ -8,7 +8,14 @@ from cbir_nav.guidance.beacon import Beacon
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.coverage import Coverage, way_is_checked
 from cbir_nav.guidance.crossing import Crossing
-from cbir_nav.guidance.hazards import KERBS, OBSTACLE, footing, ground_hazards, road_ahead
+from cbir_nav.guidance.hazards import (
+    KERBS,
+    OBSTACLE,
+    footing,
+    ground_hazards,
+    is_slight,
+    road_ahead,
+)
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
@@ -86,6 +93,10 @@ class Situation:
     def way_is_checked(self) -> bool:
         return self.scene is not None and way_is_checked(self.scene, self.body)
 
+    @property
+    def scene_interval_s(self) -> float:
+        return self._ground.interval_s if self.scene else 0.0
+
     def forget_stale(self, now: float) -> None:
         if not self.watchdog.pose.alive(now):
             self.body.lose()
@@ -127,10 +138,14 @@ class Situation:
         lasted_s, context = self._ground.lasted_s, (self.body, self._phrases, within_m)
         notices = list(ground_hazards(scene, self._objects, *context))
         for notice in notices:
-            fleeting = notice.subject == OBSTACLE and lasted_s(OBSTACLE) < _OBSTACLE_S
-            yield (
-                replace(notice, quiet=True) if fleeting and notice.range_m > _AT_ONCE_M else notice
+            doubtful = (
+                notice.subject == OBSTACLE
+                and notice.range_m > _AT_ONCE_M
+                and (
+                    lasted_s(OBSTACLE) < _OBSTACLE_S or is_slight(scene, self.body, notice.range_m)
+                )
             )
+            yield replace(notice, quiet=True) if doubtful else notice
         if self._footing:
             if lasted_s("footing") >= _OFF_SIDEWALK_S:
                 yield self._footing

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cbir_nav.guidance.notice import Notice
 
-_APART_M = 1.0
+_APART_M, _WALK_M_PER_S = 1.0, 1.8
 _RUN_S = 3.0
 
 
@@ -16,8 +16,11 @@ class Spells:
     def __init__(self) -> None:
         self._since: dict[Hashable, float] = {}
         self._looked_at = -math.inf
+        self.interval_s = math.inf
+        """Between the last two looks."""
 
     def see(self, seen: Iterable[Hashable], now: float) -> None:
+        self.interval_s = now - self._looked_at
         self._since, self._looked_at = {key: self._since.get(key, now) for key in seen}, now
 
     def lasted_s(self, key: Hashable) -> float:
@@ -36,12 +39,14 @@ class Encounters:
         self._range_m = self._least_m = math.inf
         self._seen_at = -math.inf
 
-    def numbered(self, nearest: Notice, now: float) -> Notice:
+    def numbered(self, nearest: Notice, now: float, interval_s: float) -> Notice:
         """It comes with its kind as its `state`, and leaves with its number there."""
+        nearer_m = _APART_M + _WALK_M_PER_S * interval_s
+        is_apart = not -nearer_m < nearest.range_m - self._range_m < _APART_M
         if now - self._seen_at > _RUN_S:
             self._kinds, self._least_m = set(), nearest.range_m
-        elif nearest.range_m < self._least_m - _APART_M or (
-            abs(nearest.range_m - self._range_m) > _APART_M and nearest.state not in self._kinds
+        elif nearest.range_m < self._least_m - nearer_m or (
+            is_apart and nearest.state not in self._kinds
         ):
             self._count += 1
         self._kinds.add(nearest.state)

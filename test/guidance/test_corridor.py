@@ -135,3 +135,28 @@ def test_the_pips_go_on_while_a_wall_fills_the_picture():
     assert walker.advices[-1].hazard_m < 1.8
     walker.wait(2, ground(seen=False))
     assert walker.advices[-1].hazard_m == math.inf
+
+
+@pytest.mark.parametrize(("x", "is_tall", "count"), [(3, False, 0), (3, True, 1), (1.9, False, 1)])
+def test_something_low_and_narrow_gets_only_the_pips_until_it_is_close(x, is_tall, count):
+    scene = ground(poles=[(x, 0)])
+    upright = scene.scan.points if is_tall else scene.upright
+    assert len(Walker().wait(3, replace(scene, solid_scan=scene.scan, upright=upright))) == count
+
+
+def test_one_obstacle_is_one_phrase_however_slow_the_camera():
+    walker, heard = Walker(lost_after_s=1.5), []
+    for x in 4.5, 3.0, 1.5, 0.5:
+        heard += walker.wait(0.1, ground(poles=[(x, 0)])) + walker.wait(0.9, dead=["ground"])
+    assert heard == ["Obstacle ahead, 3 metres"]
+
+
+def test_a_way_that_an_obstacle_hides_is_told_of_only_if_it_stays_hidden():
+    scene, walker = ground(poles=[(1.8, 0)]), Walker()
+    hidden = np.where(scene.scan.angles < 0, np.nan, scene.scan.ranges)
+    scene = replace(scene, free_scan=replace(scene.scan, ranges=hidden))
+    assert walker.wait(4, scene) == ["Obstacle ahead, 2 metres"]
+    assert not walker.advices[-1].all_well
+    assert walker.wait(2, scene) == ["Cannot see the way ahead"]
+    walker = Walker()
+    assert walker.wait(4, scene) + walker.wait(15) == ["Obstacle ahead, 2 metres"]

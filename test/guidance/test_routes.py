@@ -69,7 +69,7 @@ def test_a_pose_that_is_lost_before_the_door_s_wall_does_not_withhold_arrival(x,
     walker.walk_to(20, 20)
     walker.walk_to(x, 20)
     heard = walker.wait(6, dead=["pose"])
-    assert ("Arrived. Café Nord entrance, about 2 metres" in heard) == arrives
+    assert ("Arrived. Café Nord entrance is somewhere within 3 metres" in heard) == arrives
 
 
 def test_the_wrong_way_is_said_again_every_few_metres():

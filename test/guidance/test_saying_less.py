@@ -163,3 +163,13 @@ def test_a_kerb_that_the_route_keeps_off_does_not_hush_the_tone():
     walker.guide.take_me_to("Bakery", walker.now)
     walker.wait(3, replace(street(5, 0, 0), hazards=(edge("kerb", (2, 1), (4, -1)),)))
     assert walker.advices[-1].tone_sounds
+
+
+def test_one_stray_mark_on_ground_that_was_seen_does_not_move_the_tone():
+    walker, marked = Walker(AREA.landmarks, AREA.paths, at=(5, 0, 0)), street(5, 0, 0)
+    walker.guide.take_me_to("Bakery", walker.now)
+    for _ in range(5):
+        walker.wait(0.1, street(5, 0, 0))
+    marked.surfaces.cells[98:103, 130] = Surface.OBSTACLE
+    walker.wait(0.1, marked)
+    assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.01)
