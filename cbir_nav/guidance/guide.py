@@ -128,9 +128,8 @@ class Guide:
         if self._settings.range_tone:
             hazards_m = [n.range_m for n in notices if n.urgency == Urgency.HAZARD]
             door_m = self._journey.door_m if self._journey else math.inf
-            hazard_m = self._nearing.range_m(
-                min([*hazards_m, door_m]), now, blind=not health.may_tick
-            )
+            nearest_m, blind = min([*hazards_m, door_m]), not health.may_tick
+            hazard_m = self._nearing.range_m(nearest_m, now, blind=blind, led=cue is not None)
             hazard_m = hazard_m if cue is None else min(hazard_m, door_m)
             steers = leads_off and health.may_tick and not self.muted
             notices = [_named_once(n) for n in notices if not (n.quiet or (steers and _avoided(n)))]
@@ -141,8 +140,6 @@ class Guide:
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
             self._cuts_in = None
-            if utterance.urgency == Urgency.HAZARD:
-                self.situation.watchdog.hear_warning(now)
         body = self.situation.body
         is_fresh = body.moved_at > self._advised_at or now - body.moved_at < _FRESH_S
         self._advised_at = now

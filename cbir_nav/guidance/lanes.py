@@ -12,9 +12,10 @@ _MIDDLE = len(_LEFTS_M) // 2
 _WIDEST_M = 1.6
 _SIGHT_M, _AHEAD_M = 7.0, 4.5
 _BEHIND_M = 1.3  # Only a thing's front is seen, and it leaves the picture before it is passed.
-_ROOM_M, _ROOM_WEIGHT = 1.0, 6.0
+_ROOM_M, _ROOM_WEIGHT = 1.0, 9.0
 _BARS, _SUREST, _SUREST_ROAD = 3, 9, 6
 _LEAST_PAVED = 0.3
+_SOLID_CELLS = 3
 
 
 class Lanes:
@@ -60,8 +61,11 @@ class Lanes:
         # Where the route itself is on the road, it is a crossing, which is kept to.
         crosses = road[:, _MIDDLE - 5 : _MIDDLE + 6].all(1)
         self.crosses_road = bool((self._road[rows, _MIDDLE] > 0).any())
-        barred = ((self._standing[rows] >= _BARS) | (road & ~crosses.any())).any(0)
-        room_m = np.abs(_LEFTS_M[:, None] - _LEFTS_M[barred]).min(1, initial=_ROOM_M)
+        barred = (self._standing[rows] >= _BARS) | (road & ~crosses.any())
+        # A thin line may be a shadow's edge, so it is given less room than a solid thing.
+        weights = np.minimum(barred.sum(0) / _SOLID_CELLS, 1)
+        lacking_m = (_ROOM_M - np.abs(_LEFTS_M[:, None] - _LEFTS_M)).clip(0)
+        room_m = _ROOM_M - (weights * lacking_m).max(1)
         here, left = body.from_map(self.beside(along_m, np.array([0.0, 1.0])))
         away_m = np.abs(_LEFTS_M + here @ (left - here)) + np.abs(_LEFTS_M - self.left_m)
         worth = _ROOM_WEIGHT * room_m - np.abs(_LEFTS_M) - 0.4 * away_m

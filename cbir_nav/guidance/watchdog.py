@@ -13,7 +13,6 @@ from cbir_nav.health import Fault, Health, Problem
 _STARTING_S = 20.0
 _STEADY_S = 1.2
 _GLANCE_S = 1.5
-_WARNED_S = 3.0
 _REMINDER_S = 30.0
 _CLEAR_S = 10.0
 """The way comes and goes in a narrow place. The tick tells each turn; words wait for this long."""
@@ -88,15 +87,10 @@ class Watchdog:
         self._started_at = self._judged_at = math.nan
         self._starting_until = math.inf
         self._warnings_work = False
-        self._warned_at = -math.inf
 
     def hear_late(self, text: str, now: float) -> None:
         """A result was too old to use. If that leaves none, the camera is not to blame."""
         self._late = now, text
-
-    def hear_warning(self, now: float) -> None:
-        """What has just been warned of may well hide the way, which then needs no word at once."""
-        self._warned_at = now
 
     def judge(self, now: float) -> Health:
         """What is wrong now, and what has been wrong too lately to be over."""
@@ -130,7 +124,7 @@ class Watchdog:
                 yield self._notice(name, f"{name}_back")
         told = any(self._subjects[name].was_told for name in ("ground", "objects", "sight"))
         if self._warnings_work and not told:
-            yield replace(self._notice("system", "ready"), recalled_s=_CLEAR_S)
+            yield self._notice("system", "ready")
 
     def _present(self, now: float) -> Health:
         ground, objects, pose = self.ground, self.objects, self.pose
@@ -173,10 +167,7 @@ class Watchdog:
         for name, faults in _SUBJECTS.items():
             found = (p for fault in faults for p in health.problems if p.fault is fault)
             problem, subject = next(found, None), self._subjects[name]
-            hidden = problem is not None and problem.fault is Fault.WAY_HIDDEN
-            if hidden and not subject.problem and now - self._warned_at < _WARNED_S:
-                subject.weight = 0.0
-            elif self._is_explained(name):
+            if self._is_explained(name):
                 if name != "pose":
                     self._subjects[name] = _Debounce()  # Its return will be one "ready".
             elif name != "ground" or self.ground.expected:

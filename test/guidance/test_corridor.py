@@ -149,14 +149,3 @@ def test_one_obstacle_is_one_phrase_however_slow_the_camera():
     for x in 4.5, 3.0, 1.5, 0.5:
         heard += walker.wait(0.1, ground(poles=[(x, 0)])) + walker.wait(0.9, dead=["ground"])
     assert heard == ["Obstacle ahead, 3 metres"]
-
-
-def test_a_way_that_an_obstacle_hides_is_told_of_only_if_it_stays_hidden():
-    scene, walker = ground(poles=[(1.8, 0)]), Walker()
-    hidden = np.where(scene.scan.angles < 0, np.nan, scene.scan.ranges)
-    scene = replace(scene, free_scan=replace(scene.scan, ranges=hidden))
-    assert walker.wait(4, scene) == ["Obstacle ahead, 2 metres"]
-    assert not walker.advices[-1].all_well
-    assert walker.wait(2, scene) == ["Cannot see the way ahead"]
-    walker = Walker()
-    assert walker.wait(4, scene) + walker.wait(15) == ["Obstacle ahead, 2 metres"]

@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from benchmarks.support.walker import Walker, thing
+from benchmarks.support.walker import Walker, ground, thing
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.store.map_records import WalkPath
@@ -231,3 +231,11 @@ def test_long_legs_give_the_routes_that_many_short_ones_do(seed):
         found, expected = few.route(start, goal), many.route(start, goal)
         assert found.along_m[-1] == pytest.approx(expected.along_m[-1], abs=4)
         assert found.locate(found.at(7))[:2] == pytest.approx((7, 0), abs=1e-6)
+
+
+def test_the_pips_of_a_wall_go_on_while_the_tone_turns_the_wearer_from_it():
+    walker = going(CORNER, at=(5, 0, 90))
+    walker.wait(1, ground(poles=[(1.2, 0)]))
+    walker.wait(9, ground(seen=False))
+    assert walker.advices[-1].tone_sounds
+    assert walker.advices[-1].hazard_m == pytest.approx(1.2, abs=0.05)
