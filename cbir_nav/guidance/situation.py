@@ -32,6 +32,7 @@ from cbir_nav.scenes.scene import Scene
 
 _USABLE_SIGMA_M = 2.0
 _OFF_SIDEWALK_S = 0.5
+_ROAD_S = 0.8  # Longer than a kerb takes to be named.
 _OBSTACLE_S, _AT_ONCE_M = 0.25, 2.0
 _EARLY_M = 1.5
 """Things are followed from this far beyond the warning range, so that a lasting one is not late."""
@@ -149,7 +150,7 @@ class Situation:
         if self._footing:
             if lasted_s("footing") >= _OFF_SIDEWALK_S:
                 yield self._footing
-        elif lasted_s("road") >= _OFF_SIDEWALK_S and not self.stripes.is_underfoot(now):
+        elif lasted_s("road") >= _ROAD_S and not self.stripes.is_underfoot(now):
             has_kerb = any(notice.subject in KERBS for notice in notices)
             if not has_kerb and (road := road_ahead(scene, *context)):
                 yield road

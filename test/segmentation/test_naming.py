@@ -57,7 +57,7 @@ def test_an_edge_to_a_road_bars_the_way_at_once_and_is_a_kerb_when_it_has_lasted
     for scene in run:
         assert ahead(scene.scan) == pytest.approx(3, abs=0.1)
         assert scene.surfaces.at([4, 0]) == Surface.ROAD
-    assert (heard(run[2]), heard(run[-1])) == ([], ["Kerb ahead, 3 metres"])
+    assert heard(run[2]) + heard(run[-1]) == ["Road ahead, 3 metres", "Kerb ahead, 3 metres"]
 
 
 @pytest.mark.parametrize(
