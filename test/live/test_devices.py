@@ -21,7 +21,9 @@ from cbir_nav.live.receiver import Receiver, nmea_fixes
 from cbir_nav.live.recorder import Recorder
 from cbir_nav.live.video import Video
 from cbir_nav.messages.bag import BagWriter
+from cbir_nav.pipeline.dispatcher import Dispatcher
 from cbir_nav.pipeline.monitor import Monitor
+from cbir_nav.pipeline.settings import CameraNodeSettings
 from cbir_nav.sources.inputs import read_frames
 
 PLACE = {"lat": 55.7, "lon": -13.2}
@@ -119,7 +121,7 @@ def test_a_pad_and_a_headset_that_are_plugged_in_late(tmp_path, monitor, monkeyp
 def test_a_recording_gives_back_the_lens_and_the_tilt(tmp_path, monitor):
     camera, tilt = Camera.pinhole(64, 48, 50.0), Mount(1.5, 20, -5)
     with closing(Recorder(tmp_path / "bag", camera, monitor)) as recorder:
-        feed = Feed([], recorder)
+        feed = Feed(Dispatcher(CameraNodeSettings(), "camera"), recorder)
         feed.add_tilt(tilt.up, stamp_ns := feed.now_ns())
         feed.add_picture(np.full((48, 64, 3), (10, 90, 200), np.uint8), stamp_ns)
     (frame,) = read_frames(tmp_path / "bag", mount=Mount(1.5))
@@ -134,7 +136,7 @@ def test_a_full_disk_ends_only_the_recording(tmp_path, monitor, monkeypatch):
 
     monkeypatch.setattr(BagWriter, "write", fail)
     with closing(Recorder(tmp_path / "bag", None, monitor)) as recorder:
-        feed = Feed([], recorder)
+        feed = Feed(Dispatcher(CameraNodeSettings(), "camera"), recorder)
         feed.add_picture(b"a picture", feed.now_ns())
         assert "No space left on device; the walk goes on" in wait_for(lambda: monitor.logged)[0]
         for _ in range(200):
