@@ -1,11 +1,11 @@
 """A fast scale-invariant detector: peaks of the Hessian's determinant, to a fraction of a pixel.
 
 Blobs rather than corners, because a corner's position shifts with scale, and scale is what
-changes most along a street.
+changes most along a street. Each octave streams through rings of a few rows, which stay in the
+processor's cache: whole planes would take three times as long.
 """
 
 import math
-import threading
 
 import cv2
 import numba
@@ -13,107 +13,173 @@ import numpy as np
 
 from cbir_nav.jit import compiled
 
+
+def _taps(sigma: float) -> tuple[np.float32, ...]:
+    """A Gaussian's weights, from its middle outwards."""
+    radius = int(2.4 * sigma + 0.5)
+    return tuple(cv2.getGaussianKernel(2 * radius + 1, sigma, cv2.CV_32F)[radius:, 0])
+
+
 _STEP = math.sqrt(2)
 _LEVELS = 4
 # The first takes the sensor's own sigma of 0.5 to 1, and each of the others takes it a step on.
-_BLURS = [0.87, *(_STEP**level * math.sqrt(_STEP**2 - 1) for level in range(_LEVELS - 1))]
+_BLURS = tuple(map(_taps, (0.87, 1.0, _STEP, 2.0)))
+_LAGS = tuple(np.cumsum([len(taps) - 1 for taps in _BLURS]).tolist())
+"""How many rows each level is behind the picture."""
+_RING, _RESPONSE_RING = 16, 4  # Rows. Powers of two.
 _WEAKEST = 4.0  # The response of a blob about eight grey levels deep: above sensor noise.
-_QUANTILE = 0.94  # Weaker peaks would never be used, and refining them costs the most.
+_QUANTILE, _SAMPLE_STEP = 0.94, 7  # Weaker peaks would never be used.
 _BORDER = 4
 _SMALLEST_OCTAVE = 40
-
-_kept = threading.local()
 
 
 def find_blobs(grey: np.ndarray) -> np.ndarray:
     """Blobs (n, 4): x, y and sigma in pixels, and strength."""
-    memory = _scratch((_LEVELS + 3) * grey.size)
-    found, scale, start = [np.empty((0, 4), np.float32)], 1, grey
-    while min(start.shape) >= _SMALLEST_OCTAVE:
-        planes = memory[: (_LEVELS + 2) * start.size].reshape(-1, *start.shape)
-        level, spare, responses = planes[0], planes[1], planes[2:]
-        level[:] = start
-        for index, sigma in enumerate(_BLURS):
-            if index or scale == 1:
-                width = 2 * int(2.4 * sigma + 0.5) + 1
-                level, spare = cv2.GaussianBlur(level, (width, width), sigma, spare), level
-            _hessian(level, _STEP ** (4 * index), responses[index])
-            if index == 2:
-                halved = level[::2, ::2]
-                start = memory[-halved.size :].reshape(halved.shape)
-                start[:] = halved
+    found, scale, image = [np.empty((0, 4), np.float32)], 1, np.require(grey, None, ["C", "W"])
+    weakest = _WEAKEST
+    while min(image.shape) >= _SMALLEST_OCTAVE:
+        blobs, image, sample = _octave(image, scale, max(_WEAKEST, weakest / scale))
         if scale == 1:
-            sample = responses[1, 1:-1:7, 1:-1:7].ravel()
             rank = int(_QUANTILE * len(sample))
-            weakest = max(_WEAKEST, float(np.partition(sample, rank)[rank]))
-        blobs = _peaks(responses, max(_WEAKEST, weakest / scale), level.ravel())
-        blobs[:, :3] *= scale
-        found.append(blobs)
+            weakest = float(np.partition(sample, rank)[rank])
+            blobs = blobs.compress(blobs[:, 3] > weakest, 0)
+        found.append(blobs * np.array([scale, scale, scale, 1], np.float32) if scale > 1 else blobs)
         scale *= 2
     return np.concatenate(found)
 
 
-def _scratch(size: int) -> np.ndarray:
-    """A buffer that this thread reuses. Fresh pages would double the detector's time."""
-    if len(getattr(_kept, "memory", ())) < size:
-        _kept.memory = np.empty(size, np.float32)
-    return _kept.memory
+@compiled
+def _octave(
+    image: np.ndarray, scale: int, weakest: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Its blobs, the picture that starts the next octave, and a sample of its responses."""
+    height, width = image.shape
+    stride = (width + 31) // 16 * 16
+    rings = np.empty((1 + _LEVELS, _RING, stride), np.float32)  # The picture, then each level.
+    responses = np.empty((_LEVELS, _RESPONSE_RING, stride), np.float32)
+    line, flags = np.empty(stride + 16, np.float32), np.zeros(stride, np.uint8)
+    halved = np.empty(((height + 1) // 2, (width + 1) // 2), np.float32)
+    blobs, count = np.empty((image.size // 8, 4), np.float32), 0
+    sample, sampled = np.empty(image.size // _SAMPLE_STEP, np.float32), 0
+    for top in range(height + _LAGS[3]):
+        y = top - _LAGS[0]
+        if scale == 1:
+            if top < height:
+                _copy(image[top], rings[0, top & (_RING - 1)])
+            _blur(rings, 0, y, height, width, _BLURS[0], line)
+        elif 0 <= y < height:  # Halving has left it blurred as a first level.
+            _copy(image[y], rings[1, y & (_RING - 1)])
+        _blur(rings, 1, top - _LAGS[1], height, width, _BLURS[1], line)
+        _blur(rings, 2, top - _LAGS[2], height, width, _BLURS[2], line)
+        _blur(rings, 3, top - _LAGS[3], height, width, _BLURS[3], line)
+        y = top - _LAGS[2]
+        if 0 <= y < height and y % 2 == 0:
+            row, half = rings[3, y & (_RING - 1)], halved[y // 2]
+            for x in range(len(half)):
+                half[x] = row[2 * x]
+        y = top - _LAGS[3] - 1
+        if y < 1:
+            continue
+        _hessians(rings, y, width, responses)
+        if y % _SAMPLE_STEP == 1:
+            for x in range(1, width - 1, _SAMPLE_STEP):
+                sample[sampled], sampled = responses[1, y & (_RESPONSE_RING - 1), x], sampled + 1
+        if _BORDER <= y - 1 < height - _BORDER:
+            count = _peaks(responses, y - 1, width, np.float32(weakest), flags, blobs, count)
+    return blobs[:count], halved, sample[:sampled]
+
+
+@numba.njit(inline="always")
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for x in range(len(source)):
+        target[x] = source[x]
+
+
+@numba.njit(inline="always")
+def _slot(y: int, height: int) -> int:
+    """Where a ring holds that row. The picture is mirrored at its edges."""
+    return min(abs(y), 2 * height - 2 - y) & (_RING - 1)
 
 
 @compiled(fastmath=True)
-def _hessian(image: np.ndarray, gain: float, out: np.ndarray) -> None:
-    two, sixteenth, factor = np.float32(2), np.float32(1 / 16), np.float32(gain)
-    for y in range(1, image.shape[0] - 1):
-        above, row, below, result = image[y - 1], image[y], image[y + 1], out[y]
-        for x in range(image.shape[1] - 2):
+def _blur(
+    rings: np.ndarray,
+    level: int,
+    y: int,
+    height: int,
+    width: int,
+    taps: tuple[np.float32, ...],
+    line: np.ndarray,
+) -> None:
+    """Fill row `y` of the next ring: down the columns into `line`, and then along it."""
+    if not 0 <= y < height:
+        return
+    radius, ring, out = len(taps) - 1, rings[level], rings[level + 1, y & (_RING - 1)]
+    for x in range(width):
+        total = taps[0] * ring[y & (_RING - 1), x]
+        for k in range(1, len(taps)):
+            total += taps[k] * (ring[_slot(y - k, height), x] + ring[_slot(y + k, height), x])
+        line[np.uintp(x + 8)] = total
+    for k in range(1, radius + 1):
+        line[8 - k], line[7 + width + k] = line[8 + k], line[7 + width - k]
+    for x in range(width):
+        total = taps[0] * line[np.uintp(x + 8)]
+        for k in range(1, len(taps)):
+            total += taps[k] * (line[np.uintp(x + 8 - k)] + line[np.uintp(x + 8 + k)])
+        out[x] = total
+
+
+@compiled(fastmath=True)
+def _hessians(rings: np.ndarray, y: int, width: int, responses: np.ndarray) -> None:
+    """Fill row `y` of each level's responses, which are scaled to be comparable."""
+    two, sixteenth, last = np.float32(2), np.float32(1 / 16), _RING - 1
+    for level in range(_LEVELS):
+        ring, out = rings[level + 1], responses[level, y & (_RESPONSE_RING - 1)]
+        above, row, below = ring[(y - 1) & last], ring[y & last], ring[(y + 1) & last]
+        gain = np.float32(1 << 2 * level)
+        for x in range(width - 2):
             xx = row[x] + row[x + 2] - two * row[x + 1]
             yy = above[x + 1] + below[x + 1] - two * row[x + 1]
             xy = above[x] + below[x + 2] - above[x + 2] - below[x]
-            result[x + 1] = factor * (xx * yy - sixteenth * xy * xy)
+            out[x + 1] = gain * (xx * yy - sixteenth * xy * xy)
 
 
-@compiled(fastmath=True)
-def _peaks(responses: np.ndarray, weakest: float, spare: np.ndarray) -> np.ndarray:
-    levels, height, width = responses.shape
-    blobs, count = spare[: len(spare) // 4 * 4].reshape(-1, 4), 0
-    span = width - 2 * _BORDER
-    words = np.zeros(span // 8 + 1, np.uint64)  # Flags, scanned eight at a time: most are zero.
-    flags = words.view(np.uint8)
-    for level in range(1, levels - 1):
+@compiled(fastmath=True, error_model="numpy")
+def _peaks(
+    responses: np.ndarray,
+    y: int,
+    width: int,
+    weakest: np.float32,
+    flags: np.ndarray,
+    blobs: np.ndarray,
+    count: int,
+) -> int:
+    """Add the peaks of row `y`, in place and scale, to the `count` blobs. Returns the new count."""
+    words, last = flags.view(np.uint64), _RESPONSE_RING - 1  # Most flags are zero.
+    columns = np.empty(width, np.uint32)
+    for level in range(1, _LEVELS - 1):
         plane = responses[level]
-        for y in range(_BORDER, height - _BORDER):
-            a, b, c = (
-                plane[y - 1, _BORDER - 1 :],
-                plane[y, _BORDER - 1 :],
-                plane[y + 1, _BORDER - 1 :],
-            )
-            for i in range(span):
-                rival = max(max(a[i], a[i + 1]), max(a[i + 2], b[i]))
-                rival = max(rival, max(max(b[i + 2], c[i]), max(c[i + 1], c[i + 2])))
-                flags[i] = b[i + 1] > max(rival, np.float32(weakest))
-            for word in range(len(words)):
-                if words[word]:
-                    for i in range(8 * word, 8 * word + 8):
-                        if flags[i] and count < len(blobs):
-                            count += _refine(responses, level, y, i + _BORDER, blobs, count)
-    return blobs[:count].copy()
-
-
-@numba.njit(inline="always", fastmath=True)
-def _refine(r: np.ndarray, k: int, y: int, x: int, blobs: np.ndarray, row: int) -> int:
-    """If the peak is also one in scale, write its sub-pixel blob to `row`. Returns 1 or 0."""
-    finer, peak, coarser = r[k - 1, y, x], r[k, y, x], r[k + 1, y, x]
-    if peak <= coarser or peak <= finer:
-        return 0
-    dx, dy = (r[k, y, x + 1] - r[k, y, x - 1]) / 2, (r[k, y + 1, x] - r[k, y - 1, x]) / 2
-    xx = r[k, y, x + 1] + r[k, y, x - 1] - 2 * peak
-    yy = r[k, y + 1, x] + r[k, y - 1, x] - 2 * peak
-    xy = (r[k, y + 1, x + 1] + r[k, y - 1, x - 1] - r[k, y + 1, x - 1] - r[k, y - 1, x + 1]) / 4
-    determinant = xx * yy - xy * xy
-    if determinant <= 0.04 * (xx + yy) ** 2:  # A ridge, along which the peak slides.
-        return 0
-    blobs[row, 0] = x + min(max((xy * dy - yy * dx) / determinant, -0.7), 0.7)
-    blobs[row, 1] = y + min(max((xy * dx - xx * dy) / determinant, -0.7), 0.7)
-    blobs[row, 2] = _STEP ** (k + (coarser - finer) / (2 * (2 * peak - coarser - finer)))
-    blobs[row, 3] = peak
-    return 1
+        a, b, c = plane[(y - 1) & last], plane[y & last], plane[(y + 1) & last]
+        finer, coarser = responses[level - 1, y & last], responses[level + 1, y & last]
+        for i in range(width - 2 * _BORDER):
+            left, x, right = i + (_BORDER - 1), i + _BORDER, i + (_BORDER + 1)
+            rival = max(max(a[left], a[x]), max(a[right], b[left]))
+            rival = max(rival, max(max(b[right], c[left]), max(c[x], c[right])))
+            flags[i] = b[x] > max(max(rival, weakest), max(finer[x], coarser[x]))
+        peaks = 0
+        for word in range(len(words)):
+            if words[word]:
+                for i in range(8 * word, 8 * word + 8):
+                    columns[peaks], peaks = i + _BORDER, peaks + flags[i]
+        for x in columns[: min(peaks, len(blobs) - count)]:
+            dx, dy = (b[x + 1] - b[x - 1]) / 2, (c[x] - a[x]) / 2
+            xx, yy = b[x + 1] + b[x - 1] - 2 * b[x], c[x] + a[x] - 2 * b[x]
+            xy = (c[x + 1] + a[x - 1] - c[x - 1] - a[x + 1]) / 4
+            determinant = xx * yy - xy * xy
+            between = (coarser[x] - finer[x]) / (2 * (2 * b[x] - coarser[x] - finer[x]))
+            blobs[count, 0] = x + min(max((xy * dy - yy * dx) / determinant, -0.7), 0.7)
+            blobs[count, 1] = y + min(max((xy * dx - xx * dy) / determinant, -0.7), 0.7)
+            blobs[count, 2] = np.exp2(np.float32((level + between) / 2))
+            blobs[count, 3] = b[x]
+            count += determinant > 0.04 * (xx + yy) ** 2  # Not a ridge, along which a peak slides.
+    return count

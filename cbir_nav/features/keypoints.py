@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,7 @@ class Detection:
         else:
             blobs = find_blobs(grey)
         order = spread_order(blobs[:, :2], blobs[:, 3] * blobs[:, 2] ** 0.5, grey.shape)
-        self.pixels, self.scales = blobs[order, :2], blobs[order, 2]
+        self.pixels, self.scales = blobs[:, :2].take(order, 0), blobs[:, 2].take(order)
         self._by_roll: dict[float, tuple[np.ndarray, np.ndarray]] = {}
         if kind == "sift":
             self._by_roll[0] = descriptors[order], np.ones(len(order), bool)
@@ -68,20 +69,25 @@ class Detection:
         distinct; `roll_deg` is how far the scene's up is turned clockwise in the picture.
         """
         count, roll_deg = len(self.pixels), 0 if self._turns_itself else roll_deg % 360
-        unknown = np.empty((count, DESCRIPTOR_BYTES["fast"]), np.uint8), np.zeros(count, bool)
-        descriptors, known = self._by_roll.setdefault(roll_deg, unknown)
-        wanted = np.arange(count)[which]
+        if roll_deg not in self._by_roll:
+            unknown = np.empty((count, DESCRIPTOR_BYTES["fast"]), np.uint8), np.zeros(count, bool)
+            self._by_roll[roll_deg] = unknown
+        descriptors, known = self._by_roll[roll_deg]
+        wanted = np.arange(*which.indices(count)) if isinstance(which, slice) else which
         if len(new := wanted[~known[wanted]]):
-            rows = np.column_stack([self.pixels[new], 2 * self.scales[new]]).tolist()
-            points = [cv2.KeyPoint(x, y, size, roll_deg or -1) for x, y, size in rows]
+            new = new[self.pixels[new, 0].argsort()]  # Neighbours read the same memory.
+            columns = *self.pixels.take(new, 0).T.tolist(), (2 * self.scales[new]).tolist()
+            points = list(map(cv2.KeyPoint, *columns, itertools.repeat(roll_deg or -1)))
             descriptors[new], known[new] = _teblid().compute(self._grey, points)[1], True
-        return Keypoints(self.pixels[wanted], self.scales[wanted], descriptors[wanted])
+        pixels = self.pixels.take(wanted, 0)
+        return Keypoints(pixels, self.scales[wanted], descriptors.take(wanted, 0))
 
     def mirrored(self) -> Detection:
         """The same keypoints in the picture's mirror image."""
         other = copy.copy(self)
         other._grey, other._by_roll = cv2.flip(self._grey, 1), {}
-        other.pixels = np.abs(self.pixels - np.array([self._grey.shape[1] - 1, 0], np.float32))
+        other.pixels = self.pixels.copy()
+        other.pixels[:, 0] = self._grey.shape[1] - 1 - self.pixels[:, 0]
         if self._turns_itself:  # SIFT's rows of cells run the other way, and so do its angles.
             descriptors, known = self._by_roll[0]
             bits = np.unpackbits(descriptors, 1).reshape(-1, 4, 4, 8, len(_SIFT_LEVELS))
@@ -90,7 +96,7 @@ class Detection:
         return other
 
     def near(self, pixels: np.ndarray, radii_px: np.ndarray, count: int) -> np.ndarray:
-        """The indices of the best `count` keypoints about that near to any of the pixels."""
+        """Flags for the best `count` keypoints about that near to any of the pixels."""
         return _first_near(self.pixels, pixels, radii_px, count, *self._grey.shape)
 
 
@@ -106,14 +112,16 @@ def _first_near(
     marked = np.zeros((rows // 2 + 1, columns // 2 + 1), np.bool_)  # In cells of two pixels.
     for i in range(len(pixels)):
         x, y, reach = pixels[i, 0] / 2, pixels[i, 1] / 2, radii[i] / 2 - 0.5
-        marked[
-            max(0, int(y - reach)) : int(y + reach) + 1, max(0, int(x - reach)) : int(x + reach) + 1
-        ] = True
-    found, size = np.empty(count, np.int64), 0
+        for row in range(max(0, int(y - reach)), min(int(y + reach), rows // 2) + 1):
+            for column in range(max(0, int(x - reach)), min(int(x + reach), columns // 2) + 1):
+                marked[row, column] = True
+    found, size = np.zeros(len(keypoints), np.bool_), 0
     for i in range(len(keypoints)):
-        if size < count and marked[int(keypoints[i, 1] / 2), int(keypoints[i, 0] / 2)]:
-            found[size], size = i, size + 1
-    return found[:size]
+        if size == count:
+            break
+        if marked[int(keypoints[i, 1] / 2), int(keypoints[i, 0] / 2)]:
+            found[i], size = True, size + 1
+    return found
 
 
 def density(camera: Camera) -> int:
@@ -130,13 +138,20 @@ def working_side(camera: Camera) -> int:
 def spread_order(pixels: np.ndarray, strengths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """An order (n,) for keypoints (n, 2): strongest first, penalizing crowded neighbourhoods."""
     side = math.sqrt(shape[0] * shape[1] / _SPREAD_CELLS)
-    order = np.argsort(-strengths)
-    column, row = (pixels[order] / side).astype(np.int16).T
-    cells = row * np.int16(shape[1] / side + 1) + column
-    by_cell = np.argsort(cells, kind="stable")
-    rank = np.empty(len(order))
-    rank[by_cell] = np.arange(len(order)) - np.searchsorted(cells[by_cell], cells[by_cell])
-    return order[np.argsort(-strengths[order] / (4 + rank) ** 2)]
+    order = (-strengths).argsort()
+    cells = (pixels.T / side).astype(np.int32, order="C")
+    return order[(-strengths[order] / _crowding(cells, order)).argsort()]
+
+
+@compiled
+def _crowding(cells: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """A penalty for each keypoint in `order`, by how many came before it in its cell (2, n)."""
+    before, penalties = np.zeros((64, 64), np.int32), np.empty(len(order), np.float32)
+    for place, i in enumerate(order):
+        column, row = cells[0, i] & 63, cells[1, i] & 63
+        penalties[place] = (4 + before[row, column]) ** 2
+        before[row, column] += 1
+    return penalties
 
 
 @functools.cache

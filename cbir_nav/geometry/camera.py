@@ -153,7 +153,8 @@ class Camera:
 
     def project(self, points: ArrayLike) -> np.ndarray:
         """Pixels (..., 2) of points (..., 3); NaN where the lens does not see the point."""
-        x, y, z = np.moveaxis(np.asarray(points, float), -1, 0)
+        points = np.asarray(points, float)
+        x, y, z = points[..., 0], points[..., 1], points[..., 2]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             if self.lens == "equirectangular":
                 u, v = np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_nav.localization.correspondences import among
 from cbir_nav.localization.equations import regions
 from cbir_nav.localization.resection import Resection
 from cbir_nav.store.map_records import MapPoints
@@ -36,12 +37,12 @@ class Agreement:
         visible = camera.contains(pixels)
         if not visible.any():
             return cls(0.0, 0.0)
-        region = regions(pixels[visible], camera, _REGIONS)
+        region = regions(pixels.compress(visible, 0), camera, _REGIONS)
         wanted = np.bincount(region)
         inliers = np.bincount(regions(seen.pixels, camera, _REGIONS), minlength=len(wanted))
         covered = inliers[region] >= np.maximum(2, 0.05 * wanted[region])
-        found = np.isin(expected.keys[visible], seen.points.keys, assume_unique=True)
-        return cls(float(found.mean()), float(covered.mean()))
+        found = among(expected, seen.points)[visible]
+        return cls(*(np.count_nonzero(flags) / len(region) for flags in (found, covered)))
 
     @property
     def confirms(self) -> bool:

@@ -80,7 +80,8 @@ def _probed(map_: Map, picture_id: int) -> np.ndarray:
 
 
 def likenesses(map_: Map, picture_ids: Sequence[int], probes: Keypoints) -> dict[int, int]:
-    return {i: likeness(probes.descriptors, _probed(map_, i)) for i in picture_ids}
+    scores = likeness(probes.descriptors, (_probed(map_, i) for i in picture_ids))
+    return dict(zip(picture_ids, scores, strict=True))
 
 
 def most_alike(map_: Map, scores: dict[int, int], count: int) -> list[int]:

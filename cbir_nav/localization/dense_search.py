@@ -134,7 +134,7 @@ def _resected(
     matched: Sequence[Matched], view: QueryImage, field: DenseField, trials: int
 ) -> Resection | None:
     joined, cell_px = _joined(matched, field), field.cell_px[0]
-    start = consensus(joined[:300], view.lens, cell_px, trials, likely=False)
+    start = consensus(joined[:300], view.lens, cell_px, trials)
     return refine(joined, view.lens, start, cell_px) if start else None
 
 

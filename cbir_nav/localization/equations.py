@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from functools import cached_property
 from typing import Any
 
 import cv2
-import numba
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.jit import compiled
 from cbir_nav.localization.correspondences import Correspondences
-from cbir_nav.localization.intrinsics import Intrinsics
+from cbir_nav.localization.intrinsics import CORRECTIONS, Intrinsics
+from cbir_nav.localization.vectors import cross, dot, inlined, minus, row, times, unit
 
 FEWEST = 6
 """The fewest correspondences from which a pose is solved for."""
@@ -27,33 +29,41 @@ _MOST_LEVERAGE = 3.0  # Times the mean.
 class Equations:
     """The weighted least-squares problem of some correspondences, linearized at a pose.
 
-    The unknowns are the position, a rotation about the map's axes and, if `free`, a change to
+    The unknowns are the position, a rotation about the map's axes and, once `freed`, a change to
     each of the lens's corrections. Each correspondence is weighted by the keypoint's error
     together with the point's own ellipsoid.
     """
 
-    def __init__(
-        self, correspondences: Correspondences, lens: Intrinsics, *, free: bool = False
-    ) -> None:
+    def __init__(self, correspondences: Correspondences, lens: Intrinsics) -> None:
         self.correspondences, self.lens = correspondences, lens
         pixels, points = correspondences.pixels, correspondences.points
-        self.lens_jacobian = lens.jacobian(pixels) if free else np.empty((len(pixels), 0, 3))
-        self.change = np.zeros(self.lens_jacobian.shape[1])
+        self.lens_jacobian = np.empty((len(pixels), 0, 3))
+        self.change = np.zeros(0)
         """The update of the lens's corrections so far. Rays are linearized in it."""
         self._fixed = lens.rays(pixels), points.positions, points.axes, points.sigmas
         self._variances = correspondences.sigmas.astype(float) ** 2
+        self._regions = regions(pixels, lens.camera, _REGIONS)
+
+    def freed(self) -> Equations:
+        """The same problem with the lens free, and not yet changed."""
+        slopes, other = self._slopes, copy.copy(self)
+        other.lens_jacobian, other.change = slopes, np.zeros(CORRECTIONS)
+        return other
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        return self.lens.jacobian(self.correspondences.pixels)
 
     @property
     def corrections(self) -> np.ndarray:
         return self.lens.corrections + self.change
 
     def linearize(self, pose: Pose, slack_px: Any) -> bool:
-        """Set `inliers`, their `count`, `information` and `gradient`. False if too few fit."""
+        """Set `inliers` (indices), `count`, `information` and `gradient`. False if too few fit."""
         noise = (self._variances + slack_px**2) / self.lens.camera.focal**2
         at = np.ascontiguousarray(pose.rotation), pose.translation, self.lens_jacobian, self.change
-        self._chi2, self._rows = _linearize(*self._fixed, noise, *at)
-        self.inliers = self._chi2 < _INLIER_CHI2
-        self.count = int(np.count_nonzero(self.inliers))
+        self.inliers, self._chi2, self._rows = _linearize(*self._fixed, noise, *at)
+        self.count = len(self.inliers)
         self._sum_up()
         return self.count >= FEWEST
 
@@ -66,18 +76,17 @@ class Equations:
         most = _MOST_LEVERAGE * len(prior) / self.count
         for _ in range(2):  # Weighing one down raises the leverage of its like.
             if (formal := inverse(self.information + prior)) is not None:
-                _bound_leverage(self._rows, formal, most)
+                _bound_leverage(self._rows, self.count, formal, most)
                 self._sum_up()
 
     def _sum_up(self) -> None:
-        normal = self._rows.T @ self._rows
+        normal = _normal(self._rows, self.count)
         self.information, self.gradient = normal[:-1, :-1], normal[:-1, -1]
 
     @property
     def misfit(self) -> float:
         """The inliers' chi-square for each degree of freedom."""
-        chi2 = self._chi2[self.inliers]
-        return float(chi2.sum()) / max(2 * len(chi2) - len(self.information) - 1, 1)
+        return self._chi2 / max(2 * self.count - len(self.information) - 1, 1)
 
     def covariance(self, formal: np.ndarray, step: np.ndarray) -> np.ndarray:
         """Inflate the formal covariance for errors that neighbouring points share.
@@ -85,10 +94,7 @@ class Equations:
         How far whole regions of the picture pull against each other, after `step`, measures that
         part. `formal` is the inverse of the information.
         """
-        region = regions(self.correspondences.pixels, self.lens.camera, _REGIONS).repeat(2)
-        errors = self._rows[:, -1] + self._rows[:, :-1] @ step
-        members = (region == np.arange(region.max() + 1)[:, None]) * errors
-        shared = members @ self._rows[:, :-1] @ formal
+        shared = _pulls(self._rows, step, self._regions[self.inliers]) @ formal
         return _FORMAL * max(1.0, self.misfit) * formal + _SHARED * shared.T @ shared
 
 
@@ -105,31 +111,21 @@ def stepped(pose: Pose, step: np.ndarray) -> Pose:
 
 def regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
     """For pixels (n, 2), the index (n,) of their cell in a grid of about `count` squares."""
-    side = math.sqrt(camera.width * camera.height / count)
-    columns, rows = math.ceil(camera.width / side), math.ceil(camera.height / side)
-    across = np.clip(pixels[:, 0] * (columns / camera.width), 0, columns - 1).astype(int)
-    return (
-        np.clip(pixels[:, 1] * (rows / camera.height), 0, rows - 1).astype(int) * columns + across
-    )
-
-
-@numba.njit(inline="always")
-def dot(a: Any, b: Any) -> Any:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@numba.njit(inline="always")
-def cross(a: Any, b: Any) -> Any:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@numba.njit(inline="always")
-def unit(a: Any) -> Any:
-    length = math.sqrt(dot(a, a)) + 1e-300
-    return a[0] / length, a[1] / length, a[2] / length
+    return _regions(pixels.astype(float), camera.width, camera.height, count)
 
 
 @compiled
+def _regions(pixels: np.ndarray, width: int, height: int, count: int) -> np.ndarray:
+    side = math.sqrt(width * height / count)
+    columns, rows = math.ceil(width / side), math.ceil(height / side)
+    cells = np.empty(len(pixels), np.int64)
+    for i in range(len(pixels)):
+        across = min(max(int(pixels[i, 0] * (columns / width)), 0), columns - 1)
+        cells[i] = min(max(int(pixels[i, 1] * (rows / height)), 0), rows - 1) * columns + across
+    return cells
+
+
+@compiled(error_model="numpy", fastmath={"contract", "arcp"})
 def _linearize(
     rays: np.ndarray,
     positions: np.ndarray,
@@ -140,63 +136,96 @@ def _linearize(
     centre: np.ndarray,
     lens_jacobian: np.ndarray,
     change: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Chi-squares (n,), and whitened rows (2n, unknowns + 1): the Jacobian, then the residual.
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """The inliers' indices (k,), their summed chi-square, and their whitened rows.
 
-    Errors are angles off the line of sight, taken along and across the point's long axis as the
-    camera sees it, where they are independent. `noise` is the keypoints' variance.
+    Those are the first 2k columns of (unknowns + 1, 2n): the Jacobian, then the residual. Errors
+    are angles off the line of sight, taken along and across the point's long axis as the camera
+    sees it, where they are independent. `noise` is the keypoints' variance.
     """
-    chi2, rows = np.full(len(rays), np.inf), np.zeros((2 * len(rays), 7 + len(change)))
+    inliers, count, total = np.empty(len(rays), np.int64), 0, 0.0
+    rows = np.empty((7 + len(change), 2 * len(rays)))
+    east, north, up = row(rotation, 0), row(rotation, 1), row(rotation, 2)
+    right, down = (east[0], north[0], up[0]), (east[1], north[1], up[1])
+    ahead = east[2], north[2], up[2]
     for i in range(len(rays)):
-        x, y, z = rays[i, 0], rays[i, 1], rays[i, 2]
+        x, y, z = row(rays, i)
         for j in range(len(change)):
             x += lens_jacobian[i, j, 0] * change[j]
             y += lens_jacobian[i, j, 1] * change[j]
             z += lens_jacobian[i, j, 2] * change[j]
-        seen = unit((x, y, z))
-        ray = dot(rotation[0], seen), dot(rotation[1], seen), dot(rotation[2], seen)
-        to = positions[i, 0] - centre[0], positions[i, 1] - centre[1], positions[i, 2] - centre[2]
+        seen = unit((x, y, z)) if len(change) else (x, y, z)
+        ray = dot(east, seen), dot(north, seen), dot(up, seen)
+        to = minus(row(positions, i), (centre[0], centre[1], centre[2]))
         depth = dot(ray, to)
-        if depth < 0.1:
-            continue
         axis = axes[i, 0] + 1e-7, axes[i, 1] + 2e-7, axes[i, 2] + 3e-7  # Never along the ray.
         across = unit(cross(ray, axis))
         along = cross(across, ray)
         variance = noise[i] * depth**2 + sigmas[i, 0] ** 2
         variances = variance, variance + (sigmas[i, 1] * dot(along, axis)) ** 2
-        chi2[i] = dot(across, to) ** 2 / variances[0] + dot(along, to) ** 2 / variances[1]
-        if chi2[i] >= _INLIER_CHI2:
+        chi2 = dot(across, to) ** 2 / variances[0] + dot(along, to) ** 2 / variances[1]
+        if not (depth >= 0.1 and chi2 < _INLIER_CHI2):
             continue
-        for k, side in enumerate((across, along)):
-            row, scale = 2 * i + k, 1 / math.sqrt(variances[k] * (1 + chi2[i] / 4))
+        for k in range(2):
+            at, scale = 2 * count + k, 1 / math.sqrt(variances[k] * (1 + chi2 / 4))
+            side = times(along if k else across, scale)
             turn = cross(side, to)
             for j in range(3):
-                rows[row, j], rows[row, 3 + j] = -scale * side[j], scale * turn[j]
-            own = dot(rotation[:, 0], side), dot(rotation[:, 1], side), dot(rotation[:, 2], side)
+                rows[j, at], rows[3 + j, at] = -side[j], turn[j]
+            own = times((dot(right, side), dot(down, side), dot(ahead, side)), -depth)
             for j in range(len(change)):
-                rows[row, 6 + j] = -scale * depth * dot(own, lens_jacobian[i, j])
-            rows[row, -1] = scale * dot(side, to)
-    return chi2, rows
+                slope = lens_jacobian[i, j, 0], lens_jacobian[i, j, 1], lens_jacobian[i, j, 2]
+                rows[6 + j, at] = dot(own, slope)
+            rows[6 + len(change), at] = dot(side, to)
+        inliers[count], count, total = i, count + 1, total + chi2
+    return inliers[:count], total, rows
 
 
-@numba.njit(inline="always")
+@compiled(fastmath=True)
+def _normal(rows: np.ndarray, count: int) -> np.ndarray:
+    """The products of the rows of `count` inliers with each other."""
+    normal = np.empty((len(rows), len(rows)))
+    for a in range(len(rows)):
+        for b in range(a + 1):
+            total = 0.0
+            for i in range(2 * count):
+                total += rows[a, i] * rows[b, i]
+            normal[a, b] = normal[b, a] = total
+    return normal
+
+
+@compiled(fastmath=True)
+def _pulls(rows: np.ndarray, step: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """The gradient (regions, unknowns) that each region's inliers leave after `step`."""
+    pulls = np.zeros((region.max() + 1, len(step)))
+    for i in range(2 * len(region)):
+        error = rows[len(step), i]
+        for a in range(len(step)):
+            error += rows[a, i] * step[a]
+        for a in range(len(step)):
+            pulls[region[i // 2], a] += error * rows[a, i]
+    return pulls
+
+
+@inlined
 def _odds(leverage: float) -> float:
     """Leverage as odds: one correspondence's information over that of all the others."""
     return leverage / max(1 - leverage, 0.1)
 
 
 @compiled(fastmath=True)
-def _bound_leverage(rows: np.ndarray, formal: np.ndarray, most: float) -> None:
-    """Scale each correspondence's two rows in place, so that its leverage is at most `most`."""
-    for i in range(0, len(rows), 2):
-        leverage = 0.0
-        for a in range(len(formal)):
-            for b in range(len(formal)):
-                leverage += formal[a, b] * (
-                    rows[i, a] * rows[i, b] + rows[i + 1, a] * rows[i + 1, b]
-                )
+def _bound_leverage(rows: np.ndarray, count: int, formal: np.ndarray, most: float) -> None:
+    """Scale each inlier's two rows in place, so that its leverage is at most `most`."""
+    leverages = np.zeros(2 * count)
+    for a in range(len(formal)):
+        for b in range(a + 1):
+            weight = formal[a, b] * (1 + (a != b))
+            for i in range(2 * count):
+                leverages[i] += weight * rows[a, i] * rows[b, i]
+    for i in range(0, 2 * count, 2):
+        leverage = leverages[i] + leverages[i + 1]
         if leverage > most:
             scale = math.sqrt(_odds(most) / _odds(leverage))
-            for a in range(rows.shape[1]):
-                rows[i, a] *= scale
-                rows[i + 1, a] *= scale
+            for a in range(len(rows)):
+                rows[a, i] *= scale
+                rows[a, i + 1] *= scale

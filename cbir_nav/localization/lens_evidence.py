@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.equations import FEWEST, Equations, inverse, stepped
 from cbir_nav.localization.intrinsics import (
     CENTRE_Y,
@@ -19,7 +18,6 @@ from cbir_nav.localization.intrinsics import (
     PAN,
     READOUT,
     ZOOM,
-    Intrinsics,
 )
 from cbir_nav.localization.lens_belief import WIDEST
 
@@ -72,13 +70,11 @@ def linearized(equations: Equations, pose: Pose, slack_px: Any) -> bool:
     return True
 
 
-def fit_freely(
-    correspondences: Correspondences, lens: Intrinsics, pose: Pose, slacks_px: list[Any]
-) -> tuple[Equations, Pose] | None:
+def fit_freely(held: Equations, pose: Pose, slacks_px: list[Any]) -> tuple[Equations, Pose] | None:
     """Gauss-Newton over pose and lens, tightening the inlier threshold through `slacks_px`."""
-    if len(correspondences) < FEWEST:
+    if len(held.correspondences) < FEWEST:
         return None
-    equations = Equations(correspondences, lens, free=True)
+    equations, lens = held.freed(), held.lens
     for rounds_left in range(_MOST_ROUNDS, 0, -1):
         if not linearized(equations, pose, slacks_px[0]):
             return None
@@ -94,7 +90,6 @@ def fit_freely(
         if not abs(equations.corrections[ZOOM]) < _WILDEST_ZOOM:
             return None
         if np.abs(equations.change @ equations.lens_jacobian).max() > LINEAR:
-            equations = Equations(
-                correspondences, equations.lens.changed(equations.change), free=True
-            )
+            changed = equations.lens.changed(equations.change)
+            equations = Equations(held.correspondences, changed).freed()
     return equations, pose

@@ -150,8 +150,8 @@ class Localizer:
         if isinstance(view, NoFix):
             self._lose_hold()
             return view
-        if track and (track := self._followed(track, view, elapsed_s)):
-            return self._keep("tracked", view, frame, track)
+        if track and (moved := self._followed(track, view, elapsed_s)):
+            return self._keep("tracked", view, frame, moved)
         turn, self._searches = self._searches, self._searches + 1
         is_near = turn < _HINT_FRAMES or self._continuity.expected
         hinted = self._hint if is_near and turn % 3 < 2 else None
@@ -162,7 +162,8 @@ class Localizer:
         if isinstance(found, Placed) and self._continuity.doubts_lens(found.resection):
             found = NoFix("away from the mapped way, the picture fits only with another lens")
         if isinstance(found, Placed):
-            return self._keep("fix", view, frame, self._matched(view, found, Pose()))
+            motion = track.motion_to(found.resection, found.submap) if track else Pose()
+            return self._keep("fix", view, frame, self._matched(view, found, motion, elapsed_s))
         if carried := self._continuity.carry(view, frame):
             return self._carried(carried)
         if coarse and turn >= _BRIEF_LOSS and turn % _TURNS == 2:
@@ -246,15 +247,17 @@ class Localizer:
             is_sound = found and (track.by_keypoints or found.agreement.confirms)
             is_sound = found and is_sound and not self._continuity.doubts_lens(found.resection)
             if found and is_sound and not rejection(found.resection, self.settings):
-                return self._matched(view, found, moved.motion)
+                return self._matched(view, found, moved.motion, elapsed_s)
         return None if moved.is_spent or rejection(moved.resection, self.settings) else moved
 
-    def _matched(self, view: QueryImage, found: Placed, motion: Pose) -> TrackingState:
+    def _matched(
+        self, view: QueryImage, found: Placed, motion: Pose, elapsed_s: float
+    ) -> TrackingState:
         """Start tracking from a pose that was matched by descriptor, and update the lens."""
         assert self._lens
         self._lens.learn(found.resection)
         track = TrackingState.start(view, found.resection, found.submap, motion)
-        return replace(track, by_keypoints=found.by_keypoints)
+        return replace(track, interval_s=elapsed_s, by_keypoints=found.by_keypoints)
 
     def _attempts(
         self, view: QueryImage, area: Area | None, turn: int | None = None

@@ -12,9 +12,13 @@ import numpy as np
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.features.matching import match, match_near
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.jit import compiled
+from cbir_nav.localization.correspondences import first_alike
+from cbir_nav.localization.flow import Pyramid, pyramid_of
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.resection import Correspondences, Resection
+from cbir_nav.localization.vectors import lengths
 from cbir_nav.sources.images import shrink
 from cbir_nav.store.map_records import MapPoints
 
@@ -45,15 +49,18 @@ class QueryImage:
         return Detection(self.grey, self._features)
 
     @cached_property
+    def pyramid(self) -> Pyramid:
+        return pyramid_of(self.grey)
+
+    @cached_property
     def smear(self) -> float:
         """The factor on a pose's sigma for motion blur, which shifts all matches the same way.
 
         It is by the ratio of the strongest to the weakest gradient direction.
         """
-        here = self.grey[:-1:5, :-1:5].astype(np.float32)
-        steps = np.reshape([self.grey[:-1:5, 1::5] - here, self.grey[1::5, :-1:5] - here], (2, -1))
-        least, most = np.linalg.eigvalsh(steps @ steps.T) + 1
-        return max(1.0, math.sqrt(most / least) / _USUAL_SMEAR)
+        xx, xy, yy = _structure(self.grey)
+        mean, half_gap = (xx + yy) / 2 + 1, math.hypot((xx - yy) / 2, xy)
+        return max(1.0, math.sqrt((mean + half_gap) / (mean - half_gap)) / _USUAL_SMEAR)
 
     def mirrored(self) -> QueryImage:
         """The frame as a mirror would show it."""
@@ -72,6 +79,18 @@ class QueryImage:
         return self.detection.describe(slice(count * density(self.camera)), roll_deg)
 
 
+@compiled
+def _structure(grey: np.ndarray) -> tuple[int, int, int]:
+    """The summed products of the gradients across and down, at every fifth pixel each way."""
+    xx = xy = yy = 0
+    for y in range(0, grey.shape[0] - 1, 5):
+        for x in range(0, grey.shape[1] - 1, 5):
+            here = np.int64(grey[y, x])
+            across, down = grey[y, x + 1] - here, grey[y + 1, x] - here
+            xx, xy, yy = xx + across * across, xy + across * down, yy + down * down
+    return xx, xy, yy
+
+
 def match_unguided(keypoints: Keypoints, pictures: list[MapPoints]) -> Correspondences:
     """Match against each picture's points with no pose prior, most confident first."""
     found = [match(keypoints.descriptors, points.descriptors, 0.85) for points in pictures]
@@ -80,7 +99,7 @@ def match_unguided(keypoints: Keypoints, pictures: list[MapPoints]) -> Correspon
     order = np.argsort(np.concatenate([m.cost for m in found]), kind="stable")
     # A keypoint keeps every point that it matches: if they differ, the place may have a twin.
     pairs = points.keys[order] ^ query[order].astype(np.uint64)
-    order = order[np.sort(np.unique(pairs, return_index=True)[1])]
+    order = order[first_alike(pairs) == np.arange(len(pairs))]
     return Correspondences(
         keypoints.pixels[query[order]], keypoints.sigmas[query[order]], points[order]
     )
@@ -96,15 +115,15 @@ def match_guided(
     """
     camera, seen = known.camera, known.map_from_camera.inverse().apply(points.positions)
     predicted = known.lens.project(seen)
-    visible = np.flatnonzero(camera.contains(predicted))
-    predicted, ranges_m = predicted[visible], np.linalg.norm(seen[visible], axis=1)
+    visible = camera.contains(predicted).nonzero()[0]
+    predicted, ranges_m = predicted.take(visible, 0), lengths(seen)[visible]
     shifts_px = camera.focal * max(_LEAST_SHIFT_M, 3 * known.sigma_m) / ranges_m
-    radii_px = np.clip(shifts_px, _NEAR_PX, _FARTHEST_PX)
+    radii_px = np.minimum(np.maximum(shifts_px, _NEAR_PX), _FARTHEST_PX)
     count, wide = count * density(view.camera), radii_px > 1.5 * _NEAR_PX
     close = view.detection.near(predicted, np.full(len(predicted), _NEAR_PX), count)
-    near = np.union1d(close, view.detection.near(predicted[wide], radii_px[wide], count // 2))
+    near = (close | view.detection.near(predicted[wide], radii_px[wide], count // 2)).nonzero()[0]
     keypoints, radii_px = view.detection.describe(near, roll_deg), radii_px + _NEAR_PX
-    descriptors = points.descriptors[visible]
+    descriptors = points.descriptors.take(visible, 0)
     found = match_near(keypoints.descriptors, keypoints.pixels, descriptors, predicted, radii_px)
     pixels, sigmas = keypoints.pixels[found.query], keypoints.sigmas[found.query]
     return Correspondences(pixels, sigmas, points[visible[found.train]]), radii_px[found.train]

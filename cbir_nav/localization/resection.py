@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.correspondences import Correspondences
-from cbir_nav.localization.equations import FEWEST, Equations, inverse, stepped
+from cbir_nav.localization.equations import Equations, inverse, stepped
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.lens_evidence import LensEvidence
@@ -56,6 +57,11 @@ class Resection:
         return level_error_m(self.covariance - self.lens_covariance)
 
     @property
+    def scatter_m(self) -> float:
+        """The part of `sigma_m` that more points would lessen."""
+        return math.sqrt(max(self.fit_sigma_m**2 - self.beyond_m**2, 0))
+
+    @property
     def lens_sigma_m(self) -> float:
         """The part of `sigma_m` that comes from the lens's uncertainty."""
         return level_error_m(self.lens_covariance)
@@ -72,10 +78,14 @@ def refine(
 
     The lens is held fixed.
     """
-    if len(correspondences) < FEWEST:
-        return None
     lens = lens if isinstance(lens, Intrinsics) else Intrinsics(lens)
-    equations, pose = Equations(correspondences, lens), start
+    return solved(Equations(correspondences, lens), start, slack_px, shares)
+
+
+def solved(
+    equations: Equations, pose: Pose, slack_px: Any, shares: Sequence[float] = SLACK_SHARES
+) -> Resection | None:
+    """`refine`, for equations that are already set up."""
     for share in shares:
         if not equations.linearize(pose, share * slack_px):
             return None
@@ -87,7 +97,7 @@ def refine(
     return Resection(
         pose,
         equations.covariance(formal, step),
-        correspondences[equations.inliers],
-        lens,
+        equations.correspondences[equations.inliers],
+        equations.lens,
         equations.misfit,
     )

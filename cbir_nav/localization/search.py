@@ -111,7 +111,7 @@ def sharpened(
     known = placed.resection
     # A few points that were found where a guessed lens put them will bear that guess out.
     doubtful = known.corrected or known.lens_sigma_m > _DOUBTFUL_LENS_M or _is_rough(view)
-    if known.fit_sigma_m <= vague_m and not doubtful:
+    if known.scatter_m <= vague_m and not doubtful:
         return placed
     effort = replace(THOROUGH, roll_deg=effort.roll_deg)
     for _ in range(_MOST_REMATCHES):

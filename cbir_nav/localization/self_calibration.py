@@ -14,7 +14,7 @@ from cbir_nav.localization.equations import Equations, stepped
 from cbir_nav.localization.intrinsics import CORRECTIONS, ZOOM, Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.lens_evidence import LINEAR, LensEvidence, fit_freely, linearized
-from cbir_nav.localization.resection import SLACK_SHARES, Correspondences, Resection, refine
+from cbir_nav.localization.resection import SLACK_SHARES, Correspondences, Resection, refine, solved
 from cbir_nav.localization.result import level_error_m
 
 _WIDE_PX, _WIDE_SHARES = 20.0, (1.0, 0.7, *SLACK_SHARES)
@@ -36,11 +36,12 @@ class SelfCalibration:
         self, correspondences: Correspondences, lens: Intrinsics, start: Pose, slack_px: Any
     ) -> Resection | None:
         """Refine a pose with `lens` if that passes its test, and otherwise with the lens free."""
-        held = refine(correspondences, lens, start, slack_px)
+        equations = Equations(correspondences, lens)
+        held = solved(equations, start, slack_px)
         if lens.stated.lens == "equirectangular":
             return held
-        tested = held and self._tested(held, correspondences)
-        return tested or self._adjusted(correspondences, lens, start, slack_px)
+        tested = held and self._tested(held, equations.freed())
+        return tested or self._adjusted(equations, start, slack_px, held=held)
 
     def resect(
         self,
@@ -54,17 +55,18 @@ class SelfCalibration:
         It starts from the pose that was found with the lens `held`, if any, and then from each of
         `zooms`: logarithms of a factor on the focal length.
         """
-        best = held and self._adjusted(correspondences, lens, held.map_from_camera, CONSENSUS_PX)
+        best = held and self._adjusted(
+            Equations(correspondences, lens), held.map_from_camera, CONSENSUS_PX
+        )
         for zoom in zooms:
             support = len(best.inliers) if best else 0
             if support >= _EXPLAINED * len(correspondences):
                 break
             other = lens.changed(zoom * np.eye(CORRECTIONS)[ZOOM])
             fewest = max(_BETTER * support, _FEWEST_WIDE)
-            if start := consensus(
-                correspondences, other, _WIDE_PX, _WIDE_TRIALS, fewest, likely=False
-            ):
-                found = self._adjusted(correspondences, other, start, _WIDE_PX, _WIDE_SHARES)
+            if start := consensus(correspondences, other, _WIDE_PX, _WIDE_TRIALS, fewest):
+                equations = Equations(correspondences, other)
+                found = self._adjusted(equations, start, _WIDE_PX, _WIDE_SHARES)
                 best = found if found and len(found.inliers) > _BETTER * support else best
         return best
 
@@ -79,9 +81,8 @@ class SelfCalibration:
         # It stays `corrected`, since a wrong lens may be the very reason that little was found.
         return replace(self._weighed(fit, weaker), corrected=found.corrected)
 
-    def _tested(self, held: Resection, correspondences: Correspondences) -> Resection | None:
+    def _tested(self, held: Resection, equations: Equations) -> Resection | None:
         """Score-test the held lens. None if the test rejects it or is inconclusive."""
-        equations = Equations(correspondences, held.lens, free=True)
         fits = linearized(equations, held.map_from_camera, _TEST_SLACK_PX)
         if not (fits and (evidence := LensEvidence.of(equations, self.misfit_m))):
             return None
@@ -98,24 +99,28 @@ class SelfCalibration:
 
     def _adjusted(
         self,
-        correspondences: Correspondences,
-        lens: Intrinsics,
+        problem: Equations,
         start: Pose,
         slack_px: Any,
         shares: Sequence[float] = SLACK_SHARES,
+        held: Resection | None = None,
     ) -> Resection | None:
-        """Fit pose and lens together, combine that lens with the prior, and refit the pose."""
-        free = fit_freely(correspondences, lens, start, [share * slack_px for share in shares[:-1]])
+        """Fit pose and lens together, combine that lens with the prior, and refit the pose.
+
+        `held` is the fit with the problem's own lens, which stands if that lens does.
+        """
+        free = fit_freely(problem, start, [share * slack_px for share in shares[:-1]])
         if not (free and (evidence := LensEvidence.of(free[0], self.misfit_m))):
             return None
         equations, pose = free
         belief = self.belief.given(evidence.measured, evidence.covariance)
+        if held and np.array_equal(belief.best, held.lens.corrections):
+            return self._weighed(held, evidence, belief)
         back = belief.best - equations.corrections
         shares = (1, 0, 0) if np.abs(back).max() > LINEAR else (0, 0)
-        lens = replace(lens, corrections=belief.best)
-        found = refine(
-            correspondences, lens, stepped(pose, evidence.sensitivity @ back), 2.0, shares
-        )
+        lens = replace(problem.lens, corrections=belief.best)
+        pose = stepped(pose, evidence.sensitivity @ back)
+        found = refine(problem.correspondences, lens, pose, 2.0, shares)
         return found and self._weighed(found, evidence, belief)
 
     def _weighed(

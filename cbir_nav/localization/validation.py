@@ -2,10 +2,10 @@
 
 import math
 
-import numpy as np
-
-from cbir_nav.localization.consensus import resect
-from cbir_nav.localization.resection import Correspondences, Resection
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.consensus import CONSENSUS_PX, consensus
+from cbir_nav.localization.correspondences import among
+from cbir_nav.localization.resection import Correspondences, Resection, refine
 from cbir_nav.localization.settings import LocalizationSettings
 
 RIVAL_SHARE = 0.6
@@ -24,8 +24,10 @@ def rejection(
     if len(inliers) < settings.min_inliers:
         return f"only {len(inliers)} map points agree on a pose; {settings.min_inliers} are needed"
     # The share of the picture that an even scatter with the same spread would fill.
-    spread = np.linalg.det(np.cov((inliers.pixels / resection.camera.size).T))
-    if 12 * math.sqrt(abs(spread)) < _SMALLEST_SHARE:
+    centred = inliers.pixels - inliers.pixels.sum(0) / len(inliers)
+    (xx, xy), (_, yy) = (centred.T @ centred).tolist()
+    area = 12 * math.sqrt(abs(xx * yy - xy * xy)) / (len(inliers) - 1)
+    if area < _SMALLEST_SHARE * math.prod(resection.camera.size):
         return "the map points that agree lie in too small a part of the picture"
     if not (resection.sigma_m if of_lens else resection.fit_sigma_m) <= settings.max_sigma_m:
         only_lens = resection.fit_sigma_m <= settings.max_sigma_m / 2
@@ -36,17 +38,23 @@ def rejection(
 
 def rival(best: Resection, correspondences: Correspondences) -> Resection | None:
     """A pose in another place with nearly as many inliers, which makes the picture ambiguous."""
-    others = correspondences[~np.isin(correspondences.points.keys, best.inliers.points.keys)]
+    others = correspondences[~among(correspondences.points, best.inliers.points)]
     fewest = _RIVAL_MATCHED * len(best.inliers)
     if len(others) < fewest:
         return None
     # Enough to draw, 99 times in 100, three correspondences of a rival that has just the fewest.
     trials = min(100, math.ceil(4.6 * (len(others) / fewest) ** 3))
-    second = resect(others, best.lens, trials, fewest, likely=False)
+    start = consensus(others, best.lens, CONSENSUS_PX, trials, fewest)
+    if not (start and _far(best.map_from_camera, start)):
+        return None
+    second = refine(others, best.lens, start, CONSENSUS_PX)
     return second if second and apart(best, second) else None
 
 
 def apart(a: Resection, b: Resection) -> bool:
     """Whether two poses are over a metre apart."""
-    between = a.map_from_camera.inverse() @ b.map_from_camera
-    return bool(np.linalg.norm(between.translation) > _SAME_PLACE_M)
+    return _far(a.map_from_camera, b.map_from_camera)
+
+
+def _far(a: Pose, b: Pose) -> bool:
+    return math.dist(a.translation, b.translation) > _SAME_PLACE_M

@@ -54,7 +54,8 @@ def choose_pairs(
         others = {*near[: _SHORTLIST // 2].tolist(), *near[apart][:_SHORTLIST].tolist()}
         others.update(range(max(index - _IN_ORDER, 0), min(index + _IN_ORDER + 1, count)))
         own = probed(index)[: len(probed(index)) * _PROBES // _PROBED]
-        alike = {j: likeness(own, probed(j)) for j in sorted(others - {index})}
+        listed = sorted(others - {index})
+        alike = dict(zip(listed, likeness(own, [probed(j) for j in listed]), strict=True))
         ranked = sorted(alike, key=lambda j: -alike[j])
         revisits = [j for j in ranked if abs(j - index) > _REVISIT_GAP]
         if len(revisits) >= _SHORTLIST // 2:  # The least alike of many show what chance gives.

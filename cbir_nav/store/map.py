@@ -187,8 +187,9 @@ class Map(Database):
 
     def points_of(self, picture_ids: Iterable[int]) -> MapPoints:
         """What those pictures see, each point once, with the first one's descriptor."""
-        nothing = MapPoints.from_bytes(b"", self.header["descriptor_bytes"])
-        return MapPoints.join([nothing, *map(self.points, picture_ids)]).distinct()
+        if parts := list(map(self.points, picture_ids)):
+            return MapPoints.join(parts).distinct()
+        return MapPoints.from_bytes(b"", self.header["descriptor_bytes"])
 
     def points_near(self, xy: ArrayLike, radius_m: float) -> np.ndarray:
         """The positions (n, 3) of the points within a radius that nearby pictures see."""

@@ -105,7 +105,7 @@ class MapPoints:
 
     def __getitem__(self, which: Any) -> MapPoints:
         if isinstance(which, np.ndarray):  # `take` is several times as fast on rows.
-            which = np.flatnonzero(which) if which.dtype == bool else which
+            which = which.nonzero()[0] if which.dtype == bool else which
             return MapPoints(*(column.take(which, 0) for column in vars(self).values()))
         return MapPoints(*(column[which] for column in vars(self).values()))
 
@@ -120,7 +120,11 @@ class MapPoints:
 
     def distinct(self) -> MapPoints:
         """The first entry of each point."""
-        return self[np.unique(self.keys, return_index=True)[1]]
+        keys = self.keys
+        order = keys.argsort()  # `np.unique` would sort stably, which is several times as slow.
+        is_new = np.ones(len(keys), bool)
+        is_new[1:] = keys[order[1:]] != keys[order[:-1]]
+        return self[np.minimum.reduceat(order, is_new.nonzero()[0])]
 
     def to_bytes(self) -> bytes:
         rows = np.empty(len(self), _row_type(self.descriptors.shape[1]))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from cbir_nav.features.blobs import find_blobs
 from cbir_nav.features.keypoints import DESCRIPTOR_BYTES, Detection
-from cbir_nav.features.matching import match, match_near
+from cbir_nav.features.matching import likeness, match, match_near
 
 
 @pytest.mark.parametrize("sigma", [1.6, 2, 2.9, 4, 5.6])
@@ -47,6 +47,13 @@ def test_matching_undoes_a_shuffle_and_some_noise(seed, count, width):
     near = match_near(query, pixels[order] + 1, train, pixels, np.full(count, 3.0))
     for found in match(query, train), near:
         assert found.train.tolist() == order.tolist()
+
+
+def test_likeness_picks_the_picture_that_shares_descriptors():
+    shared, other = np.random.default_rng(0).integers(256, size=(2, 50, 32), dtype=np.uint8)
+    scores = likeness(shared[:20], [other, shared, shared[:1], shared[:0]])
+    assert scores[1] > 1000
+    assert scores[0] == scores[2] == scores[3] == 0
 
 
 def test_twin_descriptors_match_nothing():

@@ -12,6 +12,7 @@ from cbir_nav.localization.intrinsics import CORRECTIONS, Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.resection import Correspondences, refine
 from cbir_nav.localization.self_calibration import SelfCalibration
+from cbir_nav.localization.three_points import solve_three_points
 from cbir_nav.store.map_records import MapPoints
 
 LENSES = [
@@ -42,6 +43,23 @@ def test_the_pose_is_found_under_every_lens_despite_wrong_matches(camera, seed):
     error = pose.inverse() @ resect(correspondences, Intrinsics(camera)).map_from_camera
     assert np.linalg.norm(error.translation) < 0.05
     assert error.angle < 0.005
+
+
+def test_three_points_give_the_true_pose_among_their_solutions():
+    errors_m, poses = [], np.empty((4, 3, 4))
+    for seed in range(300):
+        pose, seen = scene(LENSES[0], seed, count=3)
+        local = pose.inverse().apply(points := seen.points.positions)
+        rays = local / np.linalg.norm(local, axis=1, keepdims=True)
+        count = solve_three_points(tuple(map(tuple, rays)), tuple(map(tuple, points)), poses)
+        misses = [points @ found[:, :3].T + found[:, 3] - local for found in poses[:count]]
+        errors_m.append(min((np.abs(miss).max() for miss in misses), default=np.inf))
+    assert np.mean(np.array(errors_m) < 1e-3) > 0.98
+
+
+def test_matches_that_all_show_one_point_give_no_pose():
+    _, seen = scene(LENSES[0], 0)
+    assert resect(seen[np.zeros(20, int)], Intrinsics(LENSES[0])) is None
 
 
 def test_the_covariance_covers_the_error_and_is_not_idle():

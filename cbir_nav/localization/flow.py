@@ -1,0 +1,122 @@
+"""Pyramidal Lucas-Kanade flow, for points whose growth in the picture is known.
+
+A point that comes nearer grows, and a patch that is only shifted then slides off it. So each patch
+is magnified first. Unlike OpenCV's, this takes gradients only where the points are, and a frame's
+pyramid serves again for the next.
+"""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cbir_nav.jit import compiled
+
+_LEVELS = 4
+_SIDE = 8
+_MARGIN = 8
+_MOST_STEPS = 12
+_SETTLED_PX, _ROUGHLY_PX = 0.03, 0.2  # At the finest level, and at the others.
+_FLATTEST = 0.1 * _SIDE**2  # The least sum of squared gradients, along a patch's weaker direction.
+
+Pyramid = tuple[np.ndarray, ...]
+
+
+def pyramid_of(grey: np.ndarray) -> Pyramid:
+    """The picture and its halvings, each with a margin."""
+    levels = [grey]
+    while len(levels) < _LEVELS:
+        levels.append(cv2.pyrDown(levels[-1]))
+    return tuple(cv2.copyMakeBorder(each, *[_MARGIN] * 4, cv2.BORDER_REPLICATE) for each in levels)
+
+
+def flow(
+    before: Pyramid, after: Pyramid, pixels: np.ndarray, guesses: np.ndarray, growths: np.ndarray
+) -> np.ndarray:
+    """Where pixels (n, 2) have gone, or NaN. `growths` (n,) are the factors on their sizes."""
+    found = np.array(guesses, float, order="C")
+    problem = np.array(pixels, float, order="C"), 1 / growths.astype(float), found
+    for level in reversed(range(_LEVELS)):
+        _align(before[level], after[level], 0.5**level, *problem)
+    return found
+
+
+@compiled(error_model="numpy", fastmath={"contract", "reassoc", "arcp"})
+def _align(
+    before: np.ndarray,
+    after: np.ndarray,
+    scale: float,
+    pixels: np.ndarray,
+    spacings: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Improve `found` at one level. A point that fails stays, or at the finest becomes NaN."""
+    patch = np.empty((_SIDE + 2, _SIDE + 2), np.float32)
+    slopes = np.empty((2, _SIDE, _SIDE), np.float32)
+    cells, shares = np.empty((2, _SIDE + 2), np.uintp), np.empty((2, _SIDE + 2), np.float32)
+    corner, settled = _MARGIN - (_SIDE - 1) / 2, _SETTLED_PX if scale == 1 else _ROUGHLY_PX
+    for i in range(len(pixels)):
+        for k in range(2 * (_SIDE + 2)):
+            axis, step = k % 2, k // 2
+            at = scale * pixels[i, axis] + _MARGIN + spacings[i] * (step - (_SIDE + 1) / 2)
+            at = min(max(at, 0.0), before.shape[1 - axis] - 1.001)
+            cells[axis, step], shares[axis, step] = int(at), at - int(at)
+        for v in range(_SIDE + 2):
+            for u in range(_SIDE + 2):
+                patch[v, u] = _between(before, cells[0, u], cells[1, v], shares[0, u], shares[1, v])
+        xx, xy, yy, own_x, own_y = _gradients(patch, slopes)
+        determinant, is_found = xx * yy - xy * xy, False
+        x, y = scale * found[i, 0] + corner, scale * found[i, 1] + corner
+        for _ in range(_MOST_STEPS if determinant > _FLATTEST * (xx + yy) else 0):
+            is_found = 0 <= x < after.shape[1] - _SIDE and 0 <= y < after.shape[0] - _SIDE
+            if not is_found:
+                break
+            left, top, along_x, along_y = int(x), int(y), -own_x, -own_y
+            right, down = np.float32(x - left), np.float32(y - top)
+            for v in range(_SIDE):
+                for u in range(_SIDE):
+                    value = _between(after, np.uintp(left + u), np.uintp(top + v), right, down)
+                    along_x += value * slopes[0, v, u]
+                    along_y += value * slopes[1, v, u]
+            dx = (xy * along_y - yy * along_x) / determinant
+            dy = (xy * along_x - xx * along_y) / determinant
+            x, y = x + dx, y + dy
+            if dx * dx + dy * dy < settled**2:
+                break
+        if is_found:
+            found[i, 0], found[i, 1] = (x - corner) / scale, (y - corner) / scale
+        elif scale == 1:
+            found[i, 0] = found[i, 1] = np.nan
+
+
+@compiled(forceinline=True, fastmath=True)
+def _between(image: np.ndarray, x: int, y: int, right: float, down: float) -> Any:
+    """The bilinear value, those shares of a pixel on from (x, y). Unsigned indices are faster."""
+    one = np.uintp(1)
+    a, b = np.float32(image[y, x]), np.float32(image[y, x + one])
+    c, d = np.float32(image[y + one, x]), np.float32(image[y + one, x + one])
+    above, below = a + right * (b - a), c + right * (d - c)
+    return above + down * (below - above)
+
+
+@compiled(forceinline=True, fastmath=True)
+def _gradients(patch: np.ndarray, slopes: np.ndarray) -> tuple[Any, ...]:
+    """Fill `slopes`, less their means so that a change of brightness does not count.
+
+    Returns their summed products with each other, and then with the patch.
+    """
+    half = np.float32(0.5)
+    mean_x = mean_y = xx = xy = yy = own_x = own_y = np.float32(0)
+    for v in range(_SIDE):
+        for u in range(_SIDE):
+            slopes[0, v, u] = half * (patch[v + 1, u + 2] - patch[v + 1, u])
+            slopes[1, v, u] = half * (patch[v + 2, u + 1] - patch[v, u + 1])
+            mean_x += slopes[0, v, u] / np.float32(_SIDE**2)
+            mean_y += slopes[1, v, u] / np.float32(_SIDE**2)
+    for v in range(_SIDE):
+        for u in range(_SIDE):
+            x, y, value = slopes[0, v, u] - mean_x, slopes[1, v, u] - mean_y, patch[v + 1, u + 1]
+            slopes[0, v, u], slopes[1, v, u] = x, y
+            xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
+            own_x, own_y = own_x + x * value, own_y + y * value
+    return xx, xy, yy, own_x, own_y
