@@ -5,9 +5,10 @@ import ctypes
 import gc
 import os
 import sys
+import threading
 from contextlib import suppress
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _NICER = 5
 """A third of another thread's time. With less, it would keep others waiting for Python's lock."""
@@ -19,6 +20,8 @@ _VARIABLES = (
     "MKL_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
+
+_reusing = threading.Event()
 
 
 def share_cores() -> bool:
@@ -55,6 +58,13 @@ def tune_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        mallopt(_M_ARENA_MAX, 1)  # Or each thread would keep as much as it has ever needed.
+        _reusing.set()
+
+
+def reuses_memory() -> bool:
+    """Whether `tune_memory` has made it needless for a library to keep a pool of its own."""
+    return _reusing.is_set()
 
 
 def release_memory() -> None:

@@ -38,15 +38,17 @@ class RectifiedFrame:
 
 def rectify(grey: np.ndarray, camera: Camera, mount: Mount) -> RectifiedFrame:
     ideal, source, _ = _ideal_lens(camera)
-    return RectifiedFrame(rectify_map(resized(grey, source.size), camera), ideal, mount)
+    # A black margin would be the strongest edge, and never move: optical flow would hold to it.
+    picture = rectify_map(resized(grey, source.size), camera, cv2.BORDER_REPLICATE)
+    return RectifiedFrame(picture, ideal, mount)
 
 
-def rectify_map(image: np.ndarray, camera: Camera) -> np.ndarray:
+def rectify_map(image: np.ndarray, camera: Camera, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
     """A map over that camera's whole picture, at any size, as a map over the rectified one."""
     _, source, pixels = _ideal_lens(camera)
     if pixels is None:
         return image
-    return cv2.remap(cv2.resize(image, source.size), pixels, None, cv2.INTER_LINEAR)
+    return cv2.remap(cv2.resize(image, source.size), pixels, None, cv2.INTER_LINEAR, None, border)
 
 
 def values_at(image: np.ndarray, camera: Camera, pixels: np.ndarray) -> np.ndarray:

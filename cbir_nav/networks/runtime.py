@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.threads import thread_count
+from cbir_nav.threads import reuses_memory, thread_count
 
 # Best first. TensorRT is left out because it compiles for minutes at every start.
 PROVIDERS = (
@@ -35,6 +35,7 @@ class Network:
         options.log_severity_level = 4  # Failures come as exceptions; do not print them as well.
         # A spinning thread takes its core from the other nodes between frames.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_cpu_mem_arena = not reuses_memory()  # Each model's takes 15 to 20 MB.
         for axis, size in (sizes or {}).items():
             options.add_free_dimension_override_by_name(axis, size)
         present = [name for name in PROVIDERS if name in onnxruntime.get_available_providers()]

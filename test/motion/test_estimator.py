@@ -11,6 +11,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.health import Fault
 from cbir_nav.motion.estimator import MotionEstimator
+from cbir_nav.motion.rectified import rectify
 from cbir_nav.simulation.street import Street, film, make_walk
 
 CAMERA = Camera.pinhole(400, 300, 288.0)
@@ -111,3 +112,8 @@ def test_depth_or_a_pose_gives_the_tilt_where_there_are_no_edges(witness):
     tilt = motions([replace(frame, stamp=k / 10) for k in range(9)], map_from_camera=pose)[-1].tilt
     assert tilt.health.faults == [Fault.TILT_CORRECTED]
     assert tilt.mount.pitch_deg == pytest.approx(step.mount.pitch_deg, abs=1)
+
+
+def test_rectifying_adds_no_edge_for_optical_flow_to_hold_to():
+    camera = replace(CAMERA, cx=180.0, cy=160.0, distortion=(0.07, -0.04))
+    assert set(rectify(np.full((300, 400), 90, np.uint8), camera, Mount(1.5)).grey.flat) == {90}
