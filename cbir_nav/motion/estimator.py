@@ -66,6 +66,7 @@ class MotionEstimator:
         self.course: Course | None = None
         """Up to the frame of the last `update`, if that gave a motion."""
         self._last: Frame | None = None
+        self._map_from_last: Pose | None = None
         self._since_depth_s = math.inf
 
     def update(
@@ -100,7 +101,9 @@ class MotionEstimator:
         corners, on_level = _underfoot(rectified, corners, on_path)
 
         sigma_deg = _MEASURED_SIGMA_DEG if self._tilt.is_measured else _STATED_SIGMA_DEG
-        tracking = self._odometry.track(rectified, corners, sigma_deg, odometry, elapsed_s)
+        before, self._map_from_last = self._map_from_last, map_from_camera
+        hint = before and map_from_camera and before.inverse() @ map_from_camera
+        tracking = self._odometry.track(rectified, corners, sigma_deg, odometry, elapsed_s, hint)
         self._tilt.predict(
             tracking.last_from_camera if tracking.rotation_known else None, elapsed_s
         )

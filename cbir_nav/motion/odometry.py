@@ -81,13 +81,19 @@ class VisualOdometry:
         tilt_sigma_deg: float,
         odometry: Pose | None,
         elapsed_s: float,
+        hint: Pose | None = None,
     ) -> Tracking:
-        """Register a frame, whose mount is a guess. `odometry` is another `last_from_camera`."""
+        """Register a frame, whose mount is a guess. `odometry` is another `last_from_camera`.
+
+        So is `hint`, from poses in a map, which only says where else to look.
+        """
         key, key_from_last = self._key, self._key_from_camera
         if key is None:
             return Tracking(Pose(), False, False)
         guesses = [key_from_last @ step for step in self._guesses(frame.mount, odometry, elapsed_s)]
         pair, rotation = register(frame, key, guesses[0], corners, tilt_sigma_deg), None
+        if pair is None and hint:
+            pair = register(frame, key, key_from_last @ hint, corners, tilt_sigma_deg)
         if pair is None:
             # The head may have turned quickly, or the walker have stopped or started.
             rotation = find_rotation(frame, key, guesses[0], corners)
