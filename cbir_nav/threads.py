@@ -6,9 +6,12 @@ import gc
 import os
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_REUSED_BYTES, _REUSED_WHILE_LOADING_BYTES = 32 << 20, 128 << 10
+"""A larger block goes back to the system when it is freed."""
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _NICER = 5
 """A third of another thread's time. With less, it would keep others waiting for Python's lock."""
@@ -21,7 +24,7 @@ _VARIABLES = (
     "OPENCV_FOR_THREADS_NUM",
 )
 
-_reusing = threading.Event()
+_reusing, _loading = threading.Event(), threading.Lock()
 
 
 def share_cores() -> bool:
@@ -55,16 +58,40 @@ def tune_memory() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     # Have glibc reuse the memory of one frame for the next, instead of asking for fresh pages.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-        mallopt(_M_ARENA_MAX, 1)  # Or each thread would keep as much as it has ever needed.
+    if _set_malloc(_M_MMAP_THRESHOLD, _REUSED_BYTES) and _set_malloc(_M_TRIM_THRESHOLD, 64 << 20):
         _reusing.set()
+
+
+def share_memory() -> None:
+    """Have all threads draw on one heap, or each keeps the most that it has ever needed.
+
+    It suits threads that take turns at Python's lock. Call it before they start.
+    """
+    _set_malloc(_M_ARENA_MAX, 1)
 
 
 def reuses_memory() -> bool:
     """Whether `tune_memory` has made it needless for a library to keep a pool of its own."""
     return _reusing.is_set()
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For reading a model, whose passing copies would leave holes that frames then spread over."""
+    if not reuses_memory():
+        yield
+        return
+    with _loading:
+        _set_malloc(_M_MMAP_THRESHOLD, _REUSED_WHILE_LOADING_BYTES)
+        try:
+            yield
+        finally:
+            _set_malloc(_M_MMAP_THRESHOLD, _REUSED_BYTES)
+
+
+def _set_malloc(parameter: int, value: int) -> bool:
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
+    return bool(mallopt and mallopt(parameter, value))
 
 
 def release_memory() -> None:

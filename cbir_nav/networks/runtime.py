@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cbir_nav.errors import CbirNavError
-from cbir_nav.threads import reuses_memory, thread_count
+from cbir_nav.threads import loading, reuses_memory, thread_count
 
 # Best first. TensorRT is left out because it compiles for minutes at every start.
 PROVIDERS = (
@@ -41,9 +41,10 @@ class Network:
         present = [name for name in PROVIDERS if name in onnxruntime.get_available_providers()]
         try:
             # Falling back prints to standard output, and is of no use with only the CPU.
-            self._session = session = onnxruntime.InferenceSession(
-                str(path), options, providers=present, enable_fallback=len(present) > 1
-            )
+            with loading():
+                self._session = session = onnxruntime.InferenceSession(
+                    str(path), options, providers=present, enable_fallback=len(present) > 1
+                )
             self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in session.get_inputs()}
             self.outputs: dict[str, list[Any]] = {o.name: o.shape for o in session.get_outputs()}
             self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map

@@ -27,7 +27,7 @@ from cbir_nav.pipeline.monitor import Monitor
 from cbir_nav.ros.filling import message_class, to_ros
 from cbir_nav.ros.parameters import Group, misspelt, read_settings
 from cbir_nav.ros.subscriptions import Input, Source, quality
-from cbir_nav.threads import tune_memory
+from cbir_nav.threads import share_memory, tune_memory
 
 HAS_TF = find_spec("tf2_msgs") is not None
 """pip's ROS wheels do not have it."""
@@ -192,6 +192,7 @@ class BaseNode(Node):
 def run(make_nodes: Callable[[], BaseNode | Sequence[BaseNode]]) -> None:
     """A process's `main`: spin until Ctrl-C or SIGTERM. A bad parameter ends it with one line."""
     tune_memory()
+    share_memory()
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
