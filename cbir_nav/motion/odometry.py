@@ -85,15 +85,14 @@ class VisualOdometry:
     ) -> Tracking:
         """Register a frame, whose mount is a guess. `odometry` is another `last_from_camera`.
 
-        So is `hint`, from poses in a map, which only says where else to look.
+        So is `hint`, from poses in a map. It only says where else to look.
         """
         key, key_from_last = self._key, self._key_from_camera
         if key is None:
             return Tracking(Pose(), False, False)
-        guesses = [key_from_last @ step for step in self._guesses(frame.mount, odometry, elapsed_s)]
+        steps = self._guesses(frame.mount, odometry, elapsed_s)
+        guesses = [key_from_last @ step for step in ([steps[0], hint] if hint else steps)]
         pair, rotation = register(frame, key, guesses[0], corners, tilt_sigma_deg), None
-        if pair is None and hint:
-            pair = register(frame, key, key_from_last @ hint, corners, tilt_sigma_deg)
         if pair is None:
             # The head may have turned quickly, or the walker have stopped or started.
             rotation = find_rotation(frame, key, guesses[0], corners)

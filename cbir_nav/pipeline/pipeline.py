@@ -34,8 +34,10 @@ Stream = Generator[Moment | Skipped, None, None]
 
 _DEFAULTS = PipelineSettings()
 _FRAMES_AHEAD = 2
-_SEARCHES_AT_ONCE, _FRAMES_FOR_SEARCHES = 2, 16
-"""The detector is half of the work, so it starts early, and takes a second core when that idles."""
+_POSES_AHEAD = 14
+"""A lost frame costs ten that are tracked, and the later stages must not run dry meanwhile."""
+_SEARCHES_AT_ONCE, _FRAMES_FOR_SEARCHES = 2, 6
+"""A search costs several frames, so it starts early, and takes a second core when that idles."""
 
 
 class Pipeline:
@@ -99,7 +101,8 @@ class Pipeline:
             if parallel and isinstance(part, RecognitionPart):
                 stream = _ahead(_searched(stream, part.recognizer), _FRAMES_FOR_SEARCHES)
             elif parallel:
-                stream = _ahead(stream, _FRAMES_AHEAD)
+                is_located = self.localizer and part is not self.parts[0]
+                stream = _ahead(stream, _POSES_AHEAD if is_located else _FRAMES_AHEAD)
             stream = _through(stream, part)
         with closing(_ahead(stream, _FRAMES_AHEAD) if parallel else stream) as results:
             for moment in results:
