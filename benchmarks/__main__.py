@@ -20,7 +20,7 @@ SECTIONS = {
     "map_scale": "Large maps",
     "segmentation": "Segmentation",
     "segmentation_walks": "The ground, as a wearer is told it",
-    "textures": "The paper's segmenter",
+    "textures": "The texture segmenter",
     "recognition": "Recognition",
     "shapes": "Shapes",
     "nodes": "Live nodes",

@@ -194,7 +194,7 @@ def survival(folder):
     rows = [(name, trials(*sample, TRIES)) for name, *sample in samples(folder)]
     total = sum((counts for _, counts in rows), Counter())
     print_table(
-        f"{TRIES * len(rows)} damaged inputs, {TRIES} of each kind (target: no crash and no hang)",
+        f"{TRIES * len(rows)} damaged inputs, {TRIES} of each kind",
         ["Input", *OUTCOMES],
         [[name, *(counts[c] for c in OUTCOMES)] for name, counts in [*rows, ("**all**", total)]],
     )
@@ -247,8 +247,7 @@ def poses_of_altered_frames(folder):
             counts = trials(file, frames_in, verdict, POSE_TRIES)
             rows.append([name, *(counts[c] for c in POSE_OUTCOMES), f"{max(errors_m):.2f}"])
     print_table(
-        f"Altered frames given to the localizer, from {POSE_TRIES} damaged files of each kind "
-        "(target: no pose wrong by over 2 m or five sigmas)",
+        f"Altered frames given to the localizer, from {POSE_TRIES} damaged files of each kind",
         ["Input", *POSE_OUTCOMES, "worst error, m"],
         rows,
     )

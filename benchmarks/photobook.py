@@ -27,13 +27,12 @@ def faces():
         scores.append(np.mean(index.labels[answers] == labels[asked]))
     print_table(
         f"`appearance` on the ORL faces, over {SPLITS} random half splits",
-        ["First result is the right person", "Worst split", "ms a query", "Target"],
+        ["First result is the right person", "Worst split", "ms a query"],
         [
             [
                 f"{np.mean(scores):.1%}",
                 f"{min(scores):.1%}",
                 f"{median_ms(index.from_image, images[:50]):.1f}",
-                "94%",
             ]
         ],
     )

@@ -89,7 +89,7 @@ def decoding(folder):
         ("Bag of 20 JPEGs to grey, a frame", "rosbags, rosbags-image"),
     ]
     print_table(
-        "Decoding: milliseconds, ours / the peer's (target: 2× ahead)",
+        "Decoding: milliseconds, ours / the peer's",
         ["Job", "Peer", *(f"{width}×{height}" for width, height in SIZES)],
         [[*job, *cells] for job, cells in zip(jobs, zip(*columns, strict=True), strict=True)],
     )
@@ -117,7 +117,7 @@ def long_bags(folder):
             [minutes, int(count), f"{size_mb:.0f}", f"{seconds:.1f}", f"{peak_kb / 1e3:.0f}"]
         )
     print_table(
-        "Reading a 10 Hz bag of small pictures in a new process (target: the same memory)",
+        "Reading a 10 Hz bag of small pictures in a new process",
         ["Minutes", "Frames", "Bag, MB", "Seconds", "Peak memory, MB"],
         rows,
     )
@@ -140,7 +140,7 @@ def long_logs(folder):
             read = len(read_gps(path).fixes)
             rows[-1].append(f"{1e6 * (time.process_time() - start) / read:.0f}")
     print_table(
-        "Reading a GPS log: microseconds a fix (target: no more at ten times the length)",
+        "Reading a GPS log: microseconds a fix",
         ["Format", "1,737 fixes", "17,370 fixes"],
         rows,
     )

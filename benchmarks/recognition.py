@@ -33,9 +33,9 @@ def pedestrians():
         return Boxes(boxes_of(found), np.array([o.score for o in found]), [o.label for o in found])
 
     contenders = {
-        "The small detector (target: 0.90, 15x)": lambda image: small.detect(image, 0.05),
+        "The small detector": lambda image: small.detect(image, 0.05),
         "DETR in 8 bits": lambda image: ours.detect(image, 0.05),
-        "Both (target: 0.95)": both,
+        "Both": both,
         "DETR-R50, fp32, 416×320": lambda image: published.detect(image, 0.05, (416, 320)),
     }
     results, times_ms = side_by_side(contenders, [read_image(p.path) for p in photographs])
@@ -91,7 +91,7 @@ def placing(recognizer):
     print_table(
         "Cars and people within 30 m that are not largely hidden",
         ["Set", "Boxes", "Found", "Median range error", "Within 2 sigma", "Id switches"],
-        [*rows, ["Target", "", "85%", "8%", "", "2"]],
+        rows,
     )
     print("\nFound means an IoU of 0.5. A range is to the nearest point of the true 3D box.")
 

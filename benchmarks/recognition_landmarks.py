@@ -41,8 +41,8 @@ def report():
             ]
     print_table(
         "Spots tagged in `castle/database`, projected by the localizer's pose into a query",
-        ["Tags", "Refused", "Median, px", "Worst, px", "Target"],
-        [[len(errors) + refused, refused, f"{np.median(errors):.1f}", f"{max(errors):.1f}", 5]],
+        ["Tags", "Refused", "Median, px", "Worst, px"],
+        [[len(errors) + refused, refused, f"{np.median(errors):.1f}", f"{max(errors):.1f}"]],
     )
     print("\nThe same spot is a SIFT match that agrees with its epipolar line and its neighbours.")
 

@@ -18,7 +18,9 @@ from cbir_nav.sources.inputs import InputSettings, read_frames
 from cbir_nav.training.recognition.photographs import labelled
 from cbir_nav.training.segmentation.augment import paste
 
-TRIALS, TARGETS_S = 30, {30: 0.15, 10: 0.25}
+TRIALS = 30
+LATE_S = {30: 0.15, 10: 0.25}
+"""At each rate in Hz, the delay above which a trial is counted as late."""
 _SPEED_M_S, _STATURE_M, _PAUSE_S, _GIVEN_UP_S = 1.4, 1.7, 0.5, 1.0
 
 
@@ -103,15 +105,15 @@ def delays_s(recognizer, video, rate_hz, people):
 def latency():
     recognizer, people, rows = Recognizer(background=True), cutouts(), []
     for video in videos():
-        for rate_hz, target_s in TARGETS_S.items():
+        for rate_hz, late_s in LATE_S.items():
             delays = delays_s(recognizer, video, rate_hz, people)
             figures = np.median(delays), delays.max()
-            size, late = "×".join(map(str, video[0][0].size)), (delays > target_s).sum()
-            rows.append([size, rate_hz, *(f"{s:.2f}" for s in figures), target_s, late])
+            size, late = "×".join(map(str, video[0][0].size)), (delays > late_s).sum()
+            rows.append([size, rate_hz, *(f"{s:.2f}" for s in figures), f"{late} over {late_s} s"])
     recognizer.close()
     print_table(
         f"From half in view to reported, in {TRIALS} trials of {len(people)} people",
-        ["Camera", "Hz", "Median, s", "Worst, s", "Target", "Trials over it"],
+        ["Camera", "Hz", "Median, s", "Worst, s", "Late trials"],
         rows,
     )
 
@@ -130,7 +132,7 @@ def core_share(recognizer, video, rate_hz, seconds=12):
 def cost():
     contenders, rows = (Recognizer(), Recognizer(detector=Detr())), []
     for video in videos():
-        for rate_hz in TARGETS_S:
+        for rate_hz in LATE_S:
             shares = [core_share(recognizer, video, rate_hz) for recognizer in contenders]
             size = "×".join(map(str, video[0][0].size))
             rows.append([size, rate_hz, *(f"{share:.0%}" for share in shares)])

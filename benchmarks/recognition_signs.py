@@ -35,12 +35,12 @@ def signals(close, street):
         crop = Photograph(path, (f"signal_{path.parent.name}",), whole)
         crops.append((crop, reader.find(image, whole)))
     rows = [
-        ["`close`, test pictures (target: 85%)", *_states(close)],
+        ["`close`, test pictures", *_states(close)],
         ["`street`, test pictures (model-labelled)", *_states(street)],
         ["`crops`, some cut from training pictures of `street`", *_states(crops)],
     ]
     header = ["Set", "Walk", "Stop", "Read", "Also at IoU 0.5", "Stop as walk", "Walk as stop"]
-    print_table("Pedestrian signals (target: no stop read as walk)", header, rows)
+    print_table("Pedestrian signals", header, rows)
     print("\nRead means the right state in a box whose middle is in the true one.")
 
 
@@ -66,7 +66,7 @@ def _states(results):
 
 def signs(results):
     rows = []
-    for labels, target in (*(([name], "") for name in SIGNS), (SIGNS[:2], "85%, 90%")):
+    for labels in (*([name] for name in SIGNS), SIGNS[:2]):
         wanted, given = [], []
         for photograph, objects in results:
             for label in labels:
@@ -76,10 +76,10 @@ def signs(results):
                 wanted += list(hits.any(1)[sizes(truth).max(1) > 24])
                 given += list(hits.any(0))
         name = " and ".join(f"`{label}`" for label in labels)
-        rows.append([name, len(wanted), f"{np.mean(wanted):.0%}", f"{np.mean(given):.0%}", target])
+        rows.append([name, len(wanted), f"{np.mean(wanted):.0%}", f"{np.mean(given):.0%}"])
     print_table(
         "Signs in the test pictures of `signs`: recall over 24 px, and precision at any size",
-        ["Label", "Signs", "Recall", "Precision", "Target"],
+        ["Label", "Signs", "Recall", "Precision"],
         rows,
     )
 
@@ -97,7 +97,7 @@ def false_walks():
         ]
         rows.append([name, len(paths), len(walks), ", ".join(walks)])
     print_table(
-        "`signal_walk` from the sign reader in other pictures (target: none unless one is there)",
+        "`signal_walk` from the sign reader in other pictures",
         ["Set", "Pictures", "Reported", "Where"],
         rows,
     )

@@ -13,7 +13,6 @@ from benchmarks.search_sets import indexed, read_set
 from cbir_nav.threads import limit_threads
 
 VQ = ("vq", "vq-xy", "vq-regions")
-TARGETS = {"place": "95%", "vq-xy": "70%"}
 
 
 def main(plots=None):
@@ -49,10 +48,10 @@ def precision(corel, queries):
         shares = [pictures.precision(distances_from(q), q, {q}) for q in queries]
         return f"{np.mean(shares):.1%}"
 
-    rows = [["HSV histogram (peer)", score(lambda q: np.abs(hsv - hsv[q]).sum(axis=1)), ""]]
+    rows = [["HSV histogram (peer)", score(lambda q: np.abs(hsv - hsv[q]).sum(axis=1))]]
     for name in ("place", *VQ, "rover"):
-        rows.append([name, score(partial(corel[name].from_own, top=21)), TARGETS.get(name, "")])
-    print_table("Corel", ["Method", "Precision at 20", "Target"], rows)
+        rows.append([name, score(partial(corel[name].from_own, top=21))])
+    print_table("Corel", ["Method", "Precision at 20"], rows)
 
 
 def hsv_histogram(image):
@@ -80,10 +79,10 @@ def feedback(corel, queries):
     gains = [f"{100 * gain:+.1f}" for gain in (means[3] - means[0], means[5] - means[4])]
     print_table(
         "Rover feedback on Corel: precision at 20",
-        ["Counting", "No feedback", "1 round", "2 rounds", "3 rounds", "Gain", "Target"],
+        ["Counting", "No feedback", "1 round", "2 rounds", "3 rounds", "Gain"],
         [
-            ["The results as shown", *shares[:4], gains[0], "+15"],
-            ["Only pictures never marked", shares[4], "", "", shares[5], gains[1], ""],
+            ["The results as shown", *shares[:4], gains[0]],
+            ["Only pictures never marked", shares[4], "", "", shares[5], gains[1]],
         ],
     )
 
@@ -102,14 +101,13 @@ def vq_speed(corel, queries):
         kept = np.mean([np.isin(collection.best(a), collection.best(b)) for a, b in pairs])
         exact_ms, ours_ms = (np.median(times_ms[accuracy]) for accuracy in scans)
         ratio = f"{exact_ms / ours_ms:.1f}x"
-        rows.append([name, f"{exact_ms:.1f}", f"{ours_ms:.1f}", ratio, f"{kept:.1%}", "8x, 99%"])
+        rows.append([name, f"{exact_ms:.1f}", f"{ours_ms:.1f}", ratio, f"{kept:.1%}"])
     header = [
         "Method",
         "Exact compiled scan, ms",
         "Default, ms",
         "Ratio",
         "Of its top 20",
-        "Target",
     ]
     print_table("VQ shortlists on Corel", header, rows)
 
@@ -122,13 +120,13 @@ def campus_walk():
         (seen,) = indexed(f"campus-walk/{walk}", "place")
         table = np.array([known.distances(description) for description in seen.descriptions])
         walks[walk] = table.min(axis=1), np.abs(table.argmin(axis=1) - np.arange(len(table))) <= 2
-    rows = [[walk, f"{right.mean():.0%}", "92%"] for walk, (_, right) in walks.items()]
-    print_table("Campus walk against day_right, by place", ["Queries", "Recall@1", "Target"], rows)
+    rows = [[walk, f"{right.mean():.0%}"] for walk, (_, right) in walks.items()]
+    print_table("Campus walk against day_right, by place", ["Queries", "Recall@1"], rows)
     return walks
 
 
 def distortions(sketch, queries):
-    """The paper's worst cases, padded with the mean colour as there. Shifts go any way."""
+    """WHASSUPP's worst cases, padded with the mean colour as there. Shifts go any way."""
     rng = np.random.default_rng(1)
 
     def distorted(image, scale=1, angle_deg=0, shift=0):
@@ -145,14 +143,15 @@ def distortions(sketch, queries):
     ]
     scorings = ("auto", "hybrid", "average-rank", "wavelet", "palette")
     rows = []
-    for name, how, paper in cases:
+    for name, how, published in cases:
         images = {query: distorted(sketch.images[query], **how) for query in queries}
         means = [
             np.mean([rank(sketch.from_image(image, scoring=s), q) for q, image in images.items()])
             for s in scorings
         ]
-        rows.append([name, *(f"{mean:.1f}" for mean in means), paper, f"{paper / 2:.1f}"])
-    print_table("Sketch on Corel: mean rank", ["Query", *scorings, "The paper", "Target"], rows)
+        rows.append([name, *(f"{mean:.1f}" for mean in means), published])
+    print_table("Sketch on Corel: mean rank", ["Query", *scorings, "WHASSUPP's own"], rows)
+    print("\nThe last column is what WHASSUPP published for its hybrid, on other pictures.")
 
 
 def rank(distances, target):
@@ -165,11 +164,11 @@ def drawings():
     images = read_set("sketches/drawings")[0]
     unseen = np.arange(len(images)) % 3 > 0
     rows = []
-    for scoring, target in (("auto", "60%"), ("hybrid", "")):
+    for scoring in ("auto", "hybrid"):
         ranks = [rank(photos.from_image(x, scoring=scoring), n) for n, x in enumerate(images)]
         found = np.array(ranks) <= 10
-        rows.append([scoring, f"{found[unseen].mean():.0%}", f"{found.mean():.0%}", target])
-    header = ["Scoring", "The 100 that no setting was chosen on", "All 150", "Target"]
+        rows.append([scoring, f"{found[unseen].mean():.0%}", f"{found.mean():.0%}"])
+    header = ["Scoring", "The 100 that no setting was chosen on", "All 150"]
     print_table("Line drawings of shoes: the photo is in the top 10", header, rows)
 
 

@@ -49,10 +49,9 @@ def report():
                 f"{np.sum((named == labels)[~stranger])} of {np.sum(~stranger)}",
                 np.sum(((named != labels) & (named != "none"))[~stranger]),
                 f"{np.sum(named[stranger] == 'none')} of {np.sum(stranger)}",
-                "" if size else "84%",
             ]
         )
-    header = ["Query's keypoints", *orders, "Named", "Misnamed", "Other places refused", "Target"]
+    header = ["Query's keypoints", *orders, "Named", "Misnamed", "Other places refused"]
     print_table("Buildings: the first result is right, and what uSee names", header, rows)
     print("\nThe thresholds for naming were chosen with these same queries in view.")
     return known, curves

@@ -79,13 +79,12 @@ def report(sketch, place):
         }
         shares = [f"{counts.mean() / TOP:.0%}" for counts in right.values()]
         halves = f"{np.sum(right['auto'] >= TOP / 2)} of {len(painted)}"
-        target = "50%" if name == "held out" else ""
-        rows.append([f"The {len(painted)} that {title}", *shares, target, halves])
+        rows.append([f"The {len(painted)} that {title}", *shares, halves])
         if name == "held out":
             subjects = np.array([subject for subject, _ in painted])
             by_subject = {s: right["auto"][subjects == s].mean() / TOP for s in SETS[name]}
     title = f"Model-drawn rough paintings: the share of Corel's top {TOP} that shows the subject"
-    print_table(title, ["Paintings", *ways, "Target", "With half or more right"], rows)
+    print_table(title, ["Paintings", *ways, "With half or more right"], rows)
     shares = ", ".join(f"{subject} {share:.0%}" for subject, share in by_subject.items())
     print(f"\nBy subject, in the first row: {shares}.")
 

@@ -33,9 +33,9 @@ def report(collections):
         # A process of its own, so that its peak memory is this search's alone.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             query_ms, peak_mb = process.submit(measure, path, name, images).result()
-        rows.append([name, f"{query_ms:.0f}", f"{peak_mb:.0f}", "50 ms, 1,000 MB"])
+        rows.append([name, f"{query_ms:.0f}", f"{peak_mb:.0f}"])
     title = f"{COUNT:,} pictures: real descriptions, each copy with a part from another picture"
-    print_table(title, ["Method", "Query, ms", "Peak memory of the process, MB", "Target"], rows)
+    print_table(title, ["Method", "Query, ms", "Peak memory of the process, MB"], rows)
     size_gb = path.stat().st_size / 1e9
     print(
         f"\nThe index of all these methods takes {size_gb:.1f} GB, and stays in the cache folder."

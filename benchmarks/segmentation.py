@@ -19,7 +19,7 @@ from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.networks.detr import Detr
 from cbir_nav.networks.dinov2 import WIDTH, Dinov2
-from cbir_nav.scenes.classes import CARRIAGEWAY, GROUND_COSTS, OBSTACLE, UNLABELLED
+from cbir_nav.scenes.classes import CARRIAGEWAY, GROUND_COSTS, UNLABELLED
 from cbir_nav.segmentation.labelled import LabelledFolder, read_labels
 from cbir_nav.segmentation.model import likeliest, open_model
 from cbir_nav.segmentation.points import PointFolder
@@ -116,21 +116,19 @@ def crosswalks_found(model):
 def on_foot(model):
     folder = PointFolder(DATA / "on-foot")
     confusion, alone = score(model, folder), score(model.network, folder)
-    targets = {"sidewalk": "92%", OBSTACLE: "< 2%"}
     rows = [
         [
             name,
             confusion.counts[confusion.classes.index(name)].sum(),
             f"{confusion.share([name], [name]):.1%}",
             f"{confusion.share([name], ['sidewalk']):.1%}",
-            targets.get(name, "< 5%"),
             f"{alone.share([name], ['sidewalk']):.1%}",
         ]
         for name in confusion.present
     ]
     print_table(
         f"Model-labelled points in the {len(folder)} real test pictures of `on-foot`",
-        ["Label", "Points", "Called that", "Called sidewalk", "Target", "With no second opinion"],
+        ["Label", "Points", "Called that", "Called sidewalk", "With no second opinion"],
         rows,
     )
 
@@ -148,28 +146,26 @@ def accuracy(model):
     road = facades.share(["road"], ["sidewalk"])
     print_table(
         "The built-in network, on pictures it was not trained on",
-        ["Pictures", "Measure", "Result", "Target"],
+        ["Pictures", "Measure", "Result"],
         [
-            ["camvid/val", "mean IoU", f"{camvid.mean_iou:.3f}", "0.72"],
-            ["camvid/val", "sidewalk IoU", f"{camvid.iou('sidewalk'):.3f}", ""],
-            ["facades/val", "road and pavement found", f"{ground_found:.1%}", "90%"],
+            ["camvid/val", "mean IoU", f"{camvid.mean_iou:.3f}"],
+            ["camvid/val", "sidewalk IoU", f"{camvid.iou('sidewalk'):.3f}"],
+            ["facades/val", "road and pavement found", f"{ground_found:.1%}"],
             [
                 "facades/val",
                 "the same, without the people painted as ground",
                 f"{beside_people:.1%}",
-                "",
             ],
-            ["facades/val", "building, door, window, car called ground", f"{walls:.2%}", "< 1%"],
-            ["facades/val", "road called sidewalk", f"{road:.1%}", "< 5%"],
+            ["facades/val", "building, door, window, car called ground", f"{walls:.2%}"],
+            ["facades/val", "road called sidewalk", f"{road:.1%}"],
             [
                 "facades/val",
                 "sidewalk called road",
                 f"{facades.share(['sidewalk'], CARRIAGEWAY):.1%}",
-                "< 10%",
             ],
-            ["pedestrians", "person called ground", f"{people_called_ground(model):.2%}", "< 1%"],
-            ["signals/close", "crosswalk found", f"{sum(found)} of {len(found)}", "85%"],
-            ["signals/close", "claimed with no box", f"{sum(claimed)} of {len(claimed)}", ""],
+            ["pedestrians", "person called ground", f"{people_called_ground(model):.2%}"],
+            ["signals/close", "crosswalk found", f"{sum(found)} of {len(found)}"],
+            ["signals/close", "claimed with no box", f"{sum(claimed)} of {len(claimed)}"],
         ],
     )
     print(
@@ -195,7 +191,7 @@ def beside_dinov2(model):
         ious = f"{confusion.mean_iou:.3f}", f"{confusion.iou('sidewalk'):.3f}"
         rows.append([name, *ious, f"{ms:.1f}", f"{ms / ours_ms:.1f}x"])
     print_table(
-        "Labelling a 480x360 picture, resizing included (target: 10x as fast as the peer)",
+        "Labelling a 480x360 picture, resizing included",
         ["Model", "Mean IoU", "Sidewalk IoU", "ms", "Time over ours"],
         rows,
     )
@@ -220,7 +216,7 @@ def stage_speed(model):
         return (replace(f, image=cv2.resize(f.image[rows], size), camera=lens) for f in plain)
 
     streams = {
-        "street-drive, 1241x376 (target: 25 ms)": drive,
+        "street-drive, 1241x376": drive,
         "walks/pole.mp4, real": recording("walks/pole.mp4"),
         "walks/robot, real, 5 Hz": recording("walks/robot"),
         "worn, 640x480": plain,

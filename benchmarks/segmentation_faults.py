@@ -148,8 +148,7 @@ def faults(model, folder, count=16, seed=30):
         rows.append(row)
     columns = "refused", "m² cleared", "wrong"
     print_table(
-        f"Ground cleared under faults: {count} rendered views and {count} photographs each "
-        "(target: none wrong)",
+        f"Ground cleared under faults: {count} rendered views and {count} photographs each",
         ["Fault", *(f"{kind}: {column}" for kind in ("Rendered", "Photos") for column in columns)],
         rows,
     )

@@ -80,7 +80,7 @@ def things(model):
             )
             rows.append([rig_name, name, *(verdict(name, *run) for run in runs)])
     print_table(
-        "Rendered things textured like the pavement (target: found by 2 m, range to 10%)",
+        "Rendered things textured like the pavement",
         ["Camera", "Thing", "Default", "Motion alone", "Depth alone", "One still picture, at 2 m"],
         rows,
     )

@@ -73,7 +73,7 @@ def wrong_pitch(model, first_seed=60):
         worst = f"{pitch_error[late > 0].max():.1f}°", f"{range_error[late > 0].max():.0%}"
         rows.append([f"{error_deg:+}°", *worst, *(int(each.sum()) for each in counted)])
     print_table(
-        f"A wrong pitch on {len(walks)} rendered walks (target: ranges within 15% after 2 m)",
+        f"A wrong pitch on {len(walks)} rendered walks",
         [
             "Stated less true",
             "Worst pitch error after 2 m",

@@ -97,7 +97,7 @@ def real_walks(model):
             ]
         )
     print_table(
-        "Real walks, as guidance tells them (target: one false kerb or drop a minute)",
+        "Real walks, as guidance tells them",
         [
             "Walk",
             "Seconds",
@@ -113,7 +113,7 @@ def real_walks(model):
     pole = results["walks/pole.mp4"][:POLE_PASSED]
     print(
         f"\nThe pole is an obstacle in {frames_with(pole, {'obstacle'})} of the {len(pole)} frames "
-        "before it is passed (target: all, and no kerb). Oxford's stairs down, which the walker "
+        "before it is passed. Oxford's stairs down, which the walker "
         f"reaches in frame {OXFORD_TOP_STEP}, are "
         + (f"announced in frame {stairs[0]}" if stairs else "**not announced**")
         + ". Every other kerb, drop or flight that is spoken of counts as false, though Oxford's "
@@ -137,7 +137,7 @@ def lund(model):
         usable = sum(Surface.FOOTWAY in each.scene.surfaces.at(ahead) for each in told)
         rows.append([name, subjects.count("off_sidewalk"), subjects.count("road"), usable])
     print_table(
-        f"{len(frames)} real photos of `lund`, a shared street (target: never off the sidewalk)",
+        f"{len(frames)} real photos of `lund`, a shared street",
         ["Map", "“Off the sidewalk”", "“Road in front of you”", "Footway 4 to 6 m ahead"],
         rows,
     )

@@ -1,4 +1,4 @@
-"""Silhouettes on MPEG-7 CE-Shape-1: the paper's tables, naming, refusing and searching."""
+"""Silhouettes on MPEG-7 CE-Shape-1: RBRC's published tables, naming, refusing and searching."""
 
 import csv
 import time
@@ -27,17 +27,17 @@ def main():
     first = np.arange(len(masks)) % CLASS_SIZE < CLASS_SIZE // 2
     halves = {"1st": np.flatnonzero(first), "2nd": np.flatnonzero(~first)}
     models = {name: taught(views, labels, rows) for name, rows in halves.items()}
-    papers_tables(masks, views, labels, halves, models)
+    published_tables(masks, views, labels, halves, models)
     naming(masks, views, labels, halves, models)
     searching(images, labels)
     sign_outlines()
     method = Collection("rbrc", images[:1], labels[:1]).method()
     print_table(
         "Time for one MPEG-7 silhouette",
-        ["Step", "Median ms", "Target"],
+        ["Step", "Median ms"],
         [
-            ["Naming it among 70 classes", f"{median_ms(models['1st'].name, masks[::7]):.1f}", 3],
-            ["Describing it for `rbrc`", f"{median_ms(method.describe, images[::7]):.1f}", 3],
+            ["Naming it among 70 classes", f"{median_ms(models['1st'].name, masks[::7]):.1f}"],
+            ["Describing it for `rbrc`", f"{median_ms(method.describe, images[::7]):.1f}"],
         ],
     )
 
@@ -46,7 +46,7 @@ def taught(views, labels, rows):
     return fit({name: views[rows[labels[rows] == name]] for name in np.unique(labels[rows])})
 
 
-def papers_tables(masks, views, labels, halves, models):
+def published_tables(masks, views, labels, halves, models):
     vectors = views[:, 0]
     whole = taught(views, labels, np.arange(len(masks)))
     rows = [["1: trained and tested on all", by_centroids(whole, vectors, labels), 93.06]]
@@ -65,8 +65,8 @@ def papers_tables(masks, views, labels, halves, models):
     scaled = [[m, *(resized(m, s) for s in (2, 0.3, 0.25, 0.2, 0.1))] for m in bases]
     rows += [["4: rotation", top_six(rotated), 99.52], ["4: scale", top_six(scaled), 93.02]]
     print_table(
-        "MPEG-7 by the paper's own protocols",
-        ["Table", "Ours", "Paper"],
+        "MPEG-7 by the protocols of the navigation paper's tables",
+        ["Table", "Ours", "Published"],
         [[name, f"{ours:.2f}", f"{paper:.2f}"] for name, ours, paper in rows],
     )
     print(
@@ -118,11 +118,11 @@ def naming(masks, views, labels, halves, models):
         view = resized(mask, side_px / max(cropped(mask).shape))
         return two_level(turned(view, random.uniform(0, 360)))
 
-    def outcome(name, trials, target=""):
+    def outcome(name, trials):
         said = np.array([model.name(mask).label for model, mask, _ in trials])
         right, refused = said == [label for *_, label in trials], said == UNKNOWN
         shares = right.mean(), refused.mean(), np.mean(~right & ~refused)
-        return [name, *(f"{share:.1%}" for share in shares), target]
+        return [name, *(f"{share:.1%}" for share in shares)]
 
     held_out = [
         (models[trained], masks[row], labels[row])
@@ -138,10 +138,10 @@ def naming(masks, views, labels, halves, models):
         strangers += [(model, masks[row], labels[row]) for row in others]
     print_table(
         "Naming MPEG-7 shapes that were not trained on, from ten pictures a class",
-        ["Shapes", "Right", "Unknown", "Wrong", "Target"],
+        ["Shapes", "Right", "Unknown", "Wrong"],
         [
             outcome("As they are, among 70 classes", held_out),
-            outcome("At any rotation, 32 to 512 px long, among 70 classes", changed, "94% right"),
+            outcome("At any rotation, 32 to 512 px long, among 70 classes", changed),
             outcome("Of classes that were not taught, to models of five classes", strangers),
         ],
     )
@@ -150,7 +150,7 @@ def naming(masks, views, labels, halves, models):
 def searching(images, labels):
     rbrc, shape = (Collection(name, images, labels) for name in ("rbrc", "shape"))
 
-    def row(name, collection, target, **how):
+    def row(name, collection, **how):
         method = collection.method()
         search = method.direct_distances if how.get("direct") else method.distances
         queries = collection.descriptions[::50]
@@ -159,17 +159,16 @@ def searching(images, labels):
             name,
             f"{100 * recall(collection, 40, **how) / CLASS_SIZE:.2f}",
             f"{ms:.1f}",
-            target,
         ]
 
     print_table(
         "Searching MPEG-7 with no labels: the share of a query's class in its first 40 results",
-        ["Method", "Bull's-eye", "ms a query", "Target"],
+        ["Method", "Bull's-eye", "ms a query"],
         [
-            row("`rbrc` before re-ranking", rbrc, 86, direct=True),
-            row("`rbrc`, re-ranked by diffusion", rbrc, 95),
-            row("`shape` (Photobook's strain energy), every third query", shape, "", step=3),
-            ["IDSC, as the paper quotes it", "85.40", "", ""],
+            row("`rbrc` before re-ranking", rbrc, direct=True),
+            row("`rbrc`, re-ranked by diffusion", rbrc),
+            row("`shape` (Photobook's strain energy), every third query", shape, step=3),
+            ["IDSC, as the navigation paper quotes it", "85.40", ""],
         ],
     )
     print("\nMPEG-7 has no test split: constants here and above were chosen on half its classes.")

@@ -60,7 +60,7 @@ def campus_row(path, paths, *, sequence):
 
 def campus(folder):
     path, night = campus_map(folder / "campus.map"), sorted((CAMPUS / "night_right").iterdir())
-    walks = {"`day_left` (95%)": [CAMPUS / "day_left"], "`night_right` (60%)": night}
+    walks = {"`day_left`": [CAMPUS / "day_left"], "`night_right`": night}
 
     def rows():
         for name, paths in walks.items():
@@ -70,8 +70,8 @@ def campus(folder):
 
     table = list(rows())
     add_to_map(path, night[::2], InputSettings(fov_deg=_FOV_DEG), _PLAIN)
-    walks = {"Its odd frames, with the even ones added (95%)": night[1::2]}
-    header = ["Walk (target)", "", "Fix or tracked", "Carried", "Over 4 frames off", "ms, mean"]
+    walks = {"Its odd frames, with the even ones added": night[1::2]}
+    header = ["Walk", "", "Fix or tracked", "Carried", "Over 4 frames off", "ms, mean"]
     print_table("`campus-walk`, in a map of `day_right`", header, [*table, *rows()])
 
 
@@ -165,10 +165,10 @@ def gaps(folder):
         "Crossed whole",
         "Carried, m",
         "Frames lost",
-        "Worst error (3%)",
-        "In 95% ellipse (90%)",
+        "Worst error",
+        "In 95% ellipse",
     ]
-    print_table("Across gaps in the map, with targets", header, rows)
+    print_table("Across gaps in the map", header, rows)
 
 
 def while_lost(folder):

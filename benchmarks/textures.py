@@ -1,4 +1,4 @@
-"""The paper's segmenter: Outex mosaics, rotated Brodatz patches, CamVid, and its speed."""
+"""The texture segmenter: Outex mosaics, rotated Brodatz patches, CamVid, and its speed."""
 
 import time
 
@@ -44,10 +44,10 @@ def outex():
         shares.append(np.mean((labels == truth)[scribbles == UNLABELLED]))
     print_table(
         "Outex mosaics, taught from one 64 px patch in the middle of each region",
-        ["Pixels right, outside the patches", "Ours", "Target"],
+        ["Pixels right, outside the patches", "Ours"],
         [
-            [f"Mean of {len(shares)} mosaics", f"{np.mean(shares):.1%}", "95%"],
-            ["Worst mosaic", f"{min(shares):.1%}", ""],
+            [f"Mean of {len(shares)} mosaics", f"{np.mean(shares):.1%}"],
+            ["Worst mosaic", f"{min(shares):.1%}"],
         ],
     )
 
@@ -72,15 +72,14 @@ def brodatz():
     print_table(
         f"{len(taught)} Brodatz textures: taught the left halves upright, "
         f"asked {len(queries)} rotated 64 px patches of the right halves",
-        ["Method", "Right", "ms a patch", "Target"],
+        ["Method", "Right", "ms a patch"],
         [
             [
                 name,
                 f"{np.mean(answers[name] == truth):.1%}",
                 f"{np.median(times_ms[name]):.1f}",
-                aim,
             ]
-            for name, aim in zip(contenders, ("93%", ""), strict=True)
+            for name in contenders
         ],
     )
 
@@ -101,7 +100,7 @@ def camvid():
     training_s = time.process_time() - start
     confusion = score(model, held_out)
     print_table(
-        f"The paper's segmenter on CamVid val, taught from {len(taught)} training pictures",
+        f"CamVid val, taught from {len(taught)} training pictures",
         ["mIoU", "Pixels right", "Road IoU", "Sidewalk IoU", "Training"],
         [
             [
@@ -113,11 +112,11 @@ def camvid():
         ],
     )
     images, rows = [held_out.read(index)[0] for index in range(8)], []
-    for size, target in ((480, 360), 10), ((1280, 720), ""), ((3840, 2160), ""):
+    for size in (480, 360), (1280, 720), (3840, 2160):
         ms = median_ms(lambda image: labels_of(model, image), (cv2.resize(i, size) for i in images))
-        rows.append(["{}×{}".format(*size), f"{1000 / ms:.0f}", target])
+        rows.append(["{}×{}".format(*size), f"{1000 / ms:.0f}"])
     print_table(
-        "The paper's segmenter: labels at full size, on one thread",
-        ["Picture", "Frames a second", "Target"],
+        "Labels at full size, on one thread",
+        ["Picture", "Frames a second"],
         rows,
     )

@@ -49,12 +49,12 @@ def main():
         path_only, silences = measure(empty, with_person(empty, 3), instant, folder)
         default, _ = measure(empty, rendered.image, [], folder)
     rows = [
-        ["A person, with a stand-in detector that costs nothing", *spread(path_only), "300 ms"],
-        ["A person, with the default detector", *spread(default), "300 ms"],
-        ["“Link lost”, after the computer falls silent", *spread(silences), "1,000 ms"],
+        ["A person, with a stand-in detector that costs nothing", *spread(path_only)],
+        ["A person, with the default detector", *spread(default)],
+        ["“Link lost”, after the computer falls silent", *spread(silences)],
     ]
     title = f"Until speech leaves the browser, of {TRIALS} trials (load {os.getloadavg()[0]:.1f})"
-    print_table(title, ["Of", "Median", "Worst", "Target"], rows)
+    print_table(title, ["Of", "Median", "Worst"], rows)
 
 
 def spread(delays_s):

@@ -37,7 +37,7 @@ def main():
         [title, *map(_cell, row), int(sum(score[1].sum() for score in row))]
         for title, row in scores.items()
     ]
-    title = "Within 0.25 m, and the median error, with a wrong lens (target: 90%, and none wrong)"
+    title = "Within 0.25 m, and the median error, with a wrong lens"
     print_table(title, ["Fault", *_COLUMNS, "Wrong"], rows)
     print("\nWrong: off by over 2 m or five of the pose's own sigmas.")
 

@@ -1,4 +1,4 @@
-"""Keypoints with binary descriptors: the fast default, and the paper's SIFT."""
+"""Keypoints with binary descriptors: the fast default, and the navigation paper's SIFT."""
 
 from __future__ import annotations
 

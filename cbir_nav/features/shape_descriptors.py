@@ -37,7 +37,7 @@ def describe_for_naming(figure: Figure) -> np.ndarray:
 
 
 def describe_figure(figure: Figure) -> np.ndarray:
-    """One float32 vector: the paper's FPFT of the region, then the same idea on the outline."""
+    """One float32 vector: RBRC's FPFT of the region, then the same idea on the outline."""
     heights, chords, radii = outline_signals(figure.outline)
     bulges, dents = np.maximum(heights, 0), np.maximum(-heights, 0)
     # Roots, so that the few strong harmonics do not drown the many weak ones.
@@ -55,7 +55,7 @@ def point_signals(outline: np.ndarray) -> np.ndarray:
 
 
 def region_fpft(figure: Figure) -> np.ndarray:
-    """The paper's descriptor, of the region brought to one centroid and one spread."""
+    """RBRC's descriptor, of the region brought to one centroid and one spread."""
     moments = cv2.moments(figure.region, binaryImage=True)
     centroid = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     radius = np.sqrt((moments["mu20"] + moments["mu02"]) / moments["m00"] + 1)

@@ -1,4 +1,4 @@
-"""The paper's segmenter: colour and FPFT, Fisher's discriminants, centroids, Kuwahara smoothing."""
+"""The navigation paper's segmenter: colour, FPFT, Fisher, centroids and Kuwahara smoothing."""
 
 import logging
 from collections.abc import Iterable, Sequence

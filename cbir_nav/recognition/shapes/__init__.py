@@ -1,1 +1,1 @@
-"""The paper's RBRC: silhouettes that a user teaches, named at any rotation and size."""
+"""The navigation paper's RBRC: silhouettes that a user teaches, named at any rotation and size."""

@@ -74,7 +74,7 @@ class Rover(Method):
     def _shortlist(
         self, tables: Tables, centre: np.ndarray, relevance: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
-        """The nearest by each part's first components. The paper's k-d tree cannot prune here."""
+        """The nearest by each part's first components. ImageRover's k-d tree cannot prune here."""
         scales = np.repeat(relevance / tables["expected"][EUCLIDEAN], FIRST_COMPONENTS)
         rough = _weighted(tables["firsts"], centre[:, :FIRST_COMPONENTS].ravel(), scales, rows)
         return nearest(rough, self.shortlist_size(2000))

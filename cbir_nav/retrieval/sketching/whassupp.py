@@ -79,7 +79,7 @@ def palette_distances(histograms: np.ndarray, query: np.ndarray, rows: np.ndarra
 
 
 def combine(scoring: str, haar: np.ndarray, palette: np.ndarray, query: np.ndarray) -> np.ndarray:
-    """One of the paper's hybrids of the two distances. `query` is its palette histogram."""
+    """One of WHASSUPP's hybrids of the two distances. `query` is its palette histogram."""
     both = np.array([haar, palette], float)
     if scoring in ("naive", "average-rank"):
         ranks = rankdata(both, axis=1) - 1
