@@ -103,14 +103,15 @@ def test_a_walk_line_answers(words, folder, serial_port, tmp_path):
     assert not any(str(word).startswith("/dev/") for word in given if word != serial_port)
     given = [folder / DEMO / word if word == "street.map" else word for word in given]
     given += ["--video", devices["--video"], "--speech", "none", "--rate-hz", 2, *PATIENT]
+    given += ["--frozen-after-s", 0]  # The video repeats its three pictures.
     given += ["--port", 0] if "--phone" in words else ["--player", "none"]
     with WalkProcess(*given, environment={"XDG_STATE_HOME": str(tmp_path)}) as walk:
         if "--phone" in words:
             walk.hear(ADDRESS, since=0)
-        elif "street.map" in words:
+        if "street.map" in words:
             walk.hear("Nearest first. Flower shop", lambda: walk.type("7"))
         else:
-            walk.hear("Path|Sidewalk", lambda: walk.type("5"))
+            walk.hear("Path for", lambda: walk.type("5"))
         walk.interrupt()
 
 
