@@ -28,8 +28,9 @@ NOT_HERE = "demo", "walk", "serve", "train prepare", "train network", "calibrate
 
 def runnable(page):
     """Each Python block, and each line that calls cbir-nav or cp."""
+    left_out = tuple(f"cbir-nav {command}" for command in NOT_HERE)
     for example in examples(page, "cbir-nav", "cp"):
-        if isinstance(example, str) or not " ".join(example[1:]).startswith(NOT_HERE):
+        if isinstance(example, str) or not " ".join(example).startswith(left_out):
             yield example
 
 

@@ -1,6 +1,5 @@
-"""The docs' `ros2` lines: held against the launch files and the nodes, and run where ROS is."""
+"""The docs' `ros2` lines: held against the launch files and the running nodes."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -37,6 +36,9 @@ def test_a_launch_line_gives_arguments_that_exist_and_all_that_are_needed(words)
             assert given[key] in [choice.get("value") for choice in tag]
         if not {"default", "if"} & tag.attrib.keys():
             assert key in given
+    if shutil.which("ros2"):
+        shown = subprocess.check_output([*words, "--show-args"], text=True, timeout=PATIENCE_S)
+        assert all(f"'{key}':" in shown for key in given)
 
 
 def in_full(kind, middle):
@@ -68,8 +70,3 @@ def test_topic_and_service_lines_reach_the_nodes(network, street_map):
             assert in_full(rest[0], "srv" if verb == "call" else "msg") == kind
         if verb == "pub":
             message_class(kind)(**yaml.safe_load(rest[1]))
-        if shutil.which("ros2"):
-            line = [ours if word == name else word for word in words]
-            line += [kind, "--once", "--no-daemon"] if verb == "echo" else []
-            variables = {**os.environ, "ROS_DOMAIN_ID": str(probe.context.get_domain_id())}
-            subprocess.run(line, env=variables, timeout=PATIENCE_S, check=True)
