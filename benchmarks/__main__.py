@@ -39,12 +39,16 @@ SECTIONS = {
 
 def main():
     wanted = sys.argv[1:] or list(SECTIONS)
-    if not set(wanted) <= set(SECTIONS):
-        sys.exit(f"usage: python -m benchmarks [{'|'.join(SECTIONS)} ...]")
+    if wanted[0] != "soak" and not set(wanted) <= set(SECTIONS):
+        sys.exit(f"usage: python -m benchmarks [{'|'.join(SECTIONS)} ...], or soak [--help]")
     if not DATA.is_dir():
         sys.exit(f"the public data sets are not in {DATA}: set CBIR_NAV_DATA")
     limit_threads(1)
     tune_memory()  # As the command and the nodes do. It serves the peers too.
+    if wanted[0] == "soak":
+        print(f"\n## Soak\n\n`python -m benchmarks {' '.join(wanted)}`\n", flush=True)
+        importlib.import_module("benchmarks.soak").main(wanted[1:])
+        return
     for name in wanted:
         print(f"\n## {SECTIONS[name]}\n\n`python -m benchmarks {name}`\n", flush=True)
         importlib.import_module(f"benchmarks.{name}").main()

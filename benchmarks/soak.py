@@ -1,10 +1,11 @@
 """The four nodes on a looping drive, while the camera, the GPS and the nodes come and go.
 
-    python -m benchmarks.soak [MINUTES [FRAMES_A_SECOND]]
+    python -m benchmarks soak [--minutes 20] [--rate-hz 10] [--one-process]
 
-It is too long for `python -m benchmarks`, and exits non-zero if a check fails.
+It is too long to run with all the others, and exits non-zero if a check fails.
 """
 
+import argparse
 import itertools
 import sys
 import tempfile
@@ -13,22 +14,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.common import DATA, print_table
-from benchmarks.ros_stack import OUTPUTS, memory_mb, use_our_profile
-from benchmarks.support.drives import NODES, real_drive
+from benchmarks.ros_stack import OUTPUTS, memory_mb, use_our_profile, warm_up
+from benchmarks.support.drives import NODES, ONE_PROCESS, real_drive
 from benchmarks.support.network import private_network
 from benchmarks.support.rig import Player, frame_messages
 
-ALL = (*NODES, "guidance_node")
-RESTARTED = "segmentation_node"
 CALM_S, OUTAGE_S = 40, 5
 GROWTH_LIMIT = 1.1
-CTRL_C_LIMIT_S = 2.0
+CTRL_C_LIMIT_S, RETURN_LIMIT_S = 2.0, 5.0
 
 
 class Soak:
-    def __init__(self, network, drive, rate_hz):
+    def __init__(self, network, drive, rate_hz, processes):
         self._network, self._drive, self._rate_hz, self._has_gps = network, drive, rate_hz, True
-        self.nodes = {name: drive.start(network, name) for name in NODES}
+        self.nodes = {name: drive.start(network, name) for name in processes}
+        self.restarted = ONE_PROCESS if ONE_PROCESS in processes else "segmentation_node"
         self.nodes["guidance_node"] = network.start("guidance_node", player="none")
         topics = {**OUTPUTS, "guidance_node": ("guidance/cue", "geometry_msgs/msg/Vector3Stamped")}
         self._outputs = [network.record(*topic) for topic in topics.values()]
@@ -54,9 +54,9 @@ class Soak:
         self._has_gps = True
 
     def kill_node(self):
-        self.nodes[RESTARTED].kill()
+        self.nodes[self.restarted].kill()
         time.sleep(OUTAGE_S)
-        self.nodes[RESTARTED] = self._drive.start(self._network, RESTARTED)
+        self.nodes[self.restarted] = self._drive.start(self._network, self.restarted)
 
     def _frame(self, count):
         """With stamps that start again at each lap, as a bag's do."""
@@ -67,12 +67,17 @@ class Soak:
         )
 
 
-def soak(minutes=20, rate_hz=10):
+def soak(minutes, rate_hz, one_process):
     use_our_profile()
     with tempfile.TemporaryDirectory() as folder, private_network() as network:
-        run = Soak(network, real_drive(DATA, Path(folder)), rate_hz)
+        warm_up(drive := real_drive(DATA, Path(folder)))
+        run = Soak(network, drive, rate_hz, [ONE_PROCESS] if one_process else NODES)
         run.outputs_resume()
-        faults = {"Camera": run.stop_camera, "GPS": run.stop_gps, f"`{RESTARTED}`": run.kill_node}
+        faults = {
+            "Camera": run.stop_camera,
+            "GPS": run.stop_gps,
+            f"`{run.restarted}`": run.kill_node,
+        }
         delays, sizes, end = {name: [] for name in faults}, [], time.monotonic() + 60 * minutes
         for name in itertools.cycle(faults):
             time.sleep(CALM_S)
@@ -83,7 +88,8 @@ def soak(minutes=20, rate_hz=10):
             delays[name].append(run.outputs_resume())
         endings = {name: node.interrupt() for name, node in run.nodes.items()}
     print(
-        f"## Soak\n\nThe four nodes for {minutes:g} minutes on a looping drive at {rate_hz:g} Hz."
+        f"The four nodes in {len(endings)} processes, for {minutes:g} minutes on a looping drive "
+        f"at {rate_hz:g} Hz."
     )
     return report(delays, sizes, endings)
 
@@ -95,13 +101,19 @@ def report(delays, sizes, endings):
     )
     half = len(sizes) // 2
     early, late = (
-        {n: max(s[n] for s in part) for n in ALL} for part in (sizes[:half], sizes[half:])
+        {n: max(s[n] for s in part) for n in endings} for part in (sizes[:half], sizes[half:])
     )
-    rows = [[n, f"{early[n]:.0f} MB", f"{late[n]:.0f} MB", f"{endings[n]:.2f} s"] for n in ALL]
+    rows = [[n, f"{early[n]:.0f} MB", f"{late[n]:.0f} MB", f"{endings[n]:.2f} s"] for n in endings]
     print_table("Nodes", ["Node", "Peak memory, first half", "Second half", "Ctrl-C"], rows)
-    return all(late[n] <= GROWTH_LIMIT * early[n] and endings[n] <= CTRL_C_LIMIT_S for n in ALL)
+    is_steady = all(late[n] <= GROWTH_LIMIT * early[n] for n in endings)
+    is_back = max(map(max, delays.values())) <= RETURN_LIMIT_S
+    return is_steady and is_back and max(endings.values()) <= CTRL_C_LIMIT_S
 
 
-if __name__ == "__main__":
-    if not soak(*map(float, sys.argv[1:])):
-        sys.exit("memory grew, or a node was slow to end")
+def main(arguments):
+    parser = argparse.ArgumentParser("python -m benchmarks soak")
+    parser.add_argument("--minutes", type=float, default=20, help="each outage comes at least once")
+    parser.add_argument("--rate-hz", type=float, default=10)
+    parser.add_argument("--one-process", action="store_true", help=f"run {ONE_PROCESS}")
+    if not soak(**vars(parser.parse_args(arguments))):
+        sys.exit("memory grew, or a node was slow to come back or to end")

@@ -17,7 +17,7 @@ from cbir_nav.sources.sensors.video_messages import VideoDecoder
 from cbir_nav.threads import core_count, limit_threads
 
 _STUCK_S = 3.0
-_LEADS_FOR_S = 0.3
+_LEADS_FOR_S = 0.5
 """Objects wait no longer than this for segmentation to finish a frame."""
 _GOVERNED_EVERY_S = 1.0
 
