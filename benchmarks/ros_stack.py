@@ -1,8 +1,10 @@
 """What the benchmarks of live nodes share."""
 
 import os
+import re
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import psutil
@@ -28,6 +30,11 @@ def use_our_profile():
 
 def memory_mb(node, kind="rss"):
     return getattr(psutil.Process(node.process.pid).memory_full_info(), kind) / 1e6
+
+
+def peak_mb(node):
+    status = Path(f"/proc/{node.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
 def processor_s(node):

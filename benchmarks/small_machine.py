@@ -11,7 +11,15 @@ import psutil
 
 from benchmarks import replay
 from benchmarks.common import DATA, print_table
-from benchmarks.ros_stack import OUTPUTS, answers, cropped, memory_mb, use_our_profile, warm_up
+from benchmarks.ros_stack import (
+    OUTPUTS,
+    answers,
+    cropped,
+    memory_mb,
+    peak_mb,
+    use_our_profile,
+    warm_up,
+)
 from benchmarks.support.drives import NODES, ONE_PROCESS, real_drive, rendered_stroll
 from benchmarks.support.network import private_network
 from benchmarks.support.rig import Player, frame_messages
@@ -23,8 +31,8 @@ SETTLE_S, RUN_S = 4, 12
 def main():
     print(
         "A camera sends 640×480 raw colour at 30 Hz over Fast DDS. *Drive* is the middle of "
-        "`second-pass`, real, played to and fro at three times the car's speed: too fast for the "
-        "ground's motion to be measured, which is the dearest case. *Walk* is rendered, at 1.4 m/s "
+        "`second-pass`, real, played to and fro at three times the car's speed: so fast that the "
+        "ground's motion is often lost, which costs most. *Walk* is rendered, at 1.4 m/s "
         "with a head's sway, among three people. Latency is from a frame's stamp until its result "
         "has arrived. All parameters are the defaults."
     )
@@ -57,7 +65,7 @@ def live(journeys, cores):
     header = ["Scene", "Topic", "Frames answered", "Rate", "Median", "95th percentile"]
     header += ["Processor, in all", "Memory, in all"]
     print_table(f"`{ONE_PROCESS}`, pinned to one core", header, rows[1])
-    print("\nThe publisher has another core. Memory is the resident size.")
+    print("\nThe publisher has another core. Memory is the peak resident size since its start.")
     print_table("Separate nodes, on two cores with the publisher", header, rows[2])
     print("\nMemory is the sum of the proportional sizes, which counts shared libraries once.")
     print_table("From a new process, after a kill, to all its results", ["Node", "Time"], restarts)
@@ -84,8 +92,8 @@ class Stack:
         self._network.wait_for(lambda: all(self._outputs.values()), "results")
         time.sleep(SETTLE_S)
         delays, shares = answers(self._nodes, self._outputs, RUN_S)
-        kind = "rss" if len(self._nodes) == 1 else "pss"
-        size_mb = sum(memory_mb(node, kind) for node in self._nodes.values())
+        nodes = list(self._nodes.values())
+        size_mb = sum(memory_mb(node, "pss") for node in nodes) if nodes[1:] else peak_mb(nodes[0])
         totals = f"{sum(shares.values()):.0%} of a core", f"{size_mb:.0f} MB"
         for name, seconds in delays.items():
             yield [

@@ -97,6 +97,11 @@ def _set_malloc(parameter: int, value: int) -> bool:
 def release_memory() -> None:
     """Give back to the system what loading and compiling have left behind."""
     gc.collect()
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """Give back the heap's free pages. It takes a few milliseconds."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 

@@ -27,13 +27,15 @@ from cbir_nav.pipeline.monitor import Monitor
 from cbir_nav.ros.filling import message_class, to_ros
 from cbir_nav.ros.parameters import Group, misspelt, read_settings
 from cbir_nav.ros.subscriptions import Input, Source, quality
-from cbir_nav.threads import share_memory, tune_memory
+from cbir_nav.threads import share_memory, trim_heap, tune_memory
 
 HAS_TF = find_spec("tf2_msgs") is not None
 """pip's ROS wheels do not have it."""
 _DIAGNOSTICS_PERIOD_S = 0.5
 _DISCOVERY_PERIOD_S = 0.2
 _CLOSING_S = 1.0
+_TRIM_PERIOD_S = 5.0
+"""Or the frames' passing arrays would in time touch every hole in the heap: 50 MB more."""
 
 
 class BaseNode(Node):
@@ -209,6 +211,7 @@ def run(make_nodes: Callable[[], BaseNode | Sequence[BaseNode]]) -> None:
         node.monitor.state("parameters", Fault.BAD_INPUT, "; ".join(misspelt(node)))
         executor.add_node(node)
         node.start()
+    nodes[0].every(_TRIM_PERIOD_S, trim_heap)
     while not signals:
         executor.spin_once()
     _shut_down(nodes)
