@@ -10,7 +10,7 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose, level
 from cbir_nav.sources.sensors.odometer import Odometer, OdometryReading
 
-_IN_A_ROW_S, _SMOOTHING_S = 0.5, 0.2
+_IN_A_ROW_S, _SMOOTHING_S, _MOST_ACCELERATION = 0.5, 0.2, 2.0
 
 
 class _Seen(NamedTuple):
@@ -30,6 +30,8 @@ class SightOdometry:
         self.odometer.clear()
         self.velocity = np.zeros(3)
         """Metres a second ahead and to the left, and radians a second."""
+        self._rates: np.ndarray | None = None
+        """The same, of the last step as the map gave it."""
         self._last: _Seen | None = None
         self._odom_from_base = Pose()
 
@@ -38,18 +40,23 @@ class SightOdometry:
         last, self._last = self._last, _Seen(stamp, map_from_base, is_carried)
         if last and (elapsed_s := stamp - last.stamp) > 0:
             step = last.map_from_base.inverse() @ map_from_base
-            expected = Pose.planar(*(self.velocity * elapsed_s))
-            jumps = math.dist(step.translation, expected.translation) > self._jump_m
-            if elapsed_s > _IN_A_ROW_S:
-                self.velocity = np.zeros(3)
-            elif jumps or (last.is_carried and not is_carried):
-                step = expected
-            else:
-                rates = np.append(step.translation[:2], step.yaw) / elapsed_s
-                share = min(elapsed_s / _SMOOTHING_S, 1)
-                self.velocity = self.velocity + share * (rates - self.velocity)
+            step = self._as_motion(
+                step, elapsed_s, ends_carrying=last.is_carried and not is_carried
+            )
             moved = self._odom_from_base @ step
             self._odom_from_base = level(moved)
         with suppress(CbirNavError):  # A leap begins a new run, which fusion notices.
             self.odometer.add(stamp, self._odom_from_base)
         return self.odometer.newest
+
+    def _as_motion(self, step: Pose, elapsed_s: float, *, ends_carrying: bool) -> Pose:
+        """The step itself, or the expected one. Two steps in a row that agree are always motion."""
+        before, self._rates = self._rates, np.append(step.translation[:2], step.yaw) / elapsed_s
+        allowed_m = self._jump_m + _MOST_ACCELERATION * elapsed_s**2 / 2
+        known = () if before is None else (self.velocity, before)
+        change = min((math.dist(self._rates[:2], rates[:2]) for rates in known), default=0.0)
+        if change * elapsed_s > allowed_m or (ends_carrying and elapsed_s < _IN_A_ROW_S):
+            return Pose.planar(*(self.velocity * elapsed_s))
+        share = min(elapsed_s / _SMOOTHING_S, 1) if known else 1
+        self.velocity = self.velocity + share * (self._rates - self.velocity)
+        return step

@@ -104,7 +104,7 @@ def anchors_in(earlier: Map, survey: Survey) -> Anchors:
         sigmas,
         frozenset(fixes.keys() - poses),
         {i: seen[i] for i in poses},
-        {i: fixes[i].tie_sigma_m for i in poses},
+        {i: math.hypot(fixes[i].tie_sigma_m, 2 * fixes[i].sigma_m) for i in poses},
         functools.partial(_sharp_points_near, earlier, number),
     )
 

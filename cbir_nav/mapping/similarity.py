@@ -18,10 +18,12 @@ class Similarity:
     scale: float = 1.0
 
     @classmethod
-    def between(cls, source: list[Pose], target: list[Pose]) -> Similarity:
+    def between(
+        cls, source: list[Pose], target: list[Pose], scale: float | None = None
+    ) -> Similarity:
         """Fit the transform between the same cameras' poses in two frames, allowing for outliers.
 
-        Their turns fix the roll that a line of positions leaves open.
+        Their turns fix the roll that a line of positions leaves open. A `scale` is kept as given.
         """
         turns = np.array([b.rotation @ a.rotation.T for a, b in zip(source, target, strict=True)])
         misses = np.linalg.norm(turns - np.median(turns, axis=0), axis=(1, 2))
@@ -30,7 +32,7 @@ class Similarity:
         after = np.array([pose.translation for pose in target])
         # Between each camera and the one half the walk further on.
         spans = [np.linalg.norm(p - np.roll(p, len(p) // 2, 0), axis=1) for p in (before, after)]
-        scale = float(np.median(spans[1] / np.maximum(spans[0], 1e-12)))
+        scale = scale or float(np.median(spans[1] / np.maximum(spans[0], 1e-12)))
         return cls(Pose(rotation, np.median(after - scale * before, axis=0)), scale)
 
     def __matmul__(self, other: Similarity) -> Similarity:

@@ -22,7 +22,7 @@ THIN_POINTS = 100
 _NAMES_SHOWN = 8
 _VAGUE_SCALE = 0.1
 _NEAR_GROUND_M = 6.0
-_LOOSE = "Tied to the walks beside them by little but GPS, so guidance is rough there"
+_LOOSE = "Only loosely tied to the walks beside them, so guidance is rough there"
 
 
 @dataclass

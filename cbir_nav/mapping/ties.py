@@ -16,8 +16,8 @@ from cbir_nav.mapping.placing.anchors import Anchors
 from cbir_nav.store.map import Map
 
 _BESIDE_M = 10.0
-_NEGLIGIBLE_M = 0.05
-_BETWEEN_ANCHORS, _BY_SHAPE, _UNHELD = 0.005, 0.01, 0.03
+_NEGLIGIBLE_M = 0.1
+_BETWEEN_ANCHORS, _BY_SHAPE, _UNHELD = 0.005, 0.015, 0.05
 """Drift, as a share of the way from the nearest picture that the map placed."""
 
 
@@ -65,5 +65,6 @@ def drift_m(
     shares = np.where(is_held, _BY_SHAPE, _UNHELD)
     shares[(seen[0] < rows) & (rows <= seen[-1])] = _BETWEEN_ANCHORS
     grown_m = np.cumsum(shares * np.diff(along_m, prepend=0))
-    own_m, nearest = KDTree(grown_m[seen, None]).query(grown_m[:, None])
-    return np.hypot(own_m, [anchors.tie_sigmas_m[i] for i in pictures[seen[nearest]].tolist()])
+    at_anchors = np.column_stack([grown_m[seen], [anchors.errors_m[i] for i in pictures[seen]]])
+    # The least, over all anchors, of the root of the squares of its error and of the drift from it.
+    return KDTree(at_anchors).query(np.column_stack([grown_m, np.zeros(len(rows))]))[0]

@@ -7,6 +7,7 @@ there, or while there are few. Points that later walks in the same light never f
 from __future__ import annotations
 
 import math
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -36,6 +37,7 @@ class _Revisit:
     sought: np.ndarray
     found: np.ndarray
     walk: int
+    witness: int
 
 
 @dataclass(eq=False)
@@ -65,13 +67,16 @@ class Upkeep:
         """Store what was found and missed. Gives the number of points that were dropped."""
         dropped = 0
         for number in self._revisits.keys() - self._replaced:
-            revisits, misses = self._revisits[number], self.earlier.sightings(number).misses.copy()
+            revisits, before = self._revisits[number], self.earlier.sightings(number)
+            if any(revisit.witness == before.witness for revisit in revisits):
+                continue
+            misses = before.misses.copy()
             misses[np.any([r.found for r in revisits], 0)] = FOUND_AGAIN
             misses[np.any([r.sought for r in revisits], 0) & (misses < MOST_MISSES)] += 1
             kept = misses != MOST_MISSES
             kept[np.flatnonzero(~kept)[: max(_FEWEST_KEPT - kept.sum(), 0)]] = True
             dropped += int((~kept).sum())
-            sightings = Sightings(max(r.walk for r in revisits), misses[kept])
+            sightings = Sightings(max(r.walk for r in revisits), revisits[0].witness, misses[kept])
             points = self.earlier.points(number)[kept]
             writer.set_sightings(self.earlier.picture(number), points, sightings)
         return dropped
@@ -102,5 +107,6 @@ class Upkeep:
         )
         found[rows[matches.train]] = True
         if is_same := bool(found.sum() >= _SAME_LIGHT * len(rows)):
-            self._revisits[other.id].append(_Revisit(sought, found, picture.walk))
+            witness = zlib.crc32(keypoints.descriptors.tobytes())
+            self._revisits[other.id].append(_Revisit(sought, found, picture.walk, witness))
         return is_same

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import os
+import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -156,12 +157,14 @@ class Map(Database):
 
     def sightings(self, picture_id: int) -> Sightings:
         def decode(stored: bytes) -> Sightings:
-            data = checked(stored)
-            return Sightings(int.from_bytes(data[:4], "little"), np.frombuffer(data[4:], np.uint8))
+            walk, witness = struct.unpack("<II", (data := checked(stored))[:8])
+            return Sightings(walk, witness, np.frombuffer(data[8:], np.uint8))
 
         query, picture = "SELECT counts FROM sightings WHERE id = ?", self.picture(picture_id)
         found = self._all(query, (picture_id,), decode) if self.version >= 4 else []
-        return found[0] if found else Sightings(picture.walk, np.zeros(picture.point_count, "u1"))
+        return (
+            found[0] if found else Sightings(picture.walk, 0, np.zeros(picture.point_count, "u1"))
+        )
 
     def tie_sigma_m(self, map_from_camera: Pose, submap: int) -> float:
         """Of the nearest picture that faces the way of a camera, and so will have placed it."""

@@ -71,6 +71,8 @@ class Sightings:
 
     last_walk: int
     """The last that found it; or its own."""
+    witness: int
+    """A checksum of a picture by which that did, so that one recording does not count twice."""
     misses: np.ndarray
     """For each point (n,) uint8: how many walks found the picture without it, or `FOUND_AGAIN`."""
 

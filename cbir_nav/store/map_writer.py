@@ -10,6 +10,7 @@ import math
 import os
 import shutil
 import sqlite3
+import struct
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -103,9 +104,8 @@ class MapWriter:
     def set_sightings(self, picture: MapPicture, points: MapPoints, sightings: Sightings) -> None:
         """Keep only those `points` of a stored picture, with what has been found of them."""
         self._put(picture, points, "REPLACE")
-        counts = with_checksum(
-            sightings.last_walk.to_bytes(4, "little") + sightings.misses.tobytes()
-        )
+        head = struct.pack("<II", sightings.last_walk, sightings.witness)
+        counts = with_checksum(head + sightings.misses.tobytes())
         self._database.execute("REPLACE INTO sightings VALUES (?, ?)", (picture.id, counts))
 
     def _put(self, picture: MapPicture, points: MapPoints, verb: str) -> None:

@@ -145,6 +145,16 @@ def test_visual_odometry_does_not_jump_with_the_pose(was_carried):
     assert reading.odom_from_base.translation == pytest.approx((1.9, 0, 0), abs=0.01)
 
 
+@pytest.mark.parametrize("interval_s", [0.1, 0.45, 0.7, 2.0])
+def test_visual_odometry_follows_long_steps_but_no_leap(interval_s):
+    sight = SightOdometry(0.5)
+    for k in range(10):
+        pose = Pose.planar(6 * k * interval_s, 15 * (k >= 6), 0)
+        reading = sight.add(k * interval_s, pose, is_carried=False)
+    assert reading.odom_from_base.translation == pytest.approx((54 * interval_s, 0, 0))
+    assert sight.velocity == pytest.approx((6, 0, 0))
+
+
 def turning_walk(street, turn_deg):
     """Frames with a gyroscope's attitude. Late in the walk, the head turns between two."""
     steps, turn = make_walk(2, 9, step_m=0.2, seed=3), Pose.planar(0, 0, math.radians(turn_deg))

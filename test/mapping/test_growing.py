@@ -11,6 +11,7 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.mapping import upkeep
 from cbir_nav.mapping.build import add_to_map, build_map
 from cbir_nav.mapping.places import mark_walked
+from cbir_nav.mapping.placing import placement
 from cbir_nav.mapping.summary import MapInfo
 from cbir_nav.simulation.recording import save_walk
 from cbir_nav.simulation.street import Street, film, make_walk
@@ -22,6 +23,14 @@ def test_the_walk_back_is_tied_by_the_turn_alone(tmp_path):
     assert (summary.pieces, summary.loose) == (1, [])
     for _, errors_m in third_walk(path, 7, 18):
         assert errors_m.max() < 0.3
+
+
+def test_one_picture_ties_a_walk_whose_points_do_not_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(placement, "extended", lambda anchors, *_: anchors)
+    path, summary = there_and_back(tmp_path, 7, "At the end of the walk out", 15)
+    _, (back, errors_m) = third_walk(path, 7, 15)
+    assert (summary.pieces, summary.loose[-1]) == (1, summary.used[-1])
+    assert all(errors_m < [3 * fix.whole_sigma_m + 0.05 for fix in back])
 
 
 def test_a_walk_back_with_no_turn_is_known_to_be_loose(tmp_path):
@@ -44,8 +53,8 @@ def walk_again(tmp_path):
     """Adds a walk of four pictures, with true poses, to a map that it first builds."""
     path, hours = tmp_path / "m", iter(range(100))
 
-    def add(street):
-        hour = next(hours)
+    def add(street, hour=None):
+        hour = next(hours) if hour is None else hour
         steps = [replace(s, name=f"{hour}-{s.name}") for s in make_walk(0, 3, step_m=1, seed=hour)]
         walk = save_walk(tmp_path / str(hour), steps, film(street, steps))
         if not path.exists():
@@ -69,6 +78,12 @@ def test_walks_in_one_light_stop_adding_pictures_and_drop_points_never_found(wal
         assert np.isin(opened.points(1).keys, earlier.points(1).keys).all()
         assert 150 <= len(opened.points(1)) < len(earlier.points(1))
         assert len(opened.sightings(1).misses) == len(opened.points(1))
+
+
+def test_one_recording_added_again_and_again_drops_nothing(walk_again, monkeypatch):
+    monkeypatch.setattr(upkeep, "ENOUGH_LOOKS", 1)
+    walk_again(Street(0))
+    assert [walk_again(Street(0), hour=9).dropped_points for _ in range(3)] == [0, 0, 0]
 
 
 def test_another_look_replaces_the_one_that_was_found_longest_ago(walk_again, monkeypatch):

@@ -42,17 +42,25 @@ class Anchors:
     """The pictures that were localized in other submaps."""
     seen: dict[int, Correspondences]
     """The map's points that confirm each pose that the localizer gave."""
-    tie_sigmas_m: dict[int, float]
-    """Of the earlier pictures that gave each of those."""
+    errors_m: dict[int, float]
+    """How far each of those may be off, with the ties of the pictures that gave it."""
     points_near: Callable[[np.ndarray], np.ndarray]
     """The submap's sharp points (n, 3) round a position."""
 
     def map_from_model(
-        self, bundle: Bundle, pictures: np.ndarray, fixes: Fixes
+        self,
+        bundle: Bundle,
+        pictures: np.ndarray,
+        fixes: Fixes,
+        rough_scale: Callable[[], float | None],
     ) -> Similarity | None:
-        """The similarity onto the anchors. None unless several fit the model and its fixes."""
+        """The similarity onto the anchors. None unless they fit the model and its fixes.
+
+        One or two give no scale, so `rough_scale` must.
+        """
         shared = sorted(self.poses.keys() & set(pictures.tolist()))
-        if len(shared) < _FEWEST:
+        scale = rough_scale() if 0 < len(shared) < _FEWEST else None
+        if len(shared) < _FEWEST and scale is None:
             return None
         if len(fixes := fixes[np.isin(fixes.pictures, shared)]):
             found = np.array([self.poses[i].translation for i in fixes.pictures.tolist()])
@@ -60,10 +68,11 @@ class Anchors:
             if np.median(misses_m / np.hypot(fixes.sigmas[:, 0], self.sigmas[0])) > 2 * FAR_SIGMAS:
                 return None
         source, target = [bundle.pose(i) for i in shared], [self.poses[i] for i in shared]
-        similarity = Similarity.between(source, target)
+        similarity = Similarity.between(source, target, scale)
         misses = [similarity.move(a).inverse() @ b for a, b in zip(source, target, strict=True)]
         spread = np.linalg.norm(np.std([pose.translation for pose in target], axis=0))
-        close = np.median([np.linalg.norm(miss.translation) for miss in misses]) < 0.15 * spread
+        within_m = 0.15 * spread + (_SIGMAS[0] if scale else 0)
+        close = np.median([np.linalg.norm(miss.translation) for miss in misses]) < within_m
         return similarity if close and np.median([miss.angle for miss in misses]) < 0.05 else None
 
 

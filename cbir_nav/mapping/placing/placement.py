@@ -174,7 +174,7 @@ class _Attempt:
         bundle, evidence, pictures = self._bundle, self._evidence, self._pictures
         anchors = evidence.anchors and extended(evidence.anchors, bundle, pictures)
         fixes = self._fixes[self._trusted]
-        start = anchors and anchors.map_from_model(bundle, pictures, fixes)
+        start = anchors and anchors.map_from_model(bundle, pictures, fixes, self._rough_scale)
         if anchors and start:
             self._anchors = AnchorPrior(anchors, pictures)
         elif evidence.frame is None and (anchors or self._so_far.placed):
@@ -194,6 +194,14 @@ class _Attempt:
         self._fixes = evidence.fixes(bundle, self._model)  # Now with speeds in metres.
         self._trusted = steady(self._fixes, bundle.centres)
         return None
+
+    def _rough_scale(self) -> float | None:
+        if self._height:
+            return self._height.scale(self._bundle)
+        if not self._positions_give_scale():
+            return None
+        start = fitting.start(self._bundle, self._fixes[self._trusted], self._control, None)
+        return start.scale if start else None
 
     def _positions_give_scale(self) -> bool:
         if self._control and len(self._control.spots) > 1:
