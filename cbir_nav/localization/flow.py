@@ -17,7 +17,8 @@ _SIDE = 8
 _MARGIN = 8
 _MOST_STEPS = 12
 _SETTLED_PX, _ROUGHLY_PX = 0.03, 0.2  # At the finest level, and at the others.
-_FLATTEST = 0.1 * _SIDE**2  # The least sum of squared gradients, along a patch's weaker direction.
+_LEAST_CORRELATION = 0.4  # In noise a patch settles next to any guess, and so would bear it out.
+_FLATTEST = 0.01 * _SIDE**2  # The least sum of squared gradients, along a patch's weaker direction.
 
 Pyramid = tuple[np.ndarray, ...]
 
@@ -50,7 +51,10 @@ def _align(
     spacings: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """Improve `found` at one level. A point that fails stays, or at the finest becomes NaN."""
+    """Improve `found` at one level. One that is outside a coarse level stays for the next.
+
+    A patch that is flat at any level is lost, since the finer ones only look next to the guess.
+    """
     patch = np.empty((_SIDE + 2, _SIDE + 2), np.float32)
     slopes = np.empty((2, _SIDE, _SIDE), np.float32)
     cells, shares = np.empty((2, _SIDE + 2), np.uintp), np.empty((2, _SIDE + 2), np.float32)
@@ -67,7 +71,8 @@ def _align(
         xx, xy, yy, own_x, own_y = _gradients(patch, slopes)
         determinant, is_found = xx * yy - xy * xy, False
         x, y = scale * found[i, 0] + corner, scale * found[i, 1] + corner
-        for _ in range(_MOST_STEPS if determinant > _FLATTEST * (xx + yy) else 0):
+        is_flat = not determinant > _FLATTEST * (xx + yy)
+        for _ in range(0 if is_flat else _MOST_STEPS):
             is_found = 0 <= x < after.shape[1] - _SIDE and 0 <= y < after.shape[0] - _SIDE
             if not is_found:
                 break
@@ -83,10 +88,28 @@ def _align(
             x, y = x + dx, y + dy
             if dx * dx + dy * dy < settled**2:
                 break
+        if is_found and scale == 1:
+            is_found = _correlation(patch, after, x, y) > _LEAST_CORRELATION
         if is_found:
             found[i, 0], found[i, 1] = (x - corner) / scale, (y - corner) / scale
-        elif scale == 1:
+        elif is_flat or scale == 1:
             found[i, 0] = found[i, 1] = np.nan
+
+
+@compiled(error_model="numpy")
+def _correlation(patch: np.ndarray, image: np.ndarray, x: float, y: float) -> float:
+    """Of the patch, less its rim, with the image's whose corner is at (x, y)."""
+    x, y = min(max(x, 0), image.shape[1] - _SIDE - 0.01), min(max(y, 0), len(image) - _SIDE - 0.01)
+    left, top, right, down = int(x), int(y), np.float32(x % 1), np.float32(y % 1)
+    a = b = aa = ab = bb = 0.0
+    for v in range(_SIDE):
+        for u in range(_SIDE):
+            own = np.float64(patch[v + 1, u + 1])
+            other = np.float64(_between(image, np.uintp(left + u), np.uintp(top + v), right, down))
+            a, b = a + own, b + other
+            aa, ab, bb = aa + own * own, ab + own * other, bb + other * other
+    count = _SIDE**2
+    return (count * ab - a * b) / np.sqrt((count * aa - a * a) * (count * bb - b * b))
 
 
 @compiled(forceinline=True, fastmath=True)

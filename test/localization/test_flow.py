@@ -24,6 +24,17 @@ def test_points_are_followed_as_they_grow_from_a_guess_that_is_well_off(growth, 
     assert (np.linalg.norm(found - truth, axis=1) < 0.25).mean() > 0.9
 
 
+def test_a_wrong_guess_is_not_borne_out_in_the_dark():
+    rng, scene = np.random.default_rng(0), texture()
+    before, after = (
+        (10 + 0.02 * np.roll(scene, shift, 1) + rng.normal(0, 3, scene.shape)).astype(np.uint8)
+        for shift in (0, 15)
+    )
+    pixels = CENTRE + rng.uniform(-70, 70, (200, 2))
+    found = flow(pyramid_of(before), pyramid_of(after), pixels, pixels, np.ones(200))
+    assert (np.linalg.norm(found - pixels, axis=1) < 3).mean() < 0.05
+
+
 def test_a_point_on_a_blank_wall_or_outside_the_picture_is_lost():
     grey = texture()
     grey[:, :100] = 128
