@@ -88,9 +88,7 @@ def _align(
             x, y = x + dx, y + dy
             if dx * dx + dy * dy < settled**2:
                 break
-        if is_found and scale == 1:
-            is_found = _correlation(patch, after, x, y) > _LEAST_CORRELATION
-        if is_found:
+        if is_found and (scale < 1 or _correlation(patch, after, x, y) > _LEAST_CORRELATION):
             found[i, 0], found[i, 1] = (x - corner) / scale, (y - corner) / scale
         elif is_flat or scale == 1:
             found[i, 0] = found[i, 1] = np.nan
