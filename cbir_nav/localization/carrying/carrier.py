@@ -34,18 +34,18 @@ _GROUND_AHEAD, _GROUND_ASIDE = 6.0, 1.0  # In heights of the camera.
 _FORMAL = 2.0
 _ALONG, _ACROSS, _VEER_RAD_M = 0.01, 0.005, 0.0004
 """Flow errs the same way on all points, which their scatter cannot show. By the way gone."""
-_ACROSS_A_MISFIT_M, _MOST_ACROSS = 1.5, 0.03
+_ACROSS_A_MISFIT_M, _MOST_ACROSS = 2.0, 0.03
 """Poses that were given to a map can run a degree or two askew of what its pictures show."""
 _SCALED_OVER_M = 2.0
 """Fixes that had begun to stray from the map, over about this far, hand on a wrong scale."""
 _SCALE_A_RAD = 0.08
 """The scale slips in a turn, where 1% of distortion that the lens leaves out moves it by 7%."""
-_HIDDEN_MISFIT = 1.6
-"""The window yields to the map's poses, so only a part of its quarrel with them shows."""
 _SURGE_M_S, _MOST_ACCELERATION = 0.4, 4.0
 _SUDDEN_RAD, _GYROSCOPE_SLACK = math.radians(1.5), 2.0
-_MOST_CONTESTED = 0.22
-"""Of the points since a keyframe. If more move otherwise, it may be they that stand still."""
+_PROVING_KEYFRAMES = 2
+"""A point that has fitted so many stands still. Newer ones are often on passing traffic."""
+_MOST_CONTESTED = 0.3
+"""Of those, since a keyframe. If more move otherwise, it may be they that stand still."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +132,13 @@ class Carrier:
             window.add_frame(guess, rays, covariance)
         else:
             window.replace_frame(guess, rays)
-        rows, formal = window.in_view, window.adjust()
-        self._grey, self._pixels = grey, pixels[found][np.isin(rows, window.in_view)]
-        self._contested += (len(rows) - len(self._pixels)) / max(len(rows), 1)
+        rows = window.in_view
+        is_proven = np.isfinite(window.rays[rows, :, 0]).sum(1) > _PROVING_KEYFRAMES
+        formal = window.adjust()
+        fits = np.isin(rows, window.in_view)
+        self._grey, self._pixels = grey, pixels[found][fits]
+        judges = is_proven if is_proven.sum() >= _FEWEST else np.ones(len(rows), bool)
+        self._contested += (judges & ~fits).sum() / max(judges.sum(), 1)
         return formal
 
     def _flowed(self, grey: np.ndarray, guess: Pose) -> np.ndarray:
@@ -205,6 +209,6 @@ class Carrier:
         along = _ALONG + max(start.beyond_m - NEGLIGIBLE_M, 0) / _SCALED_OVER_M
         drift[:3, :3] += (along**2 + zoom) * np.outer(way, way)
         drift[:3, :3] += _SCALE_A_RAD**2 * np.outer(self._way_after_turns, self._way_after_turns)
-        misfit = _HIDDEN_MISFIT * self._misfit * (1 + self._farthest_m / self._history_m)
+        misfit = self._misfit * math.hypot(1, 1.4 * self._farthest_m / self._history_m)
         drift[:3, :3] += np.outer(misfit, misfit)
         return lever @ start.covariance @ lever.T + drift

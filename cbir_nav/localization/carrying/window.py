@@ -18,7 +18,7 @@ KEYFRAMES = 8
 
 _SLACKS = (8.0, 4.0, 2.0, 1.0, 1.0)
 """Times the noise, in each round: the newest pose begins as a guess."""
-_OUTLIER_CHI2 = 12.0
+_OUTLIER_CHI2 = 30.0  # Compressed video errs far beyond its usual noise now and then.
 _ANY_POSE = np.diag([10.0**-2] * 3 + [1.0] * 3)
 _FARTHEST_M = 2000.0
 
