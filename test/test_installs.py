@@ -140,10 +140,14 @@ def test_make_test_asks_for_pycolmap_and_ros_only_where_they_have_wheels(package
     assert {"pycolmap", "ros-jazzy-rclpy"} <= wanted(package, extras, "x86_64").keys()
 
 
-@pytest.mark.parametrize(("machine", "outcome"), [("aarch64", "2 skipped"), ("x86_64", "1 failed")])
+@pytest.mark.parametrize(("machine", "outcome"), [("aarch64", "3 skipped"), ("x86_64", "2 failed")])
 def test_a_missing_wheel_skips_tests_only_where_there_is_none(tmp_path, machine, outcome):
     (tmp_path / "test_a.py").write_text("import rclpy.node")
     (tmp_path / "test_b.py").write_text("def test_b(): import pycolmap.x")
+    (tmp_path / "test_c.py").write_text(r"""
+def test_c():
+    assert "another error" in "No module named 'pycolmap'" + '"'
+""")
     code = f"""
 import platform, sys, pytest
 platform.machine = lambda: {machine!r}

@@ -15,7 +15,8 @@ def reason(failure):
     """Why that failure is to be expected here, if it is. On x86-64 Linux none is."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         for package, modules in _NAMES.items():
-            lacking = re.search(rf"No module named '({modules})['.]", failure)
+            # In a failed assertion's text, the quotation marks may be escaped.
+            lacking = re.search(rf"No module named \\?'({modules})[\\'.]", failure)
             if lacking and not find_spec(package):
                 return f"{package} has no wheel for {sys.platform} on {platform.machine()}"
     return None
