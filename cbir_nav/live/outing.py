@@ -3,9 +3,10 @@
 import functools
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -55,21 +56,22 @@ class Outing:
         """Until Ctrl-C or SIGTERM. The stages close last, since a download holds them up."""
         walk, guide = self._walk, self._guide
         with suppress(KeyboardInterrupt), ExitStack() as stages, self._open:
-            recording = self._open.enter_context(ExitStack())  # It outlasts the sensors.
-            link = self._serve_phone() if self._settings.phone else None
-            self._record(recording)
-            speaker = Speaker(
-                self._sound,
-                guide.phrases.language,
-                walk.on_sound_fault,
-                player=link,
-                on_loss=guide.say_afresh,
-            )
-            self._open.callback(speaker.close)
-            self._stages.start(walk.hear)
-            stages.callback(self._stages.close)
-            self._read_sensors()
-            self._read_keys()
+            with _signals_held():
+                recording = self._open.enter_context(ExitStack())  # It outlasts the sensors.
+                link = self._serve_phone() if self._settings.phone else None
+                self._record(recording)
+                speaker = Speaker(
+                    self._sound,
+                    guide.phrases.language,
+                    walk.on_sound_fault,
+                    player=link,
+                    on_loss=guide.say_afresh,
+                )
+                self._open.callback(speaker.close)
+                self._stages.start(walk.hear)
+                stages.callback(self._stages.close)
+                self._read_sensors()
+                self._read_keys()
             walk.run(speaker.follow, _show_phrase, *[link.show] if link else [])
 
     def _serve_phone(self) -> "Link":
@@ -132,6 +134,21 @@ class Outing:
 
     def _read(self, name: str, items: Callable[[], Iterator[T]], take: Callable[[T], None]) -> None:
         self._open.enter_context(reading(name, items, take, self._stages.monitor))
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off Ctrl-C and SIGTERM, which would leave a thread that is half started unclosed."""
+    held: list[int] = []
+    numbers = signal.SIGINT, signal.SIGTERM
+    handlers = [signal.signal(n, lambda number, _: held.append(number)) for n in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)
+    for received in held:
+        signal.raise_signal(received)
 
 
 def _show_phrase(advice: Advice) -> None:

@@ -82,6 +82,13 @@ def is_accessible(page):
 
 
 @needs_espeak
+def test_ctrl_c_as_the_address_appears_ends_it_cleanly(site):
+    with WalkProcess(*site.arguments, "--phone", "--port", 0, "--no-objects") as walk:
+        walk.hear(ADDRESS, since=0)
+        walk.interrupt()
+
+
+@needs_espeak
 @pytest.mark.skipif(not CHROMIUM, reason="there is no chromium or google-chrome on PATH")
 def test_from_the_command_to_speech_each_control_by_keyboard_and_a_dropped_link(site, tmp_path):
     point, bag = site.frame.gps.point, tmp_path / "bag"
