@@ -135,6 +135,11 @@ def working_side(camera: Camera) -> int:
     return round(max(camera.size) * (1 if share > 0.9 else share))
 
 
+def first_in_each_cell(pixels: np.ndarray, side: float | np.ndarray) -> np.ndarray:
+    """The rows of pixels (n, 2), in order, that are the first in their cell of a grid."""
+    return np.sort(np.unique((pixels // side) @ (1, 1 << 16), return_index=True)[1])
+
+
 def spread_order(pixels: np.ndarray, strengths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """An order (n,) for keypoints (n, 2): strongest first, penalizing crowded neighbourhoods."""
     side = math.sqrt(shape[0] * shape[1] / _SPREAD_CELLS)

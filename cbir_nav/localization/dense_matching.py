@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from cbir_nav.features.keypoints import first_in_each_cell
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.jit import compiled
 from cbir_nav.localization.correspondences import Correspondences
@@ -58,9 +59,7 @@ class DenseMatcher:
         pixels = picture.camera.project(picture.map_from_camera.inverse().apply(points.positions))
         at = (pixels + 0.5) * size / picture.camera.size - 0.5
         rows = np.flatnonzero(((at >= 0) & (at < size - 1)).all(1))
-        rows = rows[np.sort(np.unique(at[rows].round() @ (1, size[0]), return_index=True)[1])][
-            :_POINTS
-        ]
+        rows = rows[first_in_each_cell(at[rows] + 0.5, 1)][:_POINTS]
         corners = np.floor(at[rows]).astype(int)[:, None] + [(0, 0), (1, 0), (0, 1), (1, 1)]
         shares = (1 - np.abs(corners - at[rows, None])).prod(2, keepdims=True)
         descriptors = (cells[corners[..., 1], corners[..., 0]] * shares).sum(1, dtype=np.float32)

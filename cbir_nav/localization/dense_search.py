@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_nav.features.keypoints import first_in_each_cell
 from cbir_nav.localization.agreement import Agreement
 from cbir_nav.localization.candidates import Area
 from cbir_nav.localization.consensus import consensus
@@ -87,7 +88,8 @@ class DenseSearch:
         in_the_same_light = looks[likely[0]] < _SAME_LIGHT
         others = [picture for picture in looks if picture not in pictures]
         if (
-            len(_spread(rough.inliers, field, _PATCH_CELLS)) < proof.patches
+            len(first_in_each_cell(rough.inliers.pixels, _PATCH_CELLS * field.cell_px))
+            < proof.patches
             or found < (_FOUND_IN_THE_SAME_LIGHT if in_the_same_light else proof.found)
             or weight < proof.lead * self._rival_weight(view, field, position, others)
             or (
@@ -146,13 +148,7 @@ def _joined(matched: Sequence[Matched], field: DenseField) -> Correspondences:
         np.concatenate([part.sigmas for part in parts]),
         MapPoints.join([part.points for part in parts]),
     )[np.argsort(-np.concatenate(margins))]
-    return joined[_spread(joined, field, _SPOT_CELLS)]
-
-
-def _spread(seen: Correspondences, field: DenseField, side_cells: float) -> np.ndarray:
-    """The first row in each square of the frame."""
-    squares = (seen.pixels // (side_cells * field.cell_px)) @ (1, 1 << 16)
-    return np.sort(np.unique(squares, return_index=True)[1])
+    return joined[first_in_each_cell(joined.pixels, _SPOT_CELLS * field.cell_px)]
 
 
 def _support(matched: Matched, pose: Resection, field: DenseField) -> tuple[float, float]:

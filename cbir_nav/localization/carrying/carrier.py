@@ -4,28 +4,24 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from cbir_nav.features.keypoints import Detection
+from cbir_nav.features.keypoints import Detection, first_in_each_cell
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose, skew
 from cbir_nav.localization.carrying.history import PlacedFrame, is_keyframe, usual_range_m
 from cbir_nav.localization.carrying.window import Window
 from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.extrapolation import NEGLIGIBLE_M
+from cbir_nav.localization.flow import Pyramid, flow, pyramid_of
 from cbir_nav.localization.intrinsics import ZOOM, Intrinsics
 from cbir_nav.localization.query_image import QueryImage
 from cbir_nav.localization.result import level_error_m
+from cbir_nav.localization.vectors import lengths
 
 _POINTS, _FEWEST, _LEAST_KEPT = 300, 25, 0.3
 _APART_PX, _NOISE_PX, _THERE_AND_BACK_PX = 8, 0.5, 1.0
-_FLOW = {
-    "winSize": (11, 11),
-    "maxLevel": 3,
-    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.02),
-    "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
-}
+_MOST_GROWTH = 1.3
 _ANY_RANGE = 0.08, 2.0
 """The inverse range of a point of which nothing is known, and its sigma."""
 _OF_A_MAP_POINT, _OF_THE_GROUND = 0.1, 0.5
@@ -67,14 +63,14 @@ class Carrier:
         self._across = min(_ACROSS + _ACROSS_A_MISFIT_M * history[-1].misfit_m, _MOST_ACROSS)
         self._lens = Intrinsics(self._start.camera)
         self._window = Window(_NOISE_PX / self._lens.camera.focal)
-        self._grey, self._pixels = history[0].grey, np.empty((0, 2), np.float32)
+        self._pyramid, self._pixels = pyramid_of(history[0].grey), np.empty((0, 2), np.float32)
         self._newest_is_keyframe, self._stamp = True, history[-1].stamp
         self._farthest_m, self._turned, self._way_after_turns = 0.0, 0.0, np.zeros(3)
         self._from_first = history[0].pose.inverse()
         self._contested, self._attitude = 0.0, history[-1].attitude
         self._velocity: np.ndarray | None = None
         for frame in history:
-            self._step(frame.grey, [frame.pose], frame.resection.covariance)
+            self._step(pyramid_of(frame.grey), [frame.pose], frame.resection.covariance)
             self._add_map_points(frame.resection.inliers)
             self._add_points(Detection(frame.grey))
         first, last = history[0].pose.translation, history[-1].pose.translation
@@ -95,7 +91,7 @@ class Carrier:
         guesses = [last @ self.motion]
         if turn and (turn.inverse() @ self.motion).angle > _SUDDEN_RAD:
             guesses.append(last @ Pose(turn.rotation, self.motion.translation))
-        formal = self._step(view.grey, guesses, None)
+        formal = self._step(view.pyramid, guesses, None)
         if formal is None or len(self._pixels) < max(_FEWEST, _LEAST_KEPT * before):
             return None
         pose = window.poses[-1]
@@ -119,10 +115,12 @@ class Carrier:
         return Carried(pose, _FORMAL * formal + self._drift(pose))
 
     def _step(
-        self, grey: np.ndarray, guesses: list[Pose], covariance: np.ndarray | None
+        self, pyramid: Pyramid, guesses: list[Pose], covariance: np.ndarray | None
     ) -> np.ndarray | None:
         window = self._window
-        tries = ((g, self._flowed(grey, g) if len(self._pixels) else self._pixels) for g in guesses)
+        tries = (
+            (g, self._flowed(pyramid, g) if len(self._pixels) else self._pixels) for g in guesses
+        )
         guess, pixels = max(tries, key=lambda tried: np.isfinite(tried[1]).sum())
         rays, found = np.full((len(pixels), 3), np.nan), np.isfinite(pixels[:, 0])
         rays[found] = self._lens.rays(pixels[found])
@@ -136,24 +134,24 @@ class Carrier:
         is_proven = np.isfinite(window.rays[rows, :, 0]).sum(1) > _PROVING_KEYFRAMES
         formal = window.adjust()
         fits = np.isin(rows, window.in_view)
-        self._grey, self._pixels = grey, pixels[found][fits]
+        self._pyramid, self._pixels = pyramid, pixels[found][fits]
         judges = is_proven if is_proven.sum() >= _FEWEST else np.ones(len(rows), bool)
         self._contested += (judges & ~fits).sum() / max(judges.sum(), 1)
         return formal
 
-    def _flowed(self, grey: np.ndarray, guess: Pose) -> np.ndarray:
+    def _flowed(self, pyramid: Pyramid, guess: Pose) -> np.ndarray:
         """Where the points in view have gone; NaN for those that flow does not also bring back."""
         before, camera = self._pixels, self._lens.camera
         points = self._window.positions(self._window.in_view)
-        expected = self._lens.project(guess.inverse().apply(points)).astype(np.float32)
+        expected = self._lens.project(guess.inverse().apply(points))
         expected = np.where(camera.contains(expected)[:, None], expected, before)
-        pixels, there, _ = cv2.calcOpticalFlowPyrLK(self._grey, grey, before, expected, **_FLOW)
-        again, back, _ = cv2.calcOpticalFlowPyrLK(
-            grey, self._grey, pixels, before.copy(), **_FLOW | {"maxLevel": 1}
-        )
-        held = (there & back)[:, 0].view(bool) & camera.contains(pixels, 3)
-        held &= np.linalg.norm(again - before, axis=1) < _THERE_AND_BACK_PX
-        return np.where(held[:, None], pixels, np.float32(np.nan))
+        then, now = (lengths(points - at.translation) for at in (self._window.poses[-1], guess))
+        growths = (then / now).clip(1 / _MOST_GROWTH, _MOST_GROWTH)
+        pixels = flow(self._pyramid, pyramid, before, expected, growths)
+        held = camera.contains(pixels, 3)
+        again = flow(pyramid, self._pyramid, pixels[held], before[held], 1 / growths[held])
+        held[held] = np.linalg.norm(again - before[held], axis=1) < _THERE_AND_BACK_PX
+        return np.where(held[:, None], pixels, np.nan).astype(np.float32)
 
     def _is_plausible(self, shift: np.ndarray, stamp: float | None) -> bool:
         """A bus that fills the view looks like a sudden move of the camera's own."""
@@ -194,8 +192,9 @@ class Carrier:
 
     def _apart(self, pixels: np.ndarray, most: int) -> np.ndarray:
         """The first rows of `pixels` that each have a cell of the picture to themselves."""
-        cells = (np.concatenate([self._pixels, pixels]) // _APART_PX) @ (1, 1 << 16)
-        firsts = np.sort(np.unique(cells, return_index=True)[1]) - len(self._pixels)
+        firsts = first_in_each_cell(np.concatenate([self._pixels, pixels]), _APART_PX) - len(
+            self._pixels
+        )
         return firsts[firsts >= 0][: max(most, 0)]
 
     def _drift(self, pose: Pose) -> np.ndarray:
