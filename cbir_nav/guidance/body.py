@@ -36,8 +36,6 @@ class Body:
         """How far to the left of that the camera looks."""
         self.standing = False
         """Whether the last stride's poses show that the wearer is not walking."""
-        self.speed_m_s = 0.0
-        """Over the last stride."""
         self.moved_at = -math.inf
         """When the last pose came."""
 
@@ -55,11 +53,11 @@ class Body:
         # From the camera's right-hand axis, which stays level when the wearer looks down.
         right = map_from_camera.rotation[:, 0]
         looking = math.atan2(right[0], -right[1])
-        then, start = self._trail[0] if self._trail else (now, self.position[:2])
-        stride, stride_s = self.position[:2] - start, max(now - then, _STRIDE_S)
-        self.speed_m_s, self.moved_at = math.hypot(*stride) / stride_s, now
+        self.moved_at = now
         if self._head_mounted and self._trail:
-            least_m = max(_WALKING_M_PER_S * stride_s, 2 * sigma_m)
+            then, start = self._trail[0]
+            stride = self.position[:2] - start
+            least_m = max(_WALKING_M_PER_S * max(now - then, _STRIDE_S), 2 * sigma_m)
             self.standing = math.hypot(*stride) <= least_m
             self.head_turn = self._head_turn(looking, stride, now)
         self.yaw = wrap(looking - self.head_turn)

@@ -262,7 +262,7 @@ class Guide:
                 if body.position is None:
                     self._follow_beacon(self._journey, now)
                 elif (scene := self.situation.scene) and self._journey.seeks_door:
-                    self._journey.lead_to_door(nearest_door(scene, body), body)
+                    self._journey.lead_to_door(nearest_door(scene, body))
 
     def _follow_beacon(self, journey: Journey, now: float) -> None:
         if origin := self._origin:

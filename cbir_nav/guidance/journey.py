@@ -16,14 +16,13 @@ from cbir_nav.store.surroundings import Landmark
 
 _ARRIVED_M, _DETOUR = 2.0, 3.0
 _LOOK_AHEAD_M, _DODGE_AHEAD_M = 2.5, 2.0
-_REACTS_S = 0.8
 _TURN_SOON_M, _TURN_NOW_M = 8.0, 1.5
 _PATH_END_M = 1.0
 _DRIFT_M = 1.0
 _WRONG_WAY_DEG = 120
 _REPLAN_S = 2.0
 _RECALLED_S = 20.0  # The tone does the repeating, and a short loss of the pose changes nothing.
-_AT_DOOR_M, _IN_SIGHT_M = 0.9, 3.0
+_AT_DOOR_M, _IN_SIGHT_M = 1.5, 3.0
 _WRONG_AGAIN_M = 5.0
 _LINGERS_S, _TO_THE_DOOR_S = 6.0, 30.0
 
@@ -69,12 +68,12 @@ class Journey:
         lasts_s = _TO_THE_DOOR_S if self._is_before_door else _LINGERS_S
         return now - self.arrived_at > lasts_s
 
-    def lead_to_door(self, door: np.ndarray | None, body: Body) -> None:
+    def lead_to_door(self, door: np.ndarray | None) -> None:
         """After `follow`, with the nearest door in view, which may be the wrong one."""
         if door is not None:
             text = self._phrases.thing(self._phrases.name("nearest_door"), door, math.hypot(*door))
             self.notices.append(self._notice("door", text, ""))
-            self._last_metres(door, body)
+            self._last_metres(door)
 
     def see(self, surfaces: SurfaceGrid, body: Body) -> None:
         """Give it each scene once. Only on an aligned path is the ground placed well enough."""
@@ -100,8 +99,8 @@ class Journey:
                 self.arrived_at = now
         if self.arrived_at <= now:
             self.notices = [self._notice("goal", self._arrival(to_goal), "arrived", Urgency.TURN)]
-            if self._is_before_door and self._is_tagged_door:
-                self._last_metres(to_goal, body)
+            if self._is_tagged_door:
+                self._last_metres(to_goal)
             return
         if self._route is None or self._on_last_stretch:
             key = "last_stretch" if self._on_last_stretch else "no_route"
@@ -109,7 +108,7 @@ class Journey:
             self.notices = [self._notice("goal", text, key)]
             self.cue = _unit(to_goal) if math.hypot(*to_goal) >= 3 * doubt_m else None
             if self._on_last_stretch and self._is_tagged_door:
-                self._last_metres(to_goal, body)
+                self._last_metres(to_goal)
         else:
             self.notices = list(self._along(self._route, body.position, body))
 
@@ -138,13 +137,12 @@ class Journey:
         route = self._route
         return route is None or route.along_m[-1] - route.locate(position)[0] < _DETOUR * reach_m
 
-    def _last_metres(self, door: np.ndarray, body: Body) -> None:
-        """The tone leads on until the door is within reach of someone who stops late."""
+    def _last_metres(self, door: np.ndarray) -> None:
+        """The tone leads on until a cane reaches the door, and never again: people stop late."""
         range_m = math.hypot(*door)
-        stopping_m = _REACTS_S * body.speed_m_s
-        self.cue = _unit(door) if range_m > _AT_DOOR_M + stopping_m else None
+        self._at_door |= range_m <= _AT_DOOR_M
+        self.cue = None if self._at_door else _unit(door)
         self.door_m = range_m if range_m < _IN_SIGHT_M else math.inf
-        self._at_door = range_m <= _AT_DOOR_M
 
     def _plan(self, position: np.ndarray, now: float) -> None:
         astray = self._route is None or self._route.locate(position)[1] > JOIN_M

@@ -31,6 +31,8 @@ class Nearing:
         since_s = now - self._neared_at
         lately = self._least_m < _FILLS_THE_VIEW_M and since_s < _BLIND_LASTS_S
         self._at_wall = blind and (self._at_wall or lately)
+        if self._at_wall and led:
+            self._neared_at = now
         if self._at_wall and (lately or led):
             return min(nearest_m, self._least_m)
         return nearest_m if since_s < _LASTS_S else math.inf

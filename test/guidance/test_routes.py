@@ -31,7 +31,8 @@ def going(paths, goal=CAFE, at=(0, 0, 0)):
 
 def test_a_route_turns_at_a_junction_and_arrives():
     walker = going(CORNER)
-    heard = walker.walk_to(20, 0) + walker.walk_to(20, 20) + walker.walk_to(23, 20) + walker.wait(9)
+    heard = walker.walk_to(20, 0) + walker.walk_to(20, 20) + walker.walk_to(22.3, 20)
+    heard += walker.wait(9)
     assert heard == [
         "To Café Nord entrance, 45 metres. The path is at 12 o'clock",
         "Turn left in 8 metres",
@@ -60,6 +61,8 @@ def test_the_pips_tell_of_the_door_and_the_tone_stops_in_time():
     walker.walk_to(20, 20)
     walker.walk_to(22.6, 20)
     assert walker.advices[-1].hazard_m == pytest.approx(1.4)
+    assert walker.advices[-1].cue is None
+    walker.walk_to(22.3, 20)
     assert walker.advices[-1].cue is None
 
 
