@@ -8,6 +8,7 @@ from cbir_nav.threads import limit_threads, tune_memory
 
 SECTIONS = {
     "localization": "Localization",
+    "localization_speed": "Localization against a tuned peer",
     "staying_found": "Staying found",
     "walk_back": "The walk back",
     "false_poses": "False poses and damaged maps",

@@ -1,4 +1,4 @@
-"""Localizing on real pictures, beside the OpenCV ORB recipe and COLMAP."""
+"""Localizing on real pictures, beside COLMAP."""
 
 import tempfile
 from dataclasses import replace
@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks import localization_sets as sets
 from benchmarks.common import DATA, print_table, side_by_side
-from benchmarks.localization_peers import Colmap, OrbRecipe
-from benchmarks.localization_sets import inside_ellipse, lengths, load, offsets
+from benchmarks.localization_peers import Colmap
+from benchmarks.localization_sets import inside_ellipse, lengths, offsets, ours
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.localizer import Localizer
@@ -24,7 +24,6 @@ from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture, MapPoints, Submap
 from cbir_nav.store.map_writer import create_map
 
-ORB = "OpenCV ORB recipe"
 HEADER = ["Method", "Within 0.25 m", "Median", "Worst", "In 95% ellipse", "ms, median (mean)"]
 
 
@@ -38,11 +37,6 @@ def main():
         _second_pass(folder, colmap)
         _rendered(folder)
     _night()
-
-
-def _ours(path, method="locate"):
-    find = getattr(Localizer(path), method)
-    return lambda picture: find(load(picture))
 
 
 def _row(name, results, times_ms, rows):
@@ -63,22 +57,19 @@ def _compare(title, database, queries, folder, slow_step):
     for features in "fast", "sift":
         database.build(folder / features, features=features)
     frame = Map(folder / "fast").frame
-    quick = {"cbir_nav, cold": _ours(folder / "fast"), ORB: OrbRecipe(database.pictures, frame)}
+    quick = {"cbir_nav, cold": ours(folder / "fast")}
     if slow_step > 1:
-        quick["cbir_nav, in sequence"] = _ours(folder / "fast", "follow")
+        quick["cbir_nav, in sequence"] = ours(folder / "fast", "follow")
     colmap = Colmap(database.pictures, frame)
-    slow = {"cbir_nav, SIFT": _ours(folder / "sift"), "COLMAP": colmap}
+    slow = {"cbir_nav, SIFT": ours(folder / "sift"), "COLMAP": colmap}
     quick["cbir_nav, cold"](queries[0])  # Loads the compiled loops.
-    rows, times = [], {}
+    rows = []
     for contenders, pictures in (quick, queries), (slow, queries[::slow_step]):
         results, times_ms = side_by_side(contenders, pictures)
-        times |= times_ms
         for name, found in results.items():
             rows.append(_row(name, found, times_ms[name], offsets(found, pictures, frame)))
-    for row in rows:
-        row.append(f"{np.mean(times[ORB]) / np.mean(times[row[0]]):.2f}")
     title = f"Localization on {title}. Known poses, one thread, decoding included"
-    print_table(title, [*HEADER, "Speed, ORB = 1"], rows)
+    print_table(title, HEADER, rows)
     return colmap
 
 
@@ -86,7 +77,7 @@ def _sizes(folder):
     rows, queries = [], sets.BETWEEN.pictures[::2]
     for points in 150, 450, 1000:
         sets.FOURTHS.build(path := folder / "sized", points_per_picture=points)
-        results, times_ms = side_by_side({"": _ours(path)}, queries)
+        results, times_ms = side_by_side({"": ours(path)}, queries)
         name = f"{points} points, {path.stat().st_size / 1000 / len(sets.FOURTHS.pictures):.1f} kB"
         rows.append(
             _row(name, results[""], times_ms[""], offsets(results[""], queries, Map(path).frame))
@@ -99,11 +90,11 @@ def _sizes(folder):
 def _second_pass(folder, colmap):
     sets.FIRST_PASS.build(path := folder / "first-pass")
     frame, pictures = Map(path).frame, sets.SECOND_PASS.pictures[sets.SHARED_STREET]
-    cold, rows = _ours(path), []
+    cold, rows = ours(path), []
     contenders = {
         "cbir_nav, cold": cold,
         "cbir_nav, cold, no GPS": lambda picture: cold(replace(picture, gps=None)),
-        "cbir_nav, in sequence": _ours(path, "follow"),
+        "cbir_nav, in sequence": ours(path, "follow"),
     }
     results, times_ms = side_by_side(contenders, pictures)
     found = {name: offsets(fixes, pictures, frame) for name, fixes in results.items()}

@@ -1,6 +1,7 @@
 """The public sets with true poses, as the localization and mapping benchmarks use them."""
 
-from dataclasses import dataclass
+import shutil
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +9,15 @@ import numpy as np
 from benchmarks.common import DATA
 from cbir_nav.features.keypoints import working_side
 from cbir_nav.geometry.geodesy import distance_m
+from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
+from cbir_nav.simulation.recording import save_walk
+from cbir_nav.simulation.street.walk import steps_through
+from cbir_nav.sources.calibration import write_camera
 from cbir_nav.sources.inputs import InputSettings, list_pictures
+from cbir_nav.store.map import Map
 
 _WRONG_M, _WRONG_SIGMAS = 2.0, 5
 _TRUTH_SIGMA_M = 0.03
@@ -19,7 +25,10 @@ _TRUTH_SIGMA_M = 0.03
 
 @dataclass(frozen=True)
 class Walk:
-    """Some of the pictures in a folder that has camera, GPS and poses files beside it."""
+    """Some of the pictures in a folder that has camera, GPS and poses files beside it.
+
+    The folder is below `DATA`, unless its path is absolute.
+    """
 
     folder: str
     keep: object = lambda index: True
@@ -53,9 +62,42 @@ ELSEWHERE = Walk("street-drive/elsewhere", gps="lying-gps")
 SHARED_STREET = slice(20, 81)  # Frames 1570 to 1630 of the second pass.
 
 
+def halves(folder):
+    """A walk's even pictures, to be mapped, and its odd ones, to be placed."""
+    return Walk(folder, lambda index: index % 2 == 0), Walk(folder, lambda index: index % 2 == 1)
+
+
+def surveyed_oxford(folder):
+    """Lay `walks/oxford` out as a set with poses and GPS, and return its pictures' folder.
+
+    It has neither. The poses are from one bundle adjustment of all its frames, scaled by the
+    camera's height. The GPS is simulated from them, as it is for the other sets.
+    """
+    source, camera = DATA / "walks" / "oxford", DATA / "walks" / "oxford.yaml"
+    plain = MapSettings(camera_height=1.7, looks=False, paths=False, anonymize=False)
+    build_map([source], folder / "survey", InputSettings(camera=str(camera)), plain)
+    with Map(folder / "survey") as survey:
+        pictures = sorted(survey.pictures(), key=lambda picture: picture.name)
+    poses = [picture.map_from_camera for picture in pictures]
+    steps = steps_through(poses, interval_s=0.5, stated_sigma_m=5.0)
+    steps = [replace(step, name=p.name) for step, p in zip(steps, pictures, strict=True)]
+    saved = save_walk(folder / "oxford", steps, [])
+    write_camera(saved.camera, pictures[0].camera)
+    saved.pictures.mkdir(exist_ok=True)
+    for picture in pictures:
+        shutil.copyfile(picture.path, saved.pictures / picture.name)
+    return str(saved.pictures)
+
+
 def load(picture):
     """The frame as `cbir-nav localize` decodes it."""
     return picture.load(grey=True, max_side=working_side(picture.camera))
+
+
+def ours(path, method="locate"):
+    """A function that decodes a picture and gives it to that method of a new localizer."""
+    find = getattr(Localizer(path), method)
+    return lambda picture: find(load(picture))
 
 
 def offsets(results, pictures, frame):
