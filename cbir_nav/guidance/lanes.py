@@ -16,6 +16,7 @@ _ROOM_M, _ROOM_WEIGHT = 1.0, 9.0
 _BARS, _SUREST, _SUREST_ROAD = 3, 9, 6
 _LEAST_PAVED = 0.3
 _SOLID_CELLS = 3
+_FROM_ROAD_M = 0.55  # Half a body, and the sway of someone who follows a tone.
 
 
 class Lanes:
@@ -70,6 +71,8 @@ class Lanes:
         away_m = np.abs(_LEFTS_M + here @ (left - here)) + np.abs(_LEFTS_M - self.left_m)
         worth = _ROOM_WEIGHT * room_m - np.abs(_LEFTS_M) - 0.4 * away_m
         usable = ((self._road[rows] < 0).mean(0) > _LEAST_PAVED) & ~road.any(0)
+        kerbs_m = _LEFTS_M[(road.sum(0) >= _SOLID_CELLS) & ~crosses.any()]
+        usable &= np.abs(_LEFTS_M[:, None] - kerbs_m).min(1, initial=np.inf) > _FROM_ROAD_M
         usable &= np.abs(_LEFTS_M) <= _WIDEST_M
         usable[_MIDDLE] = True
         self.left_m = float(_LEFTS_M[usable][worth[usable].argmax()])
