@@ -45,7 +45,9 @@ def processor_s(node):
 def warm_up(drive):
     """The first run on a machine downloads the detector and compiles some loops."""
     localizer, segmenter, recognizer = Localizer(drive.map), SceneSegmenter(), Recognizer()
-    for frame in drive.frames[:6]:
+    localizer.warm_up()
+    upturned = [replace(frame, image=frame.image[::-1].copy()) for frame in drive.frames[12:18]]
+    for frame in (*drive.frames[:12], *upturned):  # Being lost has loops of its own.
         mounted = replace(frame, mount=Mount(drive.mount["camera_height"]))
         localizer.follow(mounted)
         segmenter.segment(mounted)
