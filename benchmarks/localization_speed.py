@@ -43,6 +43,7 @@ _WINNERS = {
     ],
     "castle": [
         Recipe(1400, 1, 0.75, 8, 25, 1.2, 30),
+        Recipe(1000, 1, 1.0, 8, 25, inlier_px=5.0),
         Recipe(1400, 1, 0.75, 8, 25, 1.2, 30, False, keyframes=10),
     ],
     "walks/oxford": [
