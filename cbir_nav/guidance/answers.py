@@ -29,7 +29,9 @@ def where_am_i(situation: Situation, area: Area, phrases: Phrases, now: float) -
     body = situation.body
     if body.position is None:
         return situation.beacon.nearest_place(area, now) or phrases.say("position_unknown")
-    places = [(mark, body.from_map(mark.position)) for mark in area.landmarks]
+    places = [
+        (mark.seen_with(body.tie_sigma_m), body.from_map(mark.position)) for mark in area.landmarks
+    ]
     nearest = min(places, key=lambda place: math.hypot(*place[1]), default=None)
     near = nearest is not None and math.hypot(*nearest[1]) <= _NEARBY_M
     where = phrases.whereabouts(*nearest) if nearest and near else phrases.say("no_landmark")

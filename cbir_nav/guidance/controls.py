@@ -132,7 +132,7 @@ class Controls:
             return phrases.say(f"menu_{entry}")
         if body.position is None:
             return phrases.landmark(entry)
-        return phrases.whereabouts(entry, body.from_map(entry.position))
+        return phrases.whereabouts(entry.seen_with(body.tie_sigma_m), body.from_map(entry.position))
 
     def _read_that(self, now: float) -> str:
         deadline = now + _READING_LIMIT_S

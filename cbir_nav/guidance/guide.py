@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from cbir_nav.geometry.geodesy import GeoPoint, LocalFrame
 from cbir_nav.guidance import answers
 from cbir_nav.guidance.announcer import Announcer
@@ -13,16 +15,16 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.body import bearing_deg
 from cbir_nav.guidance.hazards import FALLS, KERBS, NAMED, OBSTACLE
 from cbir_nav.guidance.journey import Journey
-from cbir_nav.guidance.nearing import Nearing
+from cbir_nav.guidance.nearing import Pips
 from cbir_nav.guidance.notice import Advice, Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
 from cbir_nav.guidance.sights import landmark_subject
 from cbir_nav.guidance.situation import Situation
-from cbir_nav.guidance.steadiness import Encounters
+from cbir_nav.guidance.steadiness import Edges, Encounters
 from cbir_nav.guidance.trail import Trail
-from cbir_nav.guidance.way import nearest_door
+from cbir_nav.guidance.way import leads_off_footway, nearest_door
 from cbir_nav.health import Health
 from cbir_nav.scenes.scene import Scene
 from cbir_nav.store.surroundings import Landmark
@@ -31,7 +33,7 @@ _ANSWER_WAITS_S, _OUTCOME_WAITS_S = 6.0, 30.0
 _LONGEST_ANSWER_S = 15.0
 _NAME_LETTERS, _TEXT_LETTERS = 80, 400
 _NAMES_OFFERED = 3
-_STRAIGHT_ON_DEG, _AVOIDED_M = 15, 2.2
+_STRAIGHT_ON_DEG, _TURNING_DEG, _AVOIDED_M = 15, 35, 2.2
 _FRESH_S = 0.08
 _WELL = Health()
 
@@ -58,7 +60,7 @@ class Guide:
         self.situation = Situation(self._settings, self.phrases)
         self.verbosity, self.muted = self._settings.verbosity, False
         self._announcer = Announcer(self._settings.words_per_minute)
-        self._nearing, self._encounters = Nearing(), Encounters()
+        self._pips, self._encounters, self._edges = Pips(), Encounters(), Edges()
         self._numbers = itertools.count()
         self._answer: _Answer | None = None
         self._outcomes: list[_Answer] = []
@@ -117,19 +119,15 @@ class Guide:
         self.situation.sidestep_m = self._journey.sidestep_m if self._journey else 0.0
         notices = list(self._notices(now))
         cue, veer = self._journey.cue if self._journey else None, self.situation.stripes.cue(now)
-        # The tone goes on for someone who has strayed towards a kerb that the route does not cross.
-        leads_off = cue is not None and abs(bearing_deg(cue)) > _STRAIGHT_ON_DEG
-        stays_on = leads_off or (self._journey is not None and self._journey.keeps_off_road)
-        at_kerb = not stays_on and any(notice.subject == "kerb" for notice in notices)
+        leads_off, at_kerb = self._against_the_kerb(cue, notices)
         if cue is not None and self.situation.stripes.leads_elsewhere(cue, now):
             notices = [notice for notice in notices if notice.subject != "crosswalk"]
         listening = at_kerb or self.situation.crossing.is_near(now)
         hazard_m = math.inf
         if self._settings.range_tone:
-            hazards_m = [n.range_m for n in notices if n.urgency == Urgency.HAZARD]
             door_m = self._journey.door_m if self._journey else math.inf
-            nearest_m, blind = min([*hazards_m, door_m]), not health.may_tick
-            hazard_m = self._nearing.range_m(nearest_m, now, blind=blind, led=cue is not None)
+            blind, led = not health.may_tick, cue is not None
+            hazard_m = self._pips.range_m(notices, door_m, now, blind=blind, led=led)
             hazard_m = hazard_m if cue is None else min(hazard_m, door_m)
             steers = leads_off and health.may_tick and not self.muted
             notices = [_named_once(n) for n in notices if not (n.quiet or (steers and _avoided(n)))]
@@ -284,10 +282,26 @@ class Guide:
         for outcome in self._outcomes:
             yield Notice(outcome.subject, outcome.wording(now), Urgency.ANSWER, patient=True)
 
+    def _against_the_kerb(self, cue: np.ndarray | None, notices: list[Notice]) -> tuple[bool, bool]:
+        """Whether the cue leads away from what is ahead, and whether the tone must stop.
+
+        It goes on for someone who has strayed towards a kerb that the route does not cross, and
+        while it turns them onto a crossing. A rough one never leads off the footway.
+        """
+        journey, scene, body = self._journey, self.situation.scene, self.situation.body
+        faces_kerb = any(notice.subject == "kerb" for notice in notices)
+        if cue is None or journey is None:
+            return False, faces_kerb
+        off_deg = abs(bearing_deg(cue))
+        if scene and not journey.keeps_off_road and leads_off_footway(scene, body, cue):
+            return False, not journey.is_exact or (faces_kerb and off_deg < _TURNING_DEG)
+        leads_off = off_deg > _STRAIGHT_ON_DEG
+        return leads_off, faces_kerb and not (leads_off or journey.keeps_off_road)
+
     def _one_obstacle(self, notices: list[Notice], now: float) -> list[Notice]:
         """Of all that stands in the way, only the nearest is spoken of."""
         stand = sorted((n for n in notices if n.subject == OBSTACLE), key=lambda n: n.range_m)
-        others = [notice for notice in notices if notice.subject != OBSTACLE]
+        others = [self._edges.numbered(n, now) for n in notices if n.subject != OBSTACLE]
         interval_s = self.situation.scene_interval_s
         return others + [
             self._encounters.numbered(nearest, now, interval_s) for nearest in stand[:1]

@@ -27,7 +27,7 @@ KERBS = "kerb", "kerb_beside"
 OBSTACLE = "obstacle"
 """The subject of all that stands in the way, and the kind of whatever has no sure name."""
 
-_SAME_THING_M = 0.8
+_SAME_THING_M, _ARM_M = 0.8, 0.35
 _SPOKEN_SHARE, _BESIDE_M = 0.8, 3.0
 _BESIDE_RECALLED_S = 10.0
 _EDGE_ROWS, _LANE_ROWS, _ROAD_SHARE = 5, 15, 0.8
@@ -231,8 +231,13 @@ def _obstacle_m(
         if seen.place and object_in_the_way(seen.place, body)
     ]
     for kind, centres, radius_m in known:
-        solid = _away_from(solid, centres, radius_m)
-        upright = upright if kind in KERBS else _away_from(upright, centres, radius_m)
+        # Someone's range is rough, but not their bearing: what is beside them is something else.
+        reach_m = (
+            radius_m + _SAME_THING_M,
+            radius_m + (_ARM_M if kind in MOVERS - VEHICLES else _SAME_THING_M),
+        )
+        solid = _away_from(solid, centres, reach_m)
+        upright = upright if kind in KERBS else _away_from(upright, centres, reach_m)
     ranges = (np.sort(points[:, 0]) for points in (solid, upright))
     return min(
         (float(r[_LEAST_BEAMS - 1]) for r in ranges if len(r) >= _LEAST_BEAMS), default=math.inf
@@ -255,6 +260,7 @@ def _kind_near(range_m: float, objects: Sequence[SeenObject], body: Body) -> str
     return OBSTACLE
 
 
-def _away_from(points: np.ndarray, centres: np.ndarray, radius_m: float) -> np.ndarray:
-    gaps = np.linalg.norm(points[:, None] - centres, axis=-1).min(1, initial=np.inf)
-    return points[gaps > radius_m + _SAME_THING_M]
+def _away_from(points: np.ndarray, centres: np.ndarray, reach_m: tuple[float, float]) -> np.ndarray:
+    """The points (n, 2) outside an ellipse round each centre, that long and that wide."""
+    gaps = np.linalg.norm((points[:, None] - centres) / reach_m, axis=-1)
+    return points[gaps.min(1, initial=np.inf) > 1]

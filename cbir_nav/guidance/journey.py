@@ -60,6 +60,11 @@ class Journey:
         return self._is_before_door and not self._target.aligned
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the cue is from a walked path that is well placed against the wearer."""
+        return self._lanes is not None
+
+    @property
     def keeps_off_road(self) -> bool:
         """Whether the next few metres of the route are seen not to cross one."""
         return self._lanes is not None and not self._lanes.crosses_road
@@ -169,7 +174,10 @@ class Journey:
             off_m, self.sidestep_m = min(off_m, math.hypot(*foot)), float(foot[1])
         # An unaligned path may lie in the road: go the way that it runs, never towards it.
         way = aim if aligned else aim - foot
-        self.cue = _unit(way)
+        # On a loose walk the corner may be metres from here, and a turn would lead off the kerb.
+        doubt_m = _LOOK_AHEAD_M + body.tie_sigma_m if body.is_loose else -1.0
+        at_corner = any(abs(turn.along_m - along_m) < doubt_m for turn in route.turns)
+        self.cue = None if at_corner else _unit(way)
         last_m = math.dist(route.points[-1], self.goal.position[:2])
         whole = distance(route.along_m[-1] - along_m + last_m)
         name, clock = self._phrases.landmark(self.goal), self._phrases.clock(way)

@@ -1,6 +1,9 @@
 """The range for the tone that quickens as a hazard nears, and so spares a second phrase."""
 
 import math
+from collections.abc import Iterable
+
+from cbir_nav.guidance.notice import Notice, Urgency
 
 _NEARER_M = 0.25
 _LASTS_S, _BLIND_LASTS_S = 1.5, 4.0
@@ -8,7 +11,27 @@ _ANOTHER_M = 0.5
 _FILLS_THE_VIEW_M = 2.0
 
 
-class Nearing:
+class Pips:
+    """Follows what moves apart from what stands, lest a companion who keeps pace hide a wall."""
+
+    def __init__(self) -> None:
+        self._standing, self._moving = _Nearing(), _Nearing()
+
+    def range_m(
+        self, notices: Iterable[Notice], door_m: float, now: float, *, blind: bool, led: bool
+    ) -> float:
+        """Of the nearest hazard that is being neared. Infinite for no tone."""
+        standing_m, moving_m = [door_m], [math.inf]
+        for notice in notices:
+            if notice.urgency == Urgency.HAZARD:
+                (moving_m if notice.moves else standing_m).append(notice.range_m)
+        return min(
+            self._standing.range_m(min(standing_m), now, blind=blind, led=led),
+            self._moving.range_m(min(moving_m), now, blind=blind, led=led),
+        )
+
+
+class _Nearing:
     """The tone stops when the gap does not close: in a queue, or while waiting at a kerb."""
 
     def __init__(self) -> None:

@@ -49,6 +49,8 @@ class Notice:
     """If it ceases and is back within this long, that is no news."""
     stands: bool = False
     """Whether it keeps its place, so that there may be room to pass it."""
+    moves: bool = False
+    """Whether it is a person, an animal or a vehicle under way."""
     patient: bool = False
     """Of an answer: it waits for another to end, since no button has just asked for it."""
 

@@ -111,7 +111,8 @@ class Situation:
         """Of the surroundings. What is in the way `within_m` is a hazard."""
         for notice in self._notices(now, within_m, in_full):
             stands = self.scene if notice.stands else None
-            if side := stands and room(stands, self.body, notice.range_m, self.sidestep_m):
+            side = stands and room(stands, self.body, notice.range_m, self.sidestep_m)
+            if side and not self._things.comes_along(side, self.body):
                 words = self._phrases.say("room", side=self._phrases.say(side))
                 yield replace(notice, text=self._phrases.join(notice.text, words))
             else:

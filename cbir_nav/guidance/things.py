@@ -33,6 +33,7 @@ _APPROACH_M_PER_S, _WALK_M_PER_S, _RUN_M_PER_S = 0.5, 1.4, 2.5
 _OVERHEAD_M = 2.1
 _TOGETHER_M, _ROW, _AS_TALL, _SHOULDERS_M = 2.0, 3, 0.7, 0.35
 _EDGING_M_PER_S = 0.3
+_LANE_M, _PASSING_S = 2.2, 5.0
 _FENCE_M, _FENCE_STEP_M = 0.5, 0.1
 _LOST_S, _SAME_LANE_M = 2.0, 0.7
 
@@ -75,13 +76,15 @@ class Things:
             company = [other.id for other, _ in others]
             text = _words(seen, place, others, moves, body, self._phrases)
             if moves and self._will_meet(seen, place, scene, body, within_m):
-                number = self._number(seen, body.from_ground(place.position), company, now)
+                together = [other.id for other, _ in others if _keep_pace(seen, other)]
+                number = self._number(seen, body.from_ground(place.position), together, now)
                 # A car that is a second away goes before a kerb that is two.
                 yield dataclasses.replace(
                     hazard(("object", number), text, place.range_m),
                     range_m=min(place.range_m, _WALK_M_PER_S * _collision_s(seen)),
                     quiet=_leaves(seen, place),
                     stands=seen.velocity == (0, 0),
+                    moves=True,
                 )
             elif place.range_m <= within_m and _stands_in_the_way(seen, place, scene, body):
                 kind = kind_of(seen.label) if _is_sure(seen) else OBSTACLE
@@ -89,6 +92,15 @@ class Things:
             elif place.range_m <= SIGHT_RANGE_M and _is_sure(seen) and min(company) == seen.id:
                 subject = DOOR if seen.from_ground else "object", seen.id
                 yield Notice(subject, text, Urgency.SIGHT, place.range_m)
+
+    def comes_along(self, side: str, body: Body) -> bool:
+        """Whether something is approaching in the lane on that side of the wearer."""
+        return any(
+            _closing(seen, place) > _APPROACH_M_PER_S
+            and 0 < body.from_ground(place.position)[1] * (1 if side == "on_left" else -1) < _LANE_M
+            and place.range_m < _PASSING_S * (_closing(seen, place) + _WALK_M_PER_S)
+            for seen, place in self._placed
+        )
 
     def _will_meet(
         self, seen: SeenObject, place: Place, scene: Scene | None, body: Body, within_m: float
@@ -162,6 +174,12 @@ def _company(first: Placed, placed: Sequence[Placed]) -> list[Placed]:
     return company
 
 
+def _keep_pace(one: SeenObject, other: SeenObject) -> bool:
+    if one.velocity is None or other.velocity is None:
+        return True
+    return math.dist(one.velocity, other.velocity) < _WALK_M_PER_S
+
+
 def _are_abreast(one: Placed, other: Placed) -> bool:
     """Side by side, and as tall in the picture: someone far behind may have no feet to range by."""
     shorter, taller = sorted(seen.box[3] - seen.box[1] for seen, _ in (one, other))
@@ -201,9 +219,15 @@ def _is_fenced_off(seen: SeenObject, place: Place, scene: Scene | None) -> bool:
     start = np.array(place.position[:2])
     course = np.multiply(seen.velocity, _collision_s(seen)) if seen.velocity else -start
     length_m = math.hypot(*course)
-    steps_m = np.arange(place.radius_m + _FENCE_M, length_m, _FENCE_STEP_M)
+    steps_m = np.arange(place.radius_m, length_m, _FENCE_STEP_M)
     found = scene.surfaces.at(start + np.outer(steps_m / length_m, course))
-    return np.isin(found, (Surface.TERRAIN, Surface.OBSTACLE)).sum() * _FENCE_STEP_M >= _FENCE_M
+    ground = found[np.isin(found, (Surface.UNSEEN, Surface.MOVER), invert=True)]
+    is_on_gravel = Surface.TERRAIN in ground[:1]  # That is then its drive, and no verge.
+    fences = [Surface.OBSTACLE] if is_on_gravel else [Surface.OBSTACLE, Surface.TERRAIN]
+    return (
+        np.isin(found[steps_m > place.radius_m + _FENCE_M], fences).sum() * _FENCE_STEP_M
+        >= _FENCE_M
+    )
 
 
 def _leaves(seen: SeenObject, place: Place) -> bool:

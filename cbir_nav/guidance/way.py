@@ -17,6 +17,7 @@ _SPARE_STEPS = 3
 """Nobody steps aside to the decimetre, so a step this much longer must be free as well."""
 _SHOULDERS_M = np.linspace(-0.4, 0.4, 9)
 _DOOR_RANGE_M = 10.0
+_SOON_M, _ON_THE_LINE_M, _ROAD_STEPS = 4.5, 0.15, 5
 
 
 def surfaces_ahead(scene: Scene, body: Body) -> tuple[np.ndarray, np.ndarray]:
@@ -45,10 +46,23 @@ def path_ahead(scene: Scene, body: Body, phrases: Phrases) -> list[str]:
     return said
 
 
+def leads_off_footway(scene: Scene, body: Body, cue: np.ndarray) -> bool:
+    """Whether a unit vector of the body frame soon crosses a kerb or meets road."""
+    kerbs = (body.from_ground(found.points) for found in scene.hazards if found.kind == "kerb")
+    along, across = (
+        np.concatenate([np.empty((0, 2)), *kerbs]) @ np.transpose([cue, (-cue[1], cue[0])])
+    ).T
+    if ((along > 0) & (along < _SOON_M) & (np.abs(across) < _ON_THE_LINE_M)).any():
+        return True
+    line = body.to_ground(np.outer(_AHEAD_M[_AHEAD_M < _SOON_M], cue))
+    found = scene.surfaces.at(line) if scene.surfaces else np.empty(0)
+    return Surface.CROSSWALK not in found and bool((found == Surface.ROAD).sum() >= _ROAD_STEPS)
+
+
 def room(scene: Scene, body: Body, range_m: float, sidestep_m: float) -> str:
     """The side of the shortest sidestep that is seen to lead past a thing.
 
-    It is the key of a phrase, or nothing. Only footway is room.
+    It is the key of a phrase, or nothing. Only footway with nothing hanging over it is room.
     """
     if scene.surfaces is None:
         return ""
@@ -59,6 +73,9 @@ def room(scene: Scene, body: Body, range_m: float, sidestep_m: float) -> str:
     found = scene.surfaces.at(body.to_ground(np.stack([x, y], -1)))
     beside = (found[:, along >= range_m] == Surface.FOOTWAY).all((1, 2))
     open_ = beside & (found <= Surface.FOOTWAY).all((1, 2))
+    for hung in (body.from_ground(h.points) for h in scene.hazards if h.kind == "head_height"):
+        near = hung[(hung[:, 0] > 0) & (hung[:, 0] < along[-1]), 1]
+        open_ &= (np.abs(steps[:, None] - near) > _SHOULDERS_M[-1]).all(1)
     spare = 2 * _SPARE_STEPS  # The two sides take turns in `steps`.
     open_ &= np.pad(open_[spare:], (0, spare))
     open_ &= steps * sidestep_m >= 0  # Never against the tone.

@@ -149,3 +149,70 @@ def test_one_obstacle_is_one_phrase_however_slow_the_camera():
     for x in 4.5, 3.0, 1.5, 0.5:
         heard += walker.wait(0.1, ground(poles=[(x, 0)])) + walker.wait(0.9, dead=["ground"])
     assert heard == ["Obstacle ahead, 3 metres"]
+
+
+def heard_while_walking(seconds, world, walker=None):
+    """`world` gives the keywords of `Walker.wait` for the metres walked."""
+    walker = walker or Walker()
+    return [s for k in range(10 * seconds) for s in walker.wait(0.1, **world(0.13 * k))]
+
+
+def across(kind, range_m):
+    return [edge(kind, (range_m, -2), (range_m, 2))] if range_m > 1.3 else []
+
+
+def posts(*places):
+    return [place for place in places if place[0] > 1.3]
+
+
+@pytest.mark.parametrize(("kind", "words"), [("kerb", "Kerb"), ("stairs_down", "Stairs down")])
+def test_the_edge_after_an_island_or_a_landing_is_named_too(kind, words):
+    heard = heard_while_walking(
+        5, lambda m: {"scene": ground(*across(kind, 4.5 - m), *across(kind, 8.5 - m))}
+    )
+    assert heard.count(f"{words} ahead, 4 metres") == 2
+
+
+def test_a_companion_hides_neither_a_post_nor_the_one_after_it():
+    def world(m):
+        scene = ground(poles=posts((4 - m, -0.25), (8 - m, -0.1)))
+        return {"scene": scene, "objects": [thing(1.8, 0.6, velocity=(1.3, 0))]}
+
+    walker = Walker()
+    assert heard_while_walking(5, world, walker).count("Obstacle ahead, 3 metres") == 2
+    assert walker.advices[-1].hazard_m == pytest.approx(1.65, abs=0.15)
+
+
+def test_one_missed_look_does_not_put_off_the_warning_of_a_car():
+    walker, heard = Walker(), []
+    for collision_s in [2.9, 2.8, 2.7, None] * 2:
+        car = thing(25, 0.2, "car", velocity=(-8, 0), collision_s=collision_s)
+        heard += walker.wait(0.1, objects=[car])
+    assert len(heard) == 1
+
+
+def test_a_car_may_come_out_of_a_gravel_drive():
+    scene = street(5, 0, 0)
+    scene.surfaces.cells[:90] = Surface.TERRAIN
+    car = thing(7, -2.6, "car", velocity=(-2.2, 0.9), collision_s=2.0)
+    assert len(Walker().wait(2, scene, [car])) == 1
+
+
+def test_a_child_who_darts_from_beside_a_parent_is_news():
+    walker, parent = Walker(), thing(3.5, 0.3, velocity=(0, 0))
+    assert len(walker.wait(4, objects=[parent])) == 1
+    child = thing(2.8, -0.5, number=2, velocity=(-2, 0.5), collision_s=1.0)
+    assert len(walker.wait(0.3, objects=[parent, child])) == 1
+
+
+@pytest.mark.parametrize("danger", ["", "overhead", "cyclist"])
+def test_room_is_not_under_a_branch_or_in_a_cyclists_way(danger):
+    branch = [edge("head_height", (3, 0.45), (3, 2))] * (danger == "overhead")
+    scene = street(5, 0, 0, poles=[(3, 0)])
+    scene = replace(scene, hazards=tuple(branch))
+    x, y = np.moveaxis(
+        scene.surfaces.centres(np.indices(scene.surfaces.cells.shape[::-1]).T), -1, 0
+    )
+    scene.surfaces.cells[(abs(x - 3.1) < 0.15) & (y < 0.1)] = Surface.OBSTACLE
+    cyclist = [thing(12, 1.2, "bicycle", velocity=(-4, 0))] * (danger == "cyclist")
+    assert ("Room on your left" in Walker().wait(1, scene, cyclist)[0]) == (not danger)

@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from benchmarks.support.walker import Walker, ground, thing
+from benchmarks.support.walker import Walker, edge, ground, thing
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.store.map_records import WalkPath
@@ -242,3 +242,23 @@ def test_the_pips_of_a_wall_go_on_while_the_tone_turns_the_wearer_from_it():
     walker.wait(9, ground(seen=False))
     assert walker.advices[-1].tone_sounds
     assert walker.advices[-1].hazard_m == pytest.approx(1.2, abs=0.05)
+
+
+@pytest.mark.parametrize("aside_m", [0, 0.8])
+def test_a_kerb_that_the_route_crosses_stops_the_tone_from_beside_the_path_too(aside_m):
+    walker = going(CORNER)
+    walker.walk_to(4, aside_m)
+    walker.walk_to(6, aside_m)
+    kerb = ground(edge("kerb", (3.8, -3), (3.8, 3)))
+    assert walker.wait(0.3, kerb) == ["Kerb ahead, 4 metres"]
+    assert not walker.advices[-1].tone_sounds
+
+
+def test_on_a_loosely_tied_walk_the_tone_turns_nobody_at_a_corner():
+    walker = going(CORNER)
+    situation = walker.guide.situation
+    situation.see_pose = functools.partial(situation.see_pose, tie_sigma_m=3.0)
+    walker.walk_to(12, 0)
+    assert walker.advices[-1].tone_sounds
+    walker.walk_to(18, 0)
+    assert walker.advices[-1].cue is None
