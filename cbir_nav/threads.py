@@ -71,7 +71,7 @@ def share_memory() -> None:
 
 
 def reuses_memory() -> bool:
-    """Whether `tune_memory` has made it needless for a library to keep a pool of its own."""
+    """Whether `tune_memory` has been called, so that the process's memory is ours to arrange."""
     return _reusing.is_set()
 
 

@@ -1,5 +1,6 @@
 """Running an ONNX model, within the thread cap and on an accelerator where there is one."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,8 @@ class Network:
         options.log_severity_level = 4  # Failures come as exceptions; do not print them as well.
         # A spinning thread takes its core from the other nodes between frames.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.enable_cpu_mem_arena = not reuses_memory()  # Each model's takes 15 to 20 MB.
+        if reuses_memory():
+            _share_pool(options)
         for axis, size in (sizes or {}).items():
             options.add_free_dimension_override_by_name(axis, size)
         present = [name for name in PROVIDERS if name in onnxruntime.get_available_providers()]
@@ -64,6 +66,27 @@ class Network:
                 f"the model {self.path} takes {self.inputs} and failed on {given}: "
                 f"{_one_line(error)}"
             ) from error
+
+
+def _share_pool(options: Any) -> None:
+    """One pool of working memory for all models, in place of 15 to 20 MB each.
+
+    With no pool at all, glibc's heap would grow without end: it seldom reuses aligned blocks.
+    """
+    with loading():
+        _register_pool()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.enable_mem_pattern = False  # Or each model would take a block of its own from it.
+
+
+@functools.cache
+def _register_pool() -> None:
+    import onnxruntime as ort
+
+    kind = ort.OrtMemoryInfo(
+        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    )
+    ort.create_and_register_allocator(kind, ort.OrtArenaCfg({"arena_extend_strategy": 1}))
 
 
 def _one_line(error: Exception) -> str:

@@ -35,7 +35,7 @@ _DIAGNOSTICS_PERIOD_S = 0.5
 _DISCOVERY_PERIOD_S = 0.2
 _CLOSING_S = 1.0
 _TRIM_PERIOD_S = 5.0
-"""Or the frames' passing arrays would in time touch every hole in the heap: 50 MB more."""
+"""Some models and loops load only when first needed, and leave their passing copies behind."""
 
 
 class BaseNode(Node):
