@@ -42,14 +42,14 @@ def main():
 
 def transport():
     rows = []
-    for name, reliable, profile, target in [
-        ("Reliable, without our profile", True, False, "5% at most"),
-        ("Best effort, with it", False, True, "5% at most"),
-        ("Best effort, without it", False, False, ""),
+    for name, reliable, profile in [
+        ("Reliable, without our profile", True, False),
+        ("Best effort, with it", False, True),
+        ("Best effort, without it", False, False),
     ]:
         count = frames_delivered(TRANSPORT_FRAMES, reliable=reliable, profile=profile)
-        rows.append([name, f"{1 - count / TRANSPORT_FRAMES:.0%}", target])
-    print_table("1280×720 colour at 30 Hz", ["Camera", "Frames lost", "Target"], rows)
+        rows.append([name, f"{1 - count / TRANSPORT_FRAMES:.0%}"])
+    print_table("1280×720 colour at 30 Hz", ["Camera", "Frames lost"], rows)
 
 
 def announcements():
@@ -60,10 +60,10 @@ def announcements():
             hazards.append(world.hazard_delay_s(number))
         silences = [world.silence_delay_s() for _ in range(2)]
     rows = [
-        ["A hazard, from its detection (worst of 5)", f"{1000 * max(hazards):.0f} ms", "100 ms"],
-        ["A loss, from the last result (worst of 2)", f"{max(silences):.2f} s", "1 s"],
+        ["A hazard, from its detection (worst of 5)", f"{1000 * max(hazards):.0f} ms"],
+        ["A loss, from the last result (worst of 2)", f"{max(silences):.2f} s"],
     ]
-    print_table("Until the guidance node publishes the phrase", ["Of", "Time", "Target"], rows)
+    print_table("Until the guidance node publishes the phrase", ["Of", "Time"], rows)
 
 
 def start_each(network, drive, outputs):
@@ -75,9 +75,9 @@ def start_each(network, drive, outputs):
         ready_s = time.monotonic() - began
         player = Player(network, lambda n: frame_messages(drive.frames[drive.to_and_fro(n)]))
         network.wait_for(lambda name=name: outputs[name], f"a result of {name}")
-        rows.append([name, f"{ready_s:.1f} s", f"{time.monotonic() - began:.1f} s", "3 s"])
+        rows.append([name, f"{ready_s:.1f} s", f"{time.monotonic() - began:.1f} s"])
         player.stop()
-    header = ["Node", "Ready", "First result", "Target"]
+    header = ["Node", "Ready", "First result"]
     print_table("From the start of its process, with models downloaded and compiled", header, rows)
     return nodes
 
@@ -103,12 +103,12 @@ def memory(nodes):
     sizes = np.array(
         [[memory_mb(node, kind) for kind in ("pss", "rss")] for node in nodes.values()]
     )
-    names, targets = [*nodes, "All three"], ["300 MB", "", "", "1,200 MB"]
+    names = [*nodes, "All three"]
     rows = [
-        [name, *(f"{size:.0f} MB" for size in pair), target]
-        for name, pair, target in zip(names, [*sizes, sizes.sum(0)], targets, strict=True)
+        [name, *(f"{size:.0f} MB" for size in pair)]
+        for name, pair in zip(names, [*sizes, sizes.sum(0)], strict=True)
     ]
-    print_table("Memory after those runs", ["Node", "Proportional", "Resident", "Target"], rows)
+    print_table("Memory after those runs", ["Node", "Proportional", "Resident"], rows)
     print(
         "\nResident memory counts the libraries and the transport's segments, which the nodes "
         "share, once for each; proportional memory divides them. The publisher is left out."

@@ -115,8 +115,8 @@ def demo(folder):
     for line in took.lines:
         if line.startswith(("On the Earth  ", "Within the map (")):
             vision[line.split()[0]], _, gps[line.split()[0]], _ = line.split()[-8::2]
-    header = ["Wall", "Target", "Processor", "Vision within the map", "Vision on the Earth", "GPS"]
-    times = f"{took.wall_s:.0f} s", "under 60 s", f"{took.processor_s:.0f} s"
+    header = ["Wall", "Processor", "Vision within the map", "Vision on the Earth", "GPS"]
+    times = f"{took.wall_s:.0f} s", f"{took.processor_s:.0f} s"
     errors = (f"{value} m" for value in (vision["Within"], vision["On"], gps["On"]))
     print_table("The demo on two cores, with its median errors", header, [[*times, *errors]])
 

@@ -73,7 +73,7 @@ def main():
             total = f"{len(said)} ({60 * len(said) / seconds:.1f})"
             rows.append([f"`{name}`", f"{seconds:.0f}", total, *counts, len(said) - sum(counts)])
     print_table(
-        "Phrases on real walks (target: 5 a minute)",
+        "Phrases on real walks",
         ["Walk", "Seconds", "Phrases (a minute)", "Hazards", "Faults", "Route and others"],
         rows,
     )

@@ -34,6 +34,7 @@ _EDGE_ROWS, _LANE_ROWS, _ROAD_SHARE = 5, 15, 0.8
 _SLIGHT_M = 0.3
 _LEAST_BEAMS = 2
 _ALONGSIDE = math.tan(math.radians(30))
+_WEAVE = math.radians(15)
 _OUTRANKS_M = 1.0
 _FOOTING = np.stack(np.meshgrid(np.arange(0.5, 5, 0.2), [-0.3, 0, 0.3], indexing="ij"), -1)
 _FOOTING_ROWS, _FEWEST_ROWS = 5, 3
@@ -155,7 +156,10 @@ def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
 
 
 def object_in_the_way(place: Place, body: Body) -> bool:
-    return bool(in_the_way(body.from_ground(place.position), HALF_WIDTH_M + place.radius_m))
+    """Of the last stride, or of the camera if that looks much the same way: a walker weaves."""
+    points = [body.from_ground(place.position)]
+    points += [np.array(place.position[:2])] * (abs(body.head_turn) < _WEAVE)
+    return bool(in_the_way(np.array(points), HALF_WIDTH_M + place.radius_m).any())
 
 
 def _ground_at(scene: Scene, costs: CostGrid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -38,7 +38,7 @@ def without_frame(message):
 @pytest.fixture(scope="module")
 def bag(second_steps, tmp_path_factory):
     """A walk towards a person and a box, in which the camera is dark for a moment."""
-    street = Street(things=[Person(8, -0.4), Box(9, 0.6, (0.5, 0.5, 0.8), (40, 40, 160))])
+    street = Street(things=[Person(8, 0.2), Box(9, -0.8, (0.5, 0.5, 0.8), (40, 40, 160))])
     frames = list(film(street, second_steps))
     frames[8] = replace(frames[8], image=frames[8].image // 40)
     return write_bag(tmp_path_factory.mktemp("lock_step") / "bag", frames)
