@@ -142,7 +142,9 @@ def test_it_publishes_the_pose_and_what_the_map_holds(network, site):
     assert distance_m(GeoPoint(fix.latitude, fix.longitude), site.near.step.geo.point) < 0.15
     assert fix.position_covariance[0] >= camera.pose.covariance[0]
 
-    network.wait_for(lambda: all(robot.heard[name] for name in TOPICS if name != "goal_pose"))
+    unasked = TOPICS.keys() - {"goal_pose", "visual_odom"}
+    network.wait_for(lambda: all(robot.heard[name] for name in unasked))
+    assert not robot.heard["visual_odom"]
     last = {name: heard[-1] for name, heard in robot.heard.items() if heard}
     assert is_at(camera, site.near.camera)
     assert len(fields.read_cloud(last["map_points"])) > 100
