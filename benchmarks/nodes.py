@@ -56,7 +56,7 @@ def announcements():
     with private_network() as network:
         world, hazards = World(network), []
         for number in range(5):
-            time.sleep(2)
+            time.sleep(3.5)  # Or it is taken for the last one, whose track broke.
             hazards.append(world.hazard_delay_s(number))
         silences = [world.silence_delay_s() for _ in range(2)]
     rows = [
