@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.vectors import row
 from cbir_nav.jit import compiled
 from cbir_nav.localization.equations import FEWEST
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.resection import Correspondences, Resection, refine
 from cbir_nav.localization.three_points import solve_three_points
-from cbir_nav.localization.vectors import row
 
 CONSENSUS_PX = 5.0
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.vectors import cross, dot, inlined, minus, row, times, unit
 from cbir_nav.jit import compiled
 from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.intrinsics import CORRECTIONS, Intrinsics
-from cbir_nav.localization.vectors import cross, dot, inlined, minus, row, times, unit
 
 FEWEST = 6
 """The fewest correspondences from which a pose is solved for."""

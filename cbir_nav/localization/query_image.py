@@ -12,13 +12,13 @@ import numpy as np
 from cbir_nav.features.keypoints import Detection, Keypoints, density, working_side
 from cbir_nav.features.matching import match, match_near
 from cbir_nav.geometry.camera import Camera
+from cbir_nav.geometry.vectors import lengths
 from cbir_nav.jit import compiled
 from cbir_nav.localization.correspondences import first_alike
 from cbir_nav.localization.flow import Pyramid, pyramid_of
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.resection import Correspondences, Resection
-from cbir_nav.localization.vectors import lengths
 from cbir_nav.sources.images import shrink
 from cbir_nav.store.map_records import MapPoints
 

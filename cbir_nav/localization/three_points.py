@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from cbir_nav.geometry.vectors import cross, dot, inlined, minus, row, times, unit
 from cbir_nav.jit import compiled
-from cbir_nav.localization.vectors import cross, dot, inlined, minus, row, times, unit
 
 
 @compiled(error_model="numpy")

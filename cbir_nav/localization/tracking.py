@@ -10,6 +10,7 @@ import numpy as np
 
 from cbir_nav.features.keypoints import spread_order
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.vectors import lengths
 from cbir_nav.localization.consensus import CONSENSUS_PX, consensus
 from cbir_nav.localization.extrapolation import extrapolated
 from cbir_nav.localization.flow import Pyramid, flow
@@ -17,7 +18,6 @@ from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.query_image import QueryImage
 from cbir_nav.localization.resection import Correspondences, Resection
 from cbir_nav.localization.self_calibration import SelfCalibration
-from cbir_nav.localization.vectors import lengths
 from cbir_nav.store.map import Map
 
 _POINTS = 160

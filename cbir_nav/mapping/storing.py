@@ -58,8 +58,11 @@ def store(
         for part in own:
             for index, picture, points in _pictures(survey, part, number, walks, writer):
                 ground.add(index, picture, points)
-                features = replace(survey.features(index), camera=part.cameras[index])
-                if (replacing := upkeep.place_for(picture, features) if upkeep else 0) is None:
+                replacing: int | None = 0
+                if upkeep:
+                    features = replace(survey.features(index), camera=part.cameras[index])
+                    replacing = upkeep.place_for(picture, features)
+                if replacing is None:
                     summary.known.append(picture.name)
                     continue
                 extras = survey.thumbnail(index), survey.global_descriptors(index)

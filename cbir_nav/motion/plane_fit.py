@@ -14,14 +14,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cbir_nav.geometry.vectors import cross, dot
 from cbir_nav.jit import compiled
 from cbir_nav.motion.direction import Direction
 
 _TOLERANCES_PX = np.array([8.0, 4.0, 2.0, 1.0, 0.7, 0.5, 0.35, 0.25, 0.25, 0.25])
 _SIGMA_PX, _RISE_SIGMA = 0.3, 0.03
 _SKEW_SIGMA = 0.01  # Radians for each focal length down the picture.
-
-_Vector = np.ndarray | tuple[float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,22 +109,22 @@ def _add_corners(
     heading = travel[0] + 1e-7, travel[1] + 1e-7, travel[2] + 1e-5
     for corner in range(len(rays)):
         ray, sight = rays[corner], seen[corner]
-        turned = _dot(rotation[0], ray), _dot(rotation[1], ray), _dot(rotation[2], ray)
+        turned = dot(rotation[0], ray), dot(rotation[1], ray), dot(rotation[2], ray)
         late = ray[1] / ray[2]
-        x, y, z = _cross(skew, turned)
+        x, y, z = cross(skew, turned)
         turned = turned[0] + late * x, turned[1] + late * y, turned[2] + late * z
-        x, y, z = _cross(sight, heading)
+        x, y, z = cross(sight, heading)
         lever = math.sqrt(x * x + y * y + z * z) + 1e-12
         across = x / lever, y / lever, z / lever
-        along = _cross(across, sight)
-        own_inverse = min(max(-_dot(along, turned) / lever, 0.0), 2.0)
+        along = cross(across, sight)
+        own_inverse = min(max(-dot(along, turned) / lever, 0.0), 2.0)
         for on_plane in range(2):
-            axis, inverse_range = (along, _dot(ray, down)) if on_plane else (across, own_inverse)
-            by_turn = _cross(turned, axis)
+            axis, inverse_range = (along, dot(ray, down)) if on_plane else (across, own_inverse)
+            by_turn = cross(turned, axis)
             for k in range(3):
                 row[k], row[3 + k] = by_turn[k], axis[k] * inverse_range
                 row[6 + k], row[9 + k] = on_plane * lever * ray[k], late * by_turn[k]
-            row[12] = _dot(axis, turned) + on_plane * inverse_range * lever
+            row[12] = dot(axis, turned) + on_plane * inverse_range * lever
             misfits[corner, on_plane] = misfit_px = row[12] * focal
             weight = (focal / _SIGMA_PX / (1 + (misfit_px / tolerance_px) ** 2)) ** 2
             weight *= weights[corner] if on_plane else 1.0
@@ -151,19 +150,9 @@ def _add_priors(
     heights. `level` is the normal in the earlier camera's frame.
     """
     for i in range(3):
-        system[3 + i, 12] += level[i] * (_dot(level, travel) - rise) / _RISE_SIGMA**2
+        system[3 + i, 12] += level[i] * (dot(level, travel) - rise) / _RISE_SIGMA**2
         system[6 + i, 12] += (down[i] - expected[i]) / tilt_sigma**2
         system[6 + i, 6 + i] += 1 / tilt_sigma**2
         for j in range(3):
             system[3 + i, 3 + j] += level[i] * level[j] / _RISE_SIGMA**2
             system[6 + i, 6 + j] += 1e8 * down[i] * down[j]
-
-
-@compiled
-def _dot(a: _Vector, b: _Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@compiled
-def _cross(a: _Vector, b: _Vector) -> tuple[float, float, float]:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

@@ -32,11 +32,8 @@ def make_nodes() -> Sequence[CameraNode[Any]]:
 def _make_node(part: str, arguments: list[Parameter]) -> CameraNode[Any]:
     """A stage that is left out is not even imported."""
     kind = getattr(import_module(f"cbir_nav.ros.{part}_node"), f"{part.title()}Node")
-    own_name = [
-        "--ros-args",
-        "-r",
-        f"__node:={part}_node",
-    ]  # Or the process's would be all three's.
+    # Or the process's name would be all three's.
+    own_name = ["--ros-args", "-r", f"__node:={part}_node"]
     return kind(cli_args=own_name, parameter_overrides=arguments)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from cbir_nav.features.keypoints import Detection, first_in_each_cell
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose, skew
+from cbir_nav.geometry.vectors import lengths
 from cbir_nav.localization.carrying.history import PlacedFrame, is_keyframe, usual_range_m
 from cbir_nav.localization.carrying.window import Window
 from cbir_nav.localization.correspondences import Correspondences
@@ -17,7 +18,6 @@ from cbir_nav.localization.flow import Pyramid, flow, pyramid_of
 from cbir_nav.localization.intrinsics import ZOOM, Intrinsics
 from cbir_nav.localization.query_image import QueryImage
 from cbir_nav.localization.result import level_error_m
-from cbir_nav.localization.vectors import lengths
 
 _POINTS, _FEWEST, _LEAST_KEPT = 300, 25, 0.3
 _APART_PX, _NOISE_PX, _THERE_AND_BACK_PX = 8, 0.5, 1.0

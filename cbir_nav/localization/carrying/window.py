@@ -10,9 +10,9 @@ import numba
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.vectors import cross, dot, unit
 from cbir_nav.jit import compiled
 from cbir_nav.localization.equations import inverse, stepped
-from cbir_nav.localization.vectors import cross, dot, unit
 
 KEYFRAMES = 8
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from cbir_nav.geometry.vectors import cross, dot
 from cbir_nav.jit import compiled
 
 ABSENT, HELD = -2, -1
@@ -104,16 +105,6 @@ def eliminate_points(
 
 
 @_inlined
-def _dot(a: Any, b: Any) -> Any:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@_inlined
-def _cross(a: Any, b: Any) -> Any:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@_inlined
 def _row(matrices: np.ndarray, k: int, a: int) -> Any:
     """A matrix's row as a tuple, since a slice's reference counting is slow in Numba."""
     return matrices[k, a, 0], matrices[k, a, 1], matrices[k, a, 2]
@@ -132,9 +123,9 @@ def _turn_into_model(
         picture, ray = seen.pictures[row], (seen.rays[row, 0], seen.rays[row, 1], seen.rays[row, 2])
         for a in range(3):
             axis = _row(rotations, picture, a)
-            sight[k, 0, a] = _dot(axis, ray)
-            sight[k, 1, a] = _dot(axis, _row(seen.by_ray, row, 0))
-            sight[k, 2, a] = _dot(axis, _row(seen.by_ray, row, 1))
+            sight[k, 0, a] = dot(axis, ray)
+            sight[k, 1, a] = dot(axis, _row(seen.by_ray, row, 0))
+            sight[k, 2, a] = dot(axis, _row(seen.by_ray, row, 1))
             sight[k, 3, a] = centres[host, a] - centres[picture, a]
 
 
@@ -149,15 +140,15 @@ def _intersect(
 ) -> float:
     """The inverse range. `point` gets the direction and two across; `normal`, LDL factors."""
     ahead = _row(sight, len(sight) // 2, 0)
-    across = _cross(ahead, (1.0, 0.0, 0.0) if abs(ahead[0]) < 0.7 else (0.0, 1.0, 0.0))
-    other = _cross(ahead, across)
+    across = cross(ahead, (1.0, 0.0, 0.0) if abs(ahead[0]) < 0.7 else (0.0, 1.0, 0.0))
+    other = cross(ahead, across)
     for a in range(3):
         point[0, a], point[1, a], point[2, a] = ahead[a], across[a], other[a]
     above, below = 0.0, 1e-30
     for k in range(len(sight)):
-        moved = _cross(_row(sight, k, 0), _row(sight, k, 3))
-        above -= _dot(_cross(_row(sight, k, 0), ahead), moved)
-        below += _dot(moved, moved)
+        moved = cross(_row(sight, k, 0), _row(sight, k, 3))
+        above -= dot(cross(_row(sight, k, 0), ahead), moved)
+        below += dot(moved, moved)
     inverse_range = max(above / below, 0.0)
     for round_ in range(_POINT_ROUNDS + 1):
         width = outlier * max(1.0, 9 / 3.0**round_)
@@ -195,12 +186,12 @@ def _linearize_point(
             point[0, 1] + inverse_range * base[1],
             point[0, 2] + inverse_range * base[2],
         )
-        depth = _dot(ray, to)
-        if depth <= 0.5 * math.sqrt(_dot(to, to)) or not 1 / _NEARING < depth < _NEARING:
+        depth = dot(ray, to)
+        if depth <= 0.5 * math.sqrt(dot(to, to)) or not 1 / _NEARING < depth < _NEARING:
             terms[k] = 0.0
             terms[k, 0, 9] = LOST
             continue
-        pair = _dot(_row(sight, k, 1), to) / depth, _dot(_row(sight, k, 2), to) / depth
+        pair = dot(_row(sight, k, 1), to) / depth, dot(_row(sight, k, 2), to) / depth
         weight = 1 / (1 + (pair[0] ** 2 + pair[1] ** 2) / outlier**2)
         for e in range(2):
             side = _row(sight, k, 1 + e)
@@ -209,8 +200,8 @@ def _linearize_point(
                 (side[1] - pair[e] * ray[1]) / depth,
                 (side[2] - pair[e] * ray[2]) / depth,
             )
-            by_point = _dot(slope, across), _dot(slope, other), _dot(slope, base)
-            turn = _cross(slope, to)
+            by_point = dot(slope, across), dot(slope, other), dot(slope, base)
+            turn = cross(slope, to)
             terms[k, e, 9], terms[k, e, 10] = pair[e], weight
             for a in range(3):
                 terms[k, e, a] = by_point[a]
@@ -324,4 +315,4 @@ def _subtract_point(
                     left = couplings[i, 0, a], couplings[i, 1, a], couplings[i, 2, a]
                     for b in range(6):
                         right = couplings[j, 0, b], couplings[j, 1, b], couplings[j, 2, b]
-                        information[at, a, b] -= _dot(left, right)
+                        information[at, a, b] -= dot(left, right)
