@@ -122,6 +122,8 @@ class Scene:
     """On a map's walked path, `FOOTWAY`, or `ROAD` where it crosses one."""
     doors: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     """x, y (n, 2) along the thresholds of doors, from right to left."""
+    lower_edge_m: float = 0.0
+    """The range of the nearest ground in the picture. A thing that is there may be any nearer."""
 
     @property
     def coarse_labels(self) -> np.ndarray:

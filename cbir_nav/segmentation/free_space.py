@@ -18,6 +18,7 @@ _CLEARING_MARGIN = 4  # Bearings: Nav2 clears every mark only if rays reach 2 de
 _POINT_HEIGHTS_M = (0.1, 0.17, 0.24, 0.31, 0.38, 0.45)  # Nav2's collision monitor wants six.
 _DEAREST_FOOTWAY = 10
 _JUST_BEHIND_M = 1.0
+_SLIVER_M, _SLIVER_FROM_M = 0.35, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class GroundShape:
     """Those of the marks that are beyond doubt."""
     flat_m: np.ndarray
     """(bearings,): how far the ground in view has been measured to be flat."""
+    flat_is_fresh: bool
+    """Whether that was so lately that nothing can have been put there since."""
     tilt_margin_deg: float
     """Ground is free only if it would also be for a camera that points this much lower."""
 
@@ -45,7 +48,13 @@ def find_free_space(
     sure, marks = settings.min_confidence, shape.marks
     standing_m, confirmed = outline.standing_m, shape.confirmed
     blocked_m = np.minimum(standing_m, grid.nearest_of(marks.points, marks.radii_m))
-    solid_m = np.minimum(standing_m, grid.nearest_of(confirmed.points, confirmed.radii_m))
+    labels = grid.sample(scene.labels, nearest=True)
+    # A shoe or a tyre is often mislabelled, so look a little way up each thing that stands.
+    rings = np.searchsorted(grid.rings, standing_m)[:, None] + np.arange(0, 24, 4)
+    above = np.take_along_axis(labels, rings.clip(max=len(grid.rings) - 1), 1)
+    moves = np.isin(scene.classes, MOVERS).take(above).max(1)
+    real_m = np.where(moves, standing_m, _past_patterns(grid, likely, standing_m, shape))
+    solid_m = np.minimum(real_m, grid.nearest_of(confirmed.points, confirmed.radii_m))
     obstacle_m = np.minimum(blocked_m, outline.barred_m)
     solid_m[solid_m >= grid.max_range_m] = np.inf
     obstacle_m[obstacle_m >= grid.max_range_m] = np.inf
@@ -73,17 +82,12 @@ def find_free_space(
     feet = Marks.along(grid, obstacle_m, PLAIN) + marks
     # Not the far wall of a pit, which is of no account beside its near edge.
     exposed = confirmed.ranges_m < solid_m[grid.bearing_of(confirmed.points)[0]] + _JUST_BEHIND_M
-    upright = Marks.along(grid, outline.upright_m, UPRIGHT)
+    upright = Marks.along(grid, np.where(real_m > standing_m, np.inf, outline.upright_m), UPRIGHT)
     upright += confirmed[exposed & (confirmed.kinds == UPRIGHT)]
     surfaces = np.uint8(Surface.FOOTWAY) * free
     surfaces[free & (likely.costs > _DEAREST_FOOTWAY)] = Surface.TERRAIN
     surfaces[costs == LETHAL] = Surface.ROAD
-    labels = grid.sample(scene.labels, nearest=True)
     surfaces[np.equal(scene.classes, "crosswalk").take(labels) & (surfaces > 0)] = Surface.CROSSWALK
-    # A shoe or a tyre is often mislabelled, so look a little way up each thing that stands.
-    rings = np.searchsorted(grid.rings, standing_m)[:, None] + np.arange(0, 24, 4)
-    above = np.take_along_axis(labels, rings.clip(max=len(grid.rings) - 1), 1)
-    moves = np.isin(scene.classes, MOVERS).take(above).max(1)
     doors = (np.equal(scene.classes, "door").take(above).mean(1) >= 0.5) & np.isfinite(standing_m)
     return replace(
         scene,
@@ -97,7 +101,28 @@ def find_free_space(
         costs=_grid(grid, costs, feet.points[:, :2], settings.cell_m),
         solid_scan=_scan(grid, np.maximum(solid_m, _RANGE_MIN_M)),
         upright=upright.points[:, :2],
+        lower_edge_m=min(float(grid.nearest_visible_m.min()), grid.max_range_m),
     )
+
+
+def _past_patterns(
+    grid: PolarGrid, likely: GroundProbabilities, standing_m: np.ndarray, shape: GroundShape
+) -> np.ndarray:
+    """`standing_m`, but for patches that only look like things.
+
+    One lies wholly on ground that is measured to be flat. Another is a far sliver along the
+    picture's lower edge: a real thing shows so only for a moment, as it leaves the picture.
+    """
+    edge_m = grid.nearest_visible_m
+    reach_m = np.where(edge_m > _SLIVER_FROM_M, edge_m + _SLIVER_M, 0)
+    reach_m = np.maximum(reach_m, shape.flat_m) if shape.flat_is_fresh else reach_m
+    beams = np.flatnonzero(standing_m < reach_m)
+    seen, is_ground = likely.seen[beams], likely.ground[beams] >= 0.5
+    ground_m = (grid.rings * (seen & is_ground & (grid.rings < reach_m[beams, None]))).max(1)
+    next_m = np.where(seen & ~is_ground & (grid.rings > ground_m[:, None]), grid.rings, np.inf)
+    ranges_m = standing_m.copy()
+    ranges_m[beams] = np.where(ground_m > standing_m[beams], next_m.min(1), standing_m[beams])
+    return ranges_m
 
 
 def _if_lower(ranges_m: np.ndarray, grid: PolarGrid, margin_deg: float) -> np.ndarray:

@@ -10,7 +10,16 @@ import numpy as np
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.motion.odometry import GroundStep
 from cbir_nav.segmentation.polar_grid import PolarGrid
-from cbir_nav.segmentation.steps import EDGELESS, HEAD_HEIGHT, Marks, Steps, nearest_m
+from cbir_nav.segmentation.steps import (
+    DROP,
+    EDGELESS,
+    HEAD_HEIGHT,
+    KERB,
+    STAIRS_DOWN,
+    Marks,
+    Steps,
+    nearest_m,
+)
 
 _FADE_S = 0.2
 _KEPT_FOR_M = 5.0
@@ -19,8 +28,11 @@ _FLAT_AROUND_M = 0.25
 _DENIALS = 2
 _CONFIRMS_FOR_M = 1.5
 _MAX_MARKS = 3000
+_ADRIFT_S = 1.0  # For so long odometry goes on as before. Then a mark would ride with the camera.
+_SHAPE_ALONE = KERB, STAIRS_DOWN, DROP, HEAD_HEIGHT
 _FLAT_MEASUREMENTS = 3
 _FLAT_FOR_S = 10.0  # By then something that looks like the ground may have been put on it.
+_FRESH_S = 2.0
 _MAX_GAP_M = 0.3  # Of ground with too little texture to measure: about a foot's length.
 _BRIDGED_BEARINGS = 5
 
@@ -51,16 +63,31 @@ class StepMemory:
     def __init__(self) -> None:
         self.marks = Marks.none()
         self._travelled_m = np.empty(0)
+        self._unmeasured_s = np.empty(0)
         self._denials = np.empty(0)
         self._sure = np.empty(0, bool)
 
     @property
     def confirmed(self) -> Marks:
-        """Without the low steps that motion has shown only once, as a jolt of the camera can."""
-        return self.marks[self._sure]
+        """Without the low steps that motion has shown only once, as a jolt of the camera can.
 
-    def move(self, motion: Pose) -> None:
+        Nor those that have lost their place while the motion was not measured.
+        """
+        return self.marks[self._sure & ~self._adrift]
+
+    @property
+    def adrift_edges(self) -> Marks:
+        """Of the latter, those that looks would not show again. Better misplaced than untold."""
+        return self.marks[self._sure & self._adrift & np.isin(self.marks.kinds, _SHAPE_ALONE)]
+
+    @property
+    def _adrift(self) -> np.ndarray:
+        return self._unmeasured_s > _ADRIFT_S - 1e-3
+
+    def move(self, step: GroundStep, elapsed_s: float) -> None:
         """Carry the marks into the new ground frame, and forget those left long behind."""
+        motion = step.ground_from_last
+        self._unmeasured_s += 0.0 if step.measured else elapsed_s
         self.marks = replace(self.marks, points=motion.apply(self.marks.points))
         self._travelled_m += math.hypot(*motion.translation[:2])
         self._keep(self._travelled_m < _KEPT_FOR_M)
@@ -90,8 +117,10 @@ class StepMemory:
         self._keep(~renewed & (self._denials < np.where(self._sure, _DENIALS, 1)))
         self.marks += steps.marks
         self._sure = np.append(self._sure, sure)
-        self._travelled_m = np.append(self._travelled_m, np.zeros(len(steps.marks.kinds)))
-        self._denials = np.append(self._denials, np.zeros(len(steps.marks.kinds)))
+        zeros = np.zeros(len(sure))
+        self._travelled_m = np.append(self._travelled_m, zeros)
+        self._unmeasured_s = np.append(self._unmeasured_s, zeros)
+        self._denials = np.append(self._denials, zeros)
         self._keep(np.s_[-_MAX_MARKS:])
 
     def _bears_out(self, steps: Steps) -> np.ndarray:
@@ -106,6 +135,7 @@ class StepMemory:
     def _keep(self, chosen: np.ndarray | slice) -> None:
         self.marks, self._travelled_m = self.marks[chosen], self._travelled_m[chosen]
         self._denials, self._sure = self._denials[chosen], self._sure[chosen]
+        self._unmeasured_s = self._unmeasured_s[chosen]
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +154,11 @@ class FlatMemory:
         self._measurements: deque[_FlatGround] = deque(maxlen=_FLAT_MEASUREMENTS)
         self._underfoot = np.empty((0, 2))
         """Points that were flat at the picture's lower edge, and have since passed below it."""
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether all of it was measured a moment ago, as it is while the camera keeps moving."""
+        return all(m.age_s < _FRESH_S for m in self._measurements)
 
     def move(self, step: GroundStep, elapsed_s: float) -> None:
         """Go on to the next frame. After a step that was only guessed, nothing is known."""

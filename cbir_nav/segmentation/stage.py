@@ -38,6 +38,7 @@ _PARALLAX_EVERY_S = 0.21  # About as often as a walker covers the baseline; no m
 _BESIDE_A_MOVER = 9  # Bearings.
 _SHORTEST_KERB_M, _NARROWEST_STAIRS_M = 1.5, 0.7
 _BEFORE_A_STEP_M = 0.5
+_MAPPED_CORE_M = 0.06
 
 
 class SceneSegmenter:
@@ -104,17 +105,21 @@ class SceneSegmenter:
         likely = self._ground_probabilities(grid, probabilities, seen, motion)
         outline = find_outline(grid, likely, self._settings.min_confidence)
         known = self._passing_marks(frame, grid, grid.sample(moving) > 0.3, seen, outline, motion)
-        if mapped is not None:
-            known += mapped_marks(mapped, grid.mount, grid.max_range_m)
         marks, confirmed = self._steps.marks + known, self._steps.confirmed + known
+        if mapped is not None:
+            discs = mapped_marks(mapped, grid.mount, grid.max_range_m)
+            marks += discs
+            # A wall's discs are a margin round it. Only their middles are beyond doubt.
+            confirmed += replace(discs, radii_m=discs.radii_m.clip(max=_MAPPED_CORE_M))
         scene = replace(
             scene,
             health=health | motion.tilt.health,
-            hazards=self._hazards(grid, confirmed, outline, motion),
+            hazards=self._hazards(grid, confirmed + self._steps.adrift_edges, outline, motion),
             unseen_m=self._flat.unseen_m(grid),
             underfoot=self._lane.underfoot,
         )
-        shape = GroundShape(marks, confirmed, self._flat.reach_m(grid), motion.tilt.margin_deg)
+        flat_m = self._flat.reach_m(grid)
+        shape = GroundShape(marks, confirmed, flat_m, self._flat.is_fresh, motion.tilt.margin_deg)
         return find_free_space(scene, grid, likely, outline, shape, self._settings)
 
     def _forget_ground(self) -> None:
@@ -226,7 +231,7 @@ class SceneSegmenter:
         motion: CameraMotion,
     ) -> Marks:
         """Measure and remember the steps. Those of people and vehicles are only returned."""
-        self._steps.move(motion.step.ground_from_last)
+        self._steps.move(motion.step, motion.elapsed_s)
         self._flat.move(motion.step, motion.elapsed_s)
         self._since_parallax_s += motion.elapsed_s
         passing = Marks.none()

@@ -15,11 +15,12 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.surface import Surface
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.coverage import way_is_checked
+from cbir_nav.motion.odometry import GroundStep
 from cbir_nav.segmentation.memory import StepMemory
 from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
-from cbir_nav.segmentation.steps import EDGELESS, KERB, Marks, Steps
+from cbir_nav.segmentation.steps import DROP, EDGELESS, KERB, UPRIGHT, Marks, Steps
 from cbir_nav.simulation.street import Stairs, Street
 from cbir_nav.store.surroundings import Surroundings
 
@@ -140,8 +141,21 @@ def test_a_step_in_doubt_still_bars_a_robot_when_it_has_passed_below_the_picture
     grid, memory = PolarGrid(CAMERA, MOUNT, 12), StepMemory()
     marks = Marks.along(grid, np.where(abs(grid.bearings) < 0.1, 3, np.inf), KERB)
     memory.update(grid, Steps(marks, np.zeros_like(grid.visible), certain=False))
-    memory.move(Pose.planar(-2.5, 0, 0))
+    memory.move(GroundStep(Pose.planar(2.5, 0, 0), np.zeros(2), measured=True), 2.0)
     assert memory.marks.ranges_m.min() == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("kind", [UPRIGHT, DROP])
+def test_a_mark_that_has_lost_its_place_bars_a_robot_but_only_a_fall_is_still_named(kind):
+    grid, memory = PolarGrid(CAMERA, MOUNT, 12), StepMemory()
+    marks = Marks.along(grid, np.where(abs(grid.bearings) < 0.1, 3, np.inf), kind)
+    memory.update(grid, Steps(marks, np.zeros_like(grid.visible)))
+    for measured in True, True, False, False:
+        assert len(memory.confirmed.points)
+        memory.move(GroundStep(Pose(), np.zeros(2), measured), 0.5)
+    assert not len(memory.confirmed.points)
+    assert len(memory.marks.points) == len(marks.points)
+    assert bool(len(memory.adrift_edges.points)) == (kind == DROP)
 
 
 def test_an_edge_to_a_road_accounts_for_the_way_once_it_is_named():

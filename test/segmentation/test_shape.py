@@ -113,6 +113,12 @@ def test_a_mapped_wall_blocks_but_a_car_that_may_have_left_does_not():
     assert ahead(with_map(points=sheet(1.5)).scan) == np.inf
 
 
+def test_the_margin_round_a_mapped_wall_is_for_a_robot_and_is_not_solid():
+    z = np.arange(0.5, 4, 0.3)
+    scene = with_map(points=np.column_stack([np.full_like(z, 3), np.full_like(z, 0.55), z]))
+    assert scene.scan.points[:, 1].min() < 0.4 < scene.solid_scan.points[:, 1].min()
+
+
 def test_a_loose_pose_places_nothing():
     assert ahead(with_map(sigma_m=2, points=sheet(4)).scan) == np.inf
 
@@ -122,3 +128,36 @@ def test_tagged_stairs_are_a_hazard():
     assert scene.hazards[0].kind == "stairs_down"
     assert 3.4 < ahead(scene.scan) <= 4
     assert scene.costs.at([5, 0]) == -1
+
+
+def patch(name, near_m, far_m):
+    model = Painted()
+    model.paint(
+        lambda x, y: np.where((abs(y) < 0.3) & (x > near_m) & (x < far_m), name, "sidewalk")
+    )
+    return SceneSegmenter(model=model)
+
+
+@pytest.mark.parametrize(
+    ("name", "far_m", "measured", "is_solid"),
+    [
+        ("pole", 2.6, True, False),
+        ("pole", 2.6, False, True),
+        ("pole", 99, True, True),
+        ("person", 2.6, True, True),
+    ],
+)
+def test_a_patch_that_is_measured_flat_stops_only_a_robot(name, far_m, measured, is_solid):
+    frame = approach(Paint(FRONT_X + 0.5, 0))[0][0]
+    scene = patch(name, 2, far_m).segment(frame if measured else replace(frame, depth=None))
+    assert ahead(scene.scan) < 2.5
+    assert (ahead(scene.solid_scan) < 2.5) == is_solid
+
+
+@pytest.mark.parametrize(("far_m", "is_solid"), [(1.45, False), (2, True)])
+def test_a_far_sliver_along_the_lower_edge_stops_only_a_robot(far_m, is_solid):
+    """From twice the height that it is painted for, everything is twice as far."""
+    frame = replace(still_frame(), mount=replace(MOUNT, height_m=2 * MOUNT.height_m))
+    scene = patch("stairs", 0, far_m).segment(frame)
+    assert ahead(scene.scan) == pytest.approx(scene.lower_edge_m, abs=0.1)
+    assert np.isfinite(ahead(scene.solid_scan)) == is_solid
