@@ -13,8 +13,8 @@ from benchmarks.support.shaken import ShakenRig, shaken_walk
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.surface import Surface
+from cbir_nav.guidance.footing import footing
 from cbir_nav.guidance.guide import Guide
-from cbir_nav.guidance.hazards import footing
 from cbir_nav.guidance.settings import GuidanceSettings
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.mapping.build import build_map

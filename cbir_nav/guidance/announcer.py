@@ -59,6 +59,14 @@ class Announcer:
                 return Utterance(notice.subject, capitalized(notice.text), notice.urgency, False)
         return None
 
+    def unsaid(self, subject: Hashable, now: float) -> str:
+        """If that subject is being spoken of, its words from where a slow voice has got to."""
+        if self._current is None or self._current.subject != subject or now >= self._ends:
+            return ""
+        text = self._current.text
+        letters = int((now - self._began) / (self._letter_s * _SLOWEST_VOICE))
+        return text[text.rfind(" ", 0, letters) + 1 :]
+
     def _is_echo(self, notice: Notice, now: float) -> bool:
         """The words just spoken, of something else: an object that is now under a new number."""
         last = self._current

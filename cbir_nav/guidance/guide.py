@@ -20,7 +20,7 @@ from cbir_nav.guidance.notice import Advice, Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.guidance.settings import VERBOSITIES, GuidanceSettings
-from cbir_nav.guidance.sights import landmark_subject
+from cbir_nav.guidance.sights import LANDMARK_RANGE_M, landmark_subject
 from cbir_nav.guidance.situation import Situation
 from cbir_nav.guidance.steadiness import Edges, Encounters
 from cbir_nav.guidance.trail import Trail
@@ -44,6 +44,8 @@ class _Answer(NamedTuple):
     subject: tuple[str, int]
     wording: Wording
     asked_at: float
+    resumes: bool = False
+    """Whether it is text, which stays true: after a warning it goes on from where it was cut."""
 
 
 class Guide:
@@ -134,10 +136,16 @@ class Guide:
         else:
             notices = [n for n in notices if n.urgency == Urgency.HAZARD or not n.quiet]
         notices = self._one_obstacle(notices, now)
+        answer = self._answer
+        unsaid = self._announcer.unsaid(answer.subject, now) if answer and answer.resumes else ""
         utterance = self._announcer.choose(notices, self._least_urgency(listening), now)
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
             self._cuts_in = None
+            if unsaid and utterance.urgency > Urgency.ANSWER:
+                self._read(unsaid, now)
+        if math.isfinite(hazard_m) or (utterance and utterance.urgency == Urgency.HAZARD):
+            self.situation.watchdog.hear_hazard(now)
         body = self.situation.body
         is_fresh = body.moved_at > self._advised_at or now - body.moved_at < _FRESH_S
         self._advised_at = now
@@ -168,8 +176,9 @@ class Guide:
     def read_out(self, text: str | None, now: float) -> str:
         """Text that recognition has read, or None if it could not look."""
         words = " ".join((text or "").split())[:_TEXT_LETTERS]
-        key = "cannot_read" if text is None else "text" if words else "no_text"
-        return self._reply_with(key, now, text=words)
+        if not words:
+            return self._reply_with("cannot_read" if text is None else "no_text", now)
+        return self._read(self.phrases.say("text", text=words), now)
 
     def set_destination(self, name: str) -> None:
         """`take_me_to` at the next `advise`, which knows what has been seen by then."""
@@ -276,8 +285,10 @@ class Guide:
 
     def _notices(self, now: float) -> Iterator[Notice]:
         yield from self._of_the_world(now)
-        if self._answer is not None and now - self._answer.asked_at < _ANSWER_WAITS_S:
-            yield Notice(self._answer.subject, self._answer.wording(now), Urgency.ANSWER, 0)
+        if answer := self._answer:
+            waits_s = _OUTCOME_WAITS_S if answer.resumes else _ANSWER_WAITS_S
+            if now - answer.asked_at < waits_s:
+                yield Notice(answer.subject, answer.wording(now), Urgency.ANSWER, 0)
         self._outcomes = [o for o in self._outcomes if now - o.asked_at < _OUTCOME_WAITS_S]
         for outcome in self._outcomes:
             yield Notice(outcome.subject, outcome.wording(now), Urgency.ANSWER, patient=True)
@@ -304,7 +315,8 @@ class Guide:
         others = [self._edges.numbered(n, now) for n in notices if n.subject != OBSTACLE]
         interval_s = self.situation.scene_interval_s
         return others + [
-            self._encounters.numbered(nearest, now, interval_s) for nearest in stand[:1]
+            self._encounters.numbered(nearest, now, interval_s, self.situation.body.position)
+            for nearest in stand[:1]
         ]
 
     def _of_the_world(self, now: float) -> Iterator[Notice]:
@@ -314,9 +326,13 @@ class Guide:
             cuts_in = notice.subject == self._cuts_in
             yield replace(notice, urgency=Urgency.ANSWER) if cuts_in else notice
         goal = self._journey and landmark_subject(self._journey.goal)
+        bearing_is_told = self._journey and self._journey.straight_from_m < LANDMARK_RANGE_M
         for notice in self.situation.notices(now, self._settings.warning_range_m, in_full):
-            # The destination coming into sight is part of the route, at any verbosity.
-            yield replace(notice, urgency=Urgency.ROUTE) if notice.subject == goal else notice
+            if notice.subject != goal:
+                yield notice
+            elif notice.stage or not bearing_is_told:
+                # The destination coming into sight is part of the route, at any verbosity.
+                yield replace(notice, urgency=Urgency.ROUTE)
 
     def _least_urgency(self, listening: bool) -> Urgency:
         if self.muted:
@@ -326,6 +342,10 @@ class Guide:
     def _reply(self, wording: Wording, now: float) -> str:
         self._answer = _Answer(("answer", next(self._numbers)), wording, now)
         return wording(now)
+
+    def _read(self, text: str, now: float) -> str:
+        self._answer = _Answer(("answer", next(self._numbers)), lambda _: text, now, resumes=True)
+        return text
 
     def _reply_with(self, key: str, now: float, **parts: str) -> str:
         return self._reply(lambda _: self.phrases.say(key, **parts), now)

@@ -1,4 +1,4 @@
-"""What the ground holds in the wearer's way: kerbs, stairs, obstacles, lawns and the road."""
+"""What the ground holds in the wearer's way: kerbs, stairs and obstacles."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,15 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from cbir_nav.geometry.surface import Surface
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.way import surfaces_ahead
 from cbir_nav.recognition.labels import MOVERS, VEHICLES, kind_of
 from cbir_nav.recognition.result import Place, SeenObject
-from cbir_nav.scenes.classes import LETHAL, UNKNOWN
-from cbir_nav.scenes.scene import CostGrid, Scene
+from cbir_nav.scenes.scene import Scene
 
 HALF_WIDTH_M = 0.4
 """Of the strip that a walking person sweeps."""
@@ -27,19 +25,14 @@ KERBS = "kerb", "kerb_beside"
 OBSTACLE = "obstacle"
 """The subject of all that stands in the way, and the kind of whatever has no sure name."""
 
-_SAME_THING_M, _ARM_M = 0.8, 0.35
+SAME_THING_M, _ARM_M = 0.8, 0.35
 _SPOKEN_SHARE, _BESIDE_M = 0.8, 3.0
-_BESIDE_RECALLED_S = 10.0
-_EDGE_ROWS, _LANE_ROWS, _ROAD_SHARE = 5, 15, 0.8
+BESIDE_RECALLED_S = 10.0
 _SLIGHT_M = 0.3
 _LEAST_BEAMS = 2
 _ALONGSIDE = math.tan(math.radians(30))
 _WEAVE = math.radians(15)
 _OUTRANKS_M = 1.0
-_FOOTING = np.stack(np.meshgrid(np.arange(0.5, 5, 0.2), [-0.3, 0, 0.3], indexing="ij"), -1)
-_FOOTING_ROWS, _FEWEST_ROWS = 5, 3
-_AROUND = np.stack(np.meshgrid(np.arange(0.5, 8, 0.3), np.arange(-4, 4.1, 0.3)), -1).reshape(-1, 2)
-_LEAST_SIDEWALK_SAMPLES = 10
 
 
 def in_the_way(points: np.ndarray, half_width_m: float = HALF_WIDTH_M) -> np.ndarray:
@@ -76,7 +69,13 @@ def ground_hazards(
     }
     if "kerb_beside" in edges:  # Its line may begin below the picture.
         ranges["kerb_beside"] = max(ranges["kerb_beside"], CLOSE_M)
-    ranges[OBSTACLE] = _obstacle_m(scene, edges, objects, body)
+    solid, upright = _unexplained(scene, edges, objects, body)
+    ranges[OBSTACLE] = min(_nearest_m(solid), _nearest_m(upright))
+    spoken_m = _SPOKEN_SHARE * within_m
+    if min(ranges[OBSTACLE], scene.lower_edge_m) > spoken_m and _is_footless(upright, scene):
+        # It will never seem nearer, and a range would be a guess.
+        text = phrases.say("beside", name=phrases.name(OBSTACLE), side=phrases.say("in_front"))
+        yield standing(text, spoken_m, within_m)
     for subject, range_m in ranges.items():
         if range_m > within_m or _is_outranked(subject, ranges, within_m):
             continue
@@ -84,7 +83,7 @@ def ground_hazards(
             side = "on_left" if edges[subject][0, 1] > 0 else "on_right"
             text = phrases.say("beside", name=phrases.name("kerb"), side=phrases.say(side))
             beside = Notice(subject, text, Urgency.HAZARD, range_m, state=side)
-            yield replace(beside, quiet=range_m > _BESIDE_M, recalled_s=_BESIDE_RECALLED_S)
+            yield replace(beside, quiet=range_m > _BESIDE_M, recalled_s=BESIDE_RECALLED_S)
             continue
         text = phrases.say(subject, distance=phrases.distance(range_m))
         if subject == OBSTACLE:
@@ -98,61 +97,11 @@ def is_slight(scene: Scene, body: Body, range_m: float) -> bool:
     if scene.solid_scan is None:
         return False
     solid, upright = (
-        points[np.hypot(*(points - (range_m, 0)).T) < _SAME_THING_M]
+        points[np.hypot(*(points - (range_m, 0)).T) < SAME_THING_M]
         for points in map(body.from_ground, (scene.solid_scan.points, scene.upright))
     )
     width_m = in_the_way(solid).sum() * scene.solid_scan.angle_increment * range_m
-    return len(upright) == 0 and bool(width_m < _SLIGHT_M)
-
-
-def road_ahead(scene: Scene, body: Body, phrases: Phrases, within_m: float) -> Notice | None:
-    """Road that the way runs onto with no kerb seen, or that begins below a level camera's view."""
-    ranges_m, surfaces = surfaces_ahead(scene, body)
-    if scene.surfaces is None or Surface.CROSSWALK in surfaces or len(ranges_m) <= _LANE_ROWS:
-        return None
-    middle = scene.surfaces.at(body.to_ground(np.outer(ranges_m, (1, 0))))
-    road = middle == Surface.ROAD
-    first = int(road.argmax())
-    if not road[first] or ranges_m[first] > max(within_m, ranges_m[0] + _SAME_THING_M):
-        return None
-    if (surfaces[:first] > Surface.CROSSWALK).any() or not road[first:][:_EDGE_ROWS].all():
-        return None
-    # A narrow strip is other paving. A road may be cut short by a car.
-    beyond = surfaces[first : first + _LANE_ROWS]
-    if (beyond == Surface.ROAD).mean() < _ROAD_SHARE and Surface.MOVER not in beyond:
-        return None
-    range_m = float(ranges_m[first])
-    text = phrases.say("ahead", name=phrases.name("road"), distance=phrases.distance(range_m))
-    return hazard("kerb", text, range_m)  # One subject, since a kerb may be made out later.
-
-
-def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
-    """Whether the nearest ground in sight is road or terrain, and where the sidewalk lies."""
-    if scene.costs is None or scene.scan is None or scene.underfoot == Surface.FOOTWAY:
-        return None
-    costs, soft = _ground_at(scene, scene.costs, body.to_ground(_FOOTING))
-    rows = np.flatnonzero((costs != UNKNOWN).all(1))[:_FOOTING_ROWS]
-    paved = ((costs < LETHAL) & ~soft)[rows]
-    # Footway at one shoulder is no footing: whoever has the road straight ahead is half in it.
-    if len(rows) < _FEWEST_ROWS or paved[:, 1].any() or (paved[:, 0].any() and paved[:, 2].any()):
-        return None
-    # The foot of a wall is lethal too, and road beyond a kerb is not yet underfoot.
-    edges = body.from_ground(
-        np.concatenate([scene.scan.points, *(h.points[:, :2] for h in scene.hazards)])
-    )
-    if (in_the_way(edges) & (edges[:, 0] < _FOOTING[rows[-1], 0, 0] + _SAME_THING_M)).any():
-        return None
-    ahead = phrases.say("in_front")
-    if soft[rows].all():  # It may begin only at the picture's lower edge, or be a park's trail.
-        text = phrases.say("beside", name=phrases.name("terrain"), side=ahead)
-        return Notice("terrain", text, Urgency.TURN)
-    if scene.underfoot == Surface.ROAD:  # The walked path crosses it here.
-        text = phrases.say("beside", name=phrases.name("road"), side=ahead)
-        return Notice("road", text, Urgency.HAZARD)
-    shoulder = "on_right" if paved[:, 0].any() else "on_left"
-    side = shoulder if paved.any() else _sidewalk_side(scene, scene.costs, body)
-    text = phrases.say("sidewalk_side", side=phrases.say(side)) if side else ""
-    return Notice("off_sidewalk", text or phrases.say("off_sidewalk"), Urgency.HAZARD)
+    return len(upright) == 0 and bool(0 < width_m < _SLIGHT_M)
 
 
 def object_in_the_way(place: Place, body: Body) -> bool:
@@ -160,25 +109,6 @@ def object_in_the_way(place: Place, body: Body) -> bool:
     points = [body.from_ground(place.position)]
     points += [np.array(place.position[:2])] * (abs(body.head_turn) < _WEAVE)
     return bool(in_the_way(np.array(points), HALF_WIDTH_M + place.radius_m).any())
-
-
-def _ground_at(scene: Scene, costs: CostGrid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The costs under points (..., 2) of the ground frame, and which of them are terrain."""
-    found = costs.at(points)
-    surfaces = scene.surfaces.at(points) if scene.surfaces else np.zeros_like(found)
-    return found, surfaces == Surface.TERRAIN
-
-
-def _sidewalk_side(scene: Scene, costs: CostGrid, body: Body) -> str:
-    """The key of a phrase, or nothing if no sidewalk is in sight."""
-    around, soft = _ground_at(scene, costs, body.to_ground(_AROUND))
-    sidewalk = _AROUND[(around != UNKNOWN) & (around < LETHAL) & ~soft]
-    if len(sidewalk) < _LEAST_SIDEWALK_SAMPLES:
-        return ""
-    across_m = sidewalk[np.argmin(np.hypot(*sidewalk.T)), 1]
-    if abs(across_m) < HALF_WIDTH_M:
-        return "in_front"
-    return "on_left" if across_m > 0 else "on_right"
 
 
 def _edges_in_the_way(scene: Scene, body: Body) -> dict[str, np.ndarray]:
@@ -217,16 +147,20 @@ def _is_outranked(subject: str, ranges: dict[str, float], within_m: float) -> bo
     return any(ranges[rival] <= min(reach_m, within_m) for rival in rivals)
 
 
-def _obstacle_m(
+def _unexplained(
     scene: Scene, edges: dict[str, np.ndarray], objects: Sequence[SeenObject], body: Body
-) -> float:
-    """The range of the nearest solid thing in the way that is none of those edges and objects.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The solid and the upright points (n, 2) in the way that are none of those edges and objects.
 
     No kerb explains what is taller than a kerb.
     """
     scan = scene.solid_scan or scene.scan
     solid = body.from_ground(scan.points if scan else np.empty((0, 2)))
-    solid, upright = (p[in_the_way(p)] for p in (solid, body.from_ground(scene.upright)))
+    # What is abreast of a shoulder is being passed.
+    solid, upright = (
+        p[in_the_way(p) & (p[:, 0] > np.abs(p[:, 1]))]
+        for p in (solid, body.from_ground(scene.upright))
+    )
     known = [(subject, points, 0.0) for subject, points in edges.items()]
     in_view_m = surfaces_ahead(scene, body)[0][:1].sum()
     known += [
@@ -237,15 +171,27 @@ def _obstacle_m(
     for kind, centres, radius_m in known:
         # Someone's range is rough, but not their bearing: what is beside them is something else.
         reach_m = (
-            radius_m + _SAME_THING_M,
-            radius_m + (_ARM_M if kind in MOVERS - VEHICLES else _SAME_THING_M),
+            radius_m + SAME_THING_M,
+            radius_m + (_ARM_M if kind in MOVERS - VEHICLES else SAME_THING_M),
         )
         solid = _away_from(solid, centres, reach_m)
         upright = upright if kind in KERBS else _away_from(upright, centres, reach_m)
-    ranges = (np.sort(points[:, 0]) for points in (solid, upright))
-    return min(
-        (float(r[_LEAST_BEAMS - 1]) for r in ranges if len(r) >= _LEAST_BEAMS), default=math.inf
-    )
+    return solid, upright
+
+
+def _nearest_m(points: np.ndarray) -> float:
+    """How far ahead points (n, 2) begin. One alone is noise."""
+    ahead_m = np.sort(points[:, 0])
+    return float(ahead_m[_LEAST_BEAMS - 1]) if len(ahead_m) >= _LEAST_BEAMS else math.inf
+
+
+def _is_footless(upright: np.ndarray, scene: Scene) -> bool:
+    """Whether something tall is in the middle of the way, with its foot at the picture's edge.
+
+    A level camera may see no ground within the warning range.
+    """
+    middle = upright[in_the_way(upright, HALF_WIDTH_M / 2)]
+    return len(middle[np.abs(middle[:, 0] - scene.lower_edge_m) < SAME_THING_M]) >= _LEAST_BEAMS
 
 
 def _seems_to_stand(place: Place, in_view_m: float, body: Body) -> np.ndarray:
@@ -259,7 +205,7 @@ def _kind_near(range_m: float, objects: Sequence[SeenObject], body: Body) -> str
     for seen in objects:
         if seen.place and seen.label not in MOVERS - VEHICLES:
             gap_m = math.dist(body.from_ground(seen.place.position), (range_m, 0))
-            if gap_m < seen.place.radius_m + _SAME_THING_M:
+            if gap_m < seen.place.radius_m + SAME_THING_M:
                 return kind_of(seen.label)
     return OBSTACLE
 

@@ -41,6 +41,8 @@ class Journey:
         """How far to the left the tone leads, to pass something that stands on the path."""
         self.door_m = math.inf
         """For the range tone: how far off the door is that the tone leads to."""
+        self.straight_from_m = math.inf
+        """How far off the goal was when it was first given as a bearing. Infinite on a path."""
         self._phrases, self._at_door = phrases, False
         self._to_goal = np.full(2, math.inf)
         self._went_wrong_at: np.ndarray | None = None
@@ -108,13 +110,18 @@ class Journey:
                 self._last_metres(to_goal)
             return
         if self._route is None or self._on_last_stretch:
+            if math.isinf(self.straight_from_m):
+                self.straight_from_m = math.hypot(*to_goal)
             key = "last_stretch" if self._on_last_stretch else "no_route"
             text = self._phrases.say(key, where=self._phrases.whereabouts(self._target, to_goal))
-            self.notices = [self._notice("goal", text, key)]
+            # To lose the path is news. To come upon its end while going straight there is not.
+            straight = self._notice("goal", text, "straight")
+            self.notices = [replace(straight, stage=int(not self._on_last_stretch))]
             self.cue = _unit(to_goal) if math.hypot(*to_goal) >= 3 * doubt_m else None
             if self._on_last_stretch and self._is_tagged_door:
                 self._last_metres(to_goal)
         else:
+            self.straight_from_m = math.inf
             self.notices = list(self._along(self._route, body.position, body))
 
     @property
@@ -126,13 +133,18 @@ class Journey:
         return self.goal.kind == "entrance" and self._target.aligned
 
     def _arrive_unseen(self, now: float) -> None:
-        """The pose is often lost by turning to face the door, as its wall fills the picture."""
+        """The pose is often lost by turning to face the door, as its wall fills the picture.
+
+        An arrival that has not had its turn to be said is not lost with the pose either.
+        """
         range_m = math.hypot(*self._to_goal)
-        if self._on_last_stretch and self._is_tagged_door and range_m < _IN_SIGHT_M:
+        at_door = self._on_last_stretch and self._is_tagged_door and range_m < _IN_SIGHT_M
+        if at_door or self.arrived_at <= now:
             self.arrived_at, phrases = min(self.arrived_at, now), self._phrases
             name, distance = phrases.landmark(self.goal), phrases.distance(range_m + 0.5)
             where = phrases.say("arrived_roughly", name=name, distance=distance)
-            text = phrases.say("arrived", where=where)
+            aligned = self._target.aligned
+            text = phrases.say("arrived", where=where) if aligned else self._arrival(self._to_goal)
             self.notices = [self._notice("goal", text, "arrived", Urgency.TURN)]
 
     def _is_within(self, reach_m: float, position: np.ndarray) -> bool:
@@ -155,12 +167,13 @@ class Journey:
         if self._on_last_stretch and self._route is not None:
             stretch_m = math.dist(self._route.points[-1], self.goal.position[:2])
             astray = to_go_m > stretch_m + JOIN_M
+        went_straight = self._route is None and self._planned_at > -math.inf
         if astray and now - self._planned_at >= _REPLAN_S:
             self._route, self._planned_at = self._network.route(position, self.goal.position), now
             self._on_last_stretch, self._lanes = False, None
         if self._route is not None:
             left_m = self._route.along_m[-1] - self._route.locate(position)[0]
-            self._on_last_stretch |= bool(left_m < _PATH_END_M)
+            self._on_last_stretch |= bool(left_m < (JOIN_M if went_straight else _PATH_END_M))
 
     def _along(self, route: Route, position: np.ndarray, body: Body) -> Iterator[Notice]:
         say, distance = self._phrases.say, self._phrases.distance
@@ -179,7 +192,7 @@ class Journey:
         at_corner = any(abs(turn.along_m - along_m) < doubt_m for turn in route.turns)
         self.cue = None if at_corner else _unit(way)
         last_m = math.dist(route.points[-1], self.goal.position[:2])
-        whole = distance(route.along_m[-1] - along_m + last_m)
+        whole = distance(math.hypot(route.along_m[-1] - along_m, off_m) + last_m)
         name, clock = self._phrases.landmark(self.goal), self._phrases.clock(way)
         text = say("route" if aligned else "route_rough", name=name, distance=whole, clock=clock)
         yield replace(self._notice("goal", text, "route"), recalled_s=_RECALLED_S)
@@ -194,7 +207,10 @@ class Journey:
         if aligned and off_m > _DRIFT_M + 2 * body.sigma_m:
             side = "left" if _cross(aim - foot, foot) > 0 else "right"
             drift = self._notice("course", say("drifting", side=say(side)), side)
-            yield replace(drift, stage=int(off_m > 2 * _DRIFT_M), recalled_s=_RECALLED_S)
+            is_far = off_m > 2 * _DRIFT_M
+            # On wide footway the tone is enough.
+            quiet = not is_far and self._lanes is not None and self._lanes.is_on_open_footway
+            yield replace(drift, stage=int(is_far), quiet=quiet, recalled_s=_RECALLED_S)
         yield from self._next_turn(route, along_m, aligned)
 
     def _next_turn(self, route: Route, along_m: float, aligned: bool) -> Iterator[Notice]:

@@ -30,6 +30,8 @@ class Lanes:
         """The lane that was last chosen. Only seen footway is ever chosen over the route itself."""
         self.crosses_road = True
         """False once the route's next metres are seen to be footway."""
+        self.is_on_open_footway = False
+        """Whether footway, and no road, is seen ahead from the route to well past the wearer."""
 
     def beside(self, along_m: np.ndarray | float, left_m: np.ndarray | float) -> np.ndarray:
         """Points (..., 2) of the map."""
@@ -68,7 +70,11 @@ class Lanes:
         lacking_m = (_ROOM_M - np.abs(_LEFTS_M[:, None] - _LEFTS_M)).clip(0)
         room_m = _ROOM_M - (weights * lacking_m).max(1)
         here, left = body.from_map(self.beside(along_m, np.array([0.0, 1.0])))
-        away_m = np.abs(_LEFTS_M + here @ (left - here)) + np.abs(_LEFTS_M - self.left_m)
+        wearer_m = -here @ (left - here)
+        across = self._road[rows][:, np.abs(_LEFTS_M - wearer_m) < abs(wearer_m) + _FROM_ROAD_M]
+        beneath = self._road[rows, np.abs(_LEFTS_M - wearer_m).argmin()]
+        self.is_on_open_footway = (beneath < 0).mean() > _LEAST_PAVED and not (across > 0).any()
+        away_m = np.abs(_LEFTS_M - wearer_m) + np.abs(_LEFTS_M - self.left_m)
         worth = _ROOM_WEIGHT * room_m - np.abs(_LEFTS_M) - 0.4 * away_m
         usable = ((self._road[rows] < 0).mean(0) > _LEAST_PAVED) & ~road.any(0)
         kerbs_m = _LEFTS_M[(road.sum(0) >= _SOLID_CELLS) & ~crosses.any()]

@@ -36,6 +36,11 @@ class GuidanceSettings(Settings):
         0.75, "An input that is silent for this long is announced as lost", unit="s", low=0.2
     )
 
+    @property
+    def has_tick(self) -> bool:
+        """Whether a sound tells the wearer that all is well, which spares words."""
+        return True
+
 
 @dataclass(frozen=True)
 class SoundSettings(GuidanceSettings):
@@ -50,3 +55,7 @@ class SoundSettings(GuidanceSettings):
     heartbeat_s: float = setting(
         5.0, "Time between the soft ticks that mean all is working; 0 is none", unit="s", low=0
     )
+
+    @property
+    def has_tick(self) -> bool:
+        return self.heartbeat_s > 0

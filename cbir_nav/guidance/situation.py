@@ -8,14 +8,8 @@ from cbir_nav.guidance.beacon import Beacon
 from cbir_nav.guidance.body import Body
 from cbir_nav.guidance.coverage import Coverage, way_is_checked
 from cbir_nav.guidance.crossing import Crossing
-from cbir_nav.guidance.hazards import (
-    KERBS,
-    OBSTACLE,
-    footing,
-    ground_hazards,
-    is_slight,
-    road_ahead,
-)
+from cbir_nav.guidance.footing import footing, road_ahead, road_at_shoulder
+from cbir_nav.guidance.hazards import KERBS, OBSTACLE, ground_hazards, is_slight
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.settings import GuidanceSettings
@@ -78,8 +72,10 @@ class Situation:
         if self.stripes.is_underfoot(now):  # That is told in its place.
             self._footing = None
         context = self.body, self._phrases, self._followed_m
-        seen = [notice.subject for notice in ground_hazards(scene, (), *context)]
+        reach_m = max(self._followed_m, scene.lower_edge_m + _EARLY_M)
+        seen = [n.subject for n in ground_hazards(scene, (), self.body, self._phrases, reach_m)]
         others = {"footing": self._footing, "road": road_ahead(scene, *context)}
+        others["shoulder"] = road_at_shoulder(scene, self.body, self._phrases)
         self._ground.see(seen + [key for key, notice in others.items() if notice], now)
 
     def see_objects(self, recognition: Recognition, now: float) -> None:
@@ -151,7 +147,9 @@ class Situation:
         if self._footing:
             if lasted_s("footing") >= _OFF_SIDEWALK_S:
                 yield self._footing
-        elif lasted_s("road") >= _ROAD_S and not self.stripes.is_underfoot(now):
-            has_kerb = any(notice.subject in KERBS for notice in notices)
-            if not has_kerb and (road := road_ahead(scene, *context)):
+        elif not (self.stripes.is_underfoot(now) or any(n.subject in KERBS for n in notices)):
+            road = road_ahead(scene, *context) if lasted_s("road") >= _ROAD_S else None
+            if road is None and lasted_s("shoulder") >= _ROAD_S:
+                road = road_at_shoulder(scene, self.body, self._phrases)
+            if road:
                 yield road

@@ -4,6 +4,8 @@ import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from cbir_nav.guidance.hazards import FALLS, OBSTACLE
 from cbir_nav.guidance.notice import Notice
 
@@ -36,28 +38,35 @@ class Encounters:
     """Numbers what stands in the way, so that a row of like things is one phrase.
 
     A thing is another if it is at another range and of a new kind, or turns up much nearer.
-    So is one with no name that lies well beyond another, which has just been reached.
+    So is one with no name that lies well beyond another, which has just been reached. If the way
+    was empty between the two, the metres walked meanwhile count too.
     """
 
     def __init__(self) -> None:
         self._count, self._kinds = 0, set[str]()
         self._range_m = self._least_m = math.inf
         self._seen_at = -math.inf
+        self._seen_from: np.ndarray | None = None
 
-    def numbered(self, nearest: Notice, now: float, interval_s: float) -> Notice:
+    def numbered(
+        self, nearest: Notice, now: float, interval_s: float, position: np.ndarray | None
+    ) -> Notice:
         """It comes with its kind as its `state`, and leaves with its number there."""
         nearer_m = _APART_M + _WALK_M_PER_S * interval_s
         is_apart = not -nearer_m < nearest.range_m - self._range_m < _APART_M
+        walked_m, was_empty = 0.0, now - self._seen_at > interval_s
+        if was_empty and position is not None and self._seen_from is not None:
+            walked_m = math.dist(position, self._seen_from)
         if now - self._seen_at > _RUN_S:
             self._kinds, self._least_m = set(), nearest.range_m
         elif nearest.range_m < self._least_m - nearer_m or (
             is_apart and nearest.state not in self._kinds
         ):
             self._count += 1
-        elif nearest.state == OBSTACLE and _is_beyond(nearest.range_m, self._range_m):
+        elif nearest.state == OBSTACLE and _is_beyond(nearest.range_m + walked_m, self._range_m):
             self._count, self._least_m = self._count + 1, nearest.range_m
         self._kinds.add(nearest.state)
-        self._range_m, self._seen_at = nearest.range_m, now
+        self._range_m, self._seen_at, self._seen_from = nearest.range_m, now, position
         self._least_m = min(self._least_m, nearest.range_m)
         return replace(nearest, state=str(self._count))
 

@@ -15,7 +15,9 @@ _STEADY_S = 1.2
 _GLANCE_S = 1.5
 _REMINDER_S = 30.0
 _CLEAR_S = 10.0
-"""The way comes and goes in a narrow place. The tick tells each turn; words wait for this long."""
+"""The way comes and goes in a narrow place. Within this long, that is one fault."""
+_PASSING_S = 5.0
+"""A hazard may hide the way for as long as it takes to walk past it."""
 
 _SUBJECTS = {
     "system": (Fault.NO_IMAGES, Fault.LATE, Fault.UNCALIBRATED, Fault.NO_MOUNT),
@@ -55,22 +57,45 @@ class _Debounce:
     weight: float = 0.0
     problem: Problem | None = None
     """The one that stands."""
+    present: Fault | None = None
     since: float = 0.0
+    end_is_told: bool = False
+    """Whether the end of the last problem is put into words."""
     was_told: bool = False
+    """Whether that of any has been. It then stands for "ready"."""
     unsettled_until: float = -math.inf
 
     def update(self, problem: Problem | None, step_s: float, grace_s: float, now: float) -> None:
+        self.present = problem.fault if problem else None
         if problem is None:
             self.weight = max(self.weight - step_s / _STEADY_S, 0)
             self.problem = self.problem if self.weight else None
             return
         self.weight = min(self.weight + step_s / grace_s, 1) if grace_s else 1
         if self.weight == 1 and self.problem is None:
-            self.problem, self.since, self.was_told = problem, now, True
+            self.problem, self.since = problem, now
         elif self.problem and not grace_s:
             self.problem = problem
         if self.problem:
             self.unsettled_until = now + _CLEAR_S * (self.problem.fault is Fault.WAY_HIDDEN)
+
+
+class _HiddenWay:
+    """When a hidden way is worth words. The tick tells of it in any case, and of its return.
+
+    Behind a hazard that is being told of, or soon after the last time, it must last before it is.
+    """
+
+    def __init__(self) -> None:
+        self.hazard_told_at = self._told_at = -math.inf
+
+    def is_told(self, sight: _Debounce, now: float) -> bool:
+        is_news = self._told_at >= sight.since or now - self._told_at > _REMINDER_S
+        is_due = is_news and now - self.hazard_told_at > _PASSING_S
+        is_due |= now - sight.since >= _PASSING_S
+        if sight.present and (is_due or sight.present is not Fault.WAY_HIDDEN):
+            self._told_at = now
+        return self._told_at == now
 
 
 class Watchdog:
@@ -83,6 +108,7 @@ class Watchdog:
         self.objects = Stream(settings.watch_objects, timeout_s)
         self.pose = Stream(False, timeout_s)
         self._subjects: dict[str, _Debounce] = defaultdict(_Debounce)
+        self._hidden_way = _HiddenWay() if settings.has_tick else None
         self._late = -math.inf, ""
         self._started_at = self._judged_at = math.nan
         self._starting_until = math.inf
@@ -91,6 +117,11 @@ class Watchdog:
     def hear_late(self, text: str, now: float) -> None:
         """A result was too old to use. If that leaves none, the camera is not to blame."""
         self._late = now, text
+
+    def hear_hazard(self, now: float) -> None:
+        """The wearer is being told of one, in words or by the range tone."""
+        if self._hidden_way:
+            self._hidden_way.hazard_told_at = now
 
     def judge(self, now: float) -> Health:
         """What is wrong now, and what has been wrong too lately to be over."""
@@ -119,12 +150,16 @@ class Watchdog:
             return
         for name, subject in self._subjects.items():
             if subject.problem:
-                yield self._fault(name, subject.problem.fault, now - subject.since)
-            elif subject.was_told and name != "system" and now >= subject.unsettled_until:
+                hidden_way = self._hidden_way if subject.problem.fault is Fault.WAY_HIDDEN else None
+                subject.end_is_told = hidden_way is None
+                subject.was_told |= subject.end_is_told
+                if hidden_way is None or hidden_way.is_told(subject, now):
+                    yield self._fault(name, subject.problem.fault, now - subject.since)
+            elif subject.end_is_told and name != "system" and now >= subject.unsettled_until:
                 yield self._notice(name, f"{name}_back")
         told = any(self._subjects[name].was_told for name in ("ground", "objects", "sight"))
         if self._warnings_work and not told:
-            yield self._notice("system", "ready")
+            yield replace(self._notice("system", "ready"), recalled_s=math.inf)
 
     def _present(self, now: float) -> Health:
         ground, objects, pose = self.ground, self.objects, self.pose

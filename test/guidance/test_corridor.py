@@ -216,3 +216,28 @@ def test_room_is_not_under_a_branch_or_in_a_cyclists_way(danger):
     scene.surfaces.cells[(abs(x - 3.1) < 0.15) & (y < 0.1)] = Surface.OBSTACLE
     cyclist = [thing(12, 1.2, "bicycle", velocity=(-4, 0))] * (danger == "cyclist")
     assert ("Room on your left" in Walker().wait(1, scene, cyclist)[0]) == (not danger)
+
+
+@pytest.mark.parametrize(("x", "y", "count"), [(4.8, 0, 1), (4.8, 0.35, 0), (7, 0, 0)])
+def test_a_level_camera_names_what_stands_with_its_foot_below_the_picture(x, y, count):
+    scene = ground(poles=[(x, y)])
+    scene = replace(scene, solid_scan=scene.scan, upright=scene.scan.points, lower_edge_m=4.8)
+    assert Walker().wait(3, scene) == ["Obstacle in front of you"] * count
+
+
+@pytest.mark.parametrize(("x", "count"), [(0.1, 0), (0.5, 1)])
+def test_what_is_abreast_of_a_shoulder_is_not_ahead(x, count):
+    scene = replace(ground(), upright=np.array([(x, -0.35), (x, -0.37)]))
+    assert len(Walker().wait(3, scene)) == count
+
+
+def test_a_wall_is_not_taken_for_the_door_post_that_was_passed_before_it():
+    walker = Walker([])
+    assert walker.walk_to(0.5, 0, scene=ground(poles=[(1.8, 0.3)])) == ["Obstacle ahead, 2 metres"]
+    walker.walk_to(3, 0)
+    assert walker.walk_to(4, 0, scene=ground(poles=[(2.6, -0.2)])) == ["Obstacle ahead, 3 metres"]
+
+
+@pytest.mark.parametrize(("y", "heard"), [(1.85, ["Road on your left"]), (1.5, [])])
+def test_road_under_one_shoulder_is_named_with_no_kerb_made_out(y, heard):
+    assert Walker().wait(5, street(5, y, 0)) == heard

@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from benchmarks.support.walker import Walker, edge, ground, thing
+from benchmarks.support.walker import Walker, edge, ground, thing, view
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.store.map_records import WalkPath
@@ -262,3 +262,23 @@ def test_on_a_loosely_tied_walk_the_tone_turns_nobody_at_a_corner():
     assert walker.advices[-1].tone_sounds
     walker.walk_to(18, 0)
     assert walker.advices[-1].cue is None
+
+
+def test_an_arrival_that_waits_its_turn_outlasts_the_pose():
+    walker = going([], at=(21.5, 20, 0))
+    walker.walk_to(22.3, 20)
+    assert any(text.startswith("Arrived") for text in walker.wait(5, dead=["pose"]))
+
+
+def test_the_end_of_a_path_is_no_news_to_someone_who_goes_straight_to_the_goal():
+    walker = going([path((24, 0), (24, 20))], at=(14, 18, 0))
+    heard = walker.walk_to(23.5, 18.5) + walker.wait(3)
+    assert [text.split(".")[0] for text in heard] == ["No walked path", "Arrived"]
+
+
+@pytest.mark.parametrize(("start_x", "count"), [(12, 0), (0, 1)])
+def test_a_goal_in_sight_is_news_unless_its_bearing_has_just_been_given(start_x, count):
+    walker = going([], at=(start_x, 20, 0))
+    walker.walk_to(14, 20)
+    walker.wait(3)
+    assert len(walker.wait(5, views=[view(CAFE, 10, 0)])) == count

@@ -8,6 +8,8 @@ from navigation.plaza import AREA, STREET
 
 from benchmarks.support.walker import Walker, edge, ground, thing
 from cbir_nav.geometry.surface import Surface, SurfaceGrid
+from cbir_nav.guidance.guide import Guide
+from cbir_nav.guidance.settings import SoundSettings
 from cbir_nav.recognition.faced_text import faced_text
 from cbir_nav.recognition.result import Detection, SeenObject
 from cbir_nav.store.map_records import WalkPath
@@ -40,17 +42,62 @@ def test_footway_that_is_seen_through_a_thing_outweighs_only_a_doubtful_one(scor
     assert [text.split(",")[0] for text in Walker().wait(5, street(5, 0, 0), [bench])] == heard
 
 
-def test_a_way_that_comes_and_goes_is_told_once_while_the_tick_follows_it():
-    seen = ground()
-    beams = seen.free_scan.angles < 0
-    half = replace(seen.free_scan, ranges=np.where(beams, np.nan, seen.free_scan.ranges))
+def half_hidden(**more):
+    seen = ground(**more)
+    ranges = np.where(seen.free_scan.angles < 0, np.nan, seen.free_scan.ranges)
+    return replace(seen, free_scan=replace(seen.free_scan, ranges=ranges))
+
+
+@pytest.mark.parametrize(("heartbeat_s", "back"), [(5, []), (0, ["Ground in sight"])])
+def test_a_way_that_comes_and_goes_is_told_once_while_the_tick_follows_it(heartbeat_s, back):
     walker, heard, ticks = Walker(), [], []
-    for scene in [replace(seen, free_scan=half), seen] * 3:
+    walker.guide = Guide(SoundSettings(heartbeat_s=heartbeat_s))
+    walker.wait(3)
+    for scene in [half_hidden(), ground()] * 3:
         heard += walker.wait(4, scene)
         ticks.append(walker.advices[-1].all_well)
     assert ticks == [False, True] * 3
     assert heard == ["Cannot see the way ahead"]
-    assert walker.wait(10) == ["Ground in sight"]
+    assert walker.wait(10) == back
+
+
+@pytest.mark.parametrize(("hidden_s", "count"), [(4, 0), (8, 1)])
+def test_a_way_that_is_soon_hidden_again_is_told_of_only_if_that_lasts(hidden_s, count):
+    walker = Walker()
+    walker.wait(4, half_hidden())
+    walker.wait(15)
+    assert walker.wait(hidden_s, half_hidden()) == ["Cannot see the way ahead"] * count
+
+
+def test_what_has_been_named_may_hide_the_way_for_a_while_but_the_tick_stops():
+    walker, scene = Walker(), half_hidden(poles=[(2.5, 0.2)])
+    assert walker.wait(6, scene) == ["Obstacle ahead, 2 metres"]
+    assert not walker.advices[-1].all_well
+    assert walker.wait(2, scene) == ["Cannot see the way ahead"]
+
+
+def test_a_hidden_way_that_turns_into_no_ground_is_told_of_at_once():
+    walker = Walker()
+    walker.wait(3, half_hidden(poles=[(2.5, 0.2)]))
+    assert walker.wait(0.5, ground(seen=False)) == ["Cannot see the way ahead"]
+
+
+def test_ready_is_not_said_after_a_hidden_way_if_ground_in_sight_stood_for_it():
+    walker = Walker()
+    walker.guide = Guide()
+    heard = walker.wait(3, ground(seen=False)) + walker.wait(5)
+    heard += walker.wait(3, half_hidden()) + walker.wait(15)
+    assert heard == ["Cannot see the ground", "Ground in sight", "Cannot see the way ahead"]
+
+
+def test_text_that_a_warning_cuts_short_goes_on_from_there():
+    walker, words = Walker(), [f"word{k}" for k in range(40)]
+    walker.guide.read_out(" ".join(words), walker.now)
+    walker.wait(10)
+    warning, rest = walker.wait(20, objects=[thing(2.2)])
+    assert warning.startswith("Person")
+    assert 15 < len(rest.split()) < 25
+    assert " ".join(words).endswith(" " + rest.lower())
 
 
 @pytest.mark.parametrize(("y", "pole_y", "side"), [(1.3, -0.1, "right"), (-1.3, 0.1, "left")])
@@ -173,3 +220,12 @@ def test_one_stray_mark_on_ground_that_was_seen_does_not_move_the_tone():
     marked.surfaces.cells[98:103, 130] = Surface.OBSTACLE
     walker.wait(0.1, marked)
     assert walker.advices[-1].cue == pytest.approx([1, 0], abs=0.01)
+
+
+@pytest.mark.parametrize(("y", "count"), [(-1.2, 0), (1.6, 1)])
+def test_drift_on_open_footway_is_left_to_the_tone_but_not_beside_the_road(y, count):
+    walker = Walker(AREA.landmarks, AREA.paths, at=(5, y, 0))
+    walker.guide.take_me_to("Bakery", walker.now)
+    heard = [text for _ in range(80) for text in walker.wait(0.1, street(5, y, 0))]
+    assert sum(text.startswith("Off the path") for text in heard) == count
+    assert walker.advices[-1].cue[1] * y < 0
