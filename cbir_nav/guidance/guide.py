@@ -15,7 +15,7 @@ from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.body import bearing_deg
 from cbir_nav.guidance.hazards import FALLS, KERBS, NAMED, OBSTACLE
 from cbir_nav.guidance.journey import Journey
-from cbir_nav.guidance.nearing import Pips
+from cbir_nav.guidance.nearing import Door, Pips
 from cbir_nav.guidance.notice import Advice, Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import PathNetwork
@@ -63,6 +63,7 @@ class Guide:
         self.verbosity, self.muted = self._settings.verbosity, False
         self._announcer = Announcer(self._settings.words_per_minute)
         self._pips, self._encounters, self._edges = Pips(), Encounters(), Edges()
+        self._door = Door()
         self._numbers = itertools.count()
         self._answer: _Answer | None = None
         self._outcomes: list[_Answer] = []
@@ -93,6 +94,7 @@ class Guide:
             self._trail = Trail()
             if self._area:
                 self.situation.body.lose()
+                self._door = Door()
             if self._journey and self._journey is self._way_back:
                 self._journey, self._way_is_lost = None, True
         self._area, self.situation.watchdog.pose.expected = area, True
@@ -127,7 +129,7 @@ class Guide:
         listening = at_kerb or self.situation.crossing.is_near(now)
         hazard_m = math.inf
         if self._settings.range_tone:
-            door_m = self._journey.door_m if self._journey else math.inf
+            door_m = self._door.range_m(self._journey, self.situation.body)
             blind, led = not health.may_tick, cue is not None
             hazard_m = self._pips.range_m(notices, door_m, now, blind=blind, led=led)
             hazard_m = hazard_m if cue is None else min(hazard_m, door_m)

@@ -22,7 +22,7 @@ _DRIFT_M = 1.0
 _WRONG_WAY_DEG = 120
 _REPLAN_S = 2.0
 _RECALLED_S = 20.0  # The tone does the repeating, and a short loss of the pose changes nothing.
-_AT_DOOR_M, _IN_SIGHT_M = 1.5, 3.0
+_AT_DOOR_M, IN_SIGHT_M = 1.5, 3.0
 _WRONG_AGAIN_M = 5.0
 _LINGERS_S, _TO_THE_DOOR_S = 6.0, 30.0
 
@@ -106,7 +106,7 @@ class Journey:
                 self.arrived_at = now
         if self.arrived_at <= now:
             self.notices = [self._notice("goal", self._arrival(to_goal), "arrived", Urgency.TURN)]
-            if self._is_tagged_door:
+            if self.is_tagged_door:
                 self._last_metres(to_goal)
             return
         if self._route is None or self._on_last_stretch:
@@ -118,7 +118,7 @@ class Journey:
             straight = self._notice("goal", text, "straight")
             self.notices = [replace(straight, stage=int(not self._on_last_stretch))]
             self.cue = _unit(to_goal) if math.hypot(*to_goal) >= 3 * doubt_m else None
-            if self._on_last_stretch and self._is_tagged_door:
+            if self._on_last_stretch and self.is_tagged_door:
                 self._last_metres(to_goal)
         else:
             self.straight_from_m = math.inf
@@ -129,7 +129,7 @@ class Journey:
         return self.goal.kind == "entrance" and self.arrived_at < math.inf and not self._at_door
 
     @property
-    def _is_tagged_door(self) -> bool:
+    def is_tagged_door(self) -> bool:
         return self.goal.kind == "entrance" and self._target.aligned
 
     def _arrive_unseen(self, now: float) -> None:
@@ -138,7 +138,7 @@ class Journey:
         An arrival that has not had its turn to be said is not lost with the pose either.
         """
         range_m = math.hypot(*self._to_goal)
-        at_door = self._on_last_stretch and self._is_tagged_door and range_m < _IN_SIGHT_M
+        at_door = self._on_last_stretch and self.is_tagged_door and range_m < IN_SIGHT_M
         if at_door or self.arrived_at <= now:
             self.arrived_at, phrases = min(self.arrived_at, now), self._phrases
             name, distance = phrases.landmark(self.goal), phrases.distance(range_m + 0.5)
@@ -159,7 +159,7 @@ class Journey:
         range_m = math.hypot(*door)
         self._at_door |= range_m <= _AT_DOOR_M
         self.cue = None if self._at_door else _unit(door)
-        self.door_m = range_m if range_m < _IN_SIGHT_M else math.inf
+        self.door_m = range_m if range_m < IN_SIGHT_M else math.inf
 
     def _plan(self, position: np.ndarray, now: float) -> None:
         astray = self._route is None or self._route.locate(position)[1] > JOIN_M

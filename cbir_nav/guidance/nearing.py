@@ -3,6 +3,10 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
+from cbir_nav.guidance.body import Body
+from cbir_nav.guidance.journey import IN_SIGHT_M, Journey
 from cbir_nav.guidance.notice import Notice, Urgency
 
 _NEARER_M = 0.25
@@ -29,6 +33,25 @@ class Pips:
             self._standing.range_m(min(standing_m), now, blind=blind, led=led),
             self._moving.range_m(min(moving_m), now, blind=blind, led=led),
         )
+
+
+class Door:
+    """The door that a route has led to. It is still there when another route begins."""
+
+    def __init__(self) -> None:
+        self._position: np.ndarray | None = None
+
+    def range_m(self, journey: Journey | None, body: Body) -> float:
+        """For the pips. After its route, it is infinite unless the wearer is near and faces it."""
+        if journey and math.isfinite(journey.door_m):
+            self._position = journey.goal.position if journey.is_tagged_door else None
+            return journey.door_m
+        if self._position is None or body.position is None:
+            return math.inf
+        door = body.to_ground(body.from_map(self._position))
+        if (range_m := math.hypot(*door)) >= IN_SIGHT_M:
+            self._position = None
+        return range_m if self._position is not None and door[0] > abs(door[1]) else math.inf
 
 
 class _Nearing:

@@ -66,6 +66,18 @@ def test_the_pips_tell_of_the_door_and_the_tone_stops_in_time():
     assert walker.advices[-1].cue is None
 
 
+def test_a_door_keeps_its_pips_under_the_next_route_until_the_wearer_turns_from_it():
+    walker = going(CORNER, at=(20, 19, 90))
+    walker.walk_to(20, 20)
+    walker.walk_to(22.3, 20)
+    walker.guide.take_me_back(walker.now)
+    walker.wait(0.5)
+    assert walker.advices[-1].hazard_m == pytest.approx(1.7)
+    walker.at = 22.3, 20, 180
+    walker.wait(0.1)
+    assert walker.advices[-1].hazard_m == np.inf
+
+
 @pytest.mark.parametrize(("x", "arrives"), [(20.5, False), (21.6, True)])
 def test_a_pose_that_is_lost_before_the_door_s_wall_does_not_withhold_arrival(x, arrives):
     walker = going(CORNER, at=(20, 19, 90))
