@@ -31,6 +31,7 @@ SECTIONS = {
     "wearer": "A simulated wearer",
     "nav2": "Under Nav2",
     "replay": "Replay",
+    "interfaces": "Each feature through each interface",
     "search": "Search",
     "photobook": "Photobook",
     "reading": "Reading inputs",

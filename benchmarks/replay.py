@@ -1,5 +1,6 @@
 """`cbir-nav replay` and `cbir-nav demo` as whole commands: their speed, memory and error."""
 
+import compileall
 import functools
 import itertools
 import resource
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 import cv2
 
+import cbir_nav
 from benchmarks.common import DATA, print_table
 from cbir_nav.mapping.build import build_map
 from cbir_nav.mapping.settings import MapSettings
@@ -47,13 +49,22 @@ class Run(NamedTuple):
     lines: list[str]
 
 
-def run(*arguments):
-    """The command on two threads, from its start to its end."""
-    command = [sys.executable, "-c", _MEASURED, "--threads", "2", *map(str, arguments)]
+@functools.cache
+def _compile_bytecode():
+    """As installing does. Under PYTHONDONTWRITEBYTECODE a checkout is compiled at every start."""
+    compileall.compile_dir(Path(cbir_nav.__file__).parent, quiet=1)
+
+
+def run(*arguments, threads=2):
+    """The command, from its start to its end."""
+    _compile_bytecode()
+    command = [sys.executable, "-c", _MEASURED, *map(str, ("--threads", threads, *arguments))]
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    ended = subprocess.run(command, capture_output=True, text=True, check=False)
     wall_s, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    *lines, peak_kib = printed.splitlines()
+    if ended.returncode:
+        raise RuntimeError(f"{arguments} failed: {ended.stderr}")
+    *lines, peak_kib = ended.stdout.splitlines()
     return Run(wall_s, sum(after[:2]) - sum(before[:2]), int(peak_kib) * 1024 / 1e6, lines)
 
 

@@ -9,27 +9,17 @@ import numpy as np
 import pytest
 from sources.command import refusal, run
 
-from cbir_nav.calibration.board import SQUARES, BoardView
+from benchmarks.support.boards import WEBCAM, board_photos, held
+from cbir_nav.calibration.board import BoardView
 from cbir_nav.calibration.board_fit import fit_lens
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
-from cbir_nav.geometry.pose import Pose
 from cbir_nav.simulation.recording import write_bag
 from cbir_nav.simulation.street import CAMERA
 from cbir_nav.sources.calibration import read_camera
 from cbir_nav.store.map_writer import edit_map
 
-WEBCAM = Camera(640, 480, 520, 521, 326, 235, (-0.22, 0.07))
 ACTION = Camera(1280, 720, 620, 620, 636, 363, (0.03, -0.004), "fisheye")
-MIDDLE = np.append(np.divide(SQUARES, 2), 0)
-
-
-def held(camera, rng, tilt=0.5, reach=0.3):
-    """`camera_from_board`, with the board tilted and off centre by up to that much."""
-    turn = Pose.from_rotation_vector(rng.uniform(-1, 1, 3) * (tilt, tilt, 0.3))
-    pixel = (0.5 + reach * rng.choice([-1, 1], 2) * rng.uniform(0.5, 1, 2)) * camera.size
-    position = camera.rays(pixel) * camera.focal / camera.width * rng.uniform(16, 22)
-    return Pose(turn.rotation, position - turn.apply(MIDDLE))
 
 
 def views(camera, seed=0, count=14, noise_px=0.15, **holding):
@@ -52,16 +42,9 @@ def worst_ray_deg(found, true):
 def test_a_lens_is_measured_from_photos_of_the_commands_own_board(tmp_path):
     run("calibrate", "--write-board", tmp_path / "board.png")
     board = cv2.imread(str(tmp_path / "board.png"), cv2.IMREAD_GRAYSCALE)
-    board = cv2.resize(board, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    rng, square_px = np.random.default_rng(0), board.shape[1] / (SQUARES[0] + 1)
-    rays = WEBCAM.rays(np.dstack(np.meshgrid(np.arange(640), np.arange(480))))
     (tmp_path / "photos").mkdir()
-    for number in range(12):
-        pose = held(WEBCAM, rng).inverse()
-        along = rays @ pose.rotation.T
-        at = pose.translation[:2] - along[..., :2] * pose.translation[2] / along[..., 2:]
-        photo = cv2.remap(board, np.float32((at + 0.5) * square_px - 0.5), None, cv2.INTER_LINEAR)
-        cv2.imwrite(str(tmp_path / f"photos/{number}.jpg"), cv2.GaussianBlur(photo, (0, 0), 0.7))
+    for number, photo in enumerate(board_photos(board)):
+        cv2.imwrite(str(tmp_path / f"photos/{number}.jpg"), photo)
     printed = run("calibrate", tmp_path / "photos", "--out", tmp_path / "camera.yaml")
     found = read_camera(tmp_path / "camera.yaml")
     assert f"{found.focal:.1f} ± {found.focal * found.focal_sigma:.1f} pixels" in printed
