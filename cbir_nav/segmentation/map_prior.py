@@ -90,10 +90,9 @@ def mapped_marks(surroundings: Surroundings, mount: Mount, max_range_m: float) -
 
 
 def _walls(points: np.ndarray, max_range_m: float) -> Marks:
-    bands = np.digitize(points[:, 2], _WALL_BANDS_M) - 1
-    near = np.hypot(points[:, 0], points[:, 1]) < max_range_m
-    usable = near & (bands >= 0) & (bands < len(_WALL_BANDS_M) - 1)
-    xy, bands = points[usable, :2], bands[usable]
+    x, y, z = points.T
+    usable = (x * x + y * y < max_range_m**2) & (z >= _WALL_BANDS_M[0]) & (z < _WALL_BANDS_M[-1])
+    xy, bands = points[usable, :2], np.digitize(z[usable], _WALL_BANDS_M) - 1
     cells, cell_of = np.unique(np.floor(xy / _CELL_M) @ (1, 1e4), return_inverse=True)
     occupied = np.zeros((len(cells), len(_WALL_BANDS_M) - 1), bool)
     occupied[cell_of, bands] = True

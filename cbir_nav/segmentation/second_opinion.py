@@ -16,16 +16,20 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.jit import compiled
 from cbir_nav.motion.estimator import CameraMotion
 from cbir_nav.networks.dinov2 import Dinov2
 from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
 from cbir_nav.sources.frame import Frame
+from cbir_nav.sources.pictures.resizing import halved
 from cbir_nav.store.arrays import load_arrays
 
 KINDS = "sidewalk", "road", "crosswalk", "terrain"
 HEAD, HEAD_KIND, HEAD_VERSION = BUILT_IN.with_name("ground_kinds.npz"), "ground head", 1
 INPUT_SIZE = 252, 182
 
+_AMPLE_SIZE = 756, 540
+"""Averaging a photo's areas from its full size would take as long as the network does."""
 _SURE, _DOUBTFUL_SHARE = 0.9, 0.04
 _WEIGHT, _FLOOR = 0.8, 0.02
 _CAUTION = 0.2
@@ -45,7 +49,7 @@ class Adviser:
 
     def opinion(self, bgr: np.ndarray) -> np.ndarray:
         """For each patch, the probabilities of `KINDS`. They add up to that of being ground."""
-        head = self._head
+        head, bgr = self._head, halved(bgr, _AMPLE_SIZE)
         hidden = self._network.features(bgr)[1] @ head["hidden"].T + head["hidden_bias"]
         scores = np.maximum(hidden, 0) @ head["out"].T + head["out_bias"]
         odds = np.exp(scores - scores.max(2, keepdims=True))
@@ -95,14 +99,33 @@ class AdvisedModel:
         table += _LEAST_EVIDENCE * np.eye(count, dtype=np.float32)
         table /= table.sum(2, keepdims=True)
         table = cv2.resize(table.reshape(pairs.shape), size).reshape(*own.shape, count)
-        ground = own.sum(2, keepdims=True)
-        own /= ground + 1e-6
-        said = np.einsum("...i,...ij->...j", own, table)
-        both = np.exp((1 - _WEIGHT) * np.log(own + _FLOOR) + _WEIGHT * np.log(said + _FLOOR))
-        both = np.maximum(both - _FLOOR, 1e-9)
-        result = probabilities.copy()
-        result[..., self._kinds] = both * (ground / both.sum(2, keepdims=True))
-        return np.where(ground > 0.5, result, probabilities)
+        result = np.array(probabilities, np.float32, order="C")
+        _translate(result, table, np.array(self._kinds))
+        return result
+
+
+@compiled(ahead="(f4[:, :, ::1], f4[:, :, :, ::1], i8[::1])")
+def _translate(probabilities: np.ndarray, tables: np.ndarray, kinds: np.ndarray) -> None:
+    """In place: share each ground pixel among the `kinds` anew, by its table (kinds, kinds)."""
+    count, (rows, columns, _) = len(kinds), probabilities.shape
+    both = np.empty(count)
+    for row in range(rows):
+        for column in range(columns):
+            pixel, table = probabilities[row, column], tables[row, column]
+            ground = total = 0.0
+            for i in range(count):
+                ground += pixel[kinds[i]]
+            if ground <= 0.5:
+                continue
+            for j in range(count):
+                said = 0.0
+                for i in range(count):
+                    said += pixel[kinds[i]] * table[i, j]
+                first, second = pixel[kinds[j]] / ground + _FLOOR, said / ground + _FLOOR
+                both[j] = max(first * (second / first) ** _WEIGHT - _FLOOR, 1e-9)
+                total += both[j]
+            for j in range(count):
+                pixel[kinds[j]] = both[j] * ground / total
 
 
 class CarriedOpinion:
