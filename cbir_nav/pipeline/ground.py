@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.health import Fault, Health
+from cbir_nav.jit import compile_ahead
 from cbir_nav.messages.fields import Header
 from cbir_nav.messages.reports import Report
 from cbir_nav.pipeline.moment import RECOGNITION, SEGMENTATION, Moment
@@ -18,8 +20,8 @@ from cbir_nav.recognition.result import SeenObject
 from cbir_nav.sources.frame import Frame
 
 if TYPE_CHECKING:  # A node loads only its own stage.
-    from cbir_nav.recognition.stage import Recognizer
-    from cbir_nav.segmentation.stage import SceneSegmenter
+    from cbir_nav.recognition.stage import Findings, Recognizer
+    from cbir_nav.segmentation.stage import Look, SceneSegmenter
 
 _STALE_DETECTOR_S = 2.0
 _READABLE_FOR_S = 3.0
@@ -38,6 +40,7 @@ class SegmentationPart(Part):
     """`full_labels` says whether anyone wants labels at the frame's size, which costs time."""
 
     name, failures = SEGMENTATION, (Fault.FAILED, Fault.NO_SCENES)
+    prepares_at_once = 1  # A user's model need not bear two calls at once.
 
     def __init__(
         self, segmenter: SceneSegmenter, full_labels: Callable[[], bool] = lambda: True
@@ -50,11 +53,16 @@ class SegmentationPart(Part):
         """For a moment only, so that it closes when whoever says so dies."""
         self._open_until = time.monotonic() + _OPEN_FOR_S * permitted
 
+    def preparation(self, moment: Moment) -> Callable[[], Look]:
+        return partial(self.segmenter.look, moment.frame)
+
     def work(self, moment: Moment) -> Health:
         frame, segmenter = moment.frame, self.segmenter
         if self._open_until is not None:
             segmenter.crosswalk_permitted = time.monotonic() < self._open_until
-        scene = segmenter.segment(frame, moment.surroundings, full_labels=self._full_labels())
+        scene = segmenter.segment(
+            frame, moment.surroundings, full_labels=self._full_labels(), look=self.prepared(moment)
+        )
         moment.scene = replace(scene, health=placing_health(frame) | scene.health)
         moment.regions, moment.segmented, moment.course = scene.labels, scene, segmenter.course
         self.values["shape_checked"] = scene.shape_checked
@@ -71,22 +79,26 @@ class SegmentationPart(Part):
 
 class RecognitionPart(Part):
     name, failures = RECOGNITION, (Fault.FAILED, Fault.NO_OBJECTS)
+    prepares_at_once = 2  # A search costs several frames, so it takes a second core that idles.
 
     def __init__(self, recognizer: Recognizer) -> None:
         super().__init__()
         self.recognizer = recognizer
         self._newest: tuple[float, Frame] | None = None
         self._objects: tuple[SeenObject, ...] = ()
+        compile_ahead()  # Or the first frame would wait for it.
+
+    def preparation(self, moment: Moment) -> Callable[[], Findings]:
+        return self.recognizer.search_ahead(moment.frame, moment.surroundings, moment.regions)
 
     def work(self, moment: Moment) -> Health:
         frame = moment.frame
         self._newest = time.monotonic(), frame
-        found, moment.costs_ms[self.name] = moment.search.result() if moment.search else (None, 0.0)
         seen = self.recognizer.recognise(
             frame,
             moment.surroundings,
             moment.regions,
-            found,
+            self.prepared(moment),
             scene=moment.segmented,
             course=moment.course,
         )

@@ -6,7 +6,7 @@ import functools
 import operator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cbir_nav.localization.odometry import Estimate
     from cbir_nav.localization.result import Fix, NoFix
     from cbir_nav.motion.course import Course
-    from cbir_nav.recognition.result import Detection, Recognition
+    from cbir_nav.recognition.result import Recognition
     from cbir_nav.scenes.scene import Scene
     from cbir_nav.sources.frame import Frame
     from cbir_nav.store.surroundings import Surroundings
@@ -63,12 +63,12 @@ class Moment:
     """For recognition: `scene`, or in a process of its own that of a frame just before."""
     course: Course | None = None
     """The camera's motion as segmentation found it, up to this very frame."""
-    search: Future[tuple[list[Detection], float]] | None = None
-    """The detector's findings and their cost in milliseconds, if it was started ahead."""
     recognition: Recognition | None = None
     advices: list[Advice] = field(default_factory=list)
     """Guidance across any gap before this frame, and then at it."""
 
+    preparations: dict[str, Future[tuple[Any, float]]] = field(default_factory=dict)
+    """By the part's name, work that was started ahead: its result, and its milliseconds."""
     health_by_part: dict[str, Health] = field(default_factory=dict)
     costs_ms: dict[str, float] = field(default_factory=dict)
     """Processor time, by the part's name."""

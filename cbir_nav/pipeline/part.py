@@ -1,6 +1,7 @@
 """A part of the pipeline: one stage, with all that is decided around it."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from cbir_nav.errors import CbirNavError
@@ -18,6 +19,8 @@ class Part:
 
     name: str
     takes_every_frame = False
+    prepares_at_once = 0
+    """How many frames' `preparation` may run at the same time; 0 for a part that has none."""
     failures: tuple[Fault, ...] = (Fault.FAILED,)
     """What stands when it refuses a frame."""
     area: Area | None = None
@@ -27,11 +30,28 @@ class Part:
         self.values: dict[str, Any] = {}
         """For the diagnostics."""
 
+    def takes(self, moment: Moment) -> bool:
+        return not moment.dropped and (self.takes_every_frame or not moment.thinned)
+
+    def preparation(self, moment: Moment) -> Callable[[], Any]:
+        """Slow work on this frame that another thread may do before the part gets to it.
+
+        A recording's frames are offered in order. `work` gets the result from `prepared`.
+        """
+        raise NotImplementedError
+
+    def prepared(self, moment: Moment) -> Any:
+        """Wait for the frame's `preparation`. None if that was not started."""
+        if (future := moment.preparations.pop(self.name, None)) is None:
+            return None
+        result, moment.costs_ms[self.name] = future.result()
+        return result
+
     def run(self, moment: Moment) -> None:
         """Add this part's result and health. A frame that it refuses is a fault, and no end."""
         if moment.restarted:
             self.reset()
-        if moment.dropped or (moment.thinned and not self.takes_every_frame):
+        if not self.takes(moment):
             return
         start = time.thread_time()
         try:

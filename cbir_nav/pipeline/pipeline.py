@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import collections
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import TYPE_CHECKING, TypeVar
@@ -14,18 +13,17 @@ from cbir_nav.pipeline.ground import RecognitionPart, SegmentationPart
 from cbir_nav.pipeline.guidance import GuidancePart
 from cbir_nav.pipeline.intake import Intake
 from cbir_nav.pipeline.localization import LocalizationPart
-from cbir_nav.pipeline.moment import GUIDANCE, Moment
+from cbir_nav.pipeline.moment import GUIDANCE, LOCALIZATION, RECOGNITION, SEGMENTATION, Moment
 from cbir_nav.pipeline.pace import Pace
 from cbir_nav.pipeline.part import Part, ms_since
 from cbir_nav.pipeline.settings import PipelineSettings
+from cbir_nav.sources.ahead import ahead
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.pictures.finding import Skipped
 
 if TYPE_CHECKING:
     from cbir_nav.guidance.guide import Guide
     from cbir_nav.localization.localizer import Localizer
-    from cbir_nav.recognition.result import Detection
-    from cbir_nav.recognition.schedule import Search
     from cbir_nav.recognition.stage import Recognizer
     from cbir_nav.segmentation.stage import SceneSegmenter
 
@@ -33,11 +31,9 @@ T = TypeVar("T")
 Stream = Generator[Moment | Skipped, None, None]
 
 _DEFAULTS = PipelineSettings()
-_FRAMES_AHEAD = 2
-_POSES_AHEAD = 14
-"""A lost frame costs ten that are tracked, and the later stages must not run dry meanwhile."""
-_SEARCHES_AT_ONCE, _FRAMES_FOR_SEARCHES = 2, 6
-"""A search costs several frames, so it starts early, and takes a second core when that idles."""
+_FRAMES_AHEAD = {LOCALIZATION: 2, SEGMENTATION: 14, RECOGNITION: 6, GUIDANCE: 2}
+"""How many wait for each part. A lost frame costs ten that are tracked, and a search of DETR's
+several, and the later parts must not run dry meanwhile."""
 
 
 class Pipeline:
@@ -93,18 +89,16 @@ class Pipeline:
     ) -> Stream:
         """A recording's frames, with the results that `step` would give. `Skipped` ones pass by.
 
-        In `parallel`, reading and each stage have a thread, and run a few frames ahead. With
-        `in_order`, as for a folder of pictures, a stamp that goes back is no new start.
+        In `parallel`, reading, each stage and its networks have threads, and run a few frames
+        ahead. With `in_order`, as for a folder of pictures, a stamp that goes back is no new start.
         """
         stream = (self._admit(f, in_order) if isinstance(f, Frame) else f for f in frames)
         for part in self.parts:
-            if parallel and isinstance(part, RecognitionPart):
-                stream = _ahead(_searched(stream, part.recognizer), _FRAMES_FOR_SEARCHES)
-            elif parallel:
-                is_located = self.localizer and part is not self.parts[0]
-                stream = _ahead(stream, _POSES_AHEAD if is_located else _FRAMES_AHEAD)
+            if parallel:
+                stream = _prepared(stream, part) if part.prepares_at_once else stream
+                stream = ahead(stream, _FRAMES_AHEAD[part.name])
             stream = _through(stream, part)
-        with closing(_ahead(stream, _FRAMES_AHEAD) if parallel else stream) as results:
+        with closing(ahead(stream, _FRAMES_AHEAD[GUIDANCE]) if parallel else stream) as results:
             for moment in results:
                 if isinstance(moment, Moment):
                     self._advise(moment)
@@ -134,30 +128,15 @@ def _through(stream: Stream, part: Part) -> Stream:
             yield moment
 
 
-def _searched(stream: Stream, recognizer: Recognizer) -> Stream:
-    """Start each search that recognition will need."""
+def _prepared(stream: Stream, part: Part) -> Stream:
+    """Start each preparation that the part will need. Networks run without Python's lock."""
 
-    def timed(search: Search) -> tuple[list[Detection], float]:
+    def timed(work: Callable[[], T]) -> tuple[T, float]:
         start = time.thread_time()
-        return search(), ms_since(start)
+        return work(), ms_since(start)
 
-    with closing(stream), ThreadPoolExecutor(_SEARCHES_AT_ONCE) as threads:
+    with closing(stream), ThreadPoolExecutor(part.prepares_at_once) as threads:
         for moment in stream:
-            if isinstance(moment, Moment) and not (moment.dropped or moment.thinned):
-                search = recognizer.search_ahead(moment.frame, moment.surroundings, moment.regions)
-                moment.search = threads.submit(timed, search) if search else None
+            if isinstance(moment, Moment) and part.takes(moment):
+                moment.preparations[part.name] = threads.submit(timed, part.preparation(moment))
             yield moment
-
-
-def _ahead(items: Generator[T, None, None], count: int) -> Generator[T, None, None]:
-    """The same items, of which a thread keeps the next `count` ready."""
-    with ThreadPoolExecutor(1) as thread:
-        ready = collections.deque(thread.submit(next, items, None) for _ in range(count))
-        try:
-            while (item := ready.popleft().result()) is not None:
-                ready.append(thread.submit(next, items, None))
-                yield item
-        finally:
-            for future in ready:
-                future.cancel()
-            thread.submit(items.close)  # SQLite must be closed by the thread that opened it.

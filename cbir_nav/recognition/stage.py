@@ -2,8 +2,9 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from cbir_nav.recognition.ranging import box_angles, places_of
 from cbir_nav.recognition.result import Box, Detection, Recognition, SeenObject, Signal, boxes_of
 from cbir_nav.recognition.schedule import Schedule, Search
 from cbir_nav.recognition.settings import RecognitionSettings
-from cbir_nav.recognition.stream import Stream, bearing_deg, box_mask, with_tilt
+from cbir_nav.recognition.stream import Stream, bearing_deg, box_mask, is_look_due, with_tilt
 from cbir_nav.recognition.text import TextReader
 from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import Frame
@@ -32,6 +33,13 @@ from cbir_nav.store.surroundings import Surroundings
 
 _DEFAULTS = RecognitionSettings()
 _NOTICE_S, _OWN_NOTICE_S = 2.0, 0.5
+
+
+class Findings(NamedTuple):
+    """What was found in a frame ahead of its turn. None is for a detector that has not looked."""
+
+    quick: list[Detection] | None = None
+    slow: list[Detection] | None = None
 
 
 class Recognizer:
@@ -57,14 +65,13 @@ class Recognizer:
         )
         self._ahead: Clock | None = None
         self.reset()
-        compile_ahead()
 
     def recognise(
         self,
         frame: Frame,
         surroundings: Surroundings | None = None,
         regions: np.ndarray | None = None,
-        found: list[Detection] | None = None,
+        found: Findings | None = None,
         *,
         scene: Scene | None = None,
         course: Course | None = None,
@@ -77,8 +84,9 @@ class Recognizer:
         """
         landmarks = view_landmarks(frame, surroundings)
         windows = signal_windows(landmarks, frame.camera)
-        search = self._search(frame, windows, regions) if found is None else lambda: found
-        stream = self._follow(frame, search)
+        quick, slow = found or Findings()
+        search = self._search(frame, windows, regions) if slow is None else lambda: slow
+        stream = self._follow(frame, search, quick)
         stream.read_signals()
         stream.follow_camera(surroundings.map_from_camera if surroundings else None, scene, course)
         frame = with_tilt(frame, stream.camera_motion)
@@ -97,20 +105,25 @@ class Recognizer:
         frame: Frame,
         surroundings: Surroundings | None = None,
         regions: np.ndarray | None = None,
-    ) -> Search | None:
-        """The slow work, if any, that `recognise` will need for this frame of a recording.
+    ) -> Callable[[], Findings]:
+        """The detectors' work that `recognise` is sure to need for this frame of a recording.
 
-        Give it every frame, in order. Several searches may then run at once, in any thread.
+        Give it every frame, in order. Several frames' work may then run at once, in any thread.
         """
-        if self._ahead is None or not self._ahead.continues_with(frame):
-            self._ahead = Clock(frame)
+        clock = self._ahead
+        if clock is None or not clock.continues_with(frame):
+            self._ahead, looks, searches = Clock(frame), True, True
         else:
-            self._ahead.advance(frame)
-            if not self._schedule.is_due(self._ahead):
-                return None
-            self._ahead.mark()
-        windows = signal_windows(view_landmarks(frame, surroundings), frame.camera)
-        return self._search(frame, windows, regions)
+            looks = is_look_due(step_s := clock.advance(frame), step_s)
+            if searches := self._schedule.is_due(clock):
+                clock.mark()
+        search = None
+        if searches:
+            windows = signal_windows(view_landmarks(frame, surroundings), frame.camera)
+            search = self._search(frame, windows, regions)
+        return lambda: Findings(
+            self._detector.find_movers(frame.bgr) if looks else None, search() if search else None
+        )
 
     def detect(
         self, frame: Frame, surroundings: Surroundings | None = None, *, text: bool = False
@@ -193,18 +206,19 @@ class Recognizer:
             objects += named_or_not(seen, belief, doubt.explained, frame, self.settings)
         return objects
 
-    def _follow(self, frame: Frame, search: Search) -> Stream:
+    def _follow(self, frame: Frame, search: Search, quick: list[Detection] | None) -> Stream:
         """Carry the tracks to this frame, take in the detector's work and give it more."""
         stream, schedule = self._stream, self._schedule
         if stream is None or not stream.clock.continues_with(frame):
+            compile_ahead()  # Only now: single pictures seldom need the loops.
             # Wait for the first frame's objects: none would read as "nothing is there".
             stream = Stream(frame, self.settings, self._detector, self._ids)
-            stream.look()
+            stream.look(quick)
             stream.correct(schedule.start_again(search))
             self._stream = stream
             return stream
         stream.advance(frame)
-        stream.look()
+        stream.look(quick)
         if (found := schedule.collect()) is not None:
             stream.correct(found)
         if schedule.is_due(stream.clock):

@@ -56,7 +56,7 @@ class Stream:
     def advance(self, frame: Frame) -> None:
         """Carry every box to the next frame."""
         small, dt, tracker = flow.DownscaledFrame(frame), self.clock.advance(frame), self._tracker
-        due = self.clock.time_s - self._looked_s + dt > _LONGEST_UNSEEN_S
+        due = is_look_due(self.clock.time_s - self._looked_s, dt)
         self._looks, boxes, pan = due or tracker.is_waiting, tracker.boxes, self._pan_rate * dt
         if len(boxes):
             # Over a hundredth of a second or three, a turn goes on much as it was.
@@ -70,13 +70,16 @@ class Stream:
         if len(self._since_mark) > _MAX_HOPS + 1:
             del self._since_mark[1:-1:2]
 
-    def look(self) -> None:
-        """Correct the tracks of what moves by the small detector, if it is due."""
+    def look(self, found: list[Detection] | None) -> None:
+        """Correct the tracks of what moves by the small detector, if it is due.
+
+        `found` is its answer for the present frame, if it has been asked already.
+        """
         if self._detector.is_own or not self._looks:
             return
         image, tracks = self._frame.bgr, self._tracker.tracks
         signs = self._tracker.boxes[[track.label in (*SIGNALS, *SIGNS) for track in tracks]]
-        found = not_on_signs(self._detector.find_movers(image), signs)
+        found = not_on_signs(self._detector.find_movers(image) if found is None else found, signs)
         boxes, self.detected_s = boxes_of(found), self.clock.time_s
         self._tracker.correct(found, boxes, colour_histograms(image, boxes), quick=True)
 
@@ -205,6 +208,11 @@ class Stream:
                 item, place=place, velocity=kinematics.velocity, time_to_collision_s=time_s
             )
         return named_or_not(item, track.belief, track.explained, frame, self._settings)
+
+
+def is_look_due(unseen_s: float, dt: float) -> bool:
+    """Whether the small detector must see this frame, as the next comes too late, `dt` on."""
+    return unseen_s + dt > _LONGEST_UNSEEN_S
 
 
 def _placed(

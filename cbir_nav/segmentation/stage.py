@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -41,6 +42,13 @@ _BEFORE_A_STEP_M = 0.5
 _MAPPED_CORE_M = 0.06
 
 
+class Look(NamedTuple):
+    """What one picture shows by itself."""
+
+    probabilities: np.ndarray
+    picture: quality.Quality
+
+
 class SceneSegmenter:
     """Appearance proposes ground; motion, depth, the map and memory take it away.
 
@@ -76,15 +84,23 @@ class SceneSegmenter:
         self._estimator.reset()
         self._forget_ground()
 
+    def look(self, frame: Frame) -> Look:
+        """The part of `segment` that needs no earlier frame, so another thread may do it ahead."""
+        return Look(probabilities_of(self._model, frame.bgr), quality.inspect(frame.grey))
+
     def segment(
-        self, frame: Frame, surroundings: Surroundings | None = None, *, full_labels: bool = True
+        self,
+        frame: Frame,
+        surroundings: Surroundings | None = None,
+        *,
+        full_labels: bool = True,
+        look: Look | None = None,
     ) -> Scene:
-        """The scene in the next frame of the stream.
+        """The scene in the next frame of the stream, whose `look` may have been taken already.
 
         Without `full_labels` they stay at the model's own size, which is quicker.
         """
-        probabilities = probabilities_of(self._model, frame.bgr)
-        picture = quality.inspect(frame.grey)
+        probabilities, picture = look or self.look(frame)
         fault = picture.fault
         size = frame.size if full_labels else probabilities.shape[1::-1]
         health = Health.of({Fault.BAD_PICTURE: fault and f"no ground is free: {fault}"})
