@@ -11,6 +11,7 @@ from cbir_nav.geometry.ground import MountSettings
 from cbir_nav.recognition.result import SeenObject
 from cbir_nav.recognition.settings import RecognitionSettings
 from cbir_nav.recognition.stage import Recognizer
+from cbir_nav.sources.ahead import read_ahead
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
 
 app = new_app()
@@ -33,7 +34,7 @@ def detect(
     check_inputs(inputs, input_settings)
     check_mount(mount)
     recognizer, unplaced = None, []
-    for frame in read_frames(inputs, input_settings, mount=mount.mount):
+    for frame in read_ahead(read_frames(inputs, input_settings, mount=mount.mount)):
         if isinstance(frame, Skipped):
             report_skipped(frame, {"image": frame.name, "objects": None} if json else None)
             continue

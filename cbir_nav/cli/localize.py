@@ -21,6 +21,7 @@ from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix, NoFix
 from cbir_nav.localization.settings import LocalizationSettings
 from cbir_nav.outputs import check_output
+from cbir_nav.sources.ahead import read_ahead
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
 from cbir_nav.sources.positions.poses import POSES_FILE, PoseRow, write_poses
 from cbir_nav.store.surroundings import LOOSE_M
@@ -63,7 +64,9 @@ def localize(
     with Localizer(map_file, settings) as localizer:
         sequence = sequence or all(map(is_recording, inputs))
         find = localizer.follow if sequence else localizer.locate
-        for frame in read_frames(inputs, input_settings, grey=True, max_side=working_side):
+        for frame in read_ahead(
+            read_frames(inputs, input_settings, grey=True, max_side=working_side)
+        ):
             result = NoFix(frame.reason) if isinstance(frame, Skipped) else find(frame)
             lens = result.lens if isinstance(result, Fix) else None
             remark = (localizer.lens_remark if sequence else lens.remark) if lens else ""

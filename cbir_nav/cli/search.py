@@ -14,6 +14,7 @@ from cbir_nav.retrieval.describing import DECODED_SIDE
 from cbir_nav.retrieval.query import DEFAULT_RADIUS_M, Query, parse_position
 from cbir_nav.retrieval.searcher import Searcher
 from cbir_nav.retrieval.settings import SearchSettings
+from cbir_nav.sources.ahead import read_ahead
 from cbir_nav.sources.inputs import Skipped, read_frames
 from cbir_nav.sources.settings import InputSettings
 
@@ -66,7 +67,7 @@ def search(
         if not inputs:
             show({"query": None, **searcher.search(query, settings).record()})
             return
-        for frame in read_frames(inputs, input_settings, max_side=DECODED_SIDE):
+        for frame in read_ahead(read_frames(inputs, input_settings, max_side=DECODED_SIDE)):
             if isinstance(frame, Skipped):
                 report_skipped(frame, {"query": frame.name, "results": None} if as_json else None)
                 continue

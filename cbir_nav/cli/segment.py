@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -19,9 +19,10 @@ from cbir_nav.outputs import Kind, check_output, protect_inputs, writing
 from cbir_nav.progress import track
 from cbir_nav.scenes.scene import Scene
 from cbir_nav.segmentation.labelled import read_labels, write_classes, write_labels
-from cbir_nav.segmentation.model import likeliest, open_model
+from cbir_nav.segmentation.model import SegmentationModel, likeliest, open_model
 from cbir_nav.segmentation.overlay import draw
 from cbir_nav.segmentation.settings import ModelSettings
+from cbir_nav.sources.ahead import read_ahead
 from cbir_nav.sources.frame import Frame
 from cbir_nav.sources.inputs import InputSettings, Skipped, is_recording, read_frames
 from cbir_nav.sources.pictures.finding import find_pictures
@@ -46,11 +47,12 @@ def segment(
     model, done = open_model(settings), 0
     folder, stems = _LabelFolder(out, tuple(model.classes), overlay), _Stems()
     folder.check(inputs)
-    for frame in track(read_frames(inputs, input_settings), "Segmenting"):
-        if isinstance(frame, Skipped):
-            report_skipped(frame, {"image": frame.name, "labels": None} if json else None)
+    # Of a large photo, decoding, labelling and writing each take about as long: they overlap.
+    for item in track(read_ahead(_labelled(inputs, input_settings, model)), "Segmenting"):
+        if isinstance(item, Skipped):
+            report_skipped(item, {"image": item.name, "labels": None} if json else None)
             continue
-        scene = Scene(likeliest(model.probabilities(frame.bgr), frame.size), tuple(model.classes))
+        frame, scene = item
         labels = folder.write(stems.claim(frame.name), frame, scene)
         if not done:
             folder.write_classes()
@@ -58,6 +60,17 @@ def segment(
             print_json({"image": frame.name, "labels": str(labels), "reason": None})
         done += 1
     log.info("Wrote the labels of %d picture%s to %s", done, "s" * (done != 1), out)
+
+
+def _labelled(
+    inputs: Sequence[Path], settings: InputSettings, model: SegmentationModel
+) -> Generator[tuple[Frame, Scene] | Skipped, None, None]:
+    for frame in read_ahead(read_frames(inputs, settings)):
+        if isinstance(frame, Skipped):
+            yield frame
+        else:
+            labels = likeliest(model.probabilities(frame.bgr), frame.size)
+            yield frame, Scene(labels, tuple(model.classes))
 
 
 class _LabelFolder:

@@ -4,7 +4,7 @@ import itertools
 import re
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -81,7 +81,7 @@ def read_frames(
     grey: bool = False,
     max_side: SideLimit = None,
     hindsight: bool = False,
-) -> Iterator[Frame | Skipped]:
+) -> Generator[Frame | Skipped, None, None]:
     """Every frame in order, one at a time. If none can be read, it ends with an error.
 
     A bag's frame has the newest fix before it, as a node would. With `hindsight` it has the

@@ -9,6 +9,7 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.features.keypoints import working_side
 from cbir_nav.geometry.pose import heading_deg
 from cbir_nav.localization.localizer import Localizer
 from cbir_nav.localization.result import Fix, NoFix
@@ -71,7 +72,7 @@ def _frame(upload: bytes, settings: InputSettings) -> Frame:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "upload.jpg")).write_bytes(upload)
         try:
-            items = read_frames([file], settings, grey=True)
+            items = read_frames([file], settings, grey=True, max_side=working_side)
             first = next(item for item in items if isinstance(item, Frame | Skipped))
             if isinstance(first, Skipped):
                 raise CbirNavError(first.reason)
