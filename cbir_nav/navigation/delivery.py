@@ -27,7 +27,7 @@ _RETRY_S = 2.0
 _PROGRESS_M, _ARRIVED_M, _AT_LANDMARK_M = 1.0, 1.0, 2.5
 _SWERVE_M, _SAME_LINE_M = 2.5, 0.1
 _PERMISSION = "for permission to cross"
-_DETOURS = 3
+_DETOURS, _TRIES = 3, 4
 
 
 class Delivery:
@@ -44,7 +44,7 @@ class Delivery:
         """The one that it is making for or is on, in odometry's frame."""
         self._blocked: list[np.ndarray] = []
         self._leg: Literal["way", "kerb", "last"] = "way"
-        self._leg_from_m = 0.0
+        self._leg_from_m, self._tries = 0.0, 0
         self._outcome: tuple[Order, str] | None = None
         self._progress: tuple[float, np.ndarray] | None = None
         self._retry_at, self._trouble, self._held_at = -math.inf, "", -math.inf
@@ -84,7 +84,7 @@ class Delivery:
             self._held_at = now.stamp
         self._advanced_at = now.stamp
         if self._progress is None or math.dist(here, self._progress[1]) > _PROGRESS_M:
-            self._progress, self._trouble = (now.stamp, here), ""
+            self._progress, self._trouble, self._tries = (now.stamp, here), "", 0
         elif now.stamp - self._progress[0] > self._settings.patience_s:
             cause = now.held or self._trouble or "the robot makes no headway"
             if self.state == "asking":
@@ -180,7 +180,10 @@ class Delivery:
         return facing(way[ground.last_clear(way)], goal.position)
 
     def _go_round(self, now: Situation) -> None:
-        """Take the walked paths for closed at the first obstacle on the route."""
+        """Take the walked paths for closed at the first obstacle on the route.
+
+        With none on it, what stopped Nav2 may be a person who has since walked on.
+        """
         route, map_from_odom = self.route, now.map_from_odom
         if route is None or map_from_odom is None:
             return
@@ -188,6 +191,9 @@ class Delivery:
         ahead = route.at(along_m + np.arange(0.5, _LEG_M, 0.1)).T
         surfaces = MapView(now.ground, map_from_odom, 0).at(ahead)
         shut = np.flatnonzero(surfaces >= Surface.ROAD)
+        self._tries += 1
+        if len(shut) == 0 and self._tries < _TRIES:
+            return
         if len(shut) == 0 or len(self._blocked) == _DETOURS:
             raise CbirNavError("Nav2 found no way there over ground that is open")
         self._blocked.append(ahead[shut[0]])

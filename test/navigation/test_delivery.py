@@ -5,7 +5,7 @@ import pytest
 from navigation.plaza import AREA, Robot, path
 
 from cbir_nav.guidance.area import Area
-from cbir_nav.navigation.orders import Goal
+from cbir_nav.navigation.orders import GAVE_UP, Goal
 from cbir_nav.store.surroundings import Landmark
 
 
@@ -37,6 +37,18 @@ def test_at_a_blockage_it_takes_another_walked_path_or_fails():
     behind_the_houses = path((35, 0), (35, -20), (90, -20), (90, 0))
     robot = blocked(Area(AREA.landmarks, [*AREA.paths, behind_the_houses]), 16)
     assert robot.delivery.route.points[:, 1].min() == -20
+
+
+@pytest.mark.parametrize(("times", "state"), [(3, "arrived"), (4, "failed")])
+def test_where_nav2_gives_up_on_open_ground_it_is_sent_again_a_few_times(times, state):
+    robot = Robot(90, 0, 0)
+    robot.deliver("Bakery", 7)
+    for _ in range(times):
+        while robot.delivery.order is None:
+            robot.stand(0.5)
+        robot.delivery.finished(robot.delivery.order, GAVE_UP)
+        robot.stand(0.5)
+    assert robot.obey(30) == state
 
 
 @pytest.mark.parametrize(
