@@ -2,26 +2,31 @@
 
 Blobs rather than corners, because a corner's position shifts with scale, and scale is what
 changes most along a street. Each octave streams through rings of a few rows, which stay in the
-processor's cache: whole planes would take three times as long.
+processor's cache: whole planes would take three times as long. Reading memory is the main cost, so
+the rings hold 16 bits: grey levels in fixed point, and the upper halves of the responses' floats.
 """
 
 import math
+from typing import Any
 
 import cv2
 import numba
 import numpy as np
 
+from cbir_nav.features.narrow import difference, plus, product, share
+from cbir_nav.geometry.vectors import inlined
 from cbir_nav.jit import compiled
 
 
-def _taps(sigma: float) -> tuple[np.float32, ...]:
-    """A Gaussian's weights, from its middle outwards."""
+def _taps(sigma: float) -> tuple[np.uint16, ...]:
+    """A Gaussian's weights in 65,536ths, from its middle outwards."""
     radius = int(2.4 * sigma + 0.5)
-    return tuple(cv2.getGaussianKernel(2 * radius + 1, sigma, cv2.CV_32F)[radius:, 0])
+    return tuple((65536 * cv2.getGaussianKernel(2 * radius + 1, sigma)[radius:, 0]).astype("u2"))
 
 
 _STEP = math.sqrt(2)
 _LEVELS = 4
+_GREY_LEVEL = 128  # The sum of two pixels still fits.
 # The first takes the sensor's own sigma of 0.5 to 1, and each of the others takes it a step on.
 _BLURS = tuple(map(_taps, (0.87, 1.0, _STEP, 2.0)))
 _LAGS = tuple(np.cumsum([len(taps) - 1 for taps in _BLURS]).tolist())
@@ -54,21 +59,22 @@ def _octave(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Its blobs, the picture that starts the next octave, and a sample of its responses."""
     height, width = image.shape
-    stride = (width + 31) // 16 * 16
-    rings = np.empty((1 + _LEVELS, _RING, stride), np.float32)  # The picture, then each level.
-    responses = np.empty((_LEVELS, _RESPONSE_RING, stride), np.float32)
-    line, flags = np.empty(stride + 16, np.float32), np.zeros(stride, np.uint8)
-    halved = np.empty(((height + 1) // 2, (width + 1) // 2), np.float32)
+    stride = (width + 63) // 32 * 32
+    rings = np.zeros((1 + _LEVELS, _RING, stride), np.uint16)  # The picture, then each level.
+    responses = np.zeros((_LEVELS, _RESPONSE_RING, stride), np.int16)
+    line, flags = np.zeros(stride + 16, np.uint16), np.zeros(stride, np.uint8)
+    halved = np.empty(((height + 1) // 2, (width + 1) // 2), np.uint16)
+    columns = np.empty(stride, np.uint32)
     blobs, count = np.empty((image.size // 8, 4), np.float32), 0
     sample, sampled = np.empty(image.size // _SAMPLE_STEP, np.float32), 0
     for top in range(height + _LAGS[3]):
         y = top - _LAGS[0]
         if scale == 1:
             if top < height:
-                _copy(image[top], rings[0, top & (_RING - 1)])
+                _copy(image[top], rings[0, top & (_RING - 1)], _GREY_LEVEL)
             _blur(rings, 0, y, height, width, _BLURS[0], line)
         elif 0 <= y < height:  # Halving has left it blurred as a first level.
-            _copy(image[y], rings[1, y & (_RING - 1)])
+            _copy(image[y], rings[1, y & (_RING - 1)], 1)
         _blur(rings, 1, top - _LAGS[1], height, width, _BLURS[1], line)
         _blur(rings, 2, top - _LAGS[2], height, width, _BLURS[2], line)
         _blur(rings, 3, top - _LAGS[3], height, width, _BLURS[3], line)
@@ -83,16 +89,34 @@ def _octave(
         _hessians(rings, y, width, responses)
         if y % _SAMPLE_STEP == 1:
             for x in range(1, width - 1, _SAMPLE_STEP):
-                sample[sampled], sampled = responses[1, y & (_RESPONSE_RING - 1), x], sampled + 1
+                sample[sampled] = _unpacked(responses[1, y & (_RESPONSE_RING - 1), x])
+                sampled += 1
         if _BORDER <= y - 1 < height - _BORDER:
-            count = _peaks(responses, y - 1, width, np.float32(weakest), flags, blobs, count)
+            count = _peaks(responses, y - 1, width, _packed(weakest), flags, columns, blobs, count)
     return blobs[:count], halved, sample[:sampled]
 
 
 @numba.njit(inline="always")
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
+def _copy(source: np.ndarray, target: np.ndarray, factor: int) -> None:
     for x in range(len(source)):
-        target[x] = source[x]
+        target[x] = source[x] * factor
+
+
+@inlined
+def _packed(response: float) -> Any:
+    """These keep the order of positive numbers, and rank the others below them."""
+    return np.int16(np.float32(response).view(np.int32) >> 16)
+
+
+@inlined
+def _unpacked(response: int) -> Any:
+    return np.int32(response << 16).view(np.float32)
+
+
+@inlined
+def _whole(width: int) -> int:
+    """Loops run on to the end of a vector, which is quicker than stopping within one."""
+    return (width + 31) & ~31
 
 
 @numba.njit(inline="always")
@@ -101,47 +125,51 @@ def _slot(y: int, height: int) -> int:
     return min(abs(y), 2 * height - 2 - y) & (_RING - 1)
 
 
-@compiled(fastmath=True)
+@inlined  # With its taps as constants.
 def _blur(
     rings: np.ndarray,
     level: int,
     y: int,
     height: int,
     width: int,
-    taps: tuple[np.float32, ...],
+    taps: tuple[np.uint16, ...],
     line: np.ndarray,
 ) -> None:
     """Fill row `y` of the next ring: down the columns into `line`, and then along it."""
     if not 0 <= y < height:
         return
     radius, ring, out = len(taps) - 1, rings[level], rings[level + 1, y & (_RING - 1)]
-    for x in range(width):
-        total = taps[0] * ring[y & (_RING - 1), x]
+    for x in range(_whole(width)):
+        total = share(taps[0], ring[y & (_RING - 1), x])
         for k in range(1, len(taps)):
-            total += taps[k] * (ring[_slot(y - k, height), x] + ring[_slot(y + k, height), x])
+            pair = plus(ring[_slot(y - k, height), x], ring[_slot(y + k, height), x])
+            total = plus(total, share(taps[k], pair))
         line[np.uintp(x + 8)] = total
     for k in range(1, radius + 1):
         line[8 - k], line[7 + width + k] = line[8 + k], line[7 + width - k]
-    for x in range(width):
-        total = taps[0] * line[np.uintp(x + 8)]
+    for x in range(_whole(width)):
+        total = share(taps[0], line[np.uintp(x + 8)])
         for k in range(1, len(taps)):
-            total += taps[k] * (line[np.uintp(x + 8 - k)] + line[np.uintp(x + 8 + k)])
+            pair = plus(line[np.uintp(x + 8 - k)], line[np.uintp(x + 8 + k)])
+            total = plus(total, share(taps[k], pair))
         out[x] = total
 
 
 @compiled(fastmath=True)
 def _hessians(rings: np.ndarray, y: int, width: int, responses: np.ndarray) -> None:
     """Fill row `y` of each level's responses, which are scaled to be comparable."""
-    two, sixteenth, last = np.float32(2), np.float32(1 / 16), _RING - 1
+    last = _RING - 1
     for level in range(_LEVELS):
         ring, out = rings[level + 1], responses[level, y & (_RESPONSE_RING - 1)]
         above, row, below = ring[(y - 1) & last], ring[y & last], ring[(y + 1) & last]
-        gain = np.float32(1 << 2 * level)
-        for x in range(width - 2):
-            xx = row[x] + row[x + 2] - two * row[x + 1]
-            yy = above[x + 1] + below[x + 1] - two * row[x + 1]
-            xy = above[x] + below[x + 2] - above[x + 2] - below[x]
-            out[x + 1] = gain * (xx * yy - sixteenth * xy * xy)
+        gain = np.float32((1 << 2 * level) / _GREY_LEVEL**2)
+        for x in range(_whole(width - 2)):
+            twice = plus(row[x + 1], row[x + 1])
+            xx = difference(plus(row[x], row[x + 2]), twice)
+            yy = difference(plus(above[x + 1], below[x + 1]), twice)
+            xy = difference(plus(above[x], below[x + 2]), plus(above[x + 2], below[x]))
+            squared = np.float32(1 / 16) * np.float32(product(xy, xy))
+            out[x + 1] = _packed(gain * (np.float32(product(xx, yy)) - squared))
 
 
 @compiled(fastmath=True, error_model="numpy")
@@ -149,37 +177,42 @@ def _peaks(
     responses: np.ndarray,
     y: int,
     width: int,
-    weakest: np.float32,
+    weakest: np.int16,
     flags: np.ndarray,
+    columns: np.ndarray,
     blobs: np.ndarray,
     count: int,
 ) -> int:
     """Add the peaks of row `y`, in place and scale, to the `count` blobs. Returns the new count."""
     words, last = flags.view(np.uint64), _RESPONSE_RING - 1  # Most flags are zero.
-    columns = np.empty(width, np.uint32)
     for level in range(1, _LEVELS - 1):
         plane = responses[level]
         a, b, c = plane[(y - 1) & last], plane[y & last], plane[(y + 1) & last]
         finer, coarser = responses[level - 1, y & last], responses[level + 1, y & last]
-        for i in range(width - 2 * _BORDER):
+        for i in range(_whole(width - 2 * _BORDER)):
             left, x, right = i + (_BORDER - 1), i + _BORDER, i + (_BORDER + 1)
-            rival = max(max(a[left], a[x]), max(a[right], b[left]))
-            rival = max(rival, max(max(b[right], c[left]), max(c[x], c[right])))
-            flags[i] = b[x] > max(max(rival, weakest), max(finer[x], coarser[x]))
+            before = max(max(max(a[left], a[x]), max(a[right], b[left])), max(finer[x], weakest))
+            after = max(max(max(b[right], c[left]), max(c[x], c[right])), coarser[x])
+            flags[i] = (b[x] > before) & (b[x] >= after)  # Of equal ones, the first.
         peaks = 0
         for word in range(len(words)):
             if words[word]:
                 for i in range(8 * word, 8 * word + 8):
-                    columns[peaks], peaks = i + _BORDER, peaks + flags[i]
+                    columns[np.uintp(peaks)] = i + _BORDER
+                    peaks += flags[np.uintp(i)] & (i < width - 2 * _BORDER)
         for x in columns[: min(peaks, len(blobs) - count)]:
-            dx, dy = (b[x + 1] - b[x - 1]) / 2, (c[x] - a[x]) / 2
-            xx, yy = b[x + 1] + b[x - 1] - 2 * b[x], c[x] + a[x] - 2 * b[x]
-            xy = (c[x + 1] + a[x - 1] - c[x - 1] - a[x + 1]) / 4
+            up, down, middle = _unpacked(a[x]), _unpacked(c[x]), _unpacked(b[x])
+            west, east = _unpacked(b[x - 1]), _unpacked(b[x + 1])
+            small, large = _unpacked(finer[x]), _unpacked(coarser[x])
+            dx, dy = (east - west) / 2, (down - up) / 2
+            xx, yy = east + west - 2 * middle, down + up - 2 * middle
+            falling = _unpacked(c[x + 1]) + _unpacked(a[x - 1])
+            xy = (falling - _unpacked(c[x - 1]) - _unpacked(a[x + 1])) / 4
             determinant = xx * yy - xy * xy
-            between = (coarser[x] - finer[x]) / (2 * (2 * b[x] - coarser[x] - finer[x]))
+            between = (large - small) / (2 * (2 * middle - large - small))
             blobs[count, 0] = x + min(max((xy * dy - yy * dx) / determinant, -0.7), 0.7)
             blobs[count, 1] = y + min(max((xy * dx - xx * dy) / determinant, -0.7), 0.7)
             blobs[count, 2] = np.exp2(np.float32((level + between) / 2))
-            blobs[count, 3] = b[x]
+            blobs[count, 3] = middle
             count += determinant > 0.04 * (xx + yy) ** 2  # Not a ridge, along which a peak slides.
     return count

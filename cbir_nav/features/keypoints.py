@@ -12,18 +12,20 @@ from typing import Any
 import cv2
 import numpy as np
 
+from cbir_nav.features import rings
 from cbir_nav.features.blobs import find_blobs
+from cbir_nav.features.spreading import spread_order
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.jit import compiled
 
-DESCRIPTOR_BYTES = {"fast": 32, "sift": 64}
+DESCRIPTOR_BYTES = {"fast": 32, "teblid": 32, "sift": 64}
+"""By kind of keypoint. Maps up to format 4 have `teblid` unless they have `sift`."""
 
 # RootSIFT's values as a thermometer code, so that Hamming distance is their L1 distance and one
 # matcher serves both kinds.
 _SIFT_LEVELS = np.array([0.035, 0.07, 0.11, 0.155], np.float32) ** 2
 _PIXELS = 1024 * 768
-_SPREAD_CELLS = 48
-_PATCH = 16.0  # In blob diameters. Context this wide tells one window from the next.
+_TEBLID_PATCH = 16.0  # In blob diameters.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ class Detection:
     """The keypoints of one picture, found once and described as many as are needed."""
 
     def __init__(self, grey: np.ndarray, kind: str = "fast") -> None:
-        self._grey, self._turns_itself = grey, kind == "sift"
+        self._grey, self._kind, self._is_mirrored = grey, kind, False
         if kind == "sift":
             blobs, descriptors = _sift(grey)
         else:
@@ -65,30 +67,41 @@ class Detection:
     def describe(self, which: Any, roll_deg: float = 0.0) -> Keypoints:
         """Describe some keypoints (a slice or indices) as if the picture were upright.
 
-        Fast descriptors are not turned to each keypoint's own gradient, which makes them more
-        distinct; `roll_deg` is how far the scene's up is turned clockwise in the picture.
+        Only SIFT's are turned to each keypoint's own gradient; the others are more distinct
+        for it. `roll_deg` is how far the scene's up is turned clockwise in the picture.
         """
-        count, roll_deg = len(self.pixels), 0 if self._turns_itself else roll_deg % 360
+        count, roll_deg = len(self.pixels), 0 if self._kind == "sift" else roll_deg % 360
         if roll_deg not in self._by_roll:
             unknown = np.empty((count, DESCRIPTOR_BYTES["fast"]), np.uint8), np.zeros(count, bool)
             self._by_roll[roll_deg] = unknown
         descriptors, known = self._by_roll[roll_deg]
         wanted = np.arange(*which.indices(count)) if isinstance(which, slice) else which
         if len(new := wanted[~known[wanted]]):
-            new = new[self.pixels[new, 0].argsort()]  # Neighbours read the same memory.
-            columns = *self.pixels.take(new, 0).T.tolist(), (2 * self.scales[new]).tolist()
-            points = list(map(cv2.KeyPoint, *columns, itertools.repeat(roll_deg or -1)))
-            descriptors[new], known[new] = _teblid().compute(self._grey, points)[1], True
+            descriptors[new], known[new] = self._descriptors(new, roll_deg), True
         pixels = self.pixels.take(wanted, 0)
         return Keypoints(pixels, self.scales[wanted], descriptors.take(wanted, 0))
+
+    def _descriptors(self, which: np.ndarray, roll_deg: float) -> np.ndarray:
+        pixels, scales = self.pixels.take(which, 0), self.scales[which]
+        if self._kind == "teblid":
+            columns = *pixels.T.tolist(), (2 * scales).tolist(), itertools.repeat(roll_deg or -1)
+            grey = cv2.flip(self._grey, 1) if self._is_mirrored else self._grey
+            return _teblid().compute(grey, list(map(cv2.KeyPoint, *columns)))[1]
+        if self._is_mirrored:
+            pixels[:, 0] = self._grey.shape[1] - 1 - pixels[:, 0]
+        return rings.encode(rings.samples(self._sums, pixels, scales, roll_deg, self._is_mirrored))
+
+    @functools.cached_property
+    def _sums(self) -> np.ndarray:
+        return cv2.integral(self._grey)
 
     def mirrored(self) -> Detection:
         """The same keypoints in the picture's mirror image."""
         other = copy.copy(self)
-        other._grey, other._by_roll = cv2.flip(self._grey, 1), {}
+        other._is_mirrored, other._by_roll = not self._is_mirrored, {}
         other.pixels = self.pixels.copy()
         other.pixels[:, 0] = self._grey.shape[1] - 1 - self.pixels[:, 0]
-        if self._turns_itself:  # SIFT's rows of cells run the other way, and so do its angles.
+        if self._kind == "sift":  # SIFT's rows of cells run the other way, and so do its angles.
             descriptors, known = self._by_roll[0]
             bits = np.unpackbits(descriptors, 1).reshape(-1, 4, 4, 8, len(_SIFT_LEVELS))
             bits = bits[:, ::-1, :, -np.arange(8)].reshape(len(known), 8 * descriptors.shape[1])
@@ -135,33 +148,9 @@ def working_side(camera: Camera) -> int:
     return round(max(camera.size) * (1 if share > 0.9 else share))
 
 
-def first_in_each_cell(pixels: np.ndarray, side: float | np.ndarray) -> np.ndarray:
-    """The rows of pixels (n, 2), in order, that are the first in their cell of a grid."""
-    return np.sort(np.unique((pixels // side) @ (1, 1 << 16), return_index=True)[1])
-
-
-def spread_order(pixels: np.ndarray, strengths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """An order (n,) for keypoints (n, 2): strongest first, penalizing crowded neighbourhoods."""
-    side = math.sqrt(shape[0] * shape[1] / _SPREAD_CELLS)
-    order = (-strengths).argsort()
-    cells = (pixels.T / side).astype(np.int32, order="C")
-    return order[(-strengths[order] / _crowding(cells, order)).argsort()]
-
-
-@compiled
-def _crowding(cells: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """A penalty for each keypoint in `order`, by how many came before it in its cell (2, n)."""
-    before, penalties = np.zeros((64, 64), np.int32), np.empty(len(order), np.float32)
-    for place, i in enumerate(order):
-        column, row = cells[0, i] & 63, cells[1, i] & 63
-        penalties[place] = (4 + before[row, column]) ** 2
-        before[row, column] += 1
-    return penalties
-
-
 @functools.cache
 def _teblid() -> Any:
-    return cv2.xfeatures2d.TEBLID_create(_PATCH)
+    return cv2.xfeatures2d.TEBLID_create(_TEBLID_PATCH)
 
 
 def _sift(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from cbir_nav.geometry.pose import Pose
 
 _ELLIPSOID = pyproj.Geod(ellps="WGS84")
+_INVERSE = pyproj.enums.TransformDirection.INVERSE
 
 
 class GeoPoint(NamedTuple):
@@ -72,13 +73,16 @@ class LocalFrame:
     def to_local(self, points: ArrayLike) -> np.ndarray:
         """From (..., 3) latitude, longitude, altitude. An unknown altitude is the origin's."""
         geodetic = np.array(points, float)
-        geodetic[..., 2] = np.nan_to_num(geodetic[..., 2], nan=self.origin.altitude)
+        geodetic[..., 2][np.isnan(geodetic[..., 2])] = self.origin.altitude
         return self._local_from_earth.apply(_to_earth(geodetic))
 
     def to_geodetic(self, points: ArrayLike) -> np.ndarray:
         """From (..., 3) local points to latitude, longitude, altitude."""
-        x, y, z = np.moveaxis(self._earth_from_local.apply(points), -1, 0)
-        return np.stack(_geocentric().transform(x, y, z, direction="INVERSE"), -1)[..., [1, 0, 2]]
+        earth = self._earth_from_local.apply(points).T
+        longitude, latitude, altitude = _geocentric().transform(
+            earth[0], earth[1], earth[2], direction=_INVERSE
+        )
+        return np.array([latitude, longitude, altitude]).T
 
     def to_geo(self, point: ArrayLike) -> GeoPoint:
         return self._published(GeoPoint(*self.to_geodetic(point).tolist()))
@@ -100,7 +104,7 @@ class LocalFrame:
 
 def from_earth_centred(x: float, y: float, z: float) -> GeoPoint:
     """From ECEF metres."""
-    longitude, latitude, altitude = _geocentric().transform(x, y, z, direction="INVERSE")
+    longitude, latitude, altitude = _geocentric().transform(x, y, z, direction=_INVERSE)
     return GeoPoint(latitude, longitude, altitude)
 
 
@@ -126,8 +130,8 @@ def _geocentric() -> pyproj.Transformer:
 
 
 def _to_earth(geodetic: np.ndarray) -> np.ndarray:
-    latitude, longitude, altitude = np.moveaxis(geodetic, -1, 0)
-    return np.stack(_geocentric().transform(longitude, latitude, altitude), -1)
+    latitude, longitude, altitude = geodetic.T
+    return np.array(_geocentric().transform(longitude, latitude, altitude)).T
 
 
 def _enu_axes(point: GeoPoint) -> np.ndarray:

@@ -68,14 +68,14 @@ class Pose:
     @property
     def rotation_vector(self) -> np.ndarray:
         """The axis of the rotation, as long as its angle in radians."""
-        quaternion = self.quaternion
-        half_angle = math.atan2(float(np.linalg.norm(quaternion[:3])), quaternion[3])
-        return 2 * quaternion[:3] / np.sinc(half_angle / math.pi)
+        *axis, cosine = self.quaternion.tolist()
+        sine = math.hypot(*axis)
+        return np.array(axis) * (2 * math.atan2(sine, cosine) / sine if sine else 2.0)
 
     @property
     def angle(self) -> float:
         """The size of the rotation in radians."""
-        return float(np.linalg.norm(self.rotation_vector))
+        return math.hypot(*self.rotation_vector.tolist())
 
     @property
     def yaw(self) -> float:

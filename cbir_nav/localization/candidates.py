@@ -44,9 +44,9 @@ class Area:
 
     def distance_from(self, map_: Map) -> float:
         """How far the centre is outside the box round the map's pictures, through the Earth."""
-        outside = self.centre[:2] - np.clip(self.centre[:2], *map_.bounds)
-        below = self.centre[2] if abs(self.centre[2]) > 10_000 else 0.0
-        return float(np.linalg.norm([*outside, below]))
+        (x, y, z), ((west, south), (east, north)) = self.centre.tolist(), map_.bounds.tolist()
+        below = z if abs(z) > 10_000 else 0.0
+        return math.hypot(max(west - x, 0, x - east), max(south - y, 0, y - north), below)
 
 
 def gps_area(frame: Frame, map_: Map, max_speed: float) -> Area | None:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from cbir_nav.features.keypoints import first_in_each_cell
+from cbir_nav.features.spreading import first_in_each_cell
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.jit import compiled
 from cbir_nav.localization.correspondences import Correspondences

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir_nav.features.keypoints import first_in_each_cell
+from cbir_nav.features.spreading import first_in_each_cell
 from cbir_nav.localization.agreement import Agreement
 from cbir_nav.localization.candidates import Area
 from cbir_nav.localization.consensus import consensus

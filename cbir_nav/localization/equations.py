@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import cv2
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.vectors import cross, dot, inlined, minus, row, times, unit
 from cbir_nav.jit import compiled
+from cbir_nav.localization.algebra import invert, turned
 from cbir_nav.localization.correspondences import Correspondences
 from cbir_nav.localization.intrinsics import CORRECTIONS, Intrinsics
 
@@ -58,35 +59,42 @@ class Equations:
     def corrections(self) -> np.ndarray:
         return self.lens.corrections + self.change
 
-    def linearize(self, pose: Pose, slack_px: Any) -> bool:
-        """Set `inliers` (indices), `count`, `information` and `gradient`. False if too few fit."""
+    def linearize(self, pose: Pose, slack_px: Any, prior: np.ndarray) -> bool:
+        """Set `inliers` (indices), `count`, `information` and `gradient`. False if too few fit.
+
+        Correspondences that would determine some direction almost alone are down-weighted. On a
+        flat facade, one or two false points off its plane would otherwise set the zoom. `prior`
+        is information that keeps the problem regular.
+        """
         noise = (self._variances + slack_px**2) / self.lens.camera.focal**2
         at = np.ascontiguousarray(pose.rotation), pose.translation, self.lens_jacobian, self.change
         self.inliers, self._chi2, self._rows = _linearize(*self._fixed, noise, *at)
         self.count = len(self.inliers)
-        self._sum_up()
-        return self.count >= FEWEST
+        if self.count < FEWEST:
+            return False
+        self.information, self.gradient = _bounded(self._rows, self.count, prior)
+        return True
 
-    def bound_leverage(self, prior: np.ndarray) -> None:
-        """Down-weight the correspondences that would determine some direction almost alone.
+    def descend(
+        self, pose: Pose, slack_px: Any, shares: Sequence[float]
+    ) -> tuple[Pose, np.ndarray] | None:
+        """Gauss-Newton with the lens held, a round for each share of the slack.
 
-        On a flat facade, one or two false points off its plane would otherwise set the zoom.
-        `prior` is information that keeps the problem regular.
+        Gives the pose and its covariance, or None if too few fit. Sets `inliers` and `count`.
         """
-        most = _MOST_LEVERAGE * len(prior) / self.count
-        for _ in range(2):  # Weighing one down raises the leverage of its like.
-            if (formal := inverse(self.information + prior)) is not None:
-                _bound_leverage(self._rows, self.count, formal, most)
-                self._sum_up()
-
-    def _sum_up(self) -> None:
-        normal = _normal(self._rows, self.count)
-        self.information, self.gradient = normal[:-1, :-1], normal[:-1, -1]
+        noises = self._variances + np.square(np.array(shares)[:, None] * slack_px)
+        noises /= self.lens.camera.focal**2
+        at = np.ascontiguousarray(pose.rotation), pose.translation, self.lens_jacobian, self.change
+        *found, formal, step, self.inliers, self._chi2, self._rows = _descend(
+            *self._fixed, noises, *at
+        )
+        self.count = len(self.inliers)
+        return (Pose(*found), self.covariance(formal, step)) if len(formal) else None
 
     @property
     def misfit(self) -> float:
         """The inliers' chi-square for each degree of freedom."""
-        return self._chi2 / max(2 * self.count - len(self.information) - 1, 1)
+        return self._chi2 / max(2 * self.count - len(self._rows), 1)
 
     def covariance(self, formal: np.ndarray, step: np.ndarray) -> np.ndarray:
         """Inflate the formal covariance for errors that neighbouring points share.
@@ -100,13 +108,14 @@ class Equations:
 
 def inverse(information: np.ndarray) -> np.ndarray | None:
     """The inverse of a symmetric matrix (k, k), or None if it is singular."""
-    regular, covariance = cv2.invert(information, flags=cv2.DECOMP_CHOLESKY)
-    return covariance if regular else None
+    covariance = invert(np.ascontiguousarray(information))
+    return covariance if len(covariance) else None
 
 
 def stepped(pose: Pose, step: np.ndarray) -> Pose:
     """Apply a step's first six entries to a pose: a shift in metres, then a turn in radians."""
-    return Pose(cv2.Rodrigues(step[3:6])[0] @ pose.rotation, pose.translation + step[:3])
+    rotation = turned(np.ascontiguousarray(pose.rotation), *step[3:6].tolist())
+    return Pose(rotation, pose.translation + step[:3])
 
 
 def regions(pixels: np.ndarray, camera: Camera, count: int) -> np.ndarray:
@@ -181,17 +190,68 @@ def _linearize(
     return inliers[:count], total, rows
 
 
+@compiled
+def _descend(
+    rays: np.ndarray,
+    positions: np.ndarray,
+    axes: np.ndarray,
+    sigmas: np.ndarray,
+    noises: np.ndarray,
+    rotation: np.ndarray,
+    centre: np.ndarray,
+    lens_jacobian: np.ndarray,
+    change: np.ndarray,
+) -> tuple[Any, ...]:
+    """The pose, the last round's inverse information and step, and then its `_linearize`.
+
+    The inverse is empty if a round failed.
+    """
+    centre, formal, step = centre.copy(), np.empty((0, 0)), np.zeros(6)
+    for i in range(len(noises)):
+        inliers, chi2, rows = _linearize(
+            rays, positions, axes, sigmas, noises[i], rotation, centre, lens_jacobian, change
+        )
+        information, gradient = _normal(rows, len(inliers))
+        formal = invert(information) if len(inliers) >= FEWEST else np.empty((0, 0))
+        if not len(formal):
+            break
+        for a in range(6):
+            step[a] = 0
+            for b in range(6):
+                step[a] -= formal[a, b] * gradient[b]
+        for a in range(3):
+            centre[a] += step[a]
+        rotation = turned(rotation, step[3], step[4], step[5])
+    return rotation, centre, formal, step, inliers, chi2, rows
+
+
 @compiled(fastmath=True)
-def _normal(rows: np.ndarray, count: int) -> np.ndarray:
-    """The products of the rows of `count` inliers with each other."""
-    normal = np.empty((len(rows), len(rows)))
-    for a in range(len(rows)):
-        for b in range(a + 1):
+def _normal(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The information and the gradient that the rows of `count` inliers give."""
+    size = len(rows) - 1
+    information, gradient = np.empty((size, size)), np.empty(size)
+    for a in range(size + 1):
+        for b in range(min(a + 1, size)):
             total = 0.0
             for i in range(2 * count):
                 total += rows[a, i] * rows[b, i]
-            normal[a, b] = normal[b, a] = total
-    return normal
+            if a < size:
+                information[a, b] = information[b, a] = total
+            else:
+                gradient[b] = total
+    return information, gradient
+
+
+@compiled
+def _bounded(rows: np.ndarray, count: int, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`_normal`, once the rows have been scaled so that none has too much leverage."""
+    for _ in range(2):  # Weighing one down raises the leverage of its like.
+        information = _normal(rows, count)[0]
+        for a in range(len(prior)):
+            for b in range(len(prior)):
+                information[a, b] += prior[a, b]
+        _bound_leverage(rows, count, invert(information), _MOST_LEVERAGE * len(prior) / count)
+    return _normal(rows, count)
 
 
 @compiled(fastmath=True)

@@ -13,7 +13,6 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from cbir_nav.geometry.camera import Camera
@@ -110,9 +109,15 @@ class LensBelief:
     def error_of(self, corrections: np.ndarray) -> np.ndarray:
         """The mean square error (9, 9) of taking those corrections, over all hypotheses."""
         offsets = self.means - corrections
-        chances = self.chances**_TEMPER / (self.chances**_TEMPER).sum()
-        within = chances @ self.covariances.reshape(len(offsets), -1)
-        return within.reshape(CORRECTIONS, -1) + (offsets.T * chances) @ offsets
+        chances, within = self._tempered
+        return within + (offsets.T * chances) @ offsets
+
+    @cached_property
+    def _tempered(self) -> tuple[np.ndarray, np.ndarray]:
+        """The components' weights, and the mean of their covariances."""
+        chances = self.chances**_TEMPER
+        chances /= chances.sum()
+        return chances, self.covariances.T @ chances
 
     def rejects(self, corrections: np.ndarray) -> bool:
         """Whether the likeliest lens differs visibly from the one with those corrections (9,)."""
@@ -120,12 +125,10 @@ class LensBelief:
 
     def given(self, measured: np.ndarray, covariance: np.ndarray) -> LensBelief:
         """The posterior after a measurement (9,) of the corrections with that covariance (9, 9)."""
-        _, variances, axes = cv2.eigen(covariance)
-        whitening = axes / np.sqrt(np.abs(variances) + 1e-14)
-        means, covariances = self.means.copy(), self.covariances.copy()
-        fits = _update(means, covariances, whitening, whitening @ measured)
+        means, covariances = self.means.T.copy(), self.covariances.T.copy()
+        fits = _update(means, covariances, measured.copy(), covariance.copy())
         chances = self.chances * np.exp(fits - fits.max()) + 1e-300
-        return LensBelief(chances / chances.sum(), means, covariances)
+        return LensBelief(chances / chances.sum(), means.T, covariances.T)
 
     def later(self, prior: LensBelief) -> LensBelief:
         """The prediction step: keep the likeliest components, and add some for a change of lens.
@@ -169,26 +172,51 @@ def _prior(calibrated: bool, focal_sigma: float, moving: bool) -> LensBelief:
 
 @compiled
 def _update(
-    means: np.ndarray, covariances: np.ndarray, rows: np.ndarray, values: np.ndarray
+    means: np.ndarray, covariances: np.ndarray, values: np.ndarray, noise: np.ndarray
 ) -> np.ndarray:
-    """Kalman-update each component in place by `rows @ x = values`, each with unit noise.
+    """Kalman-update means (9, k) and covariances (9, 9, k) in place. Returns log-likelihoods.
 
-    Returns each component's log-likelihood.
+    Gaussian elimination of the `noise` (9, 9) makes the measurement nine independent ones.
     """
-    fits, gain = np.zeros(len(means)), np.empty(CORRECTIONS)
-    for k in range(len(means)):
-        for i in range(len(rows)):
-            variance, innovation = 1.0, values[i]
-            for a in range(CORRECTIONS):
-                gain[a] = 0.0
-                for b in range(CORRECTIONS):
-                    gain[a] += covariances[k, a, b] * rows[i, b]
-                variance += rows[i, a] * gain[a]
-                innovation -= rows[i, a] * means[k, a]
-            fits[k] -= (innovation**2 / variance + math.log(variance)) / 2
-            for a in range(CORRECTIONS):
-                share = gain[a] / variance
-                means[k, a] += share * innovation
-                for b in range(CORRECTIONS):
-                    covariances[k, a, b] -= share * gain[b]
+    rows, fits = np.zeros((CORRECTIONS, CORRECTIONS)), np.zeros(means.shape[1])
+    for i in range(CORRECTIONS):
+        rows[i, i], variance = 1.0, abs(noise[i, i]) + 1e-14
+        for a in range(i + 1, CORRECTIONS):
+            factor = noise[a, i] / variance
+            values[a] -= factor * values[i]
+            for b in range(CORRECTIONS):
+                noise[a, b] -= factor * noise[i, b]
+                rows[a, b] -= factor * rows[i, b]
+        _measure(means, covariances, fits, rows[i, : i + 1], values[i], variance)
     return fits
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _measure(
+    means: np.ndarray,
+    covariances: np.ndarray,
+    fits: np.ndarray,
+    row: np.ndarray,
+    value: float,
+    variance: float,
+) -> None:
+    """Take in `row @ x[:len(row)] = value`. The components come last, for vector instructions."""
+    count, gains = len(fits), np.zeros(means.shape)
+    variances, innovations = np.full(count, variance), np.full(count, value)
+    for b in range(len(row)):
+        for a in range(CORRECTIONS):
+            for k in range(count):
+                gains[a, k] += covariances[a, b, k] * row[b]
+    for a in range(len(row)):
+        for k in range(count):
+            variances[k] += row[a] * gains[a, k]
+            innovations[k] -= row[a] * means[a, k]
+    for k in range(count):
+        fits[k] -= (innovations[k] ** 2 / variances[k] + math.log(abs(variances[k]))) / 2
+        variances[k] = 1 / variances[k]
+    for a in range(CORRECTIONS):
+        for k in range(count):
+            means[a, k] += gains[a, k] * variances[k] * innovations[k]
+        for b in range(CORRECTIONS):
+            for k in range(count):
+                covariances[a, b, k] -= gains[a, k] * gains[b, k] * variances[k]

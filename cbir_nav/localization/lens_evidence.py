@@ -64,10 +64,7 @@ class LensEvidence:
 
 def linearized(equations: Equations, pose: Pose, slack_px: Any) -> bool:
     """Linearize equations with a free lens at the pose. False if there are too few inliers."""
-    if not equations.linearize(pose, slack_px):
-        return False
-    equations.bound_leverage(_DAMPING)
-    return True
+    return equations.linearize(pose, slack_px, _DAMPING)
 
 
 def fit_freely(held: Equations, pose: Pose, slacks_px: list[Any]) -> tuple[Equations, Pose] | None:

@@ -12,7 +12,7 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.correspondences import Correspondences
-from cbir_nav.localization.equations import Equations, inverse, stepped
+from cbir_nav.localization.equations import Equations
 from cbir_nav.localization.intrinsics import Intrinsics
 from cbir_nav.localization.lens_belief import LensBelief
 from cbir_nav.localization.lens_evidence import LensEvidence
@@ -42,6 +42,8 @@ class Resection:
     """Whether this picture shows another lens than the one that was believed before it."""
     beyond_m: float = 0.0
     """The part of `sigma_m` that comes from being away from the mapped pictures."""
+    is_away: bool = False
+    """Whether that matters, and the camera is not merely between two of them."""
 
     @property
     def camera(self) -> Camera:
@@ -86,18 +88,7 @@ def solved(
     equations: Equations, pose: Pose, slack_px: Any, shares: Sequence[float] = SLACK_SHARES
 ) -> Resection | None:
     """`refine`, for equations that are already set up."""
-    for share in shares:
-        if not equations.linearize(pose, share * slack_px):
-            return None
-        if (formal := inverse(equations.information)) is None:
-            return None
-        step = -formal @ equations.gradient
-        pose = stepped(pose, step)
-    assert formal is not None
-    return Resection(
-        pose,
-        equations.covariance(formal, step),
-        equations.correspondences[equations.inliers],
-        equations.lens,
-        equations.misfit,
-    )
+    if not (found := equations.descend(pose, slack_px, shares)):
+        return None
+    inliers = equations.correspondences[equations.inliers]
+    return Resection(*found, inliers, equations.lens, equations.misfit)

@@ -133,7 +133,7 @@ def rolled(view: QueryImage, map_: Map, candidates: Sequence[int]) -> Effort | N
     def familiarity(roll_deg: float) -> int:
         return max(likenesses(map_, candidates, view.keypoints(QUICK.probes, roll_deg)).values())
 
-    roll_deg = max(_ROLLS_DEG, key=familiarity) if map_.features == "fast" else 0
+    roll_deg = max(_ROLLS_DEG, key=familiarity) if map_.features != "sift" else 0
     return replace(THOROUGH, roll_deg=roll_deg) if roll_deg else None
 
 

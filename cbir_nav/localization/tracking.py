@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from cbir_nav.features.keypoints import spread_order
+from cbir_nav.features.spreading import spread_order
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.vectors import lengths
 from cbir_nav.localization.consensus import CONSENSUS_PX, consensus
@@ -94,7 +93,7 @@ class TrackingState:
         def turning(lens: Intrinsics, pose: Pose) -> Intrinsics:
             if not elapsed_s:
                 return lens
-            turn = cv2.Rodrigues(last.rotation.T @ pose.rotation)[0][:, 0]
+            turn = Pose(last.rotation.T @ pose.rotation, pose.translation).rotation_vector
             return replace(lens, turn_rate=turn / elapsed_s)
 
         share = elapsed_s / self.interval_s if elapsed_s and self.interval_s else 1.0

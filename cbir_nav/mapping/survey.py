@@ -23,6 +23,7 @@ from cbir_nav.mapping.workspace import Workspace, from_records, key_of
 from cbir_nav.sources.inputs import Skipped
 from cbir_nav.sources.pictures.finding import Picture
 from cbir_nav.store.checksums import pack
+from cbir_nav.store.map import FORMAT
 from cbir_nav.store.map_records import MapPoints
 
 _FEATURES_KEPT = 200
@@ -137,7 +138,7 @@ class Survey:
             file, view = picture.path.stat(), (picture.camera.size, sphere)
             identity = str(picture.path.resolve()), file.st_size, file.st_mtime_ns, view
             options = settings.features, settings.mask_movers, settings.anonymize, settings.ground
-            keys.append(key_of("features", identity, *options))
+            keys.append(key_of("features", FORMAT.version, identity, *options))
         tasks = {
             key: functools.partial(self._extraction_task, picture)
             for key, picture in zip(keys, pictures, strict=True)

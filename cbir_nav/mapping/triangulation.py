@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir_nav.features.keypoints import density, spread_order
+from cbir_nav.features.keypoints import density
+from cbir_nav.features.spreading import spread_order
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.jit import compiled
 from cbir_nav.localization.resection import Correspondences, refine

@@ -37,12 +37,13 @@ from cbir_nav.store.surroundings import LOOSE_M, Landmark
 
 T = TypeVar("T")
 
-FORMAT = Format("map", b"CBNM", version=4)
+FORMAT = Format("map", b"CBNM", version=5)
 
 _KEPT_PICTURES = 400
 _AHEAD_M, _AHEAD_PICTURES = 30.0, 40
 _WIDEST_GROUND_M = 2000.0
 _MARKED_STEP_M = 0.5
+_CELL_M, _FARTHEST_M = 20.0, 2e7  # The pictures round the last few cells are remembered.
 
 
 def is_map(path: Path) -> bool:
@@ -61,6 +62,7 @@ class Map(Database):
         self._folder = self.path.resolve().parent
         self.picture = functools.lru_cache(4 * _KEPT_PICTURES)(self._picture)
         self.points = functools.lru_cache(_KEPT_PICTURES)(self._points)
+        self._places = functools.lru_cache(16)(self._places_round)
 
     def _read_header(self) -> None:
         self.header: dict[str, Any] = self._one("SELECT record FROM header", (), unpack)
@@ -68,6 +70,8 @@ class Map(Database):
         sea_level = bool(self.header.get("sea_level"))  # Format 1 does not say.
         self.frame = LocalFrame(GeoPoint(*origin), sea_level=sea_level) if origin else None
         self.frame_id: str = self.header.get("frame_id", str(origin))  # Format 1 has none.
+        if self.version < 5 and self.header["features"] == "fast":
+            self.header["features"] = "teblid"  # Which that name meant then.
         self.features: str = self.header["features"]
         self.picture_count: int = self.header["picture_count"]
         self.submaps = [Submap(**submap) for submap in self.header["pieces"]]
@@ -102,12 +106,14 @@ class Map(Database):
     def ids_near(self, xy: ArrayLike, radius_m: float, limit: int = -1) -> list[int]:
         """The pictures taken within a radius, nearest first. Ids run from 1 to `picture_count`."""
         x, y = np.asarray(xy, float)[:2].tolist()
-        query = """
-            SELECT id FROM (
-                SELECT id, (x0 - :x) * (x0 - :x) + (y0 - :y) * (y0 - :y) AS squared FROM places
-                WHERE x1 >= :x - :r AND x0 <= :x + :r AND y1 >= :y - :r AND y0 <= :y + :r
-            ) WHERE squared <= :r * :r ORDER BY squared LIMIT :limit"""
-        return self._all(query, {"x": x, "y": y, "r": float(radius_m), "limit": limit}, int)
+        if not (math.isfinite(x + y) and radius_m >= 0):
+            return []
+        cells = math.ceil(min(radius_m, _FARTHEST_M) / _CELL_M)
+        ids, places = self._places(x // _CELL_M, y // _CELL_M, cells)
+        ranges_m = np.abs(places - complex(x, y))
+        near = (ranges_m <= radius_m).nonzero()[0]
+        order = ranges_m[near].argsort(kind="stable")
+        return list(ids[near[order if limit < 0 else order[:limit]]].tolist())
 
     def pictures(self) -> list[MapPicture]:
         return self._all("SELECT id, record FROM pictures ORDER BY id", (), self._to_picture)
@@ -257,6 +263,13 @@ class Map(Database):
             return []
         query = f"SELECT piece, x, y FROM ground {where}"
         return self._all(query, arguments, lambda submap, x, y: (submap, (x, y)))
+
+    def _places_round(self, column: float, row: float, cells: int) -> tuple[np.ndarray, np.ndarray]:
+        """The ids of the pictures within so many cells of one, and their x + iy."""
+        box = [_CELL_M * (at + step) for at in (column, row) for step in (-cells, cells + 1)]
+        query = "SELECT id, x0, y0 FROM places WHERE x1 >= ? AND x0 <= ? AND y1 >= ? AND y0 <= ?"
+        ids, x, y = np.array(self._all(query, box, lambda *row: row), float).reshape(-1, 3).T
+        return ids.astype(int), x + 1j * y
 
     def _picture(self, picture_id: int) -> MapPicture:
         query = "SELECT id, record FROM pictures WHERE id = ?"

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from cbir_nav.features.blobs import find_blobs
 from cbir_nav.features.keypoints import DESCRIPTOR_BYTES, Detection
 from cbir_nav.features.matching import likeness, match, match_near
+from cbir_nav.features.spreading import spread_order
 
 
 @pytest.mark.parametrize("sigma", [1.6, 2, 2.9, 4, 5.6])
@@ -36,6 +37,27 @@ def test_keypoints_match_across_scale(kind, second_frames):
     expected = (first.pixels[found.query] + 0.5) * 0.7 - 0.5
     misses = np.linalg.norm(expected - second.pixels[found.train], axis=1)
     assert (misses < 1.5).sum() > max(100, 0.75 * len(misses))
+
+
+@pytest.mark.parametrize("kind", ["fast", "teblid"])
+def test_keypoints_match_in_a_rolled_and_dimmer_picture(kind, second_frames):
+    grey = second_frames[0].grey
+    first = Detection(grey, kind).describe(slice(300))
+    rolled = Detection(cv2.rotate(grey // 2, cv2.ROTATE_90_CLOCKWISE), kind)
+    counts = [
+        len(match(first.descriptors, rolled.describe(slice(600), roll_deg).descriptors).query)
+        for roll_deg in (90, 0)
+    ]
+    assert counts[0] > max(200, 5 * counts[1])
+
+
+@given(st.integers(0, 1000), st.integers(0, 200))
+def test_a_spread_order_holds_each_point_once_and_begins_with_the_strongest(seed, count):
+    rng = np.random.default_rng(seed)
+    pixels, strengths = rng.uniform(0, 480, (count, 2)), 1.05 ** rng.permutation(count)
+    order = spread_order(pixels, strengths, (480, 640))
+    assert sorted(order) == list(range(count))
+    assert order[:1].tolist() == (-strengths).argsort()[:1].tolist()
 
 
 @given(st.integers(0, 1000), st.integers(0, 60), st.sampled_from([32, 64]))

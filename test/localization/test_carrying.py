@@ -211,15 +211,17 @@ def test_the_window_follows_exact_sightings_past_its_own_length(seed):
 def test_past_the_end_of_a_real_map_no_pose_is_surer_than_it_is_right(data, tmp_path):
     folder = data / "street-drive"
     lens, poses = InputSettings(camera=str(folder / "camera.yaml")), folder / "first-pass-poses.csv"
-    pictures = list_pictures([folder / "first-pass"], lens, poses=poses)[0][44:80]
-    mapped = [picture.path for picture in pictures[:16:2]]
-    build_map(mapped, tmp_path / "a.map", lens, MapSettings(ground=False, paths=False), poses=poses)
-    with Localizer(tmp_path / "a.map") as localizer:
-        results = [localizer.follow(picture.load(grey=True)) for picture in pictures]
-    assert sum(result.status == "carried" for result in results) >= 10
-    for fix, picture in zip(results, pictures, strict=True):
-        if not isinstance(fix, NoFix):
-            error = fix.map_from_camera.translation - localizer.map.frame.to_local(
-                picture.pose.point
-            )
-            assert np.hypot(*error[:2]) < 3 * np.hypot(fix.sigma_m, 0.03)
+    drive, carried = list_pictures([folder / "first-pass"], lens, poses=poses)[0], []
+    for start in 44, 56, 68:
+        pictures, path = drive[start : start + 36], tmp_path / f"{start}.map"
+        mapped = [picture.path for picture in pictures[:16:2]]
+        build_map(mapped, path, lens, MapSettings(ground=False, paths=False), poses=poses)
+        with Localizer(path) as localizer:
+            results = [localizer.follow(picture.load(grey=True)) for picture in pictures]
+        carried.append(sum(result.status == "carried" for result in results))
+        for fix, picture in zip(results, pictures, strict=True):
+            if not isinstance(fix, NoFix):
+                truth = localizer.map.frame.to_local(picture.pose.point)
+                error = fix.map_from_camera.translation - truth
+                assert np.hypot(*error[:2]) < 3 * np.hypot(fix.sigma_m, 0.03)
+    assert np.mean(carried) >= 10

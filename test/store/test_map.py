@@ -28,6 +28,31 @@ def test_a_stored_map_of_each_version_opens_whole(version, second_frames, second
         assert error_m(localizer.locate(second_frames[0]), second_steps[0]) < 0.15
 
 
+@pytest.mark.parametrize("version", [1, 4])
+def test_an_earlier_map_keeps_its_descriptors_when_it_is_changed(
+    version, second_frames, second_steps, tmp_path
+):
+    path = shutil.copyfile(SAMPLES / f"version-{version}.map", tmp_path / "m")
+    with edit_map(path) as (_, writer):
+        writer.remove("Door")
+    with Localizer(path) as localizer:
+        assert (localizer.map.version, localizer.map.features) == (FORMAT.version, "teblid")
+        assert error_m(localizer.locate(second_frames[0]), second_steps[0]) < 0.15
+
+
+def test_the_pictures_near_a_place_are_those_within_the_radius(street_map):
+    random = np.random.default_rng(0)
+    with Map(street_map) as opened:
+        places = np.array([p.map_from_camera.translation[:2] for p in opened.pictures()])
+        for xy, radius_m in zip(
+            random.normal(0, 25, (99, 2)), random.gamma(2, 15, 99), strict=True
+        ):
+            ranges_m = np.linalg.norm(places - xy, axis=1)
+            expected = [i + 1 for i in ranges_m.argsort() if ranges_m[i] <= radius_m]
+            assert opened.ids_near(xy, radius_m) == expected
+            assert opened.ids_near(xy, radius_m, 2) == expected[:2]
+
+
 def test_a_newer_version_is_refused(tmp_path):
     path = shutil.copyfile(SAMPLES / "version-1.map", tmp_path / "m")
     with closing(sqlite3.connect(path)) as database:

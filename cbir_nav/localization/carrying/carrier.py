@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir_nav.features.keypoints import Detection, first_in_each_cell
+from cbir_nav.features.keypoints import Detection
+from cbir_nav.features.spreading import first_in_each_cell
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose, skew
 from cbir_nav.geometry.vectors import lengths

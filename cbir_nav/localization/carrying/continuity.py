@@ -6,7 +6,6 @@ from cbir_nav.geometry.pose import Pose
 from cbir_nav.localization.candidates import Area
 from cbir_nav.localization.carrying.carrier import Carried, Carrier
 from cbir_nav.localization.carrying.history import History, PlacedFrame
-from cbir_nav.localization.extrapolation import NEGLIGIBLE_M
 from cbir_nav.localization.query_image import QueryImage
 from cbir_nav.localization.resection import Resection
 from cbir_nav.localization.settings import LocalizationSettings
@@ -52,8 +51,7 @@ class Continuity:
 
         A camera that had a good pose not long ago is more likely to have kept its lens.
         """
-        is_away = found.beyond_m >= NEGLIGIBLE_M
-        return found.corrected and is_away and self._since_sharp_s < _LENS_KEPT_S
+        return found.corrected and found.is_away and self._since_sharp_s < _LENS_KEPT_S
 
     def see(
         self, view: QueryImage, frame: Frame, track: TrackingState, misfit_m: float
@@ -64,7 +62,7 @@ class Continuity:
         from the last good one, and they are given only while they agree with it.
         """
         found, was_sharp = track.resection, self._is_sharp
-        self._is_sharp = found.beyond_m < NEGLIGIBLE_M
+        self._is_sharp = not found.is_away
         self.disputes &= not self._is_sharp
         self._since_sharp_s = 0.0 if self._is_sharp else self._since_sharp_s
         if not self._is_sharp and (was_sharp or self._carrier) and track.submap == self.submap:

@@ -6,11 +6,10 @@ A pose's six unknowns are those of `equations.stepped`.
 
 import math
 
-import numba
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.geometry.vectors import cross, dot, unit
+from cbir_nav.geometry.vectors import cross, dot, inlined, minus, row, unit
 from cbir_nav.jit import compiled
 from cbir_nav.localization.equations import inverse, stepped
 
@@ -133,12 +132,13 @@ class Window:
         return _reduce(self.rays, self._ranges, shares, *self._stacked(), self._noise * slack)
 
 
-@numba.njit(inline="always")
-def _add_outer(normal: np.ndarray, columns: np.ndarray, row: np.ndarray, factor: float) -> None:
-    for a in range(len(row)):
-        if row[a] != 0:
-            for b in range(len(row)):
-                normal[columns[a], columns[b]] += factor * row[a] * row[b]
+@inlined
+def _add_outer(normal: np.ndarray, whole: np.ndarray, factor: float) -> None:
+    for a in range(len(whole)):
+        weight = factor * whole[a]
+        if weight != 0:
+            for b in range(len(whole)):
+                normal[a, b] += weight * whole[b]
 
 
 @compiled
@@ -156,8 +156,7 @@ def _reduce(
     """
     size = 6 * len(centres)
     normal, to_ranges = np.zeros((size + 1, size + 1)), np.zeros((len(rays), size + 1))
-    chi2, row, columns = np.zeros(len(rays)), np.zeros(13), np.full(13, size)
-    every = np.arange(size + 1)
+    chi2, whole = np.zeros(len(rays)), np.zeros(size + 1)
     for i in range(len(rays)):
         host, near, joint = -1, ranges[i, 0], to_ranges[i]
         if not shares[i]:
@@ -168,12 +167,12 @@ def _reduce(
         for k in range(len(centres)):
             if math.isnan(rays[i, k, 0]):
                 continue
-            turn, seen = rotations[k], rays[i, k]
-            ray = dot(turn[0], seen), dot(turn[1], seen), dot(turn[2], seen)
+            turn, seen = rotations[k], row(rays[i], k)
+            ray = dot(row(turn, 0), seen), dot(row(turn, 1), seen), dot(row(turn, 2), seen)
             if host < 0:
                 host, first = k, ray
                 continue
-            back = centres[host] - centres[k]
+            back = minus(row(centres, host), row(centres, k))
             to = first[0] + near * back[0], first[1] + near * back[1], first[2] + near * back[2]
             length = math.sqrt(to[0] ** 2 + to[1] ** 2 + to[2] ** 2)
             across = unit(cross(ray, (1e-7, 2e-7, 1.0)))
@@ -183,16 +182,19 @@ def _reduce(
             scale = 1 / (length * noise * math.sqrt(1 + misfit / 4))
             for side in (across, down):
                 at_host, here, along = cross(first, side), cross(side, to), scale * dot(side, back)
+                whole.fill(0)
                 for j in range(3):
-                    row[j], row[3 + j] = scale * near * side[j], scale * at_host[j]
-                    row[6 + j], row[9 + j] = -row[j], scale * here[j]
-                for j in range(6):
-                    columns[j], columns[6 + j] = 6 * host + j, 6 * k + j
-                row[12] = scale * dot(side, to)
-                own += along**2
-                for a in range(13):
-                    joint[columns[a]] += along * row[a]
-                _add_outer(normal, columns, row, shares[i])
-        _add_outer(normal, every, joint, -shares[i] / own)
-        to_ranges[i] = joint / own
+                    whole[6 * host + j] = scale * near * side[j]
+                    whole[6 * k + j] = -whole[6 * host + j]
+                    whole[6 * host + 3 + j], whole[6 * k + 3 + j] = (
+                        scale * at_host[j],
+                        scale * here[j],
+                    )
+                whole[size], own = scale * dot(side, to), own + along**2
+                for a in range(size + 1):
+                    joint[a] += along * whole[a]
+                _add_outer(normal, whole, shares[i])
+        _add_outer(normal, joint, -shares[i] / own)
+        for a in range(size + 1):
+            joint[a] /= own
     return normal[:size, :size].copy(), normal[:size, size].copy(), to_ranges, chi2

@@ -1,0 +1,1 @@
+"""Training the keypoints' descriptor, on drawn scenes alone."""
