@@ -16,7 +16,7 @@ _STRETCH, _STRETCH_OF_RANGE = 10, 0.5  # In pictures, and in ranges of a typical
 _AHEAD = 4  # Stretches.
 _VAGUEST = 0.08
 _CORRIDOR = 1.0  # To each side of the path, in camera heights.
-_BAND = 0.06
+_BAND, _BURIED = 0.06, math.log(5)
 _FEWEST_POINTS, _LEAST_SHARE = 6, 0.35
 _HEIGHT_SIGMA = 0.05
 HAND_HEIGHT_M, _HAND_SIGMA = 1.5, 0.2
@@ -63,9 +63,12 @@ def height_above(points: np.ndarray, path: np.ndarray) -> float | None:
     drops = path[nearest, 2] - points[:, 2]
     drops = np.log(drops[aside < _CORRIDOR * drops])
     alike = np.abs(drops[:, None] - drops) < _BAND
-    if alike.sum(1).max(initial=0) < max(_FEWEST_POINTS, _LEAST_SHARE * len(drops)):
+    if (most := alike.sum(1).max(initial=0)) < _FEWEST_POINTS:
         return None
-    return float(np.exp(np.median(drops[alike[alike.sum(1).argmax()]])))
+    level = np.median(drops[alike[alike.sum(1).argmax()]])
+    # A paving stone that is taken for the next lies deep under the ground, and is no rival to it.
+    rivals = drops[drops < level + _BURIED] if most >= 2 * _FEWEST_POINTS else drops
+    return float(np.exp(level)) if most >= _LEAST_SHARE * len(rivals) else None
 
 
 class HeightPrior(LengthPrior):
