@@ -11,9 +11,10 @@ row. That is fitted too, as it would otherwise be taken for the shape of the gro
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from cbir_nav.geometry.vectors import cross, dot, unit
+from cbir_nav.geometry.vectors import cross, dot
 from cbir_nav.jit import compiled
 from cbir_nav.motion.direction import Direction
 
@@ -67,105 +68,25 @@ def fit_plane(
         rise: how much higher the earlier camera was, in heights.
         focal: pixels a radian.
     """
-    rotation, travel = (np.array(part, float, order="C") for part in start)
-    fit = PlaneFit(
-        rotation,
-        travel,
-        earlier_down @ rotation,
-        np.zeros(3),
-        np.empty((len(rays), 2)),
-        np.empty((12, 13)),
-    )
-    unknowns = fit.rotation, fit.travel, fit.down, fit.skew
-    _descend(
-        fit.system,
-        fit.misfits_px,
-        rays,
-        seen,
-        weights,
-        *unknowns,
-        np.array(earlier_down),
-        tilt_sigma,
-        rise,
-        focal,
-    )
-    return fit
-
-
-@compiled(ahead=f"({'f8[:, ::1], ' * 4}f8[::1], f8[:, ::1], {'f8[::1], ' * 4}f8, f8, f8)")
-def _descend(
-    data: np.ndarray,
-    misfits: np.ndarray,
-    rays: np.ndarray,
-    seen: np.ndarray,
-    weights: np.ndarray,
-    rotation: np.ndarray,
-    travel: np.ndarray,
-    down: np.ndarray,
-    skew: np.ndarray,
-    earlier_down: np.ndarray,
-    tilt_sigma: float,
-    rise: float,
-    focal: float,
-) -> None:
-    """Improve the four unknowns in place. `data` gets the `PlaneFit.system` at the result."""
+    rotation, travel = np.ascontiguousarray(start[0]), start[1]
+    down, skew, misfits = earlier_down @ rotation, np.zeros(3), np.empty((len(rays), 2))
     for tolerance_px in _TOLERANCES_PX:
-        data[:] = 0
-        for i in range(12):
-            data[i, i] = 1  # Damps what nothing determines, such as a still camera's tilt.
+        data = np.eye(13)  # Damps what nothing determines, such as a still camera's tilt.
         _add_corners(
             data, misfits, rays, seen, weights, rotation, travel, down, skew, focal, tolerance_px
         )
-        for i in range(3):
-            data[9 + i, 9 + i] += 1 / _SKEW_SIGMA**2
-            data[9 + i, 12] += skew[i] / _SKEW_SIGMA**2
-        system = data.copy()
-        _add_priors(system, rotation, travel, down, earlier_down, rise, tilt_sigma)
-        step = _step(system)
-        _turn(rotation, (step[0], step[1], step[2]))
-        for i in range(3):
-            travel[i] += step[3 + i]
-            down[i] += step[6 + i]
-            skew[i] += step[9 + i]
-        down[0], down[1], down[2] = unit(down)
-    for i in range(12):
-        for j in range(12):
-            data[i, 12] += data[i, j] * step[j]
+        data[9:12, 9:] += np.column_stack([np.eye(3), skew]) / _SKEW_SIGMA**2
+        system, expected = data.copy(), earlier_down @ rotation
+        _add_priors(system, rotation @ down, travel, down, expected, rise, tilt_sigma)
+        step = -cv2.solve(system[:-1, :-1], system[:-1, -1:])[1].ravel()
+        rotation = cv2.Rodrigues(step[:3])[0] @ rotation
+        travel, down, skew = travel + step[3:6], down + step[6:9], skew + step[9:]
+        down /= math.hypot(*down)
+    data[:-1, -1] += data[:-1, :-1] @ step
+    return PlaneFit(rotation, travel, down, skew, misfits, data[:-1])
 
 
-@compiled
-def _step(system: np.ndarray) -> np.ndarray:
-    """What brings the gradient in the last column to zero, by Gaussian elimination in place.
-
-    Normal equations are positive definite, so they need no pivoting.
-    """
-    count = len(system)
-    for i in range(count):
-        for below in range(i + 1, count):
-            factor = system[below, i] / system[i, i]
-            for j in range(i, count + 1):
-                system[below, j] -= factor * system[i, j]
-    step = np.empty(count)
-    for i in range(count - 1, -1, -1):
-        rest = system[i, count]
-        for j in range(i + 1, count):
-            rest += system[i, j] * step[j]
-        step[i] = -rest / system[i, i]
-    return step
-
-
-@compiled
-def _turn(rotation: np.ndarray, vector: tuple[float, float, float]) -> None:
-    """Turn each column about a rotation vector, by Rodrigues' formula."""
-    angle, axis = math.sqrt(dot(vector, vector)), unit(vector)
-    for column in range(3):
-        once = cross(axis, rotation[:, column])
-        twice = cross(axis, once)
-        for i in range(3):
-            rotation[i, column] += math.sin(angle) * once[i] + (1 - math.cos(angle)) * twice[i]
-
-
-@compiled
+@compiled(ahead=f"({'f8[:, ::1], ' * 4}f8[::1], f8[:, ::1], {'f8[::1], ' * 3}f8, f8)")
 def _add_corners(
     system: np.ndarray,
     misfits: np.ndarray,
@@ -213,25 +134,24 @@ def _add_corners(
                     system[i, j] += share * row[j]
 
 
-@compiled
+@compiled(ahead="(f8[:, ::1], f8[::1], f8[::1], f8[::1], f8[::1], f8, f8)")
 def _add_priors(
     system: np.ndarray,
-    rotation: np.ndarray,
+    level: np.ndarray,
     travel: np.ndarray,
     down: np.ndarray,
-    earlier_down: np.ndarray,
+    expected: np.ndarray,
     rise: float,
     tilt_sigma: float,
 ) -> None:
     """Add two priors to the normal equations, and hold the normal `down` to its length.
 
-    The normal is within `tilt_sigma` radians of the earlier camera's, and the camera has come down
-    by `rise` heights.
+    The normal is within `tilt_sigma` radians of `expected`, and the camera has come down by `rise`
+    heights. `level` is the normal in the earlier camera's frame.
     """
-    level = dot(rotation[0], down), dot(rotation[1], down), dot(rotation[2], down)
     for i in range(3):
         system[3 + i, 12] += level[i] * (dot(level, travel) - rise) / _RISE_SIGMA**2
-        system[6 + i, 12] += (down[i] - dot(earlier_down, rotation[:, i])) / tilt_sigma**2
+        system[6 + i, 12] += (down[i] - expected[i]) / tilt_sigma**2
         system[6 + i, 6 + i] += 1 / tilt_sigma**2
         for j in range(3):
             system[3 + i, 3 + j] += level[i] * level[j] / _RISE_SIGMA**2

@@ -16,7 +16,6 @@ import numpy as np
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.jit import compiled
 from cbir_nav.motion.estimator import CameraMotion
 from cbir_nav.networks.dinov2 import Dinov2
 from cbir_nav.segmentation.network import BUILT_IN, NetworkModel
@@ -99,33 +98,14 @@ class AdvisedModel:
         table += _LEAST_EVIDENCE * np.eye(count, dtype=np.float32)
         table /= table.sum(2, keepdims=True)
         table = cv2.resize(table.reshape(pairs.shape), size).reshape(*own.shape, count)
-        result = np.array(probabilities, np.float32, order="C")
-        _translate(result, table, np.array(self._kinds))
-        return result
-
-
-@compiled(ahead="(f4[:, :, ::1], f4[:, :, :, ::1], i8[::1])")
-def _translate(probabilities: np.ndarray, tables: np.ndarray, kinds: np.ndarray) -> None:
-    """In place: share each ground pixel among the `kinds` anew, by its table (kinds, kinds)."""
-    count, (rows, columns, _) = len(kinds), probabilities.shape
-    both = np.empty(count)
-    for row in range(rows):
-        for column in range(columns):
-            pixel, table = probabilities[row, column], tables[row, column]
-            ground = total = 0.0
-            for i in range(count):
-                ground += pixel[kinds[i]]
-            if ground <= 0.5:
-                continue
-            for j in range(count):
-                said = 0.0
-                for i in range(count):
-                    said += pixel[kinds[i]] * table[i, j]
-                first, second = pixel[kinds[j]] / ground + _FLOOR, said / ground + _FLOOR
-                both[j] = max(first * (second / first) ** _WEIGHT - _FLOOR, 1e-9)
-                total += both[j]
-            for j in range(count):
-                pixel[kinds[j]] = both[j] * ground / total
+        ground = own.sum(2, keepdims=True)
+        own /= ground + 1e-6
+        said = np.einsum("...i,...ij->...j", own, table)
+        both = np.exp((1 - _WEIGHT) * np.log(own + _FLOOR) + _WEIGHT * np.log(said + _FLOOR))
+        both = np.maximum(both - _FLOOR, 1e-9)
+        result = probabilities.copy()
+        result[..., self._kinds] = both * (ground / both.sum(2, keepdims=True))
+        return np.where(ground > 0.5, result, probabilities)
 
 
 class CarriedOpinion:
