@@ -109,8 +109,21 @@ def _second_pass(folder, colmap):
     apart = lengths(found["cbir_nav, cold"][::3] - found["COLMAP, every third frame"])
     print(f"\nThe two methods are {100 * np.median(apart):.0f} cm apart at the median", end="")
     print(f" and {100 * apart.max():.0f} cm at most: what they share is the truth's own drift.")
+    _in_a_gps_map(folder, pictures)
     elsewhere = [cold(picture).status for picture in sets.ELSEWHERE.pictures]
     print(f"\nelsewhere, with its lying GPS: {elsewhere.count('lost')} of {len(elsewhere)} lost.")
+
+
+def _in_a_gps_map(folder, pictures):
+    """What a user with no survey meets."""
+    sets.FIRST_PASS.build(path := folder / "by GPS", known=False)
+    errors = offsets(list(map(ours(path, "follow"), pictures)), pictures, Map(path).frame)[:, :2]
+    whole, within = lengths(errors), lengths(errors - np.nanmedian(errors, 0))
+    print(
+        f"\nIn a map of first-pass from its GPS alone, {np.isfinite(whole).sum()} frames have a",
+        f"pose. On the Earth they are {np.median(whole):.1f} m off at the median, heights aside;",
+        f"less the median offset, {np.median(within):.2f} m, and {within.max():.2f} m at worst.",
+    )
 
 
 def _rendered(folder):

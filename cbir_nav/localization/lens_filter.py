@@ -9,6 +9,7 @@ import numpy as np
 
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.localization.carrying.history import is_keyframe, usual_range_m
 from cbir_nav.localization.intrinsics import ZOOM
 from cbir_nav.localization.lens_belief import ROUGH_FOCAL, LensBelief
 from cbir_nav.localization.lens_estimate import LensEstimate, differences
@@ -17,7 +18,7 @@ from cbir_nav.sources.frame import Frame
 from cbir_nav.store.map import Map
 
 # A camera that stands still sees the same errors again, which is no new evidence.
-_KEYFRAME_PARALLAX, _KEYFRAME_RAD = 0.05, math.radians(10)
+_KEYFRAME_RAD = math.radians(10)
 # A map's own errors mimic a small fault of the lens for a few metres, but not for long.
 _CONFIRMING_KEYFRAMES = 5
 _GROSS = (0.06, math.inf, 1.5)  # As `differences` gives them: zoom, shift and bend.
@@ -82,10 +83,8 @@ class LensFilter:
         if now < before / 4 and not self.estimate.determined:
             return True
         pose = resection.map_from_camera
-        step = self._keyframe.inverse() @ pose
-        ranges_m = np.linalg.norm(resection.inliers.points.positions - pose.translation, axis=1)
-        far = np.linalg.norm(step.translation) * np.mean(1 / ranges_m) > _KEYFRAME_PARALLAX
-        return bool(far or step.angle > _KEYFRAME_RAD)
+        range_m = usual_range_m(resection.inliers.points.positions, pose)
+        return is_keyframe(pose, self._keyframe, range_m, _KEYFRAME_RAD)
 
     def _is_confirmed(self, estimate: LensEstimate) -> bool:
         self._faulty_keyframes = self._faulty_keyframes + 1 if estimate.faults else 0

@@ -1,11 +1,13 @@
 """The last few frames that the map placed. Keeping them costs nothing until the map fails."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.vectors import lengths
 from cbir_nav.localization.resection import Resection
 
 _KEPT = 6
@@ -46,10 +48,10 @@ class History:
 
 def usual_range_m(points: np.ndarray, pose: Pose) -> float:
     """Of points (n, 3) from a camera, as parallax goes: the near ones count most."""
-    return 1 / float(np.mean(1 / np.linalg.norm(points - pose.translation, axis=1).clip(1)))
+    return 1 / float(np.mean(1 / np.maximum(lengths(points - pose.translation), 1)))
 
 
-def is_keyframe(pose: Pose, last: Pose, range_m: float) -> bool:
+def is_keyframe(pose: Pose, last: Pose, range_m: float, turn_rad: float = _TURN_RAD) -> bool:
     """Whether the view has changed enough since the last one, among things that far away."""
     step = last.inverse() @ pose
-    return bool(np.linalg.norm(step.translation) > _PARALLAX * range_m or step.angle > _TURN_RAD)
+    return math.hypot(*step.translation) > _PARALLAX * range_m or step.angle > turn_rad
