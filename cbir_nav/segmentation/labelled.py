@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -18,9 +17,6 @@ from cbir_nav.scenes.classes import UNLABELLED
 from cbir_nav.segmentation.scribbles import read_scribbles, split_colours
 from cbir_nav.sources.images import read_image
 from cbir_nav.sources.pictures.finding import find_pictures
-
-_PNG_OPTIONS = cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_FILTERED
-"""As quick as OpenCV's default, but not the same, so labels that a script corrected can be told."""
 
 NO_CLASS = "unlabelled"
 _MAX_CLASS_FILE_BYTES = 1 << 20
@@ -130,7 +126,7 @@ def read_labels(path: Path) -> np.ndarray:
 
 def write_labels(path: Path, labels: np.ndarray) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_bytes(cv2.imencode(".png", labels, _PNG_OPTIONS)[1].tobytes())
+        Image.fromarray(labels).save(scratch, "PNG", compress_level=3)
 
 
 def choices(line: str) -> dict[str, bool]:
