@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cbir_nav.geometry.vectors import row
 from cbir_nav.jit import compiled
 from cbir_nav.store.arrays import load_arrays
 
@@ -22,8 +23,8 @@ _RINGS = (
     (10.7, 4.1, 20), (14.5, 5.5, 18), (19.5, 7.5, 18),
 )  # fmt: skip
 BOXES, BITS = sum(count for *_, count in _RINGS), 256
-TERMS = 12
-"""How many of the boxes each bit weighs."""
+TERMS = 3
+"""How many of the boxes each bit weighs. With more, one strong edge nearby would set every bit."""
 _LANES = 64  # Keypoints at a time: vector instructions take them together, and they fit the cache.
 
 
@@ -99,21 +100,17 @@ def _sample(
 def _encode(values: np.ndarray, boxes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     descriptors, lanes = np.empty((len(values), BITS // 8), np.uint8), min(len(values) + 15, _LANES)
     lanes &= ~15
-    block = np.zeros((BOXES, lanes), np.float32)
-    totals, bits = np.zeros(lanes, np.float32), np.zeros(lanes, np.uint32)
+    block, bits = np.zeros((BOXES, lanes), np.float32), np.zeros(lanes, np.uint32)
     for start in range(0, len(values), _LANES):
         count = min(_LANES, len(values) - start)
         for lane in range(count):
             for k in range(BOXES):
                 block[k, lane] = values[np.uintp(start + lane), k]
         for bit in range(BITS):
-            for term in range(0, TERMS, 3):
-                i, j, k = boxes[bit, term], boxes[bit, term + 1], boxes[bit, term + 2]
-                a, b, c = weights[bit, term], weights[bit, term + 1], weights[bit, term + 2]
-                for lane in range(lanes):
-                    totals[lane] += a * block[i, lane] + b * block[j, lane] + c * block[k, lane]
+            (i, j, k), (a, b, c) = row(boxes, bit), row(weights, bit)
             for lane in range(lanes):
-                bits[lane], totals[lane] = bits[lane] << 1 | (totals[lane] > 0), 0
+                total = a * block[i, lane] + b * block[j, lane] + c * block[k, lane]
+                bits[lane] = bits[lane] << 1 | (total > 0)
             for lane in range(count if bit % 8 == 7 else 0):
                 descriptors[np.uintp(start + lane), bit // 8] = bits[lane]
     return descriptors
