@@ -76,6 +76,13 @@ def relative_pose(first: np.ndarray, second: np.ndarray, tolerance_rad: float) -
     return found and from_rigid(found["cam2_from_cam1"])
 
 
+def refined_relative_pose(start: Pose, first: np.ndarray, second: np.ndarray) -> Pose:
+    """The `relative_pose` near `start` that fits all the pairs best."""
+    rigid = library().Rigid3d(np.c_[start.rotation, start.translation])
+    found = library().refine_relative_pose(rigid, first, second, np.ones(len(first), bool))
+    return from_rigid(found["cam2_from_cam1"]) if found else start
+
+
 def absolute_pose(
     camera: Camera, pixels: np.ndarray, points: np.ndarray
 ) -> tuple[Pose | None, np.ndarray]:

@@ -9,8 +9,9 @@ import numpy as np
 from cbir_nav.features.keypoints import density
 from cbir_nav.features.matching import match
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.vectors import lengths
 from cbir_nav.localization.equations import regions
-from cbir_nav.mapping.colmap import relative_pose
+from cbir_nav.mapping.colmap import refined_relative_pose, relative_pose
 from cbir_nav.mapping.extraction import PictureFeatures
 from cbir_nav.mapping.workspace import Arrays
 
@@ -57,6 +58,9 @@ def match_pair(task: PairTask) -> Arrays:
         surer = np.sort(np.argsort(found.cost)[: max(_SAMPLED, len(rays) // 2)])
         some = surer[np.linspace(0, len(surer) - 1, min(_SAMPLED, len(surer))).astype(int)]
         pose = relative_pose(rays[some], other_rays[some], tolerance / 2.5)
+        if pose is not None:
+            fit = epipolar_errors(pose, rays, other_rays) < tolerance
+            pose = _over_a_short_base(pose, rays[fit], other_rays[fit], tolerance)
     if pose is not None:
         kept = epipolar_errors(pose, rays, other_rays) < tolerance
     if kept.sum() < max(_FEWEST_MATCHES, _LEAST_SHARE * len(kept)):
@@ -66,6 +70,28 @@ def match_pair(task: PairTask) -> Arrays:
     widespread = all(_regions_filled(features, own) >= _FEWEST_REGIONS for features, own in sides)
     arrays = {"matches": matches, "costs": found.cost[kept].astype(np.float32)}
     return {**arrays, **vars(pose or Pose()), "widespread": np.array([widespread])}
+
+
+def parallax(first: np.ndarray, second: np.ndarray) -> tuple[float, np.ndarray]:
+    """The median angle between matched lines of sight (n, 3) after the best turn, and that turn."""
+    left, _, right = np.linalg.svd(second.T @ first)
+    turn = left * (1, 1, np.linalg.det(left @ right)) @ right
+    return float(np.median(lengths(first @ turn.T - second))), turn
+
+
+def _over_a_short_base(pose: Pose, first: np.ndarray, second: np.ndarray, tolerance: float) -> Pose:
+    """The pose, or a better one, for matches (n, 3) that a turn alone nearly explains.
+
+    A step aside with a turn the other way then fits within the tolerance too, and RANSAC stops at
+    either. So the turn alone is a second start, and the closer fit wins.
+    """
+    if len(first) < _FEWEST_MATCHES or (found := parallax(first, second))[0] > 2 * tolerance:
+        return pose
+    turned = first @ found[1].T
+    base = np.linalg.eigh((normals := np.cross(turned, second)).T @ normals)[1][:, 0]
+    base *= np.copysign(1, np.median((second - turned) @ base))
+    poses = pose, refined_relative_pose(Pose(found[1], base), first, second)
+    return min(poses, key=lambda each: epipolar_errors(each, first, second).mean())
 
 
 def pair_from(first: int, second: int, arrays: Arrays) -> Pair:

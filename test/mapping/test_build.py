@@ -297,6 +297,18 @@ def test_a_real_drive_round_three_corners_keeps_its_shape(data, tmp_path):
     assert 1 < summary.earth_sigma_m < 6
 
 
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_slow_straight_drive_gives_a_straight_map(data, tmp_path, step):
+    """Its frames are 7 cm apart, where a step aside with a turn fits a pair's matches too."""
+    pictures = sorted((data / "walks" / "robot").iterdir())[:60:step]
+    lens = InputSettings(camera=str(data / "walks" / "robot.yaml"))
+    settings = replace(PLAIN, camera_height=0.5, ground=False, anonymize=False)
+    with Map(build_map(pictures, tmp_path / "m", lens, settings).path) as opened:
+        ahead, aside, up = opened.picture(opened.picture_count).map_from_camera.translation
+    assert ahead > 5 * abs(aside)
+    assert ahead > 10 * abs(up - 0.5)
+
+
 def test_a_poster_at_two_doors_does_not_join_a_real_walk_to_itself(data, tmp_path):
     """The walk has no shared view between pictures 43 and 44. 6 and 52 show the same poster."""
     pictures = sorted((data / "campus-walk" / "day_right").iterdir())

@@ -376,7 +376,7 @@ class _Attempt:
         if self._evidence.height_m and not self._height:
             return (
                 "too little of the ground is seen to take a scale from --camera-height: "
-                "tilt the camera down, or give --control or GPS over a longer walk"
+                "move further with the camera tilted down, or give --control or a longer GPS track"
             )
         if not len(fixes := self._fixes):
             return "its control points and its height give no scale: mark points further apart"

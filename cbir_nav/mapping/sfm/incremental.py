@@ -11,7 +11,7 @@ from scipy import sparse
 
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.mapping import colmap
-from cbir_nav.mapping.pairs import Pair
+from cbir_nav.mapping.pairs import Pair, parallax
 from cbir_nav.mapping.sfm.bundle import OUTLIER, Bundle, Points, empty_blocks
 from cbir_nav.mapping.sfm.schur import ABSENT, HELD
 from cbir_nav.mapping.sfm.view_graph import ViewGraph, neighbours
@@ -89,7 +89,7 @@ def reconstruct(bundle: Bundle, graph: ViewGraph) -> list[Model]:
     """Pose all that can be posed. Gives the models, largest first."""
     linked = neighbours(graph.near, len(bundle))
     free, models = np.ones(len(bundle), bool), []
-    parallaxes = {pair: _parallax(bundle, pair) for pair in graph.tree}
+    parallaxes = {pair: parallax(*_rays(bundle, pair))[0] for pair in graph.tree}
 
     def promise(pair: Pair) -> float:
         """A seed pair's score: many matches, wide parallax, and triangles that close well."""
@@ -105,12 +105,6 @@ def reconstruct(bundle: Bundle, graph: ViewGraph) -> list[Model]:
             else:  # No third picture bears the pair out.
                 bundle.seen.kept[bundle.observations_of(model.pictures)] = True
     return sorted(models, key=len, reverse=True)
-
-
-def _parallax(bundle: Bundle, pair: Pair) -> float:
-    """The median angle between a match's lines of sight, in radians."""
-    first, second = _rays(bundle, pair)
-    return float(np.median(np.linalg.norm(first - second, axis=1)))
 
 
 def _rays(bundle: Bundle, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
