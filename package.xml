@@ -57,7 +57,7 @@
   <test_depend>tf2_ros_py</test_depend>
 
   <!-- From pip, into the venv of docs/install.md, since rosdep has no key for Ubuntu's package or
-       that is too old: av backports.zstd clevercsv huggingface_hub lz4 mcap msgspec numba onnx
+       that is too old: av backports.zstd clevercsv huggingface_hub llvmlite lz4 mcap msgspec numba onnx
        onnxruntime opencv-contrib-python-headless pillow pillow-heif pynmeagps rosbags rosbags-image
        safetensors simplejpeg threadpoolctl typer -->
   <exec_depend>python3-dateutil</exec_depend>

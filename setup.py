@@ -38,6 +38,7 @@ setup(
         "gpxpy",
         "huggingface_hub",
         "jinja2",
+        "llvmlite",  # Numba chooses its version.
         "lz4",
         "mcap",
         "msgspec",
