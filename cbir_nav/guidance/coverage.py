@@ -34,8 +34,9 @@ class Coverage:
         if _covers(scene.free_scan, scene, body, _REACH_M):
             return Health()
         if scene.free_scan is None or np.isnan(scene.free_scan.ranges).all():
-            return Health.of({Fault.NO_GROUND: "no ground is in sight"})
-        if now < self._seen_until:
+            if not scene.hazards:  # Stairs leave no ground free, and it is they that matter.
+                return Health.of({Fault.NO_GROUND: "no ground is in sight"})
+        elif now < self._seen_until:
             return Health()
         return Health.of({Fault.WAY_HIDDEN: "the way ahead is hidden, or outside the picture"})
 

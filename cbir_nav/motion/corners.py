@@ -23,6 +23,8 @@ class Corners:
     """On the near ground."""
     other: np.ndarray
     """On whatever else stands still."""
+    unusable: np.ndarray
+    """A boolean map over the frame, at any size, of where none was taken."""
 
 
 def select_corners(
@@ -51,6 +53,7 @@ def select_corners(
     return Corners(
         _spread(pixels[on_ground & (strengths > _MIN_STRENGTH)], _GROUND_CORNERS),
         _spread(pixels[~on_ground & (strengths > 10 * _MIN_STRENGTH)], _OTHER_CORNERS),
+        unusable,
     )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from cbir_nav.geometry.camera import Camera
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
+from cbir_nav.motion import recovery
 from cbir_nav.motion.corners import Corners, select_corners
 from cbir_nav.motion.course import UNTIMED_GAP_S, Course, Motion
 from cbir_nav.motion.cover import CoverDetector
@@ -58,6 +59,7 @@ class MotionEstimator:
     """Follows one stream. A jump in time, or another lens or size, starts it afresh."""
 
     def __init__(self) -> None:
+        recovery.prepare()
         self.reset()
 
     def reset(self) -> None:

@@ -14,15 +14,17 @@ import numpy as np
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.motion.corners import Corners
+from cbir_nav.motion.recovery import RelativeView, likeliest_stride_m, relative_view
 from cbir_nav.motion.rectified import RectifiedFrame
-from cbir_nav.motion.registration import FramePair, find_rotation, register
+from cbir_nav.motion.registration import FramePair, register
 
 _BASELINE_M = 0.33  # Shorter, and a thin pole shows too little parallax until it is very near.
 _MAX_BASELINE_PER_HEIGHT = 0.65  # Longer, and the two frames share too little of the ground.
 _MAX_TURN = math.radians(12)
 _COAST_S = 1.0
+_AHEAD = math.cos(math.radians(40))
 _TURN_LASTS_S = 0.25  # A walker's head swings back with every step.
-_WALKING_M_S = 1.2
+_STILL_M_S, _WALKING_M_S = 0.2, 1.2
 _RESCALING = (0.6, 2.5)
 _SMOOTHING_S = 0.25
 
@@ -35,7 +37,7 @@ class Tracking:
     rotation_known: bool
     """From the pictures. Odometry may know nothing of a camera that nods."""
     travel_known: bool
-    """If not, the camera is taken to go on as before, for a second."""
+    """If not, it is taken to go on as before: for a second, or while keypoints show it."""
     pair: FramePair | None = None
     """This frame and the key frame, once they are far enough apart to show parallax."""
 
@@ -49,7 +51,7 @@ class GroundStep:
     velocity: np.ndarray
     """x, y in m/s along the new frame's axes, smoothed."""
     measured: bool
-    """If not, the camera is taken to go on as before, for a second."""
+    """If not, it is taken to go on as before: for a second, or while keypoints show it."""
 
     @cached_property
     def ground_from_last(self) -> Pose:
@@ -70,7 +72,7 @@ class VisualOdometry:
         self._mount = Mount(1.0)
         self._rates = np.zeros(3)  # x, y and yaw a second, as the plane in view has them.
         self._velocity: np.ndarray | None = None
-        self._speed_m_s = 0.0
+        self._speed_m_s = self._last_known_m_s = 0.0
         self._lost_s = math.inf
         self._renew = True
 
@@ -91,24 +93,33 @@ class VisualOdometry:
         if key is None:
             return Tracking(Pose(), False, False)
         steps = self._guesses(frame.mount, odometry, elapsed_s)
-        guesses = [key_from_last @ step for step in ([steps[0], hint] if hint else steps)]
-        pair, rotation = register(frame, key, guesses[0], corners, tilt_sigma_deg), None
-        if pair is None:
-            # The head may have turned quickly, or the walker have stopped or started.
-            rotation = find_rotation(frame, key, guesses[0], corners)
-            if rotation is not None:
-                guesses = [Pose(rotation, guess.translation) for guess in guesses]
-            others = guesses[rotation is None :]
+        moved, *others = (key_from_last @ step for step in ([steps[0], hint] if hint else steps))
+        pair, view = register(frame, key, moved, corners, tilt_sigma_deg), None
+        # The head may have turned quickly, or the walker have stopped or started.
+        if pair is None and (view := relative_view(frame, key, corners.unusable)):
+            guess = view.after(likeliest_stride_m(frame, key, view, corners.ground))
+            matches = view.matches if view.travels else None  # Else whatever moved fits too.
+            pair = register(frame, key, guess, corners, tilt_sigma_deg, matches)
+        elif pair is None:
             pairs = (register(frame, key, guess, corners, tilt_sigma_deg) for guess in others)
             pair = next(filter(None, pairs), None)
         self._lost_s = 0.0 if pair else self._lost_s + elapsed_s
-        self._key_from_camera = moved = pair.earlier_from_camera if pair else guesses[0]
+        if pair:
+            moved = pair.earlier_from_camera
+        elif view and not odometry and _leads_ahead(view, key.mount):
+            # A floor may be blank, while all else shows that the walk goes on.
+            stride = view.way * self._last_known_m_s * elapsed_s
+            moved, self._lost_s = Pose(view.rotation, key_from_last.translation + stride), 0.0
+        elif view:
+            moved = Pose(view.rotation, moved.translation)
+        self._key_from_camera = moved
         baseline_m = min(_BASELINE_M, _MAX_BASELINE_PER_HEIGHT * frame.mount.height_m)
         far_enough = math.hypot(*moved.translation) > baseline_m
-        self._renew = pair is None or far_enough or moved.angle > _MAX_TURN
+        awaits_parallax = view and self._lost_s < _COAST_S and self._last_known_m_s > _STILL_M_S
+        self._renew = not (pair or awaits_parallax) or far_enough or moved.angle > _MAX_TURN
         return Tracking(
             key_from_last.inverse() @ moved,
-            pair is not None or rotation is not None,
+            pair is not None or view is not None,
             bool(pair or odometry),
             pair if far_enough else None,
         )
@@ -140,6 +151,8 @@ class VisualOdometry:
         velocity = velocity @ step.rotation
         if tracking.travel_known or self._velocity is not None:
             self._velocity = velocity
+        if tracking.travel_known:
+            self._last_known_m_s = math.hypot(*velocity[:2])
         return GroundStep(step, velocity[:2], tracking.travel_known)
 
     def _guesses(self, mount: Mount, odometry: Pose | None, elapsed_s: float) -> list[Pose]:
@@ -166,6 +179,11 @@ class VisualOdometry:
             self._speed_m_s = true_m / elapsed_s
         scale = 1 if on_level else np.clip(self._speed_m_s * elapsed_s / length_m, *_RESCALING)
         return Pose(step.rotation, step.translation * scale)
+
+
+def _leads_ahead(view: RelativeView, mount: Mount) -> bool:
+    """A head that only looks round shows parallax too, but sideways."""
+    return view.travels and mount.ground_from_camera.rotation[0] @ view.way > _AHEAD
 
 
 def _planar(last_from_camera: Pose, mount: Mount) -> Pose:

@@ -13,7 +13,6 @@ from cbir_nav.motion.plane_fit import PlaneFit, fit_plane
 from cbir_nav.motion.rectified import RectifiedFrame
 
 _MIN_INLIERS, _MIN_INLIER_SHARE = 10, 0.35
-_MIN_EPIPOLAR_INLIERS, _MIN_EPIPOLAR_SHARE = 20, 0.5
 _INLIER_PX, _LENS_ERROR = 0.8, 0.02
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 
@@ -51,18 +50,20 @@ def register(
     guess: Pose,
     corners: Corners,
     tilt_sigma_deg: float,
+    matched: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> FramePair | None:
     """The two frames as a pair, or None if too few of the ground's corners fit one plane.
 
     `guess` is of `earlier_from_camera`. The earlier frame's tilt is good to `tilt_sigma_deg`.
+    Pixels (n, 2) that are `matched` between the two take the place of the other corners.
     """
     if len(corners.ground) < _MIN_INLIERS:
         return None
     pose, down = guess, -earlier.mount.up @ guess.rotation
-    turn = _homography(frame, pose, np.zeros(3))
-    other, other_then, _ = _follow(frame, earlier, corners.other, turn, levels=3)
+    turn = ground_homography(frame, pose, np.zeros(3))
+    other, other_then = matched or _follow(frame, earlier, corners.other, turn, levels=3)[:2]
     for _ in range(3):
-        plane = _homography(frame, pose, down)
+        plane = ground_homography(frame, pose, down)
         ground, then, shift_px = _follow(frame, earlier, corners.ground, plane, levels=2)
         if len(ground) < _MIN_INLIERS:
             return None
@@ -79,46 +80,6 @@ def register(
         return None
     sigma_px = 1.5 * float(np.median(errors[remoteness <= np.median(remoteness)]))
     return FramePair(frame, earlier, pose, fit, sigma_px)
-
-
-def find_rotation(
-    frame: RectifiedFrame, earlier: RectifiedFrame, guess: Pose, corners: Corners
-) -> np.ndarray | None:
-    """The rotation (3, 3) of `earlier_from_camera` alone, which needs no ground and no tilt."""
-    # A head swings back, so the turn that it has been making is often the worst of guesses.
-    for start in _turn_by_correlation(frame, earlier), guess:
-        if (rotation := _rotation_from(frame, earlier, start, corners)) is not None:
-            return rotation
-    return None
-
-
-def _turn_by_correlation(frame: RectifiedFrame, earlier: RectifiedFrame) -> Pose:
-    """The pan and tilt that bring the middle of the earlier view to where it best matches."""
-    now, then = (cv2.pyrDown(cv2.pyrDown(each.grey)) for each in (frame, earlier))
-    top, left = len(then) // 4, then.shape[1] // 3
-    likeness = cv2.matchTemplate(now, then[top:-top, left:-left], cv2.TM_CCOEFF_NORMED)
-    shift_px = 4 * np.subtract(cv2.minMaxLoc(likeness)[3], (left, top))
-    middle = np.array(frame.camera.size) / 2
-    return Pose.from_rotation_vector(np.cross(*frame.camera.rays([middle + shift_px, middle])))
-
-
-def _rotation_from(
-    frame: RectifiedFrame, earlier: RectifiedFrame, guess: Pose, corners: Corners
-) -> np.ndarray | None:
-    pixels = np.vstack([corners.ground[::2], corners.other])
-    turn = _homography(frame, guess, np.zeros(3))
-    now, then, _ = _follow(frame, earlier, pixels, turn, levels=4)
-    if len(now) < _MIN_EPIPOLAR_INLIERS:
-        return None
-    # Epipolar lines say nothing until the rotation is roughly right, so start from the usual flow.
-    camera = frame.camera
-    axes = np.cross(camera.rays(now) @ guess.rotation.T, camera.rays(then))
-    rotation = Pose.from_rotation_vector(np.median(axes, 0)).rotation @ guess.rotation
-    forward = earlier.mount.ground_from_camera.rotation[0] * 0.1 * frame.mount.height_m
-    fit = _fit(frame, earlier, (now, then), np.zeros(len(now)), Pose(rotation, forward), 1.0)
-    inliers = np.count_nonzero(np.abs(fit.misfits_px[:, 0]) < 2 * _inlier_px(frame, fit))
-    enough = inliers >= max(_MIN_EPIPOLAR_INLIERS, _MIN_EPIPOLAR_SHARE * len(now))
-    return fit.rotation if enough else None
 
 
 def _inlier_px(frame: RectifiedFrame, fit: PlaneFit) -> float:
@@ -147,7 +108,9 @@ def _fit(
     )
 
 
-def _homography(frame: RectifiedFrame, earlier_from_camera: Pose, down: np.ndarray) -> np.ndarray:
+def ground_homography(
+    frame: RectifiedFrame, earlier_from_camera: Pose, down: np.ndarray
+) -> np.ndarray:
     """Of the plane with the normal `down` (3,); if that is zero, of what is infinitely far."""
     pose, matrix = earlier_from_camera, frame.camera.matrix
     motion = pose.rotation + np.outer(pose.translation, down) / frame.mount.height_m

@@ -8,7 +8,7 @@ import numpy as np
 
 from cbir_nav.motion.estimator import CameraMotion
 from cbir_nav.scenes.scene import HAZARD_KINDS, Hazard
-from cbir_nav.segmentation.outline import Outline
+from cbir_nav.segmentation.outline import Outline, range_slack_m
 from cbir_nav.segmentation.polar_grid import BEARING_STEP, PolarGrid
 from cbir_nav.segmentation.steps import (
     DROP,
@@ -28,7 +28,6 @@ _SHORTEST_OF_KIND_M = {KERB: 0.5, STAIRS_UP: 0.8}  # The foot of a post can meas
 _SAME_THING_M = 0.5
 _STEADY_S, _SUREST_S = 0.6, 1.0
 _WALKING_M_S = 1.5
-_SLACK_M, _NOD = 0.2, 0.025  # The radians by which a tilt is wrong from one frame to the next.
 _WINDING = 1.5  # Of an edge, its length over the distance between its ends. A corner has 1.41.
 
 
@@ -62,7 +61,7 @@ class SteadyEdges:
             )
             for points, held_s, age_s, m in self._edges
         ]
-        slack_m = _SLACK_M + _NOD * marks.ranges_m**2 / grid.mount.height_m
+        slack_m = range_slack_m(grid, marks.ranges_m)
         # However slow the camera, two pictures may agree by chance.
         gain_s, found = min(motion.elapsed_s, _STEADY_S / 2), set()
         steady, self._edges = np.zeros(len(slack_m), bool), []

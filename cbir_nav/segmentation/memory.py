@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -88,7 +88,7 @@ class StepMemory:
         """Carry the marks into the new ground frame, and forget those left long behind."""
         motion = step.ground_from_last
         self._unmeasured_s += 0.0 if step.measured else elapsed_s
-        self.marks = replace(self.marks, points=motion.apply(self.marks.points))
+        self.marks = self.marks.moved(motion)
         self._travelled_m += math.hypot(*motion.translation[:2])
         self._keep(self._travelled_m < _KEPT_FOR_M)
 

@@ -9,6 +9,7 @@ from cbir_nav.segmentation.polar_grid import PolarGrid
 _SIDE_M = 0.5  # Each side of an edge goes on for this far, unlike a drain cover or a shadow.
 _LANE_M = 1.5  # A road is wider than this, and a band of other paving seldom is.
 _UPRIGHT_M = 0.3  # Taller than the face of a kerb.
+_SLACK_M, _NOD = 0.2, 0.025  # The radians by which a tilt is wrong from one frame to the next.
 _LOOKS = np.linspace(0.1, 1, 6)
 
 
@@ -60,6 +61,11 @@ def find_outline(grid: PolarGrid, likely: GroundProbabilities, sure: float) -> O
         np.where(stairs, standing_m, np.inf),
         *_edges(grid, likely, standing_m, sure),
     )
+
+
+def range_slack_m(grid: PolarGrid, ranges_m: np.ndarray) -> np.ndarray:
+    """By how much such ranges of an edge that stands still may change from frame to frame."""
+    return _SLACK_M + _NOD * ranges_m**2 / grid.mount.height_m
 
 
 def _standing_things(grid: PolarGrid, likely: GroundProbabilities) -> np.ndarray:

@@ -31,6 +31,7 @@ from cbir_nav.segmentation.polar_grid import PolarGrid
 from cbir_nav.segmentation.second_opinion import AdvisedModel, CarriedOpinion
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.steps import KERB, PLAIN, STAIRS, Marks, Steps
+from cbir_nav.segmentation.walls import WallMemory
 from cbir_nav.sources.frame import Frame
 from cbir_nav.store.surroundings import Surroundings
 
@@ -120,8 +121,10 @@ class SceneSegmenter:
         self._lane.update(mapped, motion)
         likely = self._ground_probabilities(grid, probabilities, seen, motion)
         outline = find_outline(grid, likely, self._settings.min_confidence)
-        known = self._passing_marks(frame, grid, grid.sample(moving) > 0.3, seen, outline, motion)
+        on_movers = grid.sample(moving) > 0.3
+        known = self._passing_marks(frame, grid, on_movers, seen, outline, motion)
         marks, confirmed = self._steps.marks + known, self._steps.confirmed + known
+        confirmed += self._walls.update(grid, likely, outline, on_movers, motion)
         if mapped is not None:
             discs = mapped_marks(mapped, grid.mount, grid.max_range_m)
             marks += discs
@@ -140,6 +143,7 @@ class SceneSegmenter:
 
     def _forget_ground(self) -> None:
         self._filter, self._steps, self._flat = TemporalFilter(), StepMemory(), FlatMemory()
+        self._walls = WallMemory()
         self._road_edges = SteadyEdges(KERB, _SHORTEST_KERB_M)
         self._stairs = SteadyEdges(STAIRS, _NARROWEST_STAIRS_M)
         self._lane, self._since_parallax_s = WalkedLane(), math.inf

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cbir_nav.geometry.pose import Pose
 from cbir_nav.jit import compiled
 from cbir_nav.scenes.scene import HAZARD_KINDS
 from cbir_nav.segmentation.polar_grid import PolarGrid
@@ -63,6 +64,9 @@ class Marks:
     @property
     def ranges_m(self) -> np.ndarray:
         return np.hypot(self.points[:, 0], self.points[:, 1])
+
+    def moved(self, new_from_old: Pose) -> Marks:
+        return Marks(new_from_old.apply(self.points), self.radii_m, self.kinds)
 
     def __add__(self, other: Marks) -> Marks:
         if not (len(self.kinds) and len(other.kinds)):

@@ -82,6 +82,14 @@ def test_a_hidden_way_that_turns_into_no_ground_is_told_of_at_once():
     assert walker.wait(0.5, ground(seen=False)) == ["Cannot see the way ahead"]
 
 
+def test_stairs_that_leave_no_ground_free_stop_the_tick_and_are_all_that_is_said():
+    walker, stairs = Walker(), edge("stairs_down", (2.0, -1), (2.0, 1))
+    walker.wait(3)
+    heard = walker.wait(1, ground(stairs, seen=False))
+    assert not walker.advices[-1].all_well
+    assert heard + walker.wait(5) == ["Stairs down ahead, 2 metres"]
+
+
 def test_ready_is_not_said_after_a_hidden_way_if_ground_in_sight_stood_for_it():
     walker = Walker()
     walker.guide = Guide()

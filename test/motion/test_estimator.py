@@ -13,6 +13,7 @@ from cbir_nav.health import Fault
 from cbir_nav.motion.estimator import MotionEstimator
 from cbir_nav.motion.rectified import rectify
 from cbir_nav.simulation.street import Street, film, make_walk
+from cbir_nav.simulation.street.walk import camera_pose, steps_through
 
 CAMERA = Camera.pinhole(400, 300, 288.0)
 NO_MOVERS = np.zeros((8, 8), np.float32)
@@ -50,6 +51,38 @@ def test_travel_and_tilt_are_measured_whatever_is_stated(pitch_deg, roll_deg):
     assert tilt.mount.pitch_deg == pytest.approx(true.pitch_deg, abs=1.2)
     assert tilt.mount.roll_deg == pytest.approx(true.roll_deg, abs=2.5)
     assert tilt.health.faults == ([] if pitch_deg == 15 else [Fault.TILT_CORRECTED])
+
+
+def travels_m(run):
+    return np.array([np.linalg.norm(motion.step.last_from_ground.translation) for motion in run])
+
+
+def test_long_strides_with_a_head_that_swings_are_measured():
+    shares = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        strides_m = rng.uniform(0.3, 1.2, 7)
+        poses = [camera_pose(x, 0, 1.5, rng.uniform(-20, 20), 5, 0) for x in strides_m.cumsum()]
+        run = motions(film(Street(seed), steps_through(poses, interval_s=0.5), CAMERA))
+        shares += list((travels_m(run) / strides_m)[[motion.step.measured for motion in run]])
+    assert len(shares) >= 22  # Of 24.
+    assert shares == pytest.approx([1] * len(shares), rel=0.15)
+
+
+def over_a_blank_floor(steps, first):
+    """From that frame on, nothing is taken for ground."""
+    estimator, floor = MotionEstimator(), np.zeros((8, 8), np.float32)
+    frames = enumerate(film(Street(5), steps, CAMERA))
+    return [estimator.update(f, NO_MOVERS, ground=None if k < first else floor) for k, f in frames]
+
+
+def test_over_a_blank_floor_the_walk_goes_on_unmeasured_until_the_view_stands_still():
+    steps = make_walk(2, 7, pitch_deg=5, seed=5)
+    steps += [replace(steps[-1], time_s=steps[-1].time_s + k / 10) for k in range(1, 20)]
+    run = over_a_blank_floor(steps, 8)
+    assert not any(motion.step.measured for motion in run[8:])
+    assert travels_m(run[8:36]).sum() == pytest.approx(28 * 0.14, rel=0.15)
+    assert travels_m(run[-4:]).sum() < 0.01
 
 
 def test_the_same_frames_give_the_same_numbers():

@@ -21,12 +21,13 @@ class Painted:
 
     classes = CLASSES
 
-    def __init__(self):
+    def __init__(self, mount=MOUNT):
+        self._mount = mount
         self.paint(lambda x, y: "sidewalk")
 
     def paint(self, class_at, confidence=1.0):
         pixels = np.dstack(np.meshgrid(np.arange(200), np.arange(150)))
-        x, y = np.moveaxis(MOUNT.ground_points(CAMERA.resized(200, 150), pixels), -1, 0)
+        x, y = np.moveaxis(self._mount.ground_points(CAMERA.resized(200, 150), pixels), -1, 0)
         chosen = np.broadcast_to(class_at(x, y), x.shape)[..., None] == np.array(CLASSES)
         rest = (1 - confidence) * (np.array(CLASSES) == "building")
         self._probabilities = np.float32(confidence * chosen + rest)

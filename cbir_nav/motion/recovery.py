@@ -1,0 +1,107 @@
+"""Finding the motion anew, when optical flow has lost the ground or was given a poor guess."""
+
+import functools
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cbir_nav.features.keypoints import Detection, Keypoints
+from cbir_nav.features.matching import match
+from cbir_nav.geometry.pose import Pose
+from cbir_nav.geometry.vectors import lengths
+from cbir_nav.motion.rectified import RectifiedFrame, values_at
+from cbir_nav.motion.registration import ground_homography
+
+_KEYPOINTS, _RATIO = 400, 0.85
+_MIN_INLIERS, _MIN_INLIER_SHARE, _INLIER_PX = 20, 0.4, 1.0
+_CONFIDENCE, _MAX_SAMPLES = 0.99, 200
+_PARALLAX_PX = 2.0
+_STRIDES = np.arange(0, 1.5, 0.04)  # In heights of the camera.
+_PATCH = np.dstack(np.meshgrid(*[np.arange(-4, 5, 2, dtype=np.float32)] * 2)).reshape(-1, 2)
+_NOISE = 2.0  # In grey levels, over a patch.
+
+
+@dataclass(frozen=True, eq=False)
+class RelativeView:
+    """What matched keypoints tell of `earlier_from_camera`: all but the length of the stride."""
+
+    rotation: np.ndarray
+    """(3, 3)."""
+    way: np.ndarray
+    """(3,), of length 1. It means nothing unless the camera `travels`."""
+    travels: bool
+    """Whether the keypoints show parallax."""
+    matches: tuple[np.ndarray, np.ndarray]
+    """Their pixels (n, 2) in this frame, and in the earlier one."""
+
+    def after(self, stride_m: float) -> Pose:
+        return Pose(self.rotation, self.way * stride_m)
+
+
+def relative_view(
+    frame: RectifiedFrame, earlier: RectifiedFrame, unusable: np.ndarray
+) -> RelativeView | None:
+    """By the essential matrix, which needs no guess, no ground and no tilt. None if too few fit.
+
+    `unusable` is a map over the frame, at any size, of what moves or covers the lens.
+    """
+    camera, own, other = frame.camera, _keypoints(frame), _keypoints(earlier)
+    own = own[~values_at(unusable, camera, own.pixels)]
+    if min(len(own), len(other)) < _MIN_INLIERS:
+        return None
+    found = match(own.descriptors, other.descriptors, _RATIO)
+    now, then = own.pixels[found.query], other.pixels[found.train]
+    if len(now) < _MIN_INLIERS:
+        return None
+    essential, fits = cv2.findEssentialMat(
+        now, then, camera.matrix, cv2.USAC_DEFAULT, _CONFIDENCE, _INLIER_PX, _MAX_SAMPLES
+    )
+    if essential is None or fits.sum() < max(_MIN_INLIERS, _MIN_INLIER_SHARE * len(now)):
+        return None
+    now, then = now[fits.ravel() > 0], then[fits.ravel() > 0]
+    *rotations, way = cv2.decomposeEssentialMat(essential)
+    rotation, way = max(rotations, key=np.trace), way.ravel()  # The other is upside down.
+    flow = camera.rays(then) - camera.rays(now) @ rotation.T
+    travels = np.median(lengths(flow)) * camera.focal > _PARALLAX_PX
+    way *= np.copysign(1, np.median(flow @ way))
+    return RelativeView(rotation, way, bool(travels), (now, then))
+
+
+def likeliest_stride_m(
+    frame: RectifiedFrame, earlier: RectifiedFrame, view: RelativeView, ground: np.ndarray
+) -> float:
+    """The stride at which the patches round the ground's corners (n, 2) correlate best."""
+    if len(ground) == 0:
+        return 0.0
+    now, then = (cv2.GaussianBlur(np.float32(each.grey), (0, 0), 1) for each in (frame, earlier))
+    pixels, down = ground[:, None] + _PATCH, -earlier.mount.up @ view.rotation
+    own = _patches(now, pixels)
+
+    def likeness(stride_m: float) -> float:
+        there = cv2.perspectiveTransform(
+            pixels, ground_homography(frame, view.after(stride_m), down)
+        )
+        return float(((own * _patches(then, there)).sum(1).clip(0) ** 2).sum())
+
+    return float(max(_STRIDES * frame.mount.height_m, key=likeness))
+
+
+@functools.cache
+def prepare() -> None:
+    """Load the keypoints' compiled loops now, rather than in the middle of a walk."""
+    noise = np.random.default_rng(0).integers(0, 256, (16, 16), np.uint8)
+    descriptors = Detection(cv2.resize(noise, (96, 96))).describe(slice(_KEYPOINTS)).descriptors
+    match(descriptors, descriptors)
+
+
+@functools.lru_cache(2)
+def _keypoints(frame: RectifiedFrame) -> Keypoints:
+    return Detection(frame.grey).describe(slice(_KEYPOINTS))
+
+
+def _patches(grey: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The values (n, m) at pixels (n, m, 2), each row with a mean of 0 and a length of up to 1."""
+    values = cv2.remap(grey, pixels, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    values -= values.mean(1, keepdims=True)
+    return values / (np.linalg.norm(values, axis=1, keepdims=True) + _NOISE)

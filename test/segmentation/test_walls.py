@@ -1,0 +1,53 @@
+"""A wall that a level camera walks up to, and whose plain face the labels take for ground."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from segmentation.scenery import CAMERA, Painted, ahead
+
+from cbir_nav.geometry.ground import Mount
+from cbir_nav.segmentation.stage import SceneSegmenter
+from cbir_nav.simulation.street import Street, film, make_walk
+
+LEVEL, START_M, STEP_M, SEEMS_M = Mount(1.5), 5.0, 0.35, 3.8
+
+
+@cache
+def frames():
+    return list(film(Street(3), make_walk(0, 3.5, step_m=STEP_M, sway=0), CAMERA))
+
+
+def solid_ahead_m(painting):
+    """`painting` gives the class at x, y when the wall's foot seems to be at a range."""
+    model, found = Painted(LEVEL), []
+    segmenter = SceneSegmenter(model=model)
+    for k, frame in enumerate(frames()):
+        true_m = START_M - k * STEP_M
+        seems_m = true_m if true_m > 2.9 else SEEMS_M
+        model.paint(lambda x, y, k=k, seems_m=seems_m: painting(x, y, seems_m, k))
+        found.append(ahead(segmenter.segment(frame).solid_scan))
+    return found
+
+
+def unless(is_ground, name="building"):
+    return np.where(is_ground, "sidewalk", name)
+
+
+def test_it_goes_on_coming_nearer():
+    found = solid_ahead_m(lambda x, y, foot_m, k: unless(x < foot_m))
+    assert found[5:] == pytest.approx(START_M - STEP_M * np.arange(5, len(found)), abs=0.35)
+
+
+@pytest.mark.parametrize(
+    "painting",
+    [
+        lambda x, y, foot_m, k: unless((x < foot_m) | (x > foot_m + 1.5)),
+        lambda x, y, foot_m, k: unless(x < foot_m, "person"),
+        lambda x, y, foot_m, k: unless(x < foot_m + 2 * y),
+        lambda x, y, foot_m, k: unless(x < (foot_m if k < 9 else 99)),
+    ],
+    ids=["a shadow", "a crowd", "a wall beside the way", "a gate that has opened"],
+)
+def test_other_things_leave_no_ghost(painting):
+    assert solid_ahead_m(painting)[-1] > 3
