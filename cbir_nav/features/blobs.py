@@ -7,13 +7,12 @@ the rings hold 16 bits: grey levels in fixed point, and the upper halves of the 
 """
 
 import math
-from typing import Any
 
 import cv2
 import numba
 import numpy as np
 
-from cbir_nav.features.narrow import difference, plus, product, share
+from cbir_nav.features.narrow import difference, packed, plus, product, share, unpacked
 from cbir_nav.geometry.vectors import inlined
 from cbir_nav.jit import compiled
 
@@ -89,10 +88,10 @@ def _octave(
         _hessians(rings, y, width, responses)
         if y % _SAMPLE_STEP == 1:
             for x in range(1, width - 1, _SAMPLE_STEP):
-                sample[sampled] = _unpacked(responses[1, y & (_RESPONSE_RING - 1), x])
+                sample[sampled] = unpacked(responses[1, y & (_RESPONSE_RING - 1), x])
                 sampled += 1
         if _BORDER <= y - 1 < height - _BORDER:
-            count = _peaks(responses, y - 1, width, _packed(weakest), flags, columns, blobs, count)
+            count = _peaks(responses, y - 1, width, packed(weakest), flags, columns, blobs, count)
     return blobs[:count], halved, sample[:sampled]
 
 
@@ -100,17 +99,6 @@ def _octave(
 def _copy(source: np.ndarray, target: np.ndarray, factor: int) -> None:
     for x in range(len(source)):
         target[x] = source[x] * factor
-
-
-@inlined
-def _packed(response: float) -> Any:
-    """These keep the order of positive numbers, and rank the others below them."""
-    return np.int16(np.float32(response).view(np.int32) >> 16)
-
-
-@inlined
-def _unpacked(response: int) -> Any:
-    return np.int32(response << 16).view(np.float32)
 
 
 @inlined
@@ -169,7 +157,7 @@ def _hessians(rings: np.ndarray, y: int, width: int, responses: np.ndarray) -> N
             yy = difference(plus(above[x + 1], below[x + 1]), twice)
             xy = difference(plus(above[x], below[x + 2]), plus(above[x + 2], below[x]))
             squared = np.float32(1 / 16) * np.float32(product(xy, xy))
-            out[x + 1] = _packed(gain * (np.float32(product(xx, yy)) - squared))
+            out[x + 1] = packed(gain * (np.float32(product(xx, yy)) - squared))
 
 
 @compiled(fastmath=True, error_model="numpy")
@@ -201,13 +189,13 @@ def _peaks(
                     columns[np.uintp(peaks)] = i + _BORDER
                     peaks += flags[np.uintp(i)] & (i < width - 2 * _BORDER)
         for x in columns[: min(peaks, len(blobs) - count)]:
-            up, down, middle = _unpacked(a[x]), _unpacked(c[x]), _unpacked(b[x])
-            west, east = _unpacked(b[x - 1]), _unpacked(b[x + 1])
-            small, large = _unpacked(finer[x]), _unpacked(coarser[x])
+            up, down, middle = unpacked(a[x]), unpacked(c[x]), unpacked(b[x])
+            west, east = unpacked(b[x - 1]), unpacked(b[x + 1])
+            small, large = unpacked(finer[x]), unpacked(coarser[x])
             dx, dy = (east - west) / 2, (down - up) / 2
             xx, yy = east + west - 2 * middle, down + up - 2 * middle
-            falling = _unpacked(c[x + 1]) + _unpacked(a[x - 1])
-            xy = (falling - _unpacked(c[x - 1]) - _unpacked(a[x + 1])) / 4
+            falling = unpacked(c[x + 1]) + unpacked(a[x - 1])
+            xy = (falling - unpacked(c[x - 1]) - unpacked(a[x + 1])) / 4
             determinant = xx * yy - xy * xy
             between = (large - small) / (2 * (2 * middle - large - small))
             blobs[count, 0] = x + min(max((xy * dy - yy * dx) / determinant, -0.7), 0.7)

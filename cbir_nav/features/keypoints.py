@@ -85,8 +85,7 @@ class Detection:
         pixels, scales = self.pixels.take(which, 0), self.scales[which]
         if self._kind == "teblid":
             columns = *pixels.T.tolist(), (2 * scales).tolist(), itertools.repeat(roll_deg or -1)
-            grey = cv2.flip(self._grey, 1) if self._is_mirrored else self._grey
-            return _teblid().compute(grey, list(map(cv2.KeyPoint, *columns)))[1]
+            return _teblid().compute(self._grey, list(map(cv2.KeyPoint, *columns)))[1]
         if self._is_mirrored:
             pixels[:, 0] = self._grey.shape[1] - 1 - pixels[:, 0]
         return rings.encode(rings.samples(self._sums, pixels, scales, roll_deg, self._is_mirrored))
@@ -101,6 +100,8 @@ class Detection:
         other._is_mirrored, other._by_roll = not self._is_mirrored, {}
         other.pixels = self.pixels.copy()
         other.pixels[:, 0] = self._grey.shape[1] - 1 - self.pixels[:, 0]
+        if self._kind == "teblid":
+            other._grey = cv2.flip(self._grey, 1)
         if self._kind == "sift":  # SIFT's rows of cells run the other way, and so do its angles.
             descriptors, known = self._by_roll[0]
             bits = np.unpackbits(descriptors, 1).reshape(-1, 4, 4, 8, len(_SIFT_LEVELS))

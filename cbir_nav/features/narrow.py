@@ -6,8 +6,11 @@ Numba widens each sum to 64 bits, which leaves a vector a quarter of the lanes. 
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
+
+from cbir_nav.geometry.vectors import inlined
 
 _WIDE = ir.IntType(32)
 
@@ -42,3 +45,14 @@ def share(typing_context: Any, a: Any, b: Any) -> Any:
         return builder.trunc(builder.lshr(whole, _WIDE(16)), args[0].type)
 
     return numba.uint16(numba.uint16, numba.uint16), build
+
+
+@inlined
+def packed(value: float) -> Any:
+    """A float's upper half. These keep the order of positive numbers, and rank the others below."""
+    return np.int16(np.float32(value).view(np.int32) >> 16)
+
+
+@inlined
+def unpacked(half: int) -> Any:
+    return np.int32(half << 16).view(np.float32)

@@ -1,11 +1,10 @@
 """Choosing points that are spread over a picture."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from cbir_nav.geometry.vectors import inlined
+from cbir_nav.features.narrow import packed
 from cbir_nav.jit import compiled
 
 _SPREAD_CELLS = 48
@@ -34,25 +33,22 @@ def _spread(cells: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     return _descending(strengths)
 
 
-@inlined
-def _top(bits: int) -> Any:
-    return np.int64(bits >> 16)
-
-
 @compiled
 def _descending(values: np.ndarray) -> np.ndarray:
     """An order for positive float32, to within a hundredth: a counting sort of their top bits."""
-    bits, order = values.view(np.uint32), np.empty(len(values), np.int64)
+    order = np.empty(len(values), np.int64)
+    tops = np.empty(len(values), np.int32)
     least, most = 0xFFFF, 0
-    for i in range(len(bits)):
-        least, most = min(least, _top(bits[i])), max(most, _top(bits[i]))
+    for i in range(len(values)):
+        tops[i] = packed(values[i])
+        least, most = min(least, tops[i]), max(most, tops[i])
     starts = np.zeros(max(most - least, 0) + 2, np.uint32)
-    for i in range(len(bits)):
-        starts[np.uintp(most - _top(bits[i]) + 1)] += 1
+    for i in range(len(values)):
+        starts[np.uintp(most - tops[i] + 1)] += 1
     for k in range(1, len(starts)):
         starts[k] += starts[k - 1]
-    for i in range(len(bits)):
-        rank = np.uintp(most - _top(bits[i]))
+    for i in range(len(values)):
+        rank = np.uintp(most - tops[i])
         order[starts[rank]] = i
         starts[rank] += 1
     return order

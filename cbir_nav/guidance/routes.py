@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
+from cbir_nav.geometry.lines import distances_along, nearest_on_segments, resampled
 from cbir_nav.geometry.pose import facing
 from cbir_nav.guidance.body import wrap
 from cbir_nav.store.map_records import LONGEST_LEG_M, WalkPath
@@ -48,7 +49,7 @@ class Route:
 
     @cached_property
     def along_m(self) -> np.ndarray:
-        return _along(self.points)
+        return distances_along(self.points)
 
     @cached_property
     def turns(self) -> list[Turn]:
@@ -64,7 +65,7 @@ class Route:
     def locate(self, position: np.ndarray) -> tuple[float, float, bool]:
         """How far along the route and how far off it a position is; and if it is aligned there."""
         ends = np.concatenate([self.points[1:], self.points[-1:]])
-        shares, gaps = _nearest(position[:2], self.points, ends)
+        shares, gaps = nearest_on_segments(position[:2], self.points, ends)
         leg = int(np.argmin(gaps))
         along_m = self.along_m[leg] + shares[leg] * math.dist(self.points[leg], ends[leg])
         return float(along_m), float(gaps[leg]), bool(self.aligned[leg + round(shares[leg])])
@@ -135,7 +136,7 @@ class _Nodes:
             for number, run in enumerate(np.split(path.points, long + 1)):
                 if number and lengths[long[number - 1]] <= LONGEST_LEG_M:
                     legs.append((len(aligned) - 1, len(aligned)))
-                points.append(_resampled(run))
+                points.append(resampled(run, SPACING_M)[1])
                 aligned += [path.aligned] * len(points[-1])
         return cls(np.concatenate(points), np.array(aligned, bool), _pairs(legs))
 
@@ -146,14 +147,14 @@ class _Nodes:
         found = []
         for start, end in zip(starts, ends, strict=True):
             near = tree.query_ball_point((start + end) / 2, math.dist(start, end) / 2)
-            shares, gaps = _nearest(flat[near], start, end)
+            shares, gaps = nearest_on_segments(flat[near], start, end)
             found.append(np.r_[shares[gaps < _JUNCTION_M], _crossings(start, end, starts, ends)])
         return found
 
     def beside(self, positions: np.ndarray) -> np.ndarray:
         """For each leg, the shares of its length that are nearest to the positions (k, 2)."""
         starts, ends = self.points[self.legs.T, None, :2]
-        return _nearest(positions, starts, ends)[0]
+        return nearest_on_segments(positions, starts, ends)[0]
 
     def cut(self, shares: Iterable[np.ndarray]) -> _Nodes:
         """With more nodes, at those shares of each leg. The present ones keep their indices."""
@@ -182,15 +183,6 @@ def _pairs(pairs: list[tuple[int, int]]) -> np.ndarray:
     return np.array(pairs, np.int64).reshape(-1, 2)
 
 
-def _nearest(
-    points: np.ndarray, starts: np.ndarray, ends: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The share of a segment at which it is nearest to a point, and the gap. All are (..., 2)."""
-    ways, offsets = ends - starts, points - starts
-    shares = np.clip((offsets * ways).sum(-1) / np.maximum((ways**2).sum(-1), 1e-12), 0, 1)
-    return shares, np.linalg.norm(offsets - shares[..., None] * ways, axis=-1)
-
-
 def _crossings(
     start: np.ndarray, end: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> np.ndarray:
@@ -199,13 +191,3 @@ def _crossings(
     with np.errstate(divide="ignore", invalid="ignore"):
         own, theirs = np.array([dx * ys - dy * xs, dx * y - dy * x]) / (x * ys - y * xs)
     return own[(own > 0) & (own < 1) & (theirs >= 0) & (theirs <= 1)]
-
-
-def _along(points: np.ndarray) -> np.ndarray:
-    return np.r_[0, np.cumsum(np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1))]
-
-
-def _resampled(points: np.ndarray) -> np.ndarray:
-    along = _along(points)
-    stations = np.linspace(0, along[-1], math.ceil(along[-1] / SPACING_M) + 1)
-    return np.stack([np.interp(stations, along, axis) for axis in points.T], -1)

@@ -66,9 +66,7 @@ class Equations:
         flat facade, one or two false points off its plane would otherwise set the zoom. `prior`
         is information that keeps the problem regular.
         """
-        noise = (self._variances + slack_px**2) / self.lens.camera.focal**2
-        at = np.ascontiguousarray(pose.rotation), pose.translation, self.lens_jacobian, self.change
-        self.inliers, self._chi2, self._rows = _linearize(*self._fixed, noise, *at)
+        self.inliers, self._chi2, self._rows = _linearize(*self._problem(pose, slack_px))
         self.count = len(self.inliers)
         if self.count < FEWEST:
             return False
@@ -82,14 +80,16 @@ class Equations:
 
         Gives the pose and its covariance, or None if too few fit. Sets `inliers` and `count`.
         """
-        noises = self._variances + np.square(np.array(shares)[:, None] * slack_px)
-        noises /= self.lens.camera.focal**2
-        at = np.ascontiguousarray(pose.rotation), pose.translation, self.lens_jacobian, self.change
-        *found, formal, step, self.inliers, self._chi2, self._rows = _descend(
-            *self._fixed, noises, *at
-        )
+        problem = self._problem(pose, np.array(shares)[:, None] * slack_px)
+        *found, formal, step, self.inliers, self._chi2, self._rows = _descend(*problem)
         self.count = len(self.inliers)
         return (Pose(*found), self.covariance(formal, step)) if len(formal) else None
+
+    def _problem(self, pose: Pose, slack_px: Any) -> tuple[np.ndarray, ...]:
+        """The arguments of the compiled loops."""
+        noise = (self._variances + slack_px**2) / self.lens.camera.focal**2
+        rotation = np.ascontiguousarray(pose.rotation)
+        return *self._fixed, noise, rotation, pose.translation, self.lens_jacobian, self.change
 
     @property
     def misfit(self) -> float:

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cbir_nav.geometry.lines import nearest_on_segments
 from cbir_nav.geometry.vectors import lengths
 from cbir_nav.localization.candidates import VIEW_RANGE_M
 from cbir_nav.localization.resection import Resection
@@ -45,9 +46,5 @@ def extrapolated(found: Resection, map_: Map, pictures: Sequence[int] = ()) -> R
 
 def _off_their_way_m(offset: np.ndarray, spots: list[list[float]]) -> float:
     """How far a point, at that offset from the first spot, is from the lines to its neighbours."""
-    least_m = math.hypot(*offset)
-    for spot in spots:
-        if 0 < (apart_m := math.dist(spot, spots[0])) < _NEIGHBOURS_M:
-            way = np.subtract(spot, spots[0]) / apart_m
-            least_m = min(least_m, math.hypot(*offset - way * min(max(offset @ way, 0), apart_m)))
-    return least_m
+    ways = np.subtract(spots, spots[0])
+    return float(nearest_on_segments(offset, 0.0, ways[lengths(ways) < _NEIGHBOURS_M])[1].min())

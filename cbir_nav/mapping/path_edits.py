@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cbir_nav.errors import CbirNavError
+from cbir_nav.geometry.lines import distances_along, nearest_on_segments, points_along, resampled
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
 
@@ -33,18 +34,13 @@ class Cut(NamedTuple):
     """Those that meet the stretch but do not run along it, and stay whole."""
 
 
-def along_m(line: np.ndarray) -> np.ndarray:
-    """The level distance (n,) to each point of a line (n, 3) from its start."""
-    return np.r_[0, np.cumsum(np.linalg.norm(np.diff(line[:, :2], axis=0), axis=1))]
-
-
 def cut(path: WalkPath, places: Sequence[Sequence[float]], paths: Sequence[WalkPath]) -> Cut:
     """Take out the stretch between the points that are nearest to the places, and at least 2 m.
 
     Whatever of the map's `paths` runs along that stretch goes too, or routes would follow it.
     """
     stations = [_station_m(path.points, place) for place in places]
-    middle_m, length_m = (min(stations) + max(stations)) / 2, along_m(path.points)[-1]
+    middle_m, length_m = (min(stations) + max(stations)) / 2, distances_along(path.points)[-1]
     start_m = max(min(*stations, middle_m - _LEAST_CUT_M / 2), 0)
     end_m = min(max(*stations, middle_m + _LEAST_CUT_M / 2), length_m)
     lost = _stretch(path.points, start_m, end_m)
@@ -91,7 +87,7 @@ def _spans_along(line: np.ndarray, lost: np.ndarray, heights: bool) -> tuple[lis
     low, high = lost[:, :2].min(0) - _BESIDE_M, lost[:, :2].max(0) + _BESIDE_M
     if (line[:, :2].max(0) < low).any() or (line[:, :2].min(0) > high).any():
         return [], False
-    (own_m, points), (lost_m, lost_points) = _sampled(line), _sampled(lost)
+    (own_m, points), (lost_m, lost_points) = resampled(line, _STEP_M), resampled(lost, _STEP_M)
     gaps, nearest = KDTree(lost_points[:, :2]).query(points[:, :2])
     beside = (gaps <= _BESIDE_M) & (nearest > 0) & (nearest < len(lost_m) - 1)
     if heights:
@@ -105,19 +101,12 @@ def _spans_along(line: np.ndarray, lost: np.ndarray, heights: bool) -> tuple[lis
 
 
 def _without(line: np.ndarray, spans: Sequence[_Span]) -> list[np.ndarray]:
-    parts, reached_m, length_m = [], 0.0, along_m(line)[-1]
+    parts, reached_m, length_m = [], 0.0, distances_along(line)[-1]
     for start_m, end_m in [*sorted(spans), (length_m, length_m)]:
         if start_m - reached_m >= _LEAST_PART_M:
             parts.append(_stretch(line, reached_m, start_m))
         reached_m = max(reached_m, end_m)
     return parts
-
-
-def _sampled(line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Close stations (n,) all along a line, and its points (n, 3) there."""
-    along = along_m(line)
-    stations = np.linspace(0, along[-1], math.ceil(along[-1] / _STEP_M) + 1)
-    return stations, np.stack([np.interp(stations, along, axis) for axis in line.T], -1)
 
 
 def _submap_at(opened: Map, point: np.ndarray) -> list[int]:
@@ -126,13 +115,12 @@ def _submap_at(opened: Map, point: np.ndarray) -> list[int]:
 
 def _station_m(line: np.ndarray, place: Sequence[float]) -> float:
     """How far along a line it comes nearest to an x, y."""
-    legs, offsets = np.diff(line[:, :2], axis=0), np.asarray(place) - line[:-1, :2]
-    shares = np.clip((offsets * legs).sum(1) / np.maximum((legs**2).sum(1), 1e-12), 0, 1)
-    leg = np.argmin(np.linalg.norm(offsets - shares[:, None] * legs, axis=1))
-    return float(along_m(line)[leg] + shares[leg] * np.linalg.norm(legs[leg]))
+    shares, gaps_m = nearest_on_segments(np.asarray(place), line[:-1, :2], line[1:, :2])
+    leg = gaps_m.argmin()
+    return float(np.interp(leg + shares[leg], np.arange(len(line)), distances_along(line)))
 
 
 def _stretch(line: np.ndarray, start_m: float, end_m: float) -> np.ndarray:
-    along = along_m(line)
-    ends = np.stack([np.interp([start_m, end_m], along, axis) for axis in line.T], -1)
+    along = distances_along(line)
+    ends = points_along(line, np.array([start_m, end_m]))
     return np.concatenate([ends[:1], line[(along > start_m) & (along < end_m)], ends[1:]])

@@ -10,9 +10,9 @@ import numpy as np
 from fastapi import APIRouter, Body, Response
 from pydantic import BaseModel, Field
 
+from cbir_nav.geometry.lines import distances_along
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.preview import preview_route
-from cbir_nav.mapping import path_edits
 from cbir_nav.mapping.editing import Editor
 from cbir_nav.mapping.places import walked_paths
 from cbir_nav.store.map import Map
@@ -49,7 +49,7 @@ def path_routes(editor: Editor) -> APIRouter:
             paths = walked_paths(opened, "path", first=walk.first, last=walk.last)
             return {
                 "lines": [level(path.points) for path in paths],
-                "length_m": sum(path_edits.along_m(path.points)[-1] for path in paths),
+                "length_m": sum(distances_along(path.points)[-1] for path in paths),
                 "warnings": [record.getMessage() for record in records],
             }
 
@@ -72,7 +72,7 @@ def path_routes(editor: Editor) -> APIRouter:
         warnings += [f"{path.name} crosses it, and stays open" for path in crossing]
         return {
             "lines": [level(line) for line in lost],
-            "length_m": path_edits.along_m(lost[0])[-1],
+            "length_m": distances_along(lost[0])[-1],
             "warnings": warnings,
         }
 

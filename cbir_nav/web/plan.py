@@ -10,8 +10,8 @@ from fastapi.staticfiles import StaticFiles
 from scipy.spatial.transform import Rotation
 
 from cbir_nav.errors import import_extra
+from cbir_nav.geometry.lines import distances_along
 from cbir_nav.mapping.editing import Edit, Editor
-from cbir_nav.mapping.path_edits import along_m
 from cbir_nav.mapping.summary import THIN_POINTS
 from cbir_nav.mapping.walked import in_walks
 from cbir_nav.retrieval.collection import stamp_of
@@ -122,7 +122,7 @@ def _plan(opened: Map) -> dict[str, Any]:
             {
                 "name": path.name,
                 "points": level(path.points),
-                "length_m": along_m(path.points)[-1],
+                "length_m": distances_along(path.points)[-1],
                 "aligned": path.aligned,
             }
             for path in opened.paths()
