@@ -8,6 +8,7 @@ import numpy as np
 
 from cbir_nav.geometry.surface import Surface, SurfaceGrid, carriageway, grown
 from cbir_nav.guidance.body import Body
+from cbir_nav.guidance.hazards import in_the_way
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.way import surfaces_ahead
@@ -81,6 +82,9 @@ class Stripes:
         surfaces = scene.surfaces
         if not surfaces or (surfaces.cells == Surface.CROSSWALK).sum() * surfaces.cell_m**2 < 1:
             return
+        stairs = (found.points for found in scene.hazards if found.kind.startswith("stairs"))
+        if any(in_the_way(body.from_ground(points)).any() for points in stairs):
+            return  # Their treads look like stripes.
         ranges_m, ahead = surfaces_ahead(scene, body)
         strip = find_strip(surfaces, body)
         striped = ahead == Surface.CROSSWALK
@@ -91,7 +95,7 @@ class Stripes:
                 ranges_m[carriageway(ahead).argmax()], ranges_m[striped][0] - _GUTTER_M
             )
         at_the_road = len(ahead) > 0 and carriageway(ahead[:3]).all()
-        if at_the_road and striped[:15].sum() > 3:
+        if at_the_road and striped[:15].sum() > 3 and self._is_steady(now):
             self._underfoot_at = now
         # Whoever has veered far has the road ahead, and the stripes at one side.
         is_crossing = at_the_road and now - self._underfoot_at < _CROSSING_S
@@ -117,9 +121,8 @@ class Stripes:
         if self._veer and self.cue(now) is not None:
             side = self._veer[1]
             yield Notice("veer", say("veering", side=say(side)), Urgency.HAZARD, state=side)
-        steady = now - self._seen_at < _LINGERS_S and self._seen_at - self._since >= _STEADY_S
         at_it = self.is_underfoot(now)
-        if at_it or (steady and self._range_m <= within_m):
+        if at_it or (self._is_steady(now) and self._range_m <= within_m):
             name, distance = self._phrases.name("crosswalk"), self._phrases.distance(self._range_m)
             text = say("ahead", name=name, distance=distance)
             text = say("beside", name=name, side=say("in_front")) if at_it else text
@@ -131,6 +134,9 @@ class Stripes:
             )
             aslant = self._strip is not None and abs(self._strip.angle) > _FACED and not at_it
             yield Notice("crosswalk", text, urgency, range_m, stage=int(at_it), quiet=aslant)
+
+    def _is_steady(self, now: float) -> bool:
+        return now - self._seen_at < _LINGERS_S and self._seen_at - self._since >= _STEADY_S
 
     def _check_course(self, strip: Strip, head_turn: float, now: float) -> None:
         """By the body and the head both, since the body's direction lags in a turn."""

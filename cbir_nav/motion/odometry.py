@@ -14,14 +14,15 @@ import numpy as np
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.motion.corners import Corners
-from cbir_nav.motion.recovery import RelativeView, likeliest_stride_m, relative_view
+from cbir_nav.motion.recovery import RelativeView, likeliest_stride, relative_view
 from cbir_nav.motion.rectified import RectifiedFrame
 from cbir_nav.motion.registration import FramePair, register
 
 _BASELINE_M = 0.33  # Shorter, and a thin pole shows too little parallax until it is very near.
 _MAX_BASELINE_PER_HEIGHT = 0.65  # Longer, and the two frames share too little of the ground.
 _MAX_TURN = math.radians(12)
-_COAST_S = 1.0
+_COAST_S = _USUAL_OVER_S = 1.0
+_PARALLAX_WITHIN_S = 0.35  # Any later, and the camera is only creeping.
 _AHEAD = math.cos(math.radians(40))
 _TURN_LASTS_S = 0.25  # A walker's head swings back with every step.
 _STILL_M_S, _WALKING_M_S = 0.2, 1.2
@@ -72,7 +73,8 @@ class VisualOdometry:
         self._mount = Mount(1.0)
         self._rates = np.zeros(3)  # x, y and yaw a second, as the plane in view has them.
         self._velocity: np.ndarray | None = None
-        self._speed_m_s = self._last_known_m_s = 0.0
+        self._speed_m_s = self._key_age_s = 0.0
+        self._usual_m_s = _WALKING_M_S  # While it moves.
         self._lost_s = math.inf
         self._renew = True
 
@@ -94,33 +96,37 @@ class VisualOdometry:
             return Tracking(Pose(), False, False)
         steps = self._guesses(frame.mount, odometry, elapsed_s)
         moved, *others = (key_from_last @ step for step in ([steps[0], hint] if hint else steps))
-        pair, view = register(frame, key, moved, corners, tilt_sigma_deg), None
+        pair, view, found = register(frame, key, moved, corners, tilt_sigma_deg), None, None
         # The head may have turned quickly, or the walker have stopped or started.
         if pair is None and (view := relative_view(frame, key, corners.unusable)):
-            guess = view.after(likeliest_stride_m(frame, key, view, corners.ground))
+            stride = likeliest_stride(frame, key, view, corners.ground)
+            guess = view.after(stride.length_m)
             matches = view.matches if view.travels else None  # Else whatever moved fits too.
             pair = register(frame, key, guess, corners, tilt_sigma_deg, matches)
+            found = guess if stride.is_clear and not odometry else None
         elif pair is None:
             pairs = (register(frame, key, guess, corners, tilt_sigma_deg) for guess in others)
             pair = next(filter(None, pairs), None)
-        self._lost_s = 0.0 if pair else self._lost_s + elapsed_s
-        if pair:
-            moved = pair.earlier_from_camera
+        found = pair.earlier_from_camera if pair else found
+        self._lost_s = 0.0 if found else self._lost_s + elapsed_s
+        self._key_age_s += elapsed_s
+        if found:
+            moved = found
         elif view and not odometry and _leads_ahead(view, key.mount):
             # A floor may be blank, while all else shows that the walk goes on.
-            stride = view.way * self._last_known_m_s * elapsed_s
-            moved, self._lost_s = Pose(view.rotation, key_from_last.translation + stride), 0.0
+            shift = view.way * self._usual_m_s * elapsed_s
+            moved, self._lost_s = Pose(view.rotation, key_from_last.translation + shift), 0.0
         elif view:
             moved = Pose(view.rotation, moved.translation)
         self._key_from_camera = moved
         baseline_m = min(_BASELINE_M, _MAX_BASELINE_PER_HEIGHT * frame.mount.height_m)
         far_enough = math.hypot(*moved.translation) > baseline_m
-        awaits_parallax = view and self._lost_s < _COAST_S and self._last_known_m_s > _STILL_M_S
+        awaits_parallax = view is not None and self._key_age_s < _PARALLAX_WITHIN_S
         self._renew = not (pair or awaits_parallax) or far_enough or moved.angle > _MAX_TURN
         return Tracking(
             key_from_last.inverse() @ moved,
-            pair is not None or view is not None,
-            bool(pair or odometry),
+            bool(pair or view),
+            bool(found or odometry),
             pair if far_enough else None,
         )
 
@@ -138,7 +144,7 @@ class VisualOdometry:
         """
         self._mount = mount = frame.mount
         if self._renew or self._key is None:
-            self._key, self._key_from_camera = frame, Pose()
+            self._key, self._key_from_camera, self._key_age_s = frame, Pose(), 0.0
         else:
             up = self._key_from_camera.rotation @ mount.up
             self._key = replace(self._key, mount=Mount.from_up(self._key.mount.height_m, up))
@@ -151,8 +157,8 @@ class VisualOdometry:
         velocity = velocity @ step.rotation
         if tracking.travel_known or self._velocity is not None:
             self._velocity = velocity
-        if tracking.travel_known:
-            self._last_known_m_s = math.hypot(*velocity[:2])
+        if tracking.travel_known and (speed_m_s := math.hypot(*self._rates[:2])) > _STILL_M_S:
+            self._usual_m_s += min(elapsed_s / _USUAL_OVER_S, 1) * (speed_m_s - self._usual_m_s)
         return GroundStep(step, velocity[:2], tracking.travel_known)
 
     def _guesses(self, mount: Mount, odometry: Pose | None, elapsed_s: float) -> list[Pose]:

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,7 +18,8 @@ _KEYPOINTS, _RATIO = 400, 0.85
 _MIN_INLIERS, _MIN_INLIER_SHARE, _INLIER_PX = 20, 0.4, 1.0
 _CONFIDENCE, _MAX_SAMPLES = 0.99, 200
 _PARALLAX_PX = 2.0
-_STRIDES = np.arange(0, 1.5, 0.04)  # In heights of the camera.
+_STRIDES = np.arange(-0.04, 1.8, 0.04)  # In heights of the camera.
+_FEWEST_PATCHES, _CLEAR_PEAK = 15, 0.15
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-4, 5, 2, dtype=np.float32)] * 2)).reshape(-1, 2)
 _NOISE = 2.0  # In grey levels, over a patch.
 
@@ -37,6 +39,12 @@ class RelativeView:
 
     def after(self, stride_m: float) -> Pose:
         return Pose(self.rotation, self.way * stride_m)
+
+
+class Stride(NamedTuple):
+    length_m: float
+    is_clear: bool
+    """Whether it fits far better than the others. If not, it is only a guess."""
 
 
 def relative_view(
@@ -68,23 +76,30 @@ def relative_view(
     return RelativeView(rotation, way, bool(travels), (now, then))
 
 
-def likeliest_stride_m(
+def likeliest_stride(
     frame: RectifiedFrame, earlier: RectifiedFrame, view: RelativeView, ground: np.ndarray
-) -> float:
-    """The stride at which the patches round the ground's corners (n, 2) correlate best."""
-    if len(ground) == 0:
-        return 0.0
+) -> Stride:
+    """The one at which the patches round the ground's corners (n, 2) correlate best.
+
+    All patches vote together, so this finds faint paving on which each corner's flow goes astray.
+    """
+    if len(ground) < _FEWEST_PATCHES:
+        return Stride(0.0, False)
     now, then = (cv2.GaussianBlur(np.float32(each.grey), (0, 0), 1) for each in (frame, earlier))
     pixels, down = ground[:, None] + _PATCH, -earlier.mount.up @ view.rotation
-    own = _patches(now, pixels)
-
-    def likeness(stride_m: float) -> float:
-        there = cv2.perspectiveTransform(
-            pixels, ground_homography(frame, view.after(stride_m), down)
-        )
-        return float(((own * _patches(then, there)).sum(1).clip(0) ** 2).sum())
-
-    return float(max(_STRIDES * frame.mount.height_m, key=likeness))
+    strides_m = _STRIDES * frame.mount.height_m
+    planes = (ground_homography(frame, view.after(stride_m), down) for stride_m in strides_m)
+    there = _patches(then, np.vstack([cv2.perspectiveTransform(pixels, each) for each in planes]))
+    correlations = np.einsum(
+        "snk,nk->sn", there.reshape(-1, *pixels.shape[:2]), _patches(now, pixels)
+    )
+    scores = (correlations.clip(0) ** 2).mean(1)
+    if (best := int(scores.argmax())) in (0, len(scores) - 1):
+        return Stride(max(strides_m[best], 0), False)
+    before, peak, after = scores[best - 1 : best + 2]
+    between = (after - before) / (2 * (2 * peak - before - after))
+    length_m = strides_m[best] + between * (strides_m[1] - strides_m[0])
+    return Stride(float(length_m), bool(peak - np.median(scores) > _CLEAR_PEAK))
 
 
 @functools.cache

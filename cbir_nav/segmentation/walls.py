@@ -1,7 +1,7 @@
-"""Walls across the way, once their foot has passed below the picture.
+"""Walls across the way, once the picture no longer shows their foot.
 
 A level camera sees no ground within several metres. Nearer than that a wall seems to stay where it
-was, and a plain one may even be labelled as ground.
+was, and a plain one may show nothing at all, or be labelled as ground.
 """
 
 import math
@@ -16,7 +16,7 @@ from cbir_nav.segmentation.steps import UPRIGHT, Marks
 _WIDTH_M = 1.5
 _ACROSS = math.tan(math.radians(30))
 _OPEN = 2.0  # Ground that runs this many times as far as the picture's edge has no wall before it.
-_KEPT_S = 5.0
+_KEPT_S, _DENIED_S = 5.0, 0.45
 
 
 class WallMemory:
@@ -24,7 +24,7 @@ class WallMemory:
 
     def __init__(self) -> None:
         self._feet = Marks.none()
-        self._ages_s = np.empty(0)
+        self._ages_s = self._denied_s = np.empty(0)
 
     def update(
         self,
@@ -34,19 +34,24 @@ class WallMemory:
         moving: np.ndarray,
         motion: Motion,
     ) -> Marks:
-        """Those that the picture can no longer show. `moving` flags samples on people and cars."""
+        """Those that the picture no longer shows. `moving` flags samples on people and cars."""
         feet = self._feet.moved(motion.step.ground_from_last)
+        (bearing, in_grid), ranges_m = grid.bearing_of(feet.points), feet.ranges_m
+        edge_m, slack_m = grid.nearest_visible_m[bearing], range_slack_m(grid, ranges_m)
+        open_m = grid.first_range(grid.visible & ~(likely.seen & (likely.ground >= 0.5)))[bearing]
+        is_below, on_ground = ranges_m < edge_m + slack_m, open_m > ranges_m + slack_m
+        is_denied = on_ground & (open_m > _OPEN * edge_m)
         ages_s = self._ages_s + motion.elapsed_s
-        bearing, in_grid = grid.bearing_of(feet.points)
-        edge_m = grid.nearest_visible_m[bearing]
-        kept = in_grid & (ages_s < _KEPT_S) & (outline.standing_m[bearing] < _OPEN * edge_m)
-        kept &= feet.ranges_m < edge_m + range_slack_m(grid, edge_m)
-        ranges_m = _ends_of_the_ground(grid, likely, outline, moving)
-        ranges_m[bearing[kept]] = np.inf
-        seen = _across_the_way(Marks.along(grid, ranges_m, UPRIGHT))
-        self._feet = feet[kept] + seen
-        self._ages_s = np.append(ages_s[kept], np.zeros(len(seen.kinds)))
-        return feet[kept]
+        denied_s = (self._denied_s + motion.elapsed_s) * is_denied
+        ends_m = _ends_of_the_ground(grid, likely, outline, moving)
+        seen = _across_the_way(Marks.along(grid, ends_m, UPRIGHT))
+        seen_m = grid.nearest_of(seen.points, seen.radii_m)[bearing]
+        is_renewed = seen_m < np.where(is_below, ranges_m, ranges_m + slack_m)
+        kept = in_grid & ~is_renewed & (ages_s < _KEPT_S) & (denied_s < _DENIED_S)
+        seen = seen[~np.isin(grid.bearing_of(seen.points)[0], bearing[kept])]
+        self._feet, zeros = feet[kept] + seen, np.zeros(len(seen.kinds))
+        self._ages_s, self._denied_s = (np.append(s[kept], zeros) for s in (ages_s, denied_s))
+        return feet[kept & (is_below | ~on_ground)]
 
 
 def _ends_of_the_ground(
