@@ -16,6 +16,7 @@ _LEAST_SHARE = 0.85  # The rest could hide no more than a thin post.
 _CHECKED_M = 2.0  # Parallax reaches about 3 m, and the wearer walks on between its measurements.
 _CANE_M = 1.0
 _STEP_M, _STEP_S = 1.0, 0.7
+_REACHED_S = 3.0
 _FOOT_M = 0.8  # The ground at an obstacle's foot is seldom sure.
 
 
@@ -23,7 +24,7 @@ class Coverage:
     """Smooth paving shows nothing in many a frame, but was seen from a step further back."""
 
     def __init__(self) -> None:
-        self._seen_until = -math.inf
+        self._seen_until = self._in_view_at = -math.inf
 
     def health(self, scene: Scene, body: Body, now: float) -> Health:
         """What keeps a scene from vouching for the way ahead, beyond its own faults."""
@@ -32,9 +33,11 @@ class Coverage:
         if _covers(scene.free_scan, scene, body, _REACH_M + _STEP_M):
             self._seen_until = now + _STEP_S
         if _covers(scene.free_scan, scene, body, _REACH_M):
+            self._in_view_at = now
             return Health()
         if scene.free_scan is None or np.isnan(scene.free_scan.ranges).all():
-            if not scene.hazards:  # Stairs leave no ground free, and it is they that matter.
+            # Stairs that have just been reached leave no ground free, and it is they that matter.
+            if not (scene.hazards and now - self._in_view_at < _REACHED_S):
                 return Health.of({Fault.NO_GROUND: "no ground is in sight"})
         elif now < self._seen_until:
             return Health()

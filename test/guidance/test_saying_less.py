@@ -167,6 +167,14 @@ def test_veering_off_a_crosswalk_gets_a_word_and_the_tone(x, yaw_deg, bear):
     assert (cue is not None and ("left" if cue[1] > 0 else "right")) == (bear or False)
 
 
+def test_stripes_in_one_frame_or_on_stairs_are_no_crosswalk():
+    stripes, walker = street(28, 2.2, 90), Walker()
+    heard = walker.wait(3) + walker.wait(0.1, stripes) + walker.wait(3)
+    heard += walker.wait(5, replace(stripes, hazards=(edge("stairs", (2, -1), (2, 1)),)))
+    assert heard == ["Stairs ahead, 2 metres"]
+    assert "Crosswalk" in " ".join(walker.wait(5, stripes))
+
+
 def test_a_crosswalk_beside_the_way_is_not_spoken_of():
     assert Walker().wait(5, street(22, 0, 0)) == []
 

@@ -69,6 +69,19 @@ def test_long_strides_with_a_head_that_swings_are_measured():
     assert shares == pytest.approx([1] * len(shares), rel=0.15)
 
 
+def test_the_stride_is_measured_over_ground_that_wobbles_as_in_a_stabilized_video():
+    steps, frames = walk()
+    x, y = np.meshgrid(np.arange(400.0), np.arange(300.0))
+    shifts = (np.float32([x + 3 * np.sin(y / 9 + 2 * k) * (y > 130), y]) for k in range(99))
+    wobbly = [
+        replace(frame, image=cv2.remap(frame.image, *shift, cv2.INTER_LINEAR))
+        for frame, shift in zip(stated(frames, 15), shifts, strict=False)
+    ]
+    run = motions(wobbly)[1:]
+    assert np.mean([motion.step.measured for motion in run]) > 0.8
+    assert travels_m(run).sum() == pytest.approx(0.14 * (len(steps) - 1), rel=0.2)
+
+
 def over_a_blank_floor(steps, first):
     """From that frame on, nothing is taken for ground."""
     estimator, floor = MotionEstimator(), np.zeros((8, 8), np.float32)
