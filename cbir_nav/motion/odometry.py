@@ -26,6 +26,7 @@ _PARALLAX_WITHIN_S = 0.35  # Any later, and the camera is only creeping.
 _AHEAD = math.cos(math.radians(40))
 _TURN_LASTS_S = 0.25  # A walker's head swings back with every step.
 _STILL_M_S, _WALKING_M_S = 0.2, 1.2
+_JOLT_M, _SURGE_M_S, _MOST_ACCELERATION = 0.06, 0.4, 3.0
 _RESCALING = (0.6, 2.5)
 _SMOOTHING_S = 0.25
 
@@ -99,11 +100,15 @@ class VisualOdometry:
         pair, view, found = register(frame, key, moved, corners, tilt_sigma_deg), None, None
         # The head may have turned quickly, or the walker have stopped or started.
         if pair is None and (view := relative_view(frame, key, corners.unusable)):
-            stride = likeliest_stride(frame, key, view, corners.ground)
-            guess = view.after(stride.length_m)
-            matches = view.matches if view.travels else None  # Else whatever moved fits too.
-            pair = register(frame, key, guess, corners, tilt_sigma_deg, matches)
-            found = guess if stride.is_clear and not odometry else None
+            moved = Pose(view.rotation, moved.translation)
+            pair = register(frame, key, moved, corners, tilt_sigma_deg)
+            if pair is None:
+                span_m = _span_m(math.hypot(*moved.translation), self._lost_s + elapsed_s)
+                stride = likeliest_stride(frame, key, view, corners.ground, span_m)
+                guess = view.after(stride.length_m)
+                matches = view.matches if view.travels else None  # Else whatever moved fits too.
+                pair = register(frame, key, guess, corners, tilt_sigma_deg, matches)
+                found = guess if stride.is_clear and not odometry else None
         elif pair is None:
             pairs = (register(frame, key, guess, corners, tilt_sigma_deg) for guess in others)
             pair = next(filter(None, pairs), None)
@@ -116,8 +121,6 @@ class VisualOdometry:
             # A floor may be blank, while all else shows that the walk goes on.
             shift = view.way * self._usual_m_s * elapsed_s
             moved, self._lost_s = Pose(view.rotation, key_from_last.translation + shift), 0.0
-        elif view:
-            moved = Pose(view.rotation, moved.translation)
         self._key_from_camera = moved
         baseline_m = min(_BASELINE_M, _MAX_BASELINE_PER_HEIGHT * frame.mount.height_m)
         far_enough = math.hypot(*moved.translation) > baseline_m
@@ -185,6 +188,12 @@ class VisualOdometry:
             self._speed_m_s = true_m / elapsed_s
         scale = 1 if on_level else np.clip(self._speed_m_s * elapsed_s / length_m, *_RESCALING)
         return Pose(step.rotation, step.translation * scale)
+
+
+def _span_m(expected_m: float, unknown_s: float) -> tuple[float, float]:
+    """The strides that a walker can have made. Paving repeats, so others may fit as well."""
+    slack_m = _JOLT_M + (_SURGE_M_S + _MOST_ACCELERATION * unknown_s) * unknown_s
+    return expected_m - slack_m, expected_m + slack_m
 
 
 def _leads_ahead(view: RelativeView, mount: Mount) -> bool:

@@ -1,6 +1,7 @@
 """Finding the motion anew, when optical flow has lost the ground or was given a poor guess."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cbir_nav.features.keypoints import Detection, Keypoints
 from cbir_nav.features.matching import match
 from cbir_nav.geometry.pose import Pose
 from cbir_nav.geometry.vectors import lengths
+from cbir_nav.motion.direction import unit
 from cbir_nav.motion.rectified import RectifiedFrame, values_at
 from cbir_nav.motion.registration import ground_homography
 
@@ -18,6 +20,7 @@ _KEYPOINTS, _RATIO = 400, 0.85
 _MIN_INLIERS, _MIN_INLIER_SHARE, _INLIER_PX = 20, 0.4, 1.0
 _CONFIDENCE, _MAX_SAMPLES = 0.99, 200
 _PARALLAX_PX = 2.0
+_STEEPEST = math.sin(math.radians(45))  # Stairs are less so.
 _STRIDES = np.arange(-0.04, 1.8, 0.04)  # In heights of the camera.
 _FEWEST_PATCHES, _CLEAR_PEAK = 15, 0.15
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-4, 5, 2, dtype=np.float32)] * 2)).reshape(-1, 2)
@@ -70,16 +73,39 @@ def relative_view(
     now, then = now[fits.ravel() > 0], then[fits.ravel() > 0]
     *rotations, way = cv2.decomposeEssentialMat(essential)
     rotation, way = max(rotations, key=np.trace), way.ravel()  # The other is upside down.
-    flow = camera.rays(then) - camera.rays(now) @ rotation.T
-    travels = np.median(lengths(flow)) * camera.focal > _PARALLAX_PX
-    way *= np.copysign(1, np.median(flow @ way))
-    return RelativeView(rotation, way, bool(travels), (now, then))
+    rays, seen = camera.rays(now), camera.rays(then)
+    travels = bool(np.median(lengths(seen - rays @ rotation.T)) * camera.focal > _PARALLAX_PX)
+    if travels and abs(way @ earlier.mount.up) > _STEEPEST:
+        if (level := _level_twin(earlier, now, then)) is None:
+            return None
+        rotation, way = level
+    way *= np.copysign(1, np.median((seen - rays @ rotation.T) @ way))
+    return RelativeView(rotation, way, travels, (now, then))
+
+
+def _level_twin(
+    earlier: RectifiedFrame, now: np.ndarray, then: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rotation and the way, for matches (n, 2) that seem to show a dive towards the ground.
+
+    Points on one plane fit two motions: a level one, and a dive with a nod of several degrees.
+    """
+    homography, _ = cv2.findHomography(now, then, cv2.USAC_DEFAULT, 2 * _INLIER_PX)
+    if homography is None:
+        return None
+    _, rotations, shifts, _ = cv2.decomposeHomographyMat(homography, earlier.camera.matrix)
+    motions = zip(rotations, (unit(shift.ravel()) for shift in shifts), strict=True)
+    return next((each for each in motions if abs(each[1] @ earlier.mount.up) < _STEEPEST), None)
 
 
 def likeliest_stride(
-    frame: RectifiedFrame, earlier: RectifiedFrame, view: RelativeView, ground: np.ndarray
+    frame: RectifiedFrame,
+    earlier: RectifiedFrame,
+    view: RelativeView,
+    ground: np.ndarray,
+    span_m: tuple[float, float],
 ) -> Stride:
-    """The one at which the patches round the ground's corners (n, 2) correlate best.
+    """Within a span, the one at which the patches round `ground` corners (n, 2) correlate best.
 
     All patches vote together, so this finds faint paving on which each corner's flow goes astray.
     """
@@ -94,9 +120,10 @@ def likeliest_stride(
         "snk,nk->sn", there.reshape(-1, *pixels.shape[:2]), _patches(now, pixels)
     )
     scores = (correlations.clip(0) ** 2).mean(1)
-    if (best := int(scores.argmax())) in (0, len(scores) - 1):
-        return Stride(max(strides_m[best], 0), False)
+    best = 1 + int((scores * ((strides_m >= span_m[0]) & (strides_m <= span_m[1])))[1:-1].argmax())
     before, peak, after = scores[best - 1 : best + 2]
+    if peak <= max(before, after):
+        return Stride(float(strides_m[best]), False)
     between = (after - before) / (2 * (2 * peak - before - after))
     length_m = strides_m[best] + between * (strides_m[1] - strides_m[0])
     return Stride(float(length_m), bool(peak - np.median(scores) > _CLEAR_PEAK))
