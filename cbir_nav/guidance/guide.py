@@ -144,6 +144,8 @@ class Guide:
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
             self._cuts_in = None
+            if self._journey:
+                self._journey.hear(utterance, now)
             if unsaid and utterance.urgency > Urgency.ANSWER:
                 self._read(unsaid, now)
         if math.isfinite(hazard_m) or (utterance and utterance.urgency == Urgency.HAZARD):

@@ -9,7 +9,7 @@ import numpy as np
 from cbir_nav.geometry.surface import SurfaceGrid
 from cbir_nav.guidance.body import Body, bearing_deg
 from cbir_nav.guidance.lanes import Lanes
-from cbir_nav.guidance.notice import Notice, Urgency
+from cbir_nav.guidance.notice import Notice, Urgency, Utterance
 from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import JOIN_M, PathNetwork, Route
 from cbir_nav.store.surroundings import Landmark
@@ -33,7 +33,7 @@ class Journey:
     def __init__(self, goal: Landmark, network: PathNetwork, phrases: Phrases) -> None:
         self.goal = self._target = goal
         """The latter is the goal as well as it is known from the last pose."""
-        self.arrived_at = math.inf
+        self.arrived_at = self._arrival_told_at = math.inf
         self.notices: list[Notice] = []
         self.cue: np.ndarray | None = None
         """The way to go, as a unit vector of the body frame."""
@@ -72,8 +72,14 @@ class Journey:
         return self._lanes is not None and not self._lanes.crosses_road
 
     def is_over(self, now: float) -> bool:
-        lasts_s = _TO_THE_DOOR_S if self._is_before_door else _LINGERS_S
-        return now - self.arrived_at > lasts_s
+        """Warnings come thick at a door, and "Arrived" must have its turn after them."""
+        is_told = now - self._arrival_told_at > _LINGERS_S and not self._is_before_door
+        return is_told or now - self.arrived_at > _TO_THE_DOOR_S
+
+    def hear(self, utterance: Utterance, now: float) -> None:
+        """Give it each phrase that is spoken."""
+        if utterance.subject == (self, "goal") and self.arrived_at <= now:
+            self._arrival_told_at = now
 
     def lead_to_door(self, door: np.ndarray | None) -> None:
         """After `follow`, with the nearest door in view, which may be the wrong one."""

@@ -25,7 +25,7 @@ _COAST_S = _USUAL_OVER_S = 1.0
 _PARALLAX_WITHIN_S = 0.35  # Any later, and the camera is only creeping.
 _AHEAD = math.cos(math.radians(40))
 _TURN_LASTS_S = 0.25  # A walker's head swings back with every step.
-_STILL_M_S, _WALKING_M_S = 0.2, 1.2
+_STILL_M_S, _WALKING_M_S, _BRISK_M_S = 0.2, 1.2, 2.0
 _JOLT_M, _SURGE_M_S, _MOST_ACCELERATION = 0.06, 0.4, 3.0
 _RESCALING = (0.6, 2.5)
 _SMOOTHING_S = 0.25
@@ -76,6 +76,7 @@ class VisualOdometry:
         self._velocity: np.ndarray | None = None
         self._speed_m_s = self._key_age_s = 0.0
         self._usual_m_s = _WALKING_M_S  # While it moves.
+        self._was_moving = False  # When that was last measured.
         self._lost_s = math.inf
         self._renew = True
 
@@ -102,8 +103,8 @@ class VisualOdometry:
         if pair is None and (view := relative_view(frame, key, corners.unusable)):
             moved = Pose(view.rotation, moved.translation)
             pair = register(frame, key, moved, corners, tilt_sigma_deg)
-            if pair is None:
-                span_m = _span_m(math.hypot(*moved.translation), self._lost_s + elapsed_s)
+            if pair is None and (_leads_ahead(view, key.mount) or not view.travels):
+                span_m = _span_m(math.hypot(*moved.translation), self._lost_s, elapsed_s)
                 stride = likeliest_stride(frame, key, view, corners.ground, span_m)
                 guess = view.after(stride.length_m)
                 matches = view.matches if view.travels else None  # Else whatever moved fits too.
@@ -117,7 +118,7 @@ class VisualOdometry:
         self._key_age_s += elapsed_s
         if found:
             moved = found
-        elif view and not odometry and _leads_ahead(view, key.mount):
+        elif view and not odometry and self._was_moving and _leads_ahead(view, key.mount):
             # A floor may be blank, while all else shows that the walk goes on.
             shift = view.way * self._usual_m_s * elapsed_s
             moved, self._lost_s = Pose(view.rotation, key_from_last.translation + shift), 0.0
@@ -160,8 +161,10 @@ class VisualOdometry:
         velocity = velocity @ step.rotation
         if tracking.travel_known or self._velocity is not None:
             self._velocity = velocity
-        if tracking.travel_known and (speed_m_s := math.hypot(*self._rates[:2])) > _STILL_M_S:
-            self._usual_m_s += min(elapsed_s / _USUAL_OVER_S, 1) * (speed_m_s - self._usual_m_s)
+        if tracking.travel_known:
+            self._was_moving = math.hypot(*velocity[:2]) > _STILL_M_S
+            weight = min(elapsed_s / _USUAL_OVER_S, 1) * self._was_moving
+            self._usual_m_s += weight * (math.hypot(*self._rates[:2]) - self._usual_m_s)
         return GroundStep(step, velocity[:2], tracking.travel_known)
 
     def _guesses(self, mount: Mount, odometry: Pose | None, elapsed_s: float) -> list[Pose]:
@@ -190,14 +193,15 @@ class VisualOdometry:
         return Pose(step.rotation, step.translation * scale)
 
 
-def _span_m(expected_m: float, unknown_s: float) -> tuple[float, float]:
+def _span_m(expected_m: float, lost_s: float, elapsed_s: float) -> tuple[float, float]:
     """The strides that a walker can have made. Paving repeats, so others may fit as well."""
-    slack_m = _JOLT_M + (_SURGE_M_S + _MOST_ACCELERATION * unknown_s) * unknown_s
+    change_m_s = min(_SURGE_M_S + _MOST_ACCELERATION * (lost_s + elapsed_s), _BRISK_M_S)
+    slack_m = _JOLT_M + change_m_s * (elapsed_s + min(lost_s, _PARALLAX_WITHIN_S))
     return expected_m - slack_m, expected_m + slack_m
 
 
 def _leads_ahead(view: RelativeView, mount: Mount) -> bool:
-    """A head that only looks round shows parallax too, but sideways."""
+    """A head that looks round shows parallax too, and so does a passing bus, but sideways."""
     return view.travels and mount.ground_from_camera.rotation[0] @ view.way > _AHEAD
 
 

@@ -1,7 +1,6 @@
 """Finding the motion anew, when optical flow has lost the ground or was given a poor guess."""
 
 import functools
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +19,8 @@ _KEYPOINTS, _RATIO = 400, 0.85
 _MIN_INLIERS, _MIN_INLIER_SHARE, _INLIER_PX = 20, 0.4, 1.0
 _CONFIDENCE, _MAX_SAMPLES = 0.99, 200
 _PARALLAX_PX = 2.0
-_STEEPEST = math.sin(math.radians(45))  # Stairs are less so.
+_LEVEL, _STEEPEST = np.sin(np.radians([25, 40]))  # Stairs lie between the two.
+_PLANAR_SHARE = 0.7
 _STRIDES = np.arange(-0.04, 1.8, 0.04)  # In heights of the camera.
 _FEWEST_PATCHES, _CLEAR_PEAK = 15, 0.15
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-4, 5, 2, dtype=np.float32)] * 2)).reshape(-1, 2)
@@ -75,10 +75,10 @@ def relative_view(
     rotation, way = max(rotations, key=np.trace), way.ravel()  # The other is upside down.
     rays, seen = camera.rays(now), camera.rays(then)
     travels = bool(np.median(lengths(seen - rays @ rotation.T)) * camera.focal > _PARALLAX_PX)
-    if travels and abs(way @ earlier.mount.up) > _STEEPEST:
-        if (level := _level_twin(earlier, now, then)) is None:
+    if travels and abs(way @ earlier.mount.up) > _LEVEL:
+        rotation, way = _level_twin(earlier, now, then) or (rotation, way)
+        if abs(way @ earlier.mount.up) > _STEEPEST:
             return None
-        rotation, way = level
     way *= np.copysign(1, np.median((seen - rays @ rotation.T) @ way))
     return RelativeView(rotation, way, travels, (now, then))
 
@@ -90,12 +90,12 @@ def _level_twin(
 
     Points on one plane fit two motions: a level one, and a dive with a nod of several degrees.
     """
-    homography, _ = cv2.findHomography(now, then, cv2.USAC_DEFAULT, 2 * _INLIER_PX)
-    if homography is None:
+    homography, fits = cv2.findHomography(now, then, cv2.USAC_DEFAULT, 2 * _INLIER_PX)
+    if homography is None or fits.mean() < _PLANAR_SHARE:
         return None
     _, rotations, shifts, _ = cv2.decomposeHomographyMat(homography, earlier.camera.matrix)
     motions = zip(rotations, (unit(shift.ravel()) for shift in shifts), strict=True)
-    return next((each for each in motions if abs(each[1] @ earlier.mount.up) < _STEEPEST), None)
+    return next((each for each in motions if abs(each[1] @ earlier.mount.up) < _LEVEL), None)
 
 
 def likeliest_stride(

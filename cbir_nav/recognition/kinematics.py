@@ -112,15 +112,6 @@ class VelocityFilter:
         self._whole_s += dt * (along != (1.0, 0.0))
         self._unmeasured_s = 0.0 if step.measured else self._unmeasured_s + dt
 
-    def limit(self, place: Place, most_m_s: float) -> None:
-        """After `update`: it is known to close no faster than that, the camera's share included."""
-        direction = cmath.rect(1, math.radians(place.bearing_deg))
-        # A bound that even a still thing would break is no bound.
-        most_m_s = max(most_m_s, (self._own / direction).real)
-        excess = direction * max(-(self._relative / direction).real - most_m_s, 0)
-        self._velocity += excess
-        self._relative += excess
-
     def judge(self, place: Place, dt: float, *, cut_off: bool, ridden: bool | None) -> None:
         """After `update`: weigh its velocity against all that makes a still thing seem to move.
 

@@ -15,7 +15,7 @@ from cbir_nav.recognition import flow
 from cbir_nav.recognition.clock import Clock
 from cbir_nav.recognition.detection import CombinedDetector, not_on_signs
 from cbir_nav.recognition.fixtures import Fixtures
-from cbir_nav.recognition.labels import CYCLES, FURNITURE, MOVERS, QUICK, SIGNALS, SIGNS, VEHICLES
+from cbir_nav.recognition.labels import CYCLES, FURNITURE, MOVERS, QUICK, SIGNALS, SIGNS
 from cbir_nav.recognition.plausibility import doubts, named_or_not
 from cbir_nav.recognition.ranging import BoxAngles, box_angles, cut_edges, places_of
 from cbir_nav.recognition.result import Box, Detection, Place, SeenObject, Signal, boxes_of
@@ -187,16 +187,10 @@ class Stream:
         people = boxes[[track.label == "person" and track.shown for track in tracks]]
         ridden = overlaps(boxes, people).max(1, initial=0) > 0.1
         cuts, dt = cut_edges(boxes, self._frame.size).tolist(), motion.elapsed_s
-        camera, now_s = self._frame.camera, self.clock.time_s
-        for track, box, place, edges, rider in zip(
-            tracks, boxes, places, cuts, ridden, strict=True
-        ):
+        for track, place, edges, rider in zip(tracks, places, cuts, ridden, strict=True):
             if place is not None:
                 kinematics, sizing, cut = track.kinematics, self._tracker.sizing(track), any(edges)
                 kinematics.update(place, motion.step, dt, edges, sizing)
-                if camera and track.label in VEHICLES - CYCLES and sizing != "predicted":
-                    most_m_s = track.looming.most_m_s(box, edges, camera, place.range_m, now_s)
-                    kinematics.limit(place, most_m_s)
                 is_ridden = bool(rider) if track.label in CYCLES else None
                 kinematics.judge(place, dt, cut_off=cut, ridden=is_ridden)
                 usable = not (cut or kinematics.moves or sizing == "predicted")

@@ -12,7 +12,6 @@ from cbir_nav.recognition.approach import Approach
 from cbir_nav.recognition.belief import UNSEEN_SCORE, Belief, weak
 from cbir_nav.recognition.kinematics import Sizing, VelocityFilter
 from cbir_nav.recognition.labels import ANIMALS, QUICK, SIGNALS, kind_of
-from cbir_nav.recognition.looming import Looming
 from cbir_nav.recognition.phase import SignalPhase
 from cbir_nav.recognition.ranging import Measured, cut_edges
 from cbir_nav.recognition.result import Detection, boxes_of
@@ -42,7 +41,6 @@ class ObjectTrack:
     id: int = 0
     """0 until it is first reported."""
     approach: Approach = field(default_factory=Approach)
-    looming: Looming = field(default_factory=Looming)
     measured: Measured | None = None
     drift: np.ndarray = field(default_factory=lambda: np.zeros(2))
     """Pixels a second against the background."""

@@ -78,7 +78,7 @@ def test_the_stride_is_measured_over_ground_that_wobbles_as_in_a_stabilized_vide
         for frame, shift in zip(stated(frames, 15), shifts, strict=False)
     ]
     run = motions(wobbly)[1:]
-    assert np.mean([motion.step.measured for motion in run]) > 0.8
+    assert np.mean([motion.step.measured for motion in run[3:]]) > 0.8  # Once under way.
     assert travels_m(run).sum() == pytest.approx(0.14 * (len(steps) - 1), rel=0.2)
 
 

@@ -78,16 +78,6 @@ def test_a_car_that_creeps_up_is_not_called_still():
     assert later[-1][0][0] == pytest.approx(-0.8, abs=0.4)
 
 
-def test_a_range_that_shrinks_faster_than_the_box_allows_is_no_approach():
-    kinematics = VelocityFilter("car")
-    for place, step in walked_towards((14, -3), (-3, 0.6), seconds=1.5):
-        kinematics.update(place, step, DT, [False] * 4, "detector")
-        kinematics.limit(place, 1.2 * WALK_M_S)
-        kinematics.judge(place, DT, cut_off=False, ridden=None)
-        assert (kinematics.velocity or (0, 0))[0] > -0.5
-        assert (kinematics.time_to_collision(place, BODY_M) or math.inf) > 4
-
-
 def test_a_long_vehicle_at_the_edge_keeps_no_velocity_that_its_range_denies():
     kinematics, standing = VelocityFilter("bus"), {"walk_m_s": 0, "seconds": 2}
     coming, stopped = (
