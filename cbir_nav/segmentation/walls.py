@@ -40,14 +40,15 @@ class WallMemory:
         edge_m, slack_m = grid.nearest_visible_m[bearing], range_slack_m(grid, ranges_m)
         open_m = grid.first_range(grid.visible & ~(likely.seen & (likely.ground >= 0.5)))[bearing]
         is_below, on_ground = ranges_m < edge_m + slack_m, open_m > ranges_m + slack_m
-        is_denied = on_ground & (open_m > _OPEN * edge_m)
+        is_denied = on_ground & (~is_below | (open_m > _OPEN * edge_m))
         ages_s = self._ages_s + motion.elapsed_s
         denied_s = (self._denied_s + motion.elapsed_s) * is_denied
         ends_m = _ends_of_the_ground(grid, likely, outline, moving)
         seen = _across_the_way(Marks.along(grid, ends_m, UPRIGHT))
         seen_m = grid.nearest_of(seen.points, seen.radii_m)[bearing]
         is_renewed = seen_m < np.where(is_below, ranges_m, ranges_m + slack_m)
-        kept = in_grid & ~is_renewed & (ages_s < _KEPT_S) & (denied_s < _DENIED_S)
+        is_hidden = ~is_below & (outline.standing_m[bearing] < ranges_m - slack_m)
+        kept = in_grid & ~(is_renewed | is_hidden) & (ages_s < _KEPT_S) & (denied_s < _DENIED_S)
         seen = seen[~np.isin(grid.bearing_of(seen.points)[0], bearing[kept])]
         self._feet, zeros = feet[kept] + seen, np.zeros(len(seen.kinds))
         self._ages_s, self._denied_s = (np.append(s[kept], zeros) for s in (ages_s, denied_s))
