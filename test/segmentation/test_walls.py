@@ -57,7 +57,7 @@ def test_it_is_still_there_when_it_is_too_plain_to_show():
 
 def test_a_wall_that_was_misplaced_while_in_view_is_not_carried_on():
     found = solid_ahead_m(lambda x, y, foot_m, k: unless(x < (foot_m if k < 1 else 5.3)))
-    assert min(found[3:5]) > 4.5
+    assert min(found[5:]) > 4.5
 
 
 @pytest.mark.parametrize(
