@@ -55,9 +55,11 @@ def test_it_is_still_there_when_it_is_too_plain_to_show():
     assert max(found[-3:]) < 2.8
 
 
-def test_a_wall_that_was_misplaced_while_in_view_is_not_carried_on():
-    found = solid_ahead_m(lambda x, y, foot_m, k: unless(x < (foot_m if k < 1 else 5.3)))
-    assert min(found[5:]) > 4.5
+def test_a_far_wall_that_has_been_hidden_is_taken_afresh():
+    def painting(x, y, foot_m, k):
+        return unless(x < 3, "person") if k in (1, 2) else unless(x < 5)
+
+    assert min(solid_ahead_m(painting)[5:]) > 4
 
 
 @pytest.mark.parametrize(
