@@ -57,7 +57,7 @@ def test_it_is_still_there_when_it_is_too_plain_to_show():
 
 def test_a_far_wall_that_has_been_hidden_is_taken_afresh():
     def painting(x, y, foot_m, k):
-        return unless(x < 3, "person") if k in (1, 2) else unless(x < 5)
+        return unless(x < 2.95, "person") if k in (1, 2) else unless(x < (4.6 if k else 4.4))
 
     assert min(solid_ahead_m(painting)[5:]) > 4
 
