@@ -106,9 +106,8 @@ class MotionEstimator:
         before, self._map_from_last = self._map_from_last, map_from_camera
         hint = before and map_from_camera and before.inverse() @ map_from_camera
         tracking = self._odometry.track(rectified, corners, sigma_deg, odometry, elapsed_s, hint)
-        self._tilt.predict(
-            tracking.last_from_camera if tracking.rotation_known else None, elapsed_s
-        )
+        turned = tracking.last_from_camera if tracking.rotation_known else None
+        self._tilt.predict(turned, elapsed_s, is_rough=tracking.is_rough)
         pair = tracking.pair
         if (
             not self._add_depth(frame.depth, camera, rectified.mount, elapsed_s)

@@ -21,6 +21,7 @@ from cbir_nav.motion.registration import FramePair, register
 _BASELINE_M = 0.33  # Shorter, and a thin pole shows too little parallax until it is very near.
 _MAX_BASELINE_PER_HEIGHT = 0.65  # Longer, and the two frames share too little of the ground.
 _MAX_TURN = math.radians(12)
+_SOUND_SHARE = 0.6
 _COAST_S = _USUAL_OVER_S = 1.0
 _PARALLAX_WITHIN_S = 0.35  # Any later, and the camera is only creeping.
 _AHEAD = math.cos(math.radians(40))
@@ -42,6 +43,8 @@ class Tracking:
     """If not, it is taken to go on as before: for a second, or while keypoints show it."""
     pair: FramePair | None = None
     """This frame and the key frame, once they are far enough apart to show parallax."""
+    is_rough: bool = False
+    """Whether the rotation rests on keypoints, which can take a step for a nod."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,11 +130,14 @@ class VisualOdometry:
         far_enough = math.hypot(*moved.translation) > baseline_m
         awaits_parallax = view is not None and self._key_age_s < _PARALLAX_WITHIN_S
         self._renew = not (pair or awaits_parallax) or far_enough or moved.angle > _MAX_TURN
+        # Of several tries one may pass by luck, and its parallax would draw steps on flat ground.
+        is_sound = pair and (view is None or pair.inlier_share > _SOUND_SHARE)
         return Tracking(
             key_from_last.inverse() @ moved,
             bool(pair or view),
             bool(found or odometry),
-            pair if far_enough else None,
+            pair if far_enough and is_sound else None,
+            view is not None and not is_sound,
         )
 
     def advance(

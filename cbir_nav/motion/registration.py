@@ -28,6 +28,8 @@ class FramePair:
     fit: PlaneFit
     sigma_px: float
     """How closely the ground's corners keep to the plane."""
+    inlier_share: float
+    """Of those corners."""
 
     def ground_in_earlier(self, pixels: np.ndarray) -> np.ndarray:
         """Where the earlier frame shows the ground that is under pixels (..., 2) of this one."""
@@ -79,7 +81,7 @@ def register(
     if inliers < max(_MIN_INLIERS, _MIN_INLIER_SHARE * len(ground)):
         return None
     sigma_px = 1.5 * float(np.median(errors[remoteness <= np.median(remoteness)]))
-    return FramePair(frame, earlier, pose, fit, sigma_px)
+    return FramePair(frame, earlier, pose, fit, sigma_px, inliers / len(ground))
 
 
 def _inlier_px(frame: RectifiedFrame, fit: PlaneFit) -> float:

@@ -78,13 +78,15 @@ class TiltEstimator:
         """The next frame's mount, if the stated one is as wrong as it last was."""
         return _turned(stated, self._guess_deg)
 
-    def predict(self, last_from_camera: Pose | None, elapsed_s: float) -> None:
+    def predict(
+        self, last_from_camera: Pose | None, elapsed_s: float, *, is_rough: bool = False
+    ) -> None:
         """Go on to the next frame. If its rotation is unknown, the head may now point anywhere."""
         self._since_edges_s += elapsed_s if last_from_camera else math.inf
         self._proposed_s += elapsed_s
         for estimate in self._plane, self._gravity:
             if last_from_camera:
-                estimate.predict(last_from_camera, elapsed_s)
+                estimate.predict(last_from_camera, elapsed_s, is_rough=is_rough)
             else:
                 estimate.forget()
 

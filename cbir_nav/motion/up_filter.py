@@ -4,11 +4,12 @@ import math
 
 from cbir_nav.geometry.ground import Mount
 from cbir_nav.geometry.pose import Pose
-from cbir_nav.motion.direction import Direction
+from cbir_nav.motion.direction import Direction, angle_deg
 
 _GATE_SIGMAS = 3.5
 _MAX_SIGMA_DEG = 3.0
 _DRIFT_DEG, _DRIFT_PER_TURN = 0.02, 0.03  # A frame, and as a share of its rotation.
+_ROUGH_SHARE = 0.5  # Of a nod that is only roughly known.
 
 
 class UpFilter:
@@ -24,15 +25,17 @@ class UpFilter:
         self._drift = drift_deg_per_root_m
         self._missed = False
 
-    def predict(self, last_from_camera: Pose, elapsed_s: float) -> None:
+    def predict(self, last_from_camera: Pose, elapsed_s: float, *, is_rough: bool) -> None:
         """Carry the estimate into the next frame. A still camera keeps it almost for ever."""
         self.age_s += elapsed_s
         if self.up is None:
             return
         turn_deg = math.degrees(last_from_camera.angle)
         slope_deg = self._drift * math.sqrt(math.hypot(*last_from_camera.translation))
-        drift_deg = math.hypot(_DRIFT_DEG, _DRIFT_PER_TURN * turn_deg, slope_deg)
-        self.up = self.up.rotated(last_from_camera.rotation.T).widened(drift_deg)
+        turned = self.up.rotated(last_from_camera.rotation.T)
+        doubt_deg = _ROUGH_SHARE * angle_deg(turned.vector, self.up.vector) * is_rough
+        drift_deg = math.hypot(_DRIFT_DEG, _DRIFT_PER_TURN * turn_deg, slope_deg, doubt_deg)
+        self.up = turned.widened(drift_deg)
         if sigmas_deg(self.up)[0] > _MAX_SIGMA_DEG:
             self.forget()
 
