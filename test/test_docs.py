@@ -100,6 +100,7 @@ def serial_port():
 def test_a_walk_line_answers(words, folder, serial_port, tmp_path):
     """As it stands but for the devices, which are the test's own, and the host, which is local."""
     devices = {"--video": folder / "walk.mp4", "--gps": serial_port, "--host": "127.0.0.1"}
+    devices["--camera-pitch-deg"] = 0  # The video is level.
     given = [devices.get(before, word) for before, word in itertools.pairwise(words[1:])]
     assert not any(str(word).startswith("/dev/") for word in given if word != serial_port)
     given = [folder / DEMO / word if word == "street.map" else word for word in given]
