@@ -7,7 +7,7 @@ where to look, and stands in when the ground shows nothing to follow.
 import cmath
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -100,23 +100,11 @@ class VisualOdometry:
         if key is None:
             return Tracking(Pose(), False, False)
         steps = self._guesses(frame.mount, odometry, elapsed_s)
-        moved, *others = (key_from_last @ step for step in ([steps[0], hint] if hint else steps))
-        pair, view, found = register(frame, key, moved, corners, tilt_sigma_deg), None, None
-        # The head may have turned quickly, or the walker have stopped or started.
-        if pair is None and (view := relative_view(frame, key, corners.unusable)):
-            moved = Pose(view.rotation, moved.translation)
-            pair = register(frame, key, moved, corners, tilt_sigma_deg)
-            if pair is None and (_leads_ahead(view, key.mount) or not view.travels):
-                span_m = _span_m(math.hypot(*moved.translation), self._lost_s, elapsed_s)
-                stride = likeliest_stride(frame, key, view, corners.ground, span_m)
-                guess = view.after(stride.length_m)
-                matches = view.matches if view.travels else None  # Else whatever moved fits too.
-                pair = register(frame, key, guess, corners, tilt_sigma_deg, matches)
-                found = guess if stride.is_clear and not odometry else None
-        elif pair is None:
-            pairs = (register(frame, key, guess, corners, tilt_sigma_deg) for guess in others)
-            pair = next(filter(None, pairs), None)
-        found = pair.earlier_from_camera if pair else found
+        guesses = [key_from_last @ step for step in ([steps[0], hint] if hint else steps)]
+        span_m = _span_m(math.hypot(*guesses[0].translation), self._lost_s, elapsed_s)
+        pair, view, by_stride = _search(frame, key, corners, tilt_sigma_deg, guesses, span_m)
+        moved = Pose(view.rotation, guesses[0].translation) if view else guesses[0]
+        found = pair.earlier_from_camera if pair else None if odometry else by_stride
         self._lost_s = 0.0 if found else self._lost_s + elapsed_s
         self._key_age_s += elapsed_s
         if found:
@@ -197,6 +185,33 @@ class VisualOdometry:
             self._speed_m_s = true_m / elapsed_s
         scale = 1 if on_level else np.clip(self._speed_m_s * elapsed_s / length_m, *_RESCALING)
         return Pose(step.rotation, step.translation * scale)
+
+
+def _search(
+    frame: RectifiedFrame,
+    key: RectifiedFrame,
+    corners: Corners,
+    tilt_sigma_deg: float,
+    guesses: list[Pose],
+    span_m: tuple[float, float],
+) -> tuple[FramePair | None, RelativeView | None, Pose | None]:
+    """Register by the first guess of `key_from_camera`; failing that by keypoints, or the others.
+
+    Also gives what keypoints showed, and the pose by the stride in `span_m` if one clearly fits.
+    """
+    attempt = partial(register, frame, key, corners=corners, tilt_sigma_deg=tilt_sigma_deg)
+    if pair := attempt(guesses[0]):
+        return pair, None, None
+    # The head may have turned quickly, or the walker have stopped or started.
+    if (view := relative_view(frame, key, corners.unusable)) is None:
+        return next(filter(None, map(attempt, guesses[1:])), None), None, None
+    pair = attempt(Pose(view.rotation, guesses[0].translation))
+    if pair or (view.travels and not _leads_ahead(view, key.mount)):
+        return pair, view, None
+    stride = likeliest_stride(frame, key, view, corners.ground, span_m)
+    guess = view.after(stride.length_m)
+    matches = view.matches if view.travels else None  # Else whatever moved fits too.
+    return attempt(guess, matched=matches), view, guess if stride.is_clear else None
 
 
 def _span_m(expected_m: float, lost_s: float, elapsed_s: float) -> tuple[float, float]:

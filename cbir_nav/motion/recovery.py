@@ -57,7 +57,7 @@ def relative_view(
 
     `unusable` is a map over the frame, at any size, of what moves or covers the lens.
     """
-    camera, own, other = frame.camera, _keypoints(frame), _keypoints(earlier)
+    camera, own, other = frame.camera, _keypoints(frame.grey), _keypoints(earlier.grey)
     own = own[~values_at(unusable, camera, own.pixels)]
     if min(len(own), len(other)) < _MIN_INLIERS:
         return None
@@ -133,13 +133,12 @@ def likeliest_stride(
 def prepare() -> None:
     """Load the keypoints' compiled loops now, rather than in the middle of a walk."""
     noise = np.random.default_rng(0).integers(0, 256, (16, 16), np.uint8)
-    descriptors = Detection(cv2.resize(noise, (96, 96))).describe(slice(_KEYPOINTS)).descriptors
+    descriptors = _keypoints(cv2.resize(noise, (96, 96))).descriptors
     match(descriptors, descriptors)
 
 
-@functools.lru_cache(2)
-def _keypoints(frame: RectifiedFrame) -> Keypoints:
-    return Detection(frame.grey).describe(slice(_KEYPOINTS))
+def _keypoints(grey: np.ndarray) -> Keypoints:
+    return Detection(grey).describe(slice(_KEYPOINTS))
 
 
 def _patches(grey: np.ndarray, pixels: np.ndarray) -> np.ndarray:

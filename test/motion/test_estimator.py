@@ -72,14 +72,18 @@ def test_long_strides_with_a_head_that_swings_are_measured():
 def test_the_stride_is_measured_over_ground_that_wobbles_as_in_a_stabilized_video():
     steps, frames = walk()
     x, y = np.meshgrid(np.arange(400.0), np.arange(300.0))
-    shifts = (np.float32([x + 3 * np.sin(y / 9 + 2 * k) * (y > 130), y]) for k in range(99))
-    wobbly = [
-        replace(frame, image=cv2.remap(frame.image, *shift, cv2.INTER_LINEAR))
-        for frame, shift in zip(stated(frames, 15), shifts, strict=False)
-    ]
-    run = motions(wobbly)[1:]
-    assert np.mean([motion.step.measured for motion in run[3:]]) > 0.8  # Once under way.
-    assert travels_m(run).sum() == pytest.approx(0.14 * (len(steps) - 1), rel=0.2)
+    measured, shares = [], []
+    for phase in range(8):  # In one run, another processor's rounding decides a frame or two.
+        shifts = ([x + 3 * np.sin(y / 9 + 2 * k + phase) * (y > 130), y] for k in range(99))
+        wobbly = [
+            replace(frame, image=cv2.remap(frame.image, *np.float32(shift), cv2.INTER_LINEAR))
+            for frame, shift in zip(stated(frames, 15), shifts, strict=False)
+        ]
+        run = motions(wobbly)[1:]
+        measured += [motion.step.measured for motion in run[3:]]  # Once under way.
+        shares.append(travels_m(run).sum() / (0.14 * (len(steps) - 1)))
+    assert np.mean(measured) > 0.8
+    assert shares == pytest.approx([1] * len(shares), rel=0.2)
 
 
 def over_a_blank_floor(steps, first):
