@@ -19,8 +19,8 @@ _KEYPOINTS, _RATIO = 400, 0.85
 _MIN_INLIERS, _MIN_INLIER_SHARE, _INLIER_PX = 20, 0.4, 1.0
 _CONFIDENCE, _MAX_SAMPLES = 0.99, 200
 _PARALLAX_PX = 2.0
-_LEVEL, _STEEPEST = np.sin(np.radians([25, 40]))  # Stairs lie between the two.
-_PLANAR_SHARE = 0.7
+_BOBBING, _LEVEL, _STEEPEST = np.sin(np.radians([8, 25, 40]))  # Stairs lie between the last two.
+_PLANAR_SHARE, _WHOLLY_PLANAR_SHARE = 0.7, 0.95
 _STRIDES = np.arange(-0.04, 1.8, 0.04)  # In heights of the camera.
 _FEWEST_PATCHES, _CLEAR_PEAK = 15, 0.15
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-4, 5, 2, dtype=np.float32)] * 2)).reshape(-1, 2)
@@ -75,8 +75,8 @@ def relative_view(
     rotation, way = max(rotations, key=np.trace), way.ravel()  # The other is upside down.
     rays, seen = camera.rays(now), camera.rays(then)
     travels = bool(np.median(lengths(seen - rays @ rotation.T)) * camera.focal > _PARALLAX_PX)
-    if travels and abs(way @ earlier.mount.up) > _LEVEL:
-        rotation, way = _level_twin(earlier, now, then) or (rotation, way)
+    if travels and (slope := abs(way @ earlier.mount.up)) > _BOBBING:
+        rotation, way = _level_twin(earlier, now, then, slope) or (rotation, way)
         if abs(way @ earlier.mount.up) > _STEEPEST:
             return None
     way *= np.copysign(1, np.median((seen - rays @ rotation.T) @ way))
@@ -84,18 +84,20 @@ def relative_view(
 
 
 def _level_twin(
-    earlier: RectifiedFrame, now: np.ndarray, then: np.ndarray
+    earlier: RectifiedFrame, now: np.ndarray, then: np.ndarray, slope: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """The rotation and the way, for matches (n, 2) that seem to show a dive towards the ground.
+    """A more level rotation and way, for matches (n, 2) that seem to climb or dive by that sine.
 
-    Points on one plane fit two motions: a level one, and a dive with a nod of several degrees.
+    Points on one plane leave the essential matrix loose, by a nod of several degrees.
     """
     homography, fits = cv2.findHomography(now, then, cv2.USAC_DEFAULT, 2 * _INLIER_PX)
-    if homography is None or fits.mean() < _PLANAR_SHARE:
+    share = _PLANAR_SHARE if slope > _LEVEL else _WHOLLY_PLANAR_SHARE
+    if homography is None or fits.mean() < share:
         return None
     _, rotations, shifts, _ = cv2.decomposeHomographyMat(homography, earlier.camera.matrix)
     motions = zip(rotations, (unit(shift.ravel()) for shift in shifts), strict=True)
-    return next((each for each in motions if abs(each[1] @ earlier.mount.up) < _LEVEL), None)
+    rotation, way = min(motions, key=lambda motion: abs(motion[1] @ earlier.mount.up))
+    return (rotation, way) if abs(way @ earlier.mount.up) < min(slope, _LEVEL) else None
 
 
 def likeliest_stride(
