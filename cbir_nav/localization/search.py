@@ -35,7 +35,7 @@ FINAL = (AMBIGUOUS, MIRRORED, FEATURELESS)
 _ROLLS_DEG = (0, 30, -30, 60, -60, 90, -90, 180)
 _FEWEST_UNGUIDED = 10
 _VAGUE_M = 0.03
-_MIRROR_LIKENESS, _MIRROR_FOUND = 0.6, 0.25
+_MIRROR_LIKENESS = 0.6
 _DOUBTFUL_LENS_M = 0.11
 _ZOOMS = (0.0, 0.4, -0.4, 0.8, -0.8, 1.2)  # Focal lengths to start from, as logarithms of a factor.
 _MOST_REMATCHES = 3
@@ -200,10 +200,4 @@ def _fits_better_mirrored(
     mirrored = likenesses(map_, list(scores), mirror.keypoints(effort.probes, effort.roll_deg))
     if max(mirrored.values()) < _MIRROR_LIKENESS * max(scores.values()):
         return False
-    # A rich picture elsewhere has many points that fit by chance, but they are few of its own.
-    fewest = _MIRROR_FOUND * best.agreement.found
-    return any(
-        found.support > best.support
-        and (found.agreement.confirms or found.agreement.found > fewest)
-        for found in _poses(mirror, map_, mirrored, effort)
-    )
+    return any(found.support > best.support for found in _poses(mirror, map_, mirrored, effort))
