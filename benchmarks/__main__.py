@@ -30,6 +30,7 @@ SECTIONS = {
     "transcripts": "What a wearer hears",
     "wearer": "A simulated wearer",
     "nav2": "Under Nav2",
+    "crossers": "People who cross a robot's way",
     "replay": "Replay",
     "interfaces": "Each feature through each interface",
     "search": "Search",

@@ -131,7 +131,7 @@ def delivery(seed):
         Walker(x, y, (-way * rng.uniform(1.0, 1.4), 0), cue_m=12, look=int(rng.integers(6)))
         for x, y in zip(xs[3:5], (rng.uniform(-0.2, 0.2), rng.uniform(-1, 1)), strict=True)
     ]
-    walkers += [_crossing_walker(rng, xs[5], way, -1), _crossing_walker(rng, xs[6], way, 1)]
+    walkers += [crossing_walker(rng, xs[5], way, -1), crossing_walker(rng, xs[6], way, 1)]
     after_m = rng.permutation([rng.uniform(10, 45), rng.uniform(55, 90)]).tolist()
     fault = ("dead", "dark")[seed // 2 % 2]
     outages = Outage(fault, after_m[0]), Outage("elsewhere", after_m[1])
@@ -140,7 +140,7 @@ def delivery(seed):
     return Run("delivery", scenario, (_to_door(target),), 420, note=f"to {target}, {fault}")
 
 
-def _crossing_walker(rng, x, way, side):
+def crossing_walker(rng, x, way, side):
     """From one side of the sidewalk, on course to meet the robot, unless out of its view then."""
     aside_m, across, towards = 1.7, rng.uniform(0.6, 1.1), rng.uniform(0.2, 1.0)
     ahead_m = max((0.6 + towards) * aside_m / across, 3.0)
