@@ -132,7 +132,7 @@ def lund(model):
             runs["Built and marked as walked"] = listen(model, frames, localizer)
     guide, rows, ahead = Guide(), [], np.column_stack([np.arange(4, 6, 0.5), np.zeros(4)])
     for name, told in runs.items():
-        notices = [footing(each.scene, guide.situation.body, guide.phrases) for each in told]
+        notices = [footing(each.scene, guide.situation.body, guide.phrases, None) for each in told]
         subjects = [notice.subject for notice in notices if notice]
         usable = sum(Surface.FOOTWAY in each.scene.surfaces.at(ahead) for each in told)
         rows.append([name, subjects.count("off_sidewalk"), subjects.count("road"), usable])

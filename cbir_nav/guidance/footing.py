@@ -15,7 +15,7 @@ from cbir_nav.guidance.hazards import (
 )
 from cbir_nav.guidance.notice import Notice, Urgency
 from cbir_nav.guidance.phrases import Phrases
-from cbir_nav.guidance.way import surfaces_ahead
+from cbir_nav.guidance.way import ground_ahead, surfaces_ahead
 from cbir_nav.scenes.classes import LETHAL, UNKNOWN
 from cbir_nav.scenes.scene import CostGrid, Scene
 
@@ -24,6 +24,7 @@ _FOOTING = np.stack(np.meshgrid(np.arange(0.5, 5, 0.2), [-0.3, 0, 0.3], indexing
 _FOOTING_ROWS, _FEWEST_ROWS = 5, 3
 _AROUND = np.stack(np.meshgrid(np.arange(0.5, 8, 0.3), np.arange(-4, 4.1, 0.3)), -1).reshape(-1, 2)
 _LEAST_SIDEWALK_SAMPLES = 10
+_OFF_SIDEWALK = "off_sidewalk"
 
 
 def road_ahead(scene: Scene, body: Body, phrases: Phrases, within_m: float) -> Notice | None:
@@ -42,14 +43,27 @@ def road_ahead(scene: Scene, body: Body, phrases: Phrases, within_m: float) -> N
     beyond = surfaces[first : first + _LANE_ROWS]
     if (beyond == Surface.ROAD).mean() < _ROAD_SHARE and Surface.MOVER not in beyond:
         return None
-    range_m = float(ranges_m[first])
-    text = phrases.say("ahead", name=phrases.name("road"), distance=phrases.distance(range_m))
-    return hazard("kerb", text, range_m)  # One subject, since a kerb may be made out later.
+    text = ground_ahead("road", ranges_m, first, phrases)
+    return hazard("kerb", text, float(ranges_m[first]))  # A kerb may be made out there later.
 
 
-def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
-    """Whether the nearest ground in sight is road or terrain, and where the sidewalk lies."""
-    if scene.costs is None or scene.scan is None or scene.underfoot == Surface.FOOTWAY:
+def footing(scene: Scene, body: Body, phrases: Phrases, before: Notice | None) -> Notice | None:
+    """Whether the nearest ground in sight is road or terrain, and where the sidewalk lies.
+
+    Whoever was off the sidewalk `before` stays so while the nearest ground ahead is still road.
+    """
+    if scene.underfoot == Surface.FOOTWAY:
+        return None
+    found = _footing_in_view(scene, body, phrases)
+    if found or before is None or before.subject != _OFF_SIDEWALK:
+        return found
+    nearest = surfaces_ahead(scene, body)[1][:_EDGE_ROWS]
+    in_road = len(nearest) and (nearest == Surface.ROAD).all()
+    return replace(before, text=phrases.say("off_sidewalk")) if in_road else None
+
+
+def _footing_in_view(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
+    if scene.costs is None or scene.scan is None:
         return None
     costs, soft = _ground_at(scene, scene.costs, body.to_ground(_FOOTING))
     rows = np.flatnonzero((costs != UNKNOWN).all(1))[:_FOOTING_ROWS]
@@ -73,7 +87,7 @@ def footing(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:
     shoulder = "on_right" if paved[:, 0].any() else "on_left"
     side = shoulder if paved.any() else _sidewalk_side(scene, scene.costs, body)
     text = phrases.say("sidewalk_side", side=phrases.say(side)) if side else ""
-    return Notice("off_sidewalk", text or phrases.say("off_sidewalk"), Urgency.HAZARD)
+    return Notice(_OFF_SIDEWALK, text or phrases.say("off_sidewalk"), Urgency.HAZARD)
 
 
 def road_at_shoulder(scene: Scene, body: Body, phrases: Phrases) -> Notice | None:

@@ -68,7 +68,7 @@ class Situation:
             return
         self.scene = scene
         self.stripes.see(scene, self.body, now)
-        self._footing = footing(scene, self.body, self._phrases)
+        self._footing = footing(scene, self.body, self._phrases, self._footing)
         if self.stripes.is_underfoot(now):  # That is told in its place.
             self._footing = None
         context = self.body, self._phrases, self._followed_m

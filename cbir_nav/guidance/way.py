@@ -42,8 +42,18 @@ def path_ahead(scene: Scene, body: Body, phrases: Phrases) -> list[str]:
     beyond = surfaces[end : end + 10]
     for surface, name in (Surface.ROAD, "road"), (Surface.TERRAIN, "terrain"):
         if (beyond == surface).mean() > 0.5 and Surface.CROSSWALK not in surfaces:
-            said.append(phrases.say("ahead", name=phrases.name(name), distance=distance))
+            said.append(ground_ahead(name, ranges_m, end, phrases))
     return said
+
+
+def ground_ahead(name: str, ranges_m: np.ndarray, first: int, phrases: Phrases) -> str:
+    """Words for ground that begins at that row of `surfaces_ahead`.
+
+    The nearest in view gets no distance, since the wearer may already be on it.
+    """
+    if first == 0:
+        return phrases.say("beside", name=phrases.name(name), side=phrases.say("in_front"))
+    return phrases.say("ahead", name=phrases.name(name), distance=phrases.distance(ranges_m[first]))
 
 
 def leads_off_footway(scene: Scene, body: Body, cue: np.ndarray) -> bool:

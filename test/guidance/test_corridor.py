@@ -96,10 +96,26 @@ def test_a_footway_that_ends_at_a_road_with_no_kerb():
     assert Walker().wait(5, kerbed) == ["Kerb ahead, 3 metres"]
 
 
-def test_road_is_told_of_by_a_level_camera_that_sees_no_near_ground():
-    scene = street(5, 5, 0)
+def from_5_m_on(scene):
+    """As a level camera sees it."""
     scene.surfaces.cells[:, :150], scene.costs.costs[:, :150] = Surface.UNSEEN, -1
-    assert Walker().wait(5, scene) == ["Road ahead, 5 metres"]
+    return scene
+
+
+def test_road_that_may_begin_below_the_picture_gets_no_distance():
+    walker = Walker()
+    assert walker.wait(5, from_5_m_on(street(5, 5, 0))) == ["Road in front of you"]
+    assert walker.guide.what_is_ahead(walker.now) == "Road in front of you"
+    assert Walker().wait(5, from_5_m_on(street(5, -2, 45))) == ["Road ahead, 6 metres"]
+
+
+def test_a_wearer_is_off_the_sidewalk_until_other_ground_is_seen():
+    walker = Walker()
+    assert walker.wait(5, street(5, 5, 0))[0].startswith("Off the sidewalk")
+    assert walker.wait(5, from_5_m_on(street(5, 5, 0))) == []
+    assert "Off the sidewalk" in walker.guide.what_is_ahead(walker.now)
+    walker.wait(5, street(5, 0, 0))
+    assert walker.wait(5, from_5_m_on(street(5, 5, 0))) == ["Road in front of you"]
 
 
 def test_a_band_of_other_paving_is_no_road():
