@@ -7,7 +7,7 @@ from cbir_nav.guidance.notice import Notice, Urgency, Utterance
 from cbir_nav.guidance.phrases import capitalized
 
 GAP_S = 2.0
-"""The least time from the start of one phrase to the next, but for hazards and faults."""
+"""The least time from the start of one phrase to the next, but for answers, faults and hazards."""
 
 _ECHO_S = 3.0
 _HEARD_SHARE = 0.6
@@ -87,7 +87,7 @@ class Announcer:
         if self._current and notice.urgency == self._current.urgency == Urgency.ANSWER:
             # Each press of a button is answered at once.
             return not notice.patient or now >= self._ends
-        if notice.urgency < Urgency.FAULT and now - self._began < GAP_S:
+        if (notice.urgency < Urgency.ANSWER or notice.patient) and now - self._began < GAP_S:
             return False
         if self._current is None or now >= max(self._ends, self._faults_end):
             return True

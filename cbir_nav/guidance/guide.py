@@ -30,7 +30,6 @@ from cbir_nav.scenes.scene import Scene
 from cbir_nav.store.surroundings import Landmark
 
 _ANSWER_WAITS_S, _OUTCOME_WAITS_S = 6.0, 30.0
-_LONGEST_ANSWER_S = 15.0
 _NAME_LETTERS, _TEXT_LETTERS = 80, 400
 _NAMES_OFFERED = 3
 _STRAIGHT_ON_DEG, _TURNING_DEG, _AVOIDED_M = 15, 35, 2.2
@@ -76,7 +75,7 @@ class Guide:
         self._way_back: Journey | None = None
         self._way_is_lost = False
         self._cuts_in: object = None
-        """The subject of a route's first phrase, which ends the list that it was chosen from."""
+        """The subject of a route's first phrase, which ranks as an answer until it is said."""
         self._say_again: Wording = lambda _: self.phrases.say("nothing_to_repeat")
         if area is not None:
             self.use_area(area)
@@ -143,7 +142,7 @@ class Guide:
         utterance = self._announcer.choose(notices, self._least_urgency(listening), now)
         if utterance is not None:
             self._keep_for_repeating(utterance.subject)
-            self._cuts_in = None
+            self._cuts_in = None if utterance.subject == self._cuts_in else self._cuts_in
             if self._journey:
                 self._journey.hear(utterance, now)
             if unsaid and utterance.urgency > Urgency.ANSWER:
@@ -256,11 +255,10 @@ class Guide:
         return self._reply_with(f"verbosity_{self.verbosity}", now)
 
     def _set_out(self, journey: Journey, now: float) -> str:
-        follows_answer = self._answer and now - self._answer.asked_at < _LONGEST_ANSWER_S
         self._journey, self.muted, self._answer = journey, False, None
         self._follow_journey(now)
         if journey.notices:
-            self._cuts_in = journey.notices[0].subject if follows_answer else None
+            self._cuts_in = journey.notices[0].subject
             return journey.notices[0].text
         return self._reply_with("route_waits", now, name=self.phrases.landmark(journey.goal))
 

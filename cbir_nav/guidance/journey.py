@@ -14,7 +14,7 @@ from cbir_nav.guidance.phrases import Phrases
 from cbir_nav.guidance.routes import JOIN_M, PathNetwork, Route
 from cbir_nav.store.surroundings import Landmark
 
-_ARRIVED_M, _DETOUR = 2.0, 3.0
+_ARRIVED_M, _PASSED_M, _DETOUR = 2.0, 5.0, 3.0
 _LOOK_AHEAD_M, _DODGE_AHEAD_M = 2.5, 2.0
 _TURN_SOON_M, _TURN_NOW_M = 8.0, 1.5
 _PATH_END_M = 1.0
@@ -106,6 +106,9 @@ class Journey:
         to_goal = self._to_goal = body.from_map(self.goal.position)
         self._target = self.goal.seen_with(body.tie_sigma_m)
         doubt_m = 0.0 if self._target.aligned else self._target.sigma_m
+        is_untold = self._arrival_told_at > now
+        if is_untold and math.hypot(*to_goal) > _PASSED_M + doubt_m:
+            self.arrived_at = math.inf  # They have walked on by, while warnings were spoken.
         if self.arrived_at > now:
             self._plan(body.position, now)
             if self._is_within(_ARRIVED_M + doubt_m, body.position):
@@ -147,7 +150,7 @@ class Journey:
         at_door = self._on_last_stretch and self.is_tagged_door and range_m < IN_SIGHT_M
         if at_door or self.arrived_at <= now:
             self.arrived_at, phrases = min(self.arrived_at, now), self._phrases
-            name, distance = phrases.landmark(self.goal), phrases.distance(range_m + 0.5)
+            name, distance = phrases.landmark(self.goal), phrases.distance(max(range_m + 0.5, 1))
             where = phrases.say("arrived_roughly", name=name, distance=distance)
             aligned = self._target.aligned
             text = phrases.say("arrived", where=where) if aligned else self._arrival(self._to_goal)

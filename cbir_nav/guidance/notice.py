@@ -21,9 +21,8 @@ class Urgency(enum.IntEnum):
     """From here up, a phrase cuts a lesser one short."""
     SIGNAL = 3
     ANSWER = 4
-    """From here up, it is spoken while muted."""
+    """From here up, it is spoken while muted, and does not wait for the gap between phrases."""
     FAULT = 5
-    """From here up, it does not wait for the gap between phrases."""
     HAZARD = 6
 
 

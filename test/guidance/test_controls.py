@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.support.walker import Walker
+from benchmarks.support.walker import Walker, edge, ground
 from cbir_nav.errors import CbirNavError
 from cbir_nav.guidance.area import Area
 from cbir_nav.guidance.controls import Controls
@@ -156,3 +156,18 @@ def test_a_trail_joins_the_start_to_the_wearer_and_never_passes_a_spot_twice(hea
     assert np.linalg.norm(path.points[-1] - positions[-1]) < 0.5
     gaps = np.linalg.norm(path.points[:, None] - path.points, axis=2)
     assert (gaps + np.eye(len(gaps)) >= 0.5).all()
+
+
+def test_a_key_is_answered_as_soon_as_a_warning_has_ended():
+    wearer, drop = Wearer(), ground(edge("drop", (3, -1), (3, 1)))
+    assert wearer.wait(0.1, drop) == ["Drop ahead, 3 metres"]
+    wearer.ask("less_talk")
+    assert wearer.wait(1.5, drop) == ["Brief"]
+
+
+def test_setting_out_is_confirmed_though_a_warning_comes_first():
+    wearer, drop = Wearer(), ground(edge("drop", (3, -1), (3, 1)))
+    wearer.ask("list_places")
+    wearer.wait(0.1)
+    setting_out = wearer.ask("go")
+    assert wearer.wait(1.6, drop) == ["Drop ahead, 3 metres", setting_out]

@@ -294,6 +294,20 @@ def test_an_arrival_outlasts_a_run_of_warnings():
     assert told_s > 16  # It arrived at 10 s.
 
 
+def test_whoever_has_walked_on_by_during_warnings_has_not_arrived():
+    walker = going([], at=(20, 20, 0))
+    walker.wait(5)
+    for k in range(8):
+        walker.at = (22.8 + 2 * k, 20, 0)
+        walker.wait(1, objects=[thing(2.5, 0.3 * (-1) ** k, ("person", "dog")[k % 2], k)])
+        walker.wait(0.4, ground(edge(("drop", "head_height")[k % 2], (1, -1), (1, 1))))
+    walker.wait(5)
+    told = [said.text for _, said in walker.log if "entrance" in said.text]
+    assert [text.split(".")[0] for text in told] == ["No walked path"] * 2
+    assert "6 o'clock" in told[1]
+    assert (walker.walk_to(24.5, 20) + walker.wait(3))[-1].startswith("Arrived")
+
+
 def test_the_end_of_a_path_is_no_news_to_someone_who_goes_straight_to_the_goal():
     walker = going([path((24, 0), (24, 20))], at=(14, 18, 0))
     heard = walker.walk_to(23.5, 18.5) + walker.wait(3)
