@@ -85,6 +85,9 @@ class Workers:
             client.wait_for_workers(1, timeout=3 * _CONNECT_TIMEOUT_S)
         except (OSError, ValueError, TimeoutError) as error:
             raise CbirNavError(f"no Dask scheduler with a worker at {address}: {error}") from error
+        # A tile's keypoints are sent with its task, once. Dask would warn of their size.
+        large = {"distributed.admin.large-graph-warning-threshold": "1GB"}
+        self._resources.enter_context(import_extra("dask", "map").config.set(large))
         client.run(limit_threads, 1)
         self._client = client
 

@@ -104,6 +104,9 @@ class Outing:
             self._feed.recorder = recording.enter_context(closing(recorder))
             words = ["cbir-nav", "replay", settings.record, "--out", "result"]
             words += ["--camera-height", f"{settings.camera_height:g}"]
+            for name in "pitch", "roll":
+                if angle_deg := getattr(settings, f"camera_{name}_deg"):
+                    words += [f"--camera-{name}-deg", f"{angle_deg:g}"]
             words += ["--fov-deg", f"{settings.rough_fov_deg:g}"] if settings.rough_fov_deg else []
             _show(f"Recording. To replay it: {shlex.join(words)}")
 
@@ -127,7 +130,8 @@ class Outing:
                 self._open.enter_context(keys.key_by_key(typed))
                 names = (f"{key} {name.replace('_', ' ')}" for key, name in keys.KEYS.items())
                 _show(f"Keys: {', '.join(names)}. Ctrl-C ends the walk.")
-        except (AttributeError, OSError):  # There is no standard input, or it is not our terminal.
+        except (AttributeError, OSError):
+            _show("No keys are read: standard input is closed, or is another session's terminal.")
             return
         requests = keys.typed_requests(blocks(typed))
         self._read("keys", lambda: requests, self._walk.request)

@@ -98,6 +98,8 @@ class LensEstimate:
             parts.append(f"the map shows {describe(self.camera)}")
         elif self.stated is None:
             parts.append(f"no lens is stated, and the map shows {describe(self.camera)}")
+        if parts and not self.determined:
+            parts.append("that is too rough to measure ranges by")
         if self.changes:
             parts.append("the focal length has changed along the way")
         if self.readout_s:
