@@ -98,12 +98,16 @@ def speed(folder, runs=SPEEDS):
     run("replay", laps(folder / "warm-up", frames[20:], 1), *options)
     rows = []
     for name, seconds, more in runs:
-        took = run("replay", laps(folder / f"bag-{len(rows)}", frames, seconds), *options, *more)
+        bag = laps(folder / f"bag-{len(rows)}", frames, seconds)
+        fastest, took, slowest = sorted(run("replay", bag, *options, *more) for _ in range(3))
         times = (f"{value:.1f} s" for value in (seconds, took.wall_s, took.processor_s))
-        rows.append([name, *times, f"{took.peak_mb:.0f} MB", f"{seconds / took.wall_s:.2f}x"])
+        pace = "{:.2f}x ({:.2f} to {:.2f})".format(
+            *(seconds / r.wall_s for r in (took, slowest, fastest))
+        )
+        rows.append([name, *times, f"{took.peak_mb:.0f} MB", pace])
     header = ["Stages", "Bag", "Wall", "Processor", "Peak memory", "Real time"]
     print_table("Replay of second-pass (1241×376, 10 Hz) on two cores", header, rows)
-    print("\nThe whole command, with its start and its report. The longer bags repeat the drive.")
+    print("\nThe median of three whole commands, with start and report. The bags repeat the drive.")
 
 
 def memory(folder, frames):

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _REUSED_BYTES, _REUSED_WHILE_LOADING_BYTES = 32 << 20, 128 << 10
@@ -50,6 +50,20 @@ def lower_priority() -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(_NICER)
+
+
+@contextmanager
+def as_batch() -> Iterator[None]:
+    """For work that nobody waits on live: threads started within do not cut in on waking.
+
+    One that cut in would only wait for Python's lock. Only Linux has this policy.
+    """
+    with ExitStack() as undo:
+        with suppress(OSError):
+            if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                undo.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
 
 
 def tune_memory() -> None:

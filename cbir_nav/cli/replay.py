@@ -22,7 +22,7 @@ from cbir_nav.replay.settings import ReplaySettings
 from cbir_nav.segmentation.settings import SegmentationSettings
 from cbir_nav.segmentation.stage import SceneSegmenter
 from cbir_nav.sources.inputs import InputSettings
-from cbir_nav.threads import share_cores
+from cbir_nav.threads import as_batch, share_cores
 
 app = new_app()
 
@@ -51,7 +51,7 @@ def replay(
     check_mount(settings)
     if settings.destination and not (map_path and settings.guidance):
         raise CbirNavError("--destination needs --map, and cannot go with --no-guidance")
-    with Localizer(map_path, localization) if map_path else nullcontext() as localizer:
+    with as_batch(), Localizer(map_path, localization) if map_path else nullcontext() as localizer:
         parallel = share_cores()
         recognizer = Recognizer(recognition) if settings.objects else None
         segmenter = SceneSegmenter(segmentation) if settings.ground else None
