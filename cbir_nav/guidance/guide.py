@@ -109,6 +109,7 @@ class Guide:
         health |= self.situation.watchdog.judge(now)
         if self._to_look_up and self._area:
             self.take_me_to(self._to_look_up, now)
+            self._cuts_in = None  # No button has just asked for it.
         if self._way_is_lost:
             self._way_is_lost = False
             self._reply_with("no_way_back", now)
