@@ -1,5 +1,5 @@
-# Needs only Python 3.10 or newer. Everything is installed into .venv.
-PYTHON ?= python3
+# Needs only the Python of .python-version, or else 3.12 or 3.13. Everything goes into .venv.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
@@ -17,7 +17,7 @@ lint: .venv/for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# The one target that needs Node.js (18 or newer) and npm.
+# The one target that needs Node.js (26 or newer) and npm.
 lint-scripts: node_modules/.package-lock.json
 	npm run --silent lint
 

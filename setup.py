@@ -21,7 +21,8 @@ setup(
     version="0.1.0",
     description="Camera localization against geo-tagged pictures, walkable ground and obstacles",
     license="Apache-2.0",
-    python_requires=">=3.10",
+    # 3.12 is the Python of ROS 2 Jazzy. Elsewhere, use the one in .python-version.
+    python_requires=">=3.12",
     packages=find_packages(include=["cbir_nav", "cbir_nav.*"]),
     package_data={"": ["py.typed", "data/*"]},
     data_files=[
@@ -31,7 +32,7 @@ setup(
         (f"{SHARE}/config", files_in("config")),
     ],
     install_requires=[
-        "av>=15,<19",  # 19 needs Python 3.11, and has no `metadata_errors`, which the others need.
+        "av>=19",
         "backports.zstd; python_version < '3.14'",
         "clevercsv",
         "defusedxml",
@@ -47,7 +48,7 @@ setup(
         "onnx",
         "onnxruntime",
         "opencv-contrib-python-headless>=4.11",
-        "pillow>=11.3,<13.1",  # 13.1 refuses a phone's 200 MP JPEG, by a process-wide limit.
+        "pillow>=13.1",
         "pillow-heif",
         "pynmeagps",
         "pyproj",

@@ -3,14 +3,11 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _log = logging.getLogger("cbir_nav")
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Iterate with a bar on a terminal, or after one line elsewhere, if the log shows INFO."""
     if total is None and isinstance(items, Sized):
         total = len(items)

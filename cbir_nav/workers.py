@@ -9,14 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 from cbir_nav.errors import CbirNavError, import_extra
 from cbir_nav.progress import track
 from cbir_nav.threads import limit_threads, thread_count
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _WORTH_PROCESSES = 1000  # Items. Fewer are done on threads before processes would have started.
 _CONNECT_TIMEOUT_S = 10
@@ -40,7 +37,7 @@ class Workers:
     def __exit__(self, *error: object) -> None:
         self._resources.close()
 
-    def map(
+    def map[T, R](
         self, function: Callable[[T], R], items: Iterable[T], description: str, total: int = 0
     ) -> Iterator[R]:
         """The results in order. Items are drawn only a few ahead, so they may be made lazily."""
@@ -50,7 +47,7 @@ class Workers:
             self._connect()
         return track(self._results(function, items), description, total or None)
 
-    def _results(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def _results[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         ahead = 4 * max(
             thread_count(), sum(self._client.nthreads().values()) if self._client else 0
         )

@@ -224,7 +224,7 @@ def _is_fenced_off(seen: SeenObject, place: Place, scene: Scene | None) -> bool:
     ground = found[np.isin(found, (Surface.UNSEEN, Surface.MOVER), invert=True)]
     is_on_gravel = Surface.TERRAIN in ground[:1]  # That is then its drive, and no verge.
     fences = [Surface.OBSTACLE] if is_on_gravel else [Surface.OBSTACLE, Surface.TERRAIN]
-    return (
+    return bool(
         np.isin(found[steps_m > place.radius_m + _FENCE_M], fences).sum() * _FENCE_STEP_M
         >= _FENCE_M
     )

@@ -5,12 +5,9 @@ import select
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.pipeline.monitor import Monitor
-
-T = TypeVar("T")
 
 RETRY_S = 0.5
 _CLOSING_S = 1.0
@@ -18,7 +15,7 @@ _BLOCK_BYTES = 4096
 
 
 @contextmanager
-def reading(
+def reading[T](
     name: str, open_device: Callable[[], Iterator[T]], take: Callable[[T], None], monitor: Monitor
 ) -> Iterator[None]:
     """Within the block a thread hands over what the device gives, and opens it again if it ends."""

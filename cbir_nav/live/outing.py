@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from cbir_nav.errors import import_extra
 from cbir_nav.guidance.guide import Guide
@@ -29,8 +29,6 @@ from cbir_nav.sources.calibration import read_camera
 
 if TYPE_CHECKING:
     from cbir_nav.live.phone.link import Link
-
-T = TypeVar("T")
 
 
 class Outing:
@@ -136,7 +134,9 @@ class Outing:
         requests = keys.typed_requests(blocks(typed))
         self._read("keys", lambda: requests, self._walk.request)
 
-    def _read(self, name: str, items: Callable[[], Iterator[T]], take: Callable[[T], None]) -> None:
+    def _read[T](
+        self, name: str, items: Callable[[], Iterator[T]], take: Callable[[T], None]
+    ) -> None:
         self._open.enter_context(reading(name, items, take, self._stages.monitor))
 
 

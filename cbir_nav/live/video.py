@@ -52,7 +52,7 @@ class Video:
 
     def _live(self) -> Iterator[np.ndarray]:
         try:
-            with av.open(self._source, metadata_errors="replace", **self._how) as container:
+            with av.open(self._source, **self._how) as container:
                 if not container.streams.video:
                     raise CbirNavError("it has no pictures")
                 for frame in container.decode(video=0):

@@ -7,7 +7,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -28,7 +27,6 @@ from cbir_nav.store.surroundings import (
 )
 
 Place = Landmark | WalkPath
-P = TypeVar("P", Landmark, WalkPath)
 
 
 class StaleEditError(CbirNavError):
@@ -221,7 +219,7 @@ def _places(opened: Map) -> list[Place]:
     return [*opened.landmarks(), *opened.paths()]
 
 
-def _named(places: list[P], name: str, what: str) -> P:
+def _named[P: (Landmark, WalkPath)](places: list[P], name: str, what: str) -> P:
     for place in places:
         if place.name == name:
             return place

@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -20,8 +19,6 @@ from cbir_nav.sources.names import natural_key
 from cbir_nav.sources.positions.poses import read_poses
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import MapPicture, PictureOutline, WalkPath
-
-P = TypeVar("P", MapPicture, PictureOutline)
 
 Stretch = tuple[Trajectory, range]
 """A trajectory, and which of its samples are wanted."""
@@ -36,7 +33,7 @@ _LOOKUP_M = 0.1  # The index of places is in single precision.
 _log = logging.getLogger("cbir_nav")
 
 
-def in_walks(pictures: Sequence[P]) -> list[list[P]]:
+def in_walks[P: (MapPicture, PictureOutline)](pictures: Sequence[P]) -> list[list[P]]:
     """Walk by walk, in the order that they were taken."""
     walks = defaultdict(list)
     for picture in sorted(pictures, key=lambda p: (p.stamp or 0.0, natural_key(p.name))):

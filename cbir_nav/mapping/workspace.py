@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from safetensors import numpy as safetensors
@@ -18,7 +18,6 @@ from cbir_nav.errors import CbirNavError
 from cbir_nav.store.checksums import pack, unpack
 from cbir_nav.workers import Workers
 
-T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
 
 _log = logging.getLogger("cbir_nav")
@@ -64,7 +63,7 @@ class Workspace:
         if isinstance(error, sqlite3.Error):
             raise CbirNavError(f"cannot write {self._map_path}: {error}") from error
 
-    def run(
+    def run[T](
         self, step: Callable[[T], Arrays], tasks: Mapping[str, Callable[[], T]], description: str
     ) -> None:
         """Do the tasks that have no result yet. Each one's input is made only when it is due."""

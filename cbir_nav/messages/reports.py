@@ -5,7 +5,7 @@ These topics are for cbir_nav's own nodes, of one release. Other programs read t
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -19,8 +19,6 @@ from cbir_nav.motion.course import Course
 from cbir_nav.recognition.result import Recognition
 from cbir_nav.scenes.scene import Scene
 from cbir_nav.sources.frame import GpsFix
-
-T = TypeVar("T")
 
 PACKET = "std_msgs/msg/UInt8MultiArray"
 AREA = "localization/area"
@@ -71,7 +69,7 @@ def packed(value: Report | Area) -> Message:
     return Message(PACKET, {"data": np.frombuffer(data, np.uint8)})
 
 
-def unpacked(message: Any, kind: type[T]) -> T:
+def unpacked[T](message: Any, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(message.data, type=kind, dec_hook=_array)
     except msgspec.DecodeError as error:

@@ -9,7 +9,8 @@ from cbir_nav.health import Fault, Health
 from cbir_nav.messages.fields import Header
 from cbir_nav.pipeline.moment import LOCALIZATION, RECOGNITION, SEGMENTATION, Moment
 from cbir_nav.pipeline.monitor import SHOWN_S, Monitor
-from cbir_nav.pipeline.runner import P, Runner
+from cbir_nav.pipeline.part import Part
+from cbir_nav.pipeline.runner import Runner
 from cbir_nav.pipeline.settings import CameraNodeSettings
 from cbir_nav.pipeline.shedding import Governor, Tally
 from cbir_nav.pipeline.shots import Shots
@@ -44,7 +45,7 @@ class Dispatcher:
         """Whether a part here has a use for segmentation's labels at the frame's size."""
         return any(runner.upstream.labels for runner in self.runners.values())
 
-    def add(
+    def add[P: Part](
         self,
         name: str,
         monitor: Monitor,

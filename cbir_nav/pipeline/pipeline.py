@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from cbir_nav.messages.fields import Header, to_nanoseconds
 from cbir_nav.pipeline.ground import RecognitionPart, SegmentationPart
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from cbir_nav.recognition.stage import Recognizer
     from cbir_nav.segmentation.stage import SceneSegmenter
 
-T = TypeVar("T")
 Stream = Generator[Moment | Skipped, None, None]
 
 _DEFAULTS = PipelineSettings()
@@ -131,7 +130,7 @@ def _through(stream: Stream, part: Part) -> Stream:
 def _prepared(stream: Stream, part: Part) -> Stream:
     """Start each preparation that the part will need. Networks run without Python's lock."""
 
-    def timed(work: Callable[[], T]) -> tuple[T, float]:
+    def timed[T](work: Callable[[], T]) -> tuple[T, float]:
         start = time.thread_time()
         return work(), ms_since(start)
 

@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.health import Fault, Health
@@ -22,8 +21,6 @@ from cbir_nav.pipeline.upstream import Upstream
 from cbir_nav.sources.sensors.sensor_messages import frame_of
 from cbir_nav.threads import release_memory
 
-P = TypeVar("P", bound=Part)
-
 _RETRY_S = 3.0
 _BACKLOG, _LOCK_STEP_BACKLOG = 3, 100
 _CATCHING_UP_S = 0.075
@@ -31,7 +28,7 @@ _CATCHING_UP_S = 0.075
 _QUICK_S, _USUAL_WEIGHT = 0.025, 0.2
 
 
-class Runner(Generic[P]):
+class Runner[P: Part]:
     """`offer` only stores a shot. The runner's thread has it decoded, and runs the part.
 
     That thread calls `load` until it gives the part, and `publish` with each frame's results.

@@ -5,7 +5,6 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,14 +14,12 @@ from cbir_nav.messages.reports import Report
 from cbir_nav.pipeline.moment import LOCALIZATION, Moment
 from cbir_nav.store.surroundings import Surroundings
 
-T = TypeVar("T")
-
 _LASTS_S = 0.25
 _WAIT_S, _LOCK_STEP_WAIT_S = 0.02, 30.0
 _DRIFT_M_PER_S = 2.0
 
 
-class Recent(Generic[T]):
+class Recent[T]:
     """Another part's last few results. One thread may add while another waits."""
 
     def __init__(self, length: int) -> None:

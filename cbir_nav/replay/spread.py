@@ -1,13 +1,9 @@
 """A bounded choice from a stream of unknown length."""
 
-from typing import Generic, TypeVar
-
 import numpy as np
 
-T = TypeVar("T")
 
-
-class Spread(Generic[T]):
+class Spread[T]:
     """At most `most` items, evenly spread over the frames, but denser where they weigh more."""
 
     def __init__(self, most: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Generic
+from typing import Any
 
 from cbir_nav.messages import transforms
 from cbir_nav.messages.fields import Header, Messages, Topic
@@ -10,13 +10,14 @@ from cbir_nav.messages.reports import packed, report_topic
 from cbir_nav.pipeline.dispatcher import Dispatcher
 from cbir_nav.pipeline.moment import Moment
 from cbir_nav.pipeline.outputs import Outputs
-from cbir_nav.pipeline.runner import P, Runner
+from cbir_nav.pipeline.part import Part
+from cbir_nav.pipeline.runner import Runner
 from cbir_nav.pipeline.settings import CameraNodeSettings, shared_settings, the_same
 from cbir_nav.ros.camera_topics import CameraTopics
 from cbir_nav.ros.node import HAS_TF, BaseNode
 
 
-class CameraNode(BaseNode, Generic[P]):
+class CameraNode[P: Part](BaseNode):
     """A subclass overrides `load`, which gives its part, and may add `connect` and `transforms`.
 
     It has no pictures until it is put `on_one_camera`.

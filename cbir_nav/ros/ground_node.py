@@ -13,12 +13,12 @@ from cbir_nav.messages.transforms import ground_links, transforms
 from cbir_nav.pipeline.dispatcher import Dispatcher
 from cbir_nav.pipeline.moment import LOCALIZATION, Moment
 from cbir_nav.pipeline.outputs import mount_used
-from cbir_nav.pipeline.runner import P
+from cbir_nav.pipeline.part import Part
 from cbir_nav.pipeline.settings import GroundNodeSettings
 from cbir_nav.ros.camera_node import CameraNode
 
 
-class GroundNode(CameraNode[P]):
+class GroundNode[P: Part](CameraNode[P]):
     """Listens to the localizer, and adds the ground frame to TF."""
 
     settings_class = GroundNodeSettings

@@ -25,8 +25,9 @@ from cbir_nav.messages import diagnostics, transforms
 from cbir_nav.messages.fields import NANOSECONDS, STRING, Header, Messages, Topic
 from cbir_nav.pipeline.monitor import Monitor
 from cbir_nav.ros.filling import message_class, to_ros
-from cbir_nav.ros.parameters import Group, misspelt, read_settings
+from cbir_nav.ros.parameters import misspelt, read_settings
 from cbir_nav.ros.subscriptions import Input, Source, quality
+from cbir_nav.settings import Settings
 from cbir_nav.threads import share_memory, trim_heap, tune_memory
 
 HAS_TF = find_spec("tf2_msgs") is not None
@@ -59,7 +60,7 @@ class BaseNode(Node):
     def close(self) -> None:
         """End that work."""
 
-    def read_settings(self, group: type[Group]) -> Group:
+    def read_settings[Group: Settings](self, group: type[Group]) -> Group:
         return read_settings(self, group)
 
     def now_ns(self) -> int:

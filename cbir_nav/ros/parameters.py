@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
@@ -11,12 +11,10 @@ from rclpy.parameter import Parameter
 
 from cbir_nav.settings import Setting, Settings
 
-Group = TypeVar("Group", bound=Settings)
-
 _MISSPELT = 0.85
 
 
-def read_settings(node: Node, group: type[Group]) -> Group:
+def read_settings[Group: Settings](node: Node, group: type[Group]) -> Group:
     """Declare a described, read-only parameter for each field, and gather their values."""
     return group(**{field.name: _read(node, field) for field in group.describe()})
 

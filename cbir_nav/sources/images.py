@@ -3,6 +3,7 @@
 import importlib
 import io
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from cbir_nav.sources.text.documents import open_file, read_bytes
 MAX_PIXELS = 256_000_000
 MAX_PICTURE_BYTES = 1_000_000_000
 _TOO_LARGE = f"more than the limit of {MAX_PIXELS // 1_000_000} megapixels"
+_PILLOWS_LIMIT = threading.Lock()
 
 # Named, so that no file reaches a reader that starts another program, as PostScript's does.
 _FORMATS = ("Jpeg", "Png", "Ppm", "Bmp", "Gif", "WebP", "Tiff", "Avif")
@@ -158,20 +160,34 @@ def open_picture(stream: BinaryIO) -> Iterator[Image.Image]:
     if not stream.read(1):
         raise UnreadablePictureError("the picture is empty")
     try:
-        image = _identify(stream)
+        with _our_pixel_limit():
+            image = _identify(stream)
         check_size(*image.size)
         yield image
     except CbirNavError:
         raise
-    except Image.DecompressionBombError as error:  # TIFF, WebP and GIF heed Pillow's limit too.
+    except Image.DecompressionBombError as error:  # TIFF and GIF heed Pillow's while decoding.
         raise UnreadablePictureError(f"the picture is over the limit ({error})") from error
     except Exception as error:  # Each decoder has its own kinds of error for bad data.
         detail = " ".join(str(error).split())
         raise UnreadablePictureError(f"the picture is cut off or damaged ({detail})") from error
 
 
+@contextmanager
+def _our_pixel_limit() -> Iterator[None]:
+    """Pillow's limit is below a phone's 200 MP. It is the whole process's, so it is put back."""
+    with _PILLOWS_LIMIT:
+        theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            yield
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+            raise UnreadablePictureError(f"the picture has {_TOO_LARGE}") from error
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
+
+
 def _identify(stream: BinaryIO) -> Image.Image:
-    """Not `Image.open`: its limit, which is the whole process's, is below a phone's 200 MP."""
+    """Not `Image.open`, which reads HEIF only once that is registered for the whole process."""
     stream.seek(0)
     start = stream.read(16)
     for name in _FORMATS:

@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Self
 
 from cbir_nav.errors import CbirNavError
-
-D = TypeVar("D", bound="Database")
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Database:
             self.close()
             raise
 
-    def __enter__(self: D) -> D:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:

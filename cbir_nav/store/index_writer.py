@@ -56,13 +56,13 @@ COMMIT;
 """
 _PART_BYTES = 8 << 20
 _SAVE_EVERY_S = 2
-# SQLite's words for faults that are not the file's. Python 3.10 does not give their codes.
+# Faults that are not the file's. SQLite adds to these names: SQLITE_IOERR_WRITE is one.
 _CANNOT_WRITE = (
-    "attempt to write a readonly database",
-    "database is locked",
-    "database or disk is full",
-    "disk I/O error",
-    "unable to open database file",
+    "SQLITE_READONLY",
+    "SQLITE_BUSY",
+    "SQLITE_FULL",
+    "SQLITE_IOERR",
+    "SQLITE_CANTOPEN",
 )
 
 
@@ -223,7 +223,8 @@ def edit_index(path: Path) -> Iterator[IndexWriter]:
             check_output(path, INDEX)
             draft.replace(path.resolve())
     except (OSError, sqlite3.DatabaseError, UnicodeError) as error:
-        if isinstance(error, OSError) or str(error) in _CANNOT_WRITE:
+        fault = getattr(error, "sqlite_errorname", "")
+        if isinstance(error, OSError) or fault.startswith(_CANNOT_WRITE):
             raise CbirNavError(f"cannot write {path}: {error}") from error
         draft.unlink(missing_ok=True)
         raise CbirNavError(f"{path} is damaged ({error}): delete it and index again") from error

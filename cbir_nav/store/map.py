@@ -9,7 +9,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -34,8 +34,6 @@ from cbir_nav.store.map_records import (
     WalkPath,
 )
 from cbir_nav.store.surroundings import LOOSE_M, Landmark
-
-T = TypeVar("T")
 
 FORMAT = Format("map", b"CBNM", version=5)
 
@@ -289,11 +287,11 @@ class Map(Database):
         fields["submap"] = fields.pop("piece")
         return MapPicture(**{**fields, "id": picture_id})
 
-    def _all(self, query: str, arguments: Any, decode: Callable[..., T]) -> list[T]:
+    def _all[T](self, query: str, arguments: Any, decode: Callable[..., T]) -> list[T]:
         with self._reading() as connection:
             return [decode(*row) for row in connection.execute(query, arguments).fetchall()]
 
-    def _one(self, query: str, arguments: tuple[Any, ...], decode: Callable[..., T]) -> T:
+    def _one[T](self, query: str, arguments: tuple[Any, ...], decode: Callable[..., T]) -> T:
         found = self._all(query, arguments, decode)
         if not found:
             raise self._damaged("a record is missing")

@@ -1,7 +1,7 @@
 """Video as cameras encode it: packets for messages, and a GoPro's file with its GPS track."""
 
 import struct
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from fractions import Fraction
 
 import av
@@ -60,7 +60,7 @@ def gpmf_payload(samples, *, newer=False, lock=3):
         body = _item("SCAL", "l", "i", [(s,) for s in [*scales, 1, 1000, 100, 1]])
         body += _item("GPS9", "?", "7i2H", rows)
     else:
-        clock = f"{datetime.fromtimestamp(samples[0][0], timezone.utc):%y%m%d%H%M%S.%f}"[:16]
+        clock = f"{datetime.fromtimestamp(samples[0][0], UTC):%y%m%d%H%M%S.%f}"[:16]
         body = _item("GPSF", "L", "I", [(lock,)]) + _item("GPSU", "U", "16s", [(clock.encode(),)])
         body += _item("GPSP", "S", "H", [(150,)]) + _item("SCAL", "l", "i", [(s,) for s in scales])
         body += _item("GPS5", "l", "5i", rows)

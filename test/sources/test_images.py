@@ -1,5 +1,6 @@
 """Picture files and image messages, as pixels."""
 
+import warnings
 from types import SimpleNamespace
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from benchmarks.support.message_forms import compressed_forms, raw, raw_forms
 from benchmarks.support.picture_forms import card, png16, saved
@@ -169,3 +171,11 @@ def test_the_quirks_of_webcams_and_phones_do_no_harm(data, capfd):
     assert data != NOISY
     assert difference(decode_image(data), decode_image(NOISY)) == 0
     assert capfd.readouterr().err == ""
+
+
+def test_a_phones_200_megapixels_open_with_no_warning_and_pillows_limit_is_put_back():
+    photo = cv2.imencode(".jpg", np.zeros((12240, 16320), np.uint8))[1].tobytes()
+    limit = Image.MAX_IMAGE_PIXELS
+    with warnings.catch_warnings(action="error"):
+        assert decode_image(photo, max_side=2040).shape == (1530, 2040, 3)
+    assert limit == Image.MAX_IMAGE_PIXELS < 12240 * 16320 / 2

@@ -3,7 +3,7 @@
 import functools
 import operator
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -211,7 +211,7 @@ def test_nmea_over_midnight_with_void_and_corrupt_sentences(file):
     )
     corrupt = nmea(f"GPGGA,000004.00,{place},1,08,2.0,520.0,M,28.5,M,,").replace("3351", "3352")
     fixes = read_gps(file(text + corrupt + "$GPGGA,0000", "log.nmea")).fixes
-    new_year = datetime(2025, 1, 1, tzinfo=timezone.utc).timestamp()
+    new_year = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
     assert [(fix.stamp - new_year, fix.sigma_m) for fix in fixes] == [(-2, 8), (-1, 10), (0, 0.05)]
     assert fixes[0].point == pytest.approx((-33.8567833, -70.66, 548.5), abs=1e-7)
 

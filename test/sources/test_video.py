@@ -161,6 +161,15 @@ def test_a_phones_tags_give_the_times(tmp_path, tags, first_s, last_s):
     assert (first.stamp - NOON, last.stamp - NOON) == pytest.approx((first_s, last_s), abs=1e-3)
 
 
+def test_a_title_in_another_encoding_does_not_stop_a_video(tmp_path):
+    tags = {"creation_time": "2024-05-17T12:00:00Z", "title": "Cafe walk"}
+    video = write_movie(tmp_path / "a.mp4", [card()] * 3, tags=tags)
+    patch(video, b"Cafe walk", 0, "Café".encode("latin-1"))
+    assert [frame.stamp - NOON for frame in read_frames([video])] == pytest.approx(
+        [0, 0.1, 0.2], abs=1e-3
+    )
+
+
 def gopro(path, start=NOON, *, pace=1, **form):
     """Two seconds of video, in which the camera goes north by 1e-5 degrees a real second."""
     moments = start + pace * np.arange(20).reshape(2, 10) / 10

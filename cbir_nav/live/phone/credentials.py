@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
@@ -55,7 +55,7 @@ def _kept(path: Path, make: Callable[[], bytes]) -> bytes:
 
 def _new_certificate() -> bytes:
     """Self-signed. It names no address, since a hotspot gives another each day."""
-    private, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(timezone.utc)
+    private, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=cbir_nav")
     certificate = (
         x509.CertificateBuilder(name, name, private.public_key(), x509.random_serial_number())

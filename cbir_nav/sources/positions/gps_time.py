@@ -1,7 +1,7 @@
 """GPS time, which runs ahead of UTC by the leap seconds since 1980."""
 
 import functools
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 _EPOCH_S = 315_964_800  # 6 January 1980, in Unix seconds.
 _WEEK_S, _DAY_S = 604_800, 86_400
@@ -22,4 +22,4 @@ def utc_from_gps(clock_s: float) -> float:
 def _leap_seconds(day: int) -> int:
     from pynmeagps import leapsecond
 
-    return int(leapsecond(datetime.fromtimestamp(day * _DAY_S, timezone.utc)))
+    return int(leapsecond(datetime.fromtimestamp(day * _DAY_S, UTC)))

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timezone
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +86,7 @@ def _gpx_fixes(points: Any) -> Iterator[GpsFix]:
     for point in points:
         if is_position(point.latitude, point.longitude) and point.type_of_gpx_fix != "none":
             altitude = _finite(point.elevation, math.nan) + _finite(point.geoid_height, 0.0)
-            moment = point.time and point.time.replace(tzinfo=point.time.tzinfo or timezone.utc)
+            moment = point.time and point.time.replace(tzinfo=point.time.tzinfo or UTC)
             yield GpsFix(
                 GeoPoint(point.latitude, point.longitude, altitude),
                 _sigma_m(point.horizontal_dilution),
@@ -133,7 +133,7 @@ def _nmea_date(sentence: Any) -> date | None:
 
 
 def _unix(day: date, clock: time) -> float:
-    return datetime.combine(day, clock, timezone.utc).timestamp()
+    return datetime.combine(day, clock, UTC).timestamp()
 
 
 def _sigma_m(dop: Any) -> float:

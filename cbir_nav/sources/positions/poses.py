@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar, overload
+from typing import Literal, overload
 
 import numpy as np
 
@@ -19,11 +19,9 @@ POSES_FILE = Kind("poses file")
 _QUATERNION = ("qx", "qy", "qz", "qw")
 _ON_EARTH, _IN_MAP = ("latitude", "longitude", "altitude"), ("x", "y", "z")
 
-AnyPose = TypeVar("AnyPose", bound=GeoPose | Pose, covariant=True)
-
 
 @dataclass(frozen=True)
-class PoseRow(Generic[AnyPose]):
+class PoseRow[AnyPose: GeoPose | Pose]:
     """`time` is in Unix seconds. A `Pose` is `map_from_camera`, in a map that has no GPS."""
 
     image: str

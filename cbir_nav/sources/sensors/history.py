@@ -2,19 +2,16 @@
 
 import bisect
 from collections import deque
-from typing import Generic, TypeVar
 
 from cbir_nav.errors import CbirNavError
 from cbir_nav.geometry.pose import Pose
-
-T = TypeVar("T")
 
 JUMP_S = 0.5
 """A stamp further back than this is a new start, such as a bag's next lap, and not a late one."""
 _MAX_GAP_S, _MAX_AHEAD_S = 1.0, 0.25
 
 
-class History(Generic[T]):
+class History[T]:
     """Stamped readings in order. One thread may add while another looks up."""
 
     def __init__(self, length: int) -> None:

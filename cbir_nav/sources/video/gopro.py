@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def _gps5(fields: Fields) -> np.ndarray:
     """As `_gps9`. Up to the HERO10, one time, dilution and lock stand for a second's samples."""
     samples = _scaled(fields, b"GPS5", ">5i")
     start = datetime.strptime(fields[b"GPSU"][1].decode(), "%y%m%d%H%M%S.%f")
-    times = start.replace(tzinfo=timezone.utc).timestamp() + np.arange(len(samples)) / len(samples)
+    times = start.replace(tzinfo=UTC).timestamp() + np.arange(len(samples)) / len(samples)
     dop, lock = (int.from_bytes(fields[key][1], "big") for key in (b"GPSP", b"GPSF"))
     return np.column_stack([samples[:, :3], times, np.tile((dop / 100, lock), (len(times), 1))])
 

@@ -120,7 +120,7 @@ class Movie:
         with suppress(av.FFmpegError):
             # An absolute path, so that FFmpeg cannot take the name for a URL.
             name = str(self.path.resolve())
-            container = av.open(name, container_options=_OPTIONS, metadata_errors="replace")
+            container = av.open(name, container_options=_OPTIONS)
             if container.streams.video and container.streams.video[0].codec_context:
                 return container
             container.close()

@@ -5,7 +5,7 @@ of MobileNetV3's. Its layers keep timm's names, and those laid over it begin wit
 """
 
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from cbir_nav.networks.hub import Pretrained
 
@@ -14,8 +14,6 @@ BACKBONE = Pretrained(
     "331fb803779522b685cf942e15f914fb6741c1eb",
     "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
 )
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Conv:
     """It starts as all ones, so weights from a network without it give the same result."""
 
 
-class Layers(Protocol[T]):
+class Layers[T](Protocol):
     """What the network is made of."""
 
     def conv(self, x: T, layer: Conv) -> T: ...
@@ -45,14 +43,14 @@ class Layers(Protocol[T]):
     def local_mean(self, x: T, side: int) -> T: ...
 
 
-def backbone(layers: Layers[T], image: T) -> tuple[T, T, T, T]:
+def backbone[T](layers: Layers[T], image: T) -> tuple[T, T, T, T]:
     """Features at a 4th, an 8th, a 16th and a 32nd of the size of a normalized picture."""
     at_4, at_8, at_16 = early_stages(layers, image)
     at_32 = _inverted_stage(layers, at_16, "blocks.3", ("both", "both", *["mid"] * 4))
     return at_4, at_8, at_16, layers.conv(at_32, Conv("blocks.4.0.conv", "blocks.4.0.bn1"))
 
 
-def early_stages(layers: Layers[T], image: T) -> tuple[T, T, T]:
+def early_stages[T](layers: Layers[T], image: T) -> tuple[T, T, T]:
     """The first three of those."""
     x = layers.conv(image, Conv("conv_stem", "bn1", stride=2))
     at_4 = _plain_stage(layers, x, "blocks.0")
@@ -65,12 +63,12 @@ def new_layer(name: str, width: int, kernel: int = 1, stride: int = 1) -> Conv:
     return Conv(f"decoder.{name}.conv", f"decoder.{name}.bn", stride, width=width, kernel=kernel)
 
 
-def _plain_stage(layers: Layers[T], x: T, name: str) -> T:
+def _plain_stage[T](layers: Layers[T], x: T, name: str) -> T:
     x = layers.conv(x, Conv(f"{name}.0.conv", f"{name}.0.bn1", stride=2))
     return layers.conv(x, Conv(f"{name}.1.conv", f"{name}.1.bn1"))
 
 
-def _inverted_stage(layers: Layers[T], x: T, name: str, depthwise_at: tuple[str, ...]) -> T:
+def _inverted_stage[T](layers: Layers[T], x: T, name: str, depthwise_at: tuple[str, ...]) -> T:
     """Inverted bottlenecks with a depthwise layer at the start, in the middle or both."""
     for index, where in enumerate(depthwise_at):
         parts = ("dw_start", "pw_exp", "dw_mid", "pw_proj")

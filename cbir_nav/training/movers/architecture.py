@@ -1,12 +1,12 @@
 """The detector: a feature pyramid over the backbone, in which every cell proposes a box."""
 
 from cbir_nav.networks.movers import KINDS, MOTOR_VEHICLES, STRIDES
-from cbir_nav.training.mobilenet.backbone import Conv, Layers, T, backbone, new_layer
+from cbir_nav.training.mobilenet.backbone import Conv, Layers, backbone, new_layer
 
 _RARE_LOGIT = -4.6
 
 
-def heads(layers: Layers[T], image: T) -> list[tuple[T, T]]:
+def heads[T](layers: Layers[T], image: T) -> list[tuple[T, T]]:
     """For each of `STRIDES`: the logits of `KINDS`, and the rest of what a cell gives."""
     _, at_8, at_16, at_32 = backbone(layers, image)
     at_32 = _deeper(layers, layers.conv(at_32, new_layer("narrow", 96)), "down_32", 96)
@@ -26,5 +26,5 @@ def heads(layers: Layers[T], image: T) -> list[tuple[T, T]]:
     return found
 
 
-def _deeper(layers: Layers[T], x: T, name: str, width: int) -> T:
+def _deeper[T](layers: Layers[T], x: T, name: str, width: int) -> T:
     return layers.add(x, layers.conv(x, new_layer(name, width, 3)))

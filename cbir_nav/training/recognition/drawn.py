@@ -106,9 +106,13 @@ def _head(rng: Generator, canvas: _Canvas, label: str) -> tuple[float, float]:
     return cell[0], 1
 
 
+def _one_of(rng: Generator, *words: str) -> str:
+    return words[rng.integers(len(words))]
+
+
 def _lamps(rng: Generator, label: str) -> list[tuple[np.ndarray, str]]:
     """What is lit: the symbol that decides, then any other."""
-    go, halt = rng.choice(["green", "white"]), rng.choice(["red", "orange"])
+    go, halt = _one_of(rng, "green", "white"), _one_of(rng, "red", "orange")
     if label == SIGNAL_WALK:
         return [(draw.walker(rng), go), (draw.countdown(rng), go)][: 1 + (rng.random() < 0.2)]
     if label == SIGNAL_STOP:
@@ -116,7 +120,7 @@ def _lamps(rng: Generator, label: str) -> list[tuple[np.ndarray, str]]:
         second = (draw.countdown(rng), halt) if rng.random() < 0.8 else (draw.walker(rng), go)
         return [(symbol(rng), halt), second][: 1 + (rng.random() < 0.35)]
     symbol = _NOT_FIGURES[rng.integers(len(_NOT_FIGURES))]
-    light = rng.choice(["green", go, go, halt])
+    light = _one_of(rng, "green", go, go, halt)
     return [(symbol(rng), light)] if rng.random() < 0.9 else []
 
 
@@ -138,7 +142,7 @@ def _bordered(canvas: _Canvas, shape: np.ndarray, *layers: tuple[ArrayLike, Arra
 
 def _stop(rng: Generator, canvas: _Canvas) -> float:
     _bordered(canvas, draw.polygon(8, 22.5, 0.54), (_WHITE, 1), (_RED, rng.uniform(0.88, 0.97)))
-    word = rng.choice(["STOP", "STOP", "STOP", "ALTO", "PARE", "ARRET", "DUR"])
+    word = _one_of(rng, "STOP", "STOP", "STOP", "ALTO", "PARE", "ARRET", "DUR")
     canvas.paint(draw.lettering(rng, word), _WHITE, (0.78, rng.uniform(0.28, 0.38)))
     return 1
 
@@ -190,7 +194,7 @@ def _other_sign(rng: Generator, canvas: _Canvas) -> float:
         _bordered(canvas, _ROUND, (_WHITE, 1), (_RED, 0.95))
         canvas.paint(_FULL, _WHITE, (0.75, 0.18))
     elif kind == 3:
-        _notice(rng, canvas, (rng.choice(["NO", "ONE", "BUS"]), rng.choice(["PARKING", "WAY"])))
+        _notice(rng, canvas, (_one_of(rng, "NO", "ONE", "BUS"), _one_of(rng, "PARKING", "WAY")))
         canvas.paint(symbol, _BLACK, 0.4, (0, 0.23))
     elif kind == 7:
         canvas.paint(draw.polygon(3), _RED, 1.2, (0, 0.1))

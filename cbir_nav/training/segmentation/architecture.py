@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from cbir_nav.training.mobilenet.backbone import Conv, Layers, T, backbone, new_layer
+from cbir_nav.training.mobilenet.backbone import Conv, Layers, backbone, new_layer
 
 OUTPUT_STRIDE = 4
 
 
-def features(layers: Layers[T], image: T) -> tuple[T, T]:
+def features[T](layers: Layers[T], image: T) -> tuple[T, T]:
     """At a 4th and a 16th of the size of a normalized picture whose sides are multiples of 32."""
     at_4, at_8, at_16, at_32 = backbone(layers, image)
     x = layers.conv(at_32, new_layer("narrow", 96))
@@ -19,12 +19,12 @@ def features(layers: Layers[T], image: T) -> tuple[T, T]:
     return _refined(layers, x, at_4, 4, 32), coarse
 
 
-def class_scores(layers: Layers[T], x: T, class_count: int, name: str = "classes") -> T:
+def class_scores[T](layers: Layers[T], x: T, class_count: int, name: str = "classes") -> T:
     """Logits from features."""
     return layers.conv(x, Conv(f"decoder.{name}", None, relu=False, width=class_count))
 
 
-def _refined(layers: Layers[T], x: T, detail: T, stride: int, width: int) -> T:
+def _refined[T](layers: Layers[T], x: T, detail: T, stride: int, width: int) -> T:
     """Doubled, and joined by the finer layer. What is there decides which details matter."""
     gate = layers.conv(x, replace(new_layer(f"gate_{stride}", width), relu=False, is_gate=True))
     side = layers.multiply(

@@ -110,13 +110,14 @@ class Examples:
         if len(feet) and self._standing is not None and random.random() < 0.25:
             thing = augment.odd_thing(self._draw(random)[0], random)
             height = min(30 * 16 ** random.random(), _WIDEST_THING * len(thing) / thing.shape[1])
-            augment.paste(image, labels, thing, self._standing, random.choice(feet), height)
+            foot = feet[random.integers(len(feet))]
+            augment.paste(image, labels, thing, self._standing, foot, height)
         if len(feet) and self._people and random.random() < 0.2:
             person = self._people[random.integers(len(self._people))]
             person = person[:, :: random.choice((-1, 1))]
             height = 35 * 14 ** random.random()
             code = self._codes.index("person")
-            augment.paste(image, labels, person, code, random.choice(feet), height)
+            augment.paste(image, labels, person, code, feet[random.integers(len(feet))], height)
         if self._standing is not None and random.random() < 0.04:
             augment.cover(image, labels, self._standing, random)
         return relight(image, random), labels
