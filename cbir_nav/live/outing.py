@@ -102,9 +102,8 @@ class Outing:
             self._feed.recorder = recording.enter_context(closing(recorder))
             words = ["cbir-nav", "replay", settings.record, "--out", "result"]
             words += ["--camera-height", f"{settings.camera_height:g}"]
-            for name in "pitch", "roll":
-                if angle_deg := getattr(settings, f"camera_{name}_deg"):
-                    words += [f"--camera-{name}-deg", f"{angle_deg:g}"]
+            if settings.camera_pitch_deg:
+                words += ["--camera-pitch-deg", f"{settings.camera_pitch_deg:g}"]
             words += ["--fov-deg", f"{settings.rough_fov_deg:g}"] if settings.rough_fov_deg else []
             _show(f"Recording. To replay it: {shlex.join(words)}")
 

@@ -54,6 +54,7 @@ def test_from_the_command_to_guidance_by_keys_and_a_recording(site, tmp_path):
             assert not [s for s in sockets if s.status == psutil.CONN_LISTEN]
             walk.interrupt()
     assert "secret" not in walk.log
+    assert re.search(r"To replay it: cbir-nav replay .* --camera-pitch-deg 8\b", walk.log)
     with Map(site.map) as opened:
         (saved,) = (mark for mark in opened.landmarks() if mark.name == name)
     assert saved.position == pytest.approx(site.here, abs=0.2)
