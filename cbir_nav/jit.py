@@ -9,6 +9,10 @@ import numba
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import writable_cache
 
+# A loop with no `fastmath` or `error_model` would take those of the caller that was compiled
+# first, and results would depend on what a machine happened to run first.
+_DEFAULTS = {"nogil": True, "fastmath": False, "error_model": "python"}
+
 _ahead: list[tuple[Any, str]] = []
 
 
@@ -19,7 +23,7 @@ def compiled(function: Any = None, /, *, ahead: str | None = None, **options: An
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        loop = numba.njit(**{"nogil": True, **options})(function)
+        loop = numba.njit(**_DEFAULTS | options)(function)
         if loop is not function:  # As it is under NUMBA_DISABLE_JIT.
             _enable_caching(loop)
             if ahead is not None:

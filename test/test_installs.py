@@ -1,5 +1,6 @@
 """The package as a guest: in another program, in a read-only install, in the C locale."""
 
+import importlib
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import sys
 
 import pytest
 from imports import ROOT, SOURCES, outside_imports
+from numba.extending import is_jitted
 from packaging.requirements import Requirement
 
 from cbir_nav import files
@@ -171,3 +173,17 @@ def test_each_install_on_ubuntu_hides_the_packages_that_do_not_fit(package, reci
     assert "7.4.4" not in versions["coverage"]
     assert "1.26.4" in versions["numpy"]
     assert "2.0.0" not in versions["numpy"]
+
+
+def test_no_loop_takes_its_arithmetic_from_whichever_caller_was_compiled_first():
+    names = (
+        ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        for path in SOURCES
+        if "compiled" in path.read_text("utf-8")
+    )
+    modules = map(importlib.import_module, names)
+    loops = {v for module in modules for v in vars(module).values() if is_jitted(v)}
+    assert len(loops) > 30
+    for loop in loops:
+        options = loop.targetoptions
+        assert "inline" in options or {"fastmath", "error_model"} <= options.keys(), loop

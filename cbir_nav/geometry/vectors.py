@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
-inlined = numba.njit(error_model="numpy", forceinline=True)
+inlined = numba.njit(error_model="numpy", fastmath={"contract"}, forceinline=True)
 
 _ONES = np.ones(3)
 
