@@ -9,15 +9,18 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from cbir_nav.geometry.geodesy import GeoPoint
-from cbir_nav.guidance.routes import PathNetwork
 from cbir_nav.store.map import Map
 from cbir_nav.store.map_records import WalkPath
 from cbir_nav.store.surroundings import Landmark
+
+if TYPE_CHECKING:
+    from cbir_nav.guidance.routes import PathNetwork
 
 _ALIKE = 0.8
 _UNMOVED_M = 0.01
@@ -46,14 +49,14 @@ class Area:
 
     @cached_property
     def network(self) -> PathNetwork:
-        return PathNetwork(self.paths, self.earth_sigma_m)
+        return self._network_of(self.paths)
 
     @cached_property
     def wearers_network(self) -> PathNetwork:
         """With the stretches that `loose` pictures gave taken as not aligned."""
         if not len(self.loose):
             return self.network
-        tree, parts = KDTree(self.loose), []
+        tree, parts = scipy.spatial.KDTree(self.loose), []
         for path in self.paths:
             is_loose = tree.query(path.points)[0] < _UNMOVED_M
             cuts = [0, *(np.flatnonzero(np.diff(is_loose)) + 1), len(is_loose)]
@@ -63,7 +66,13 @@ class Area:
                 )
                 for a, b in itertools.pairwise(cuts)
             ]
-        return PathNetwork(parts, self.earth_sigma_m)
+        return self._network_of(parts)
+
+    def _network_of(self, paths: Sequence[WalkPath]) -> PathNetwork:
+        # Only now: the camera nodes hold an area and plan no route, and SciPy's graphs take 12 MB.
+        from cbir_nav.guidance.routes import PathNetwork
+
+        return PathNetwork(paths, self.earth_sigma_m)
 
     def holds(self, landmark: Landmark) -> bool:
         """Whether it is here under that name, in that place."""
