@@ -74,10 +74,14 @@ def test_nodes_in_lock_step_give_what_replay_gives(network, bag, topics, street_
             1 if topic == "fix" else len(processes),
         )
         network.wait_for(lambda p=publisher, n=listeners: p.get_subscription_count() >= n, topic)
-    for number, (topic, kind, message) in enumerate(inputs):
+    unproven = {topic for topic, _, _ in inputs}
+    for topic, kind, message in inputs:
         (publisher := network.publisher(topic, kind)).publish(message)
-        if topic == "fix" or number == 0:  # DDS keeps no order between topics.
+        if topic in unproven:  # A reader may not have found the writer yet. This takes up to 3 s.
             publisher.wait_for_all_acked()
+            unproven.remove(topic)
+        if topic == "fix":  # DDS keeps no order between topics.
+            network.wait_for(lambda: all(node.idle for node in network.processes), "a pause")
         elif topic.startswith("image"):
             stamp = read_time(message.header.stamp)
             network.wait_for(lambda s=stamp: any(read_time(c.header.stamp) == s for c in live[CUE]))

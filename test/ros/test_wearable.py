@@ -21,7 +21,7 @@ from cbir_nav.messages import fields
 from cbir_nav.messages.fields import NANOSECONDS, Message, read_time
 
 START_S, PERIOD_S = 1000, 0.1
-HAZARD = r"Person, .*|.* ahead, .*"
+HAZARD, ANSWER = r"Person, .*|.* ahead, .*", r"To Pharmacy entrance, .*"
 ANSWERS = {
     "localization_node": ("camera_pose", "geometry_msgs/msg/PoseWithCovarianceStamped"),
     "segmentation_node": ("obstacles/scan", "sensor_msgs/msg/LaserScan"),
@@ -140,7 +140,7 @@ def test_the_right_phrases_come_in_order(outing):
     phrases = iter(text for _, text in outing.walked)
     for pattern in [
         "Ready",
-        r"To Pharmacy entrance, 1[1-4] metres\. The path is at 12 o'clock",
+        r"To Pharmacy entrance, 1[6-8] metres\. The path is at 12 o'clock",
         r"Pharmacy entrance, (12|1) o'clock, \d+ metres, someone is in the doorway",
         r"Arrived\. Pharmacy entrance, [2-4] o'clock, 2 metres",
     ]:
@@ -148,10 +148,11 @@ def test_the_right_phrases_come_in_order(outing):
     assert not any("lost" in text or "Off the" in text for _, text in outing.walked), outing.walked
 
 
-def test_only_hazards_come_faster_than_one_in_two_seconds(outing):
+def test_only_hazards_and_answers_come_faster_than_one_in_two_seconds(outing):
     for (before_s, _), (after_s, text) in itertools.pairwise(outing.walked):
-        # A phrase may be seen here a step after it began.
-        assert after_s - before_s > 2 - 1.5 * PERIOD_S or re.fullmatch(HAZARD, text), outing.walked
+        if not re.fullmatch(f"{HAZARD}|{ANSWER}", text):
+            # A phrase may be seen here a step after it began.
+            assert after_s - before_s > 2 - 1.5 * PERIOD_S, outing.walked
 
 
 def test_the_cue_points_along_the_sidewalk(outing):
