@@ -6,6 +6,7 @@ SHARE = "share/cbir_nav"
 MESSAGES = ("action", "sensor", "geometry", "nav", "diagnostic", "visualization", "std", "rosgraph")
 NODES = ("localization", "segmentation", "recognition", "guidance", "navigation", "mount")
 PYCOLMAP = "pycolmap>=4.2"
+DASK = ("dask", "distributed")
 # Where PyPI has wheels. test/without_wheels.py skips the tests that need them elsewhere.
 HAS_PYCOLMAP = "sys_platform != 'linux' or platform_machine == 'x86_64'"
 HAS_ROS = "sys_platform == 'linux' and platform_machine == 'x86_64'"
@@ -32,7 +33,7 @@ setup(
         (f"{SHARE}/config", files_in("config")),
     ],
     install_requires=[
-        "av>=19",
+        "av>=19.2",
         "backports.zstd; python_version < '3.14'",
         "clevercsv",
         "defusedxml",
@@ -64,8 +65,8 @@ setup(
         "typer",
     ],
     extras_require={
-        "map": [PYCOLMAP, "distributed"],
-        "search": ["distributed"],
+        "map": [PYCOLMAP, *DASK],
+        "search": [*DASK],
         "web": ["fastapi", "pydantic>=2", "uvicorn", "XStatic-Leaflet>=1.9,<2"],
         "phone": ["cryptography>=42", "fastapi", "ifaddr", "segno", "uvicorn", "websockets"],
         "piper": ["piper-tts>=1.3"],

@@ -30,9 +30,9 @@ def write_movie(path, images, *, rate=10, tags=None, times=None, gpmf=()):
     """`times` are in seconds. `gpmf` has one payload for each second of the video."""
     with av.open(path, "w", options={"movflags": "use_metadata_tags"}) as movie:
         movie.metadata.update(tags or {})
-        video = movie.add_stream("mpeg4", rate, {"qscale": "2"})
-        video.height, video.width = images[0].shape[:2]
-        video.codec_context.time_base = Fraction(1, 1000)
+        video = movie.add_stream("mpeg4", rate, {"qmin": "2", "qmax": "2"})
+        video.cctx.height, video.cctx.width = images[0].shape[:2]
+        video.cctx.time_base = Fraction(1, 1000)
         if gpmf:
             data = movie.add_data_stream("bin_data")
             data.codec_tag, data.metadata["handler_name"] = "gpmd", "GoPro MET"

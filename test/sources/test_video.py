@@ -64,7 +64,7 @@ def test_damage_within_a_video_is_counted_and_shifts_no_stamp(tmp_path, lost):
     greys = [np.full((48, 64, 3), 10 * n + 20, np.uint8) for n in range(18)]
     with av.open(path := tmp_path / "a.mp4", "w") as movie:
         stream = movie.add_stream("libx264", 10, {"x264-params": "keyint=6:scenecut=0:bframes=0"})
-        stream.width, stream.height = 64, 48
+        stream.cctx.width, stream.cctx.height = 64, 48
         for grey in [*greys, None]:
             frame = None if grey is None else av.VideoFrame.from_ndarray(grey, "bgr24")
             movie.mux(stream.encode(frame))

@@ -240,7 +240,9 @@ class Adjustment:
         if self._rigid:
             centres = self._bundle.centres[self.pictures]
             whole = similarity_basis(centres, centres.mean(0)).reshape(-1, 7)
-            basis = sparse.block_diag([whole, np.eye(self.size - self._own)], "csr")
+            basis = sparse.block_diag(
+                [sparse.csr_array(whole), np.eye(self.size - self._own)], "csr"
+            )
             inverse = np.linalg.inv((basis.T @ information @ basis).toarray())
             return lambda values: basis @ (inverse @ (basis.T @ values))
         options = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0}

@@ -35,7 +35,7 @@ class Movie:
         self.lost_packets = 0
         with self._open() as container:
             self._tags, stream = container.metadata, container.streams.video[0]
-            check_size(stream.width, stream.height)
+            check_size(stream.cctx.width, stream.cctx.height)
             is_bare = container.format.name in ("h264", "hevc")
             rate = float((None if is_bare else stream.average_rate) or stream.guessed_rate or 30)
             self._first_s = (
@@ -101,15 +101,16 @@ class Movie:
         """After damage there are none until the next keyframe, or it would be painted over."""
         with self._open() as container, suppress(av.FFmpegError):
             stream = container.streams.video[0]
-            stream.thread_type, stream.thread_count = "AUTO", cv2.getNumThreads()
-            stream.codec_context.options, is_waiting = {"err_detect": "explode"}, False
+            decoder = stream.cctx
+            decoder.thread_type, decoder.thread_count = "AUTO", cv2.getNumThreads()
+            decoder.options, is_waiting = {"err_detect": "explode"}, False
             for packet in container.demux(stream):
                 frames = None
                 if not packet.is_corrupt and (packet.is_keyframe or not is_waiting):
                     with suppress(av.FFmpegError):
                         frames = stream.decode(packet)
                 if is_waiting := frames is None or any(frame.is_corrupt for frame in frames):
-                    stream.codec_context.flush_buffers()
+                    decoder.flush_buffers()
                     self.lost_packets += 1
                 else:
                     yield from frames or ()
@@ -121,7 +122,7 @@ class Movie:
             # An absolute path, so that FFmpeg cannot take the name for a URL.
             name = str(self.path.resolve())
             container = av.open(name, container_options=_OPTIONS)
-            if container.streams.video and container.streams.video[0].codec_context:
+            if container.streams.video and container.streams.video[0].cctx:
                 return container
             container.close()
         raise CbirNavError(
