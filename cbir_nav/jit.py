@@ -9,15 +9,16 @@ import numba
 from cbir_nav.errors import CbirNavError
 from cbir_nav.files import writable_cache
 
-# A loop with no `fastmath` or `error_model` would take those of the caller that was compiled
-# first, and results would depend on what a machine happened to run first.
-_DEFAULTS = {"nogil": True, "fastmath": False, "error_model": "python"}
+# So that no result depends on what was compiled first, or on whether it came from the cache. A loop
+# with no `fastmath` or `error_model` would take its first caller's. One that is not inlined has a
+# copy in each caller, each with its own rounding, and whichever was loaded first would run.
+_DEFAULTS = {"nogil": True, "fastmath": False, "error_model": "python", "forceinline": True}
 
 _ahead: list[tuple[Any, str]] = []
 
 
 def compiled(function: Any = None, /, *, ahead: str | None = None, **options: Any) -> Any:
-    """`numba.njit(cache=True, nogil=True, **options)`, which compiles at the first call.
+    """`numba.njit(cache=True, **options)` over our defaults, which compiles at the first call.
 
     `ahead` is a Numba signature for `compile_ahead`, for a loop that is first called mid-walk.
     """

@@ -186,4 +186,6 @@ def test_no_loop_takes_its_arithmetic_from_whichever_caller_was_compiled_first()
     assert len(loops) > 30
     for loop in loops:
         options = loop.targetoptions
-        assert "inline" in options or {"fastmath", "error_model"} <= options.keys(), loop
+        assert (
+            "inline" in options or {"fastmath", "error_model", "forceinline"} <= options.keys()
+        ), loop

@@ -110,7 +110,7 @@ def _correlation(patch: np.ndarray, image: np.ndarray, x: float, y: float) -> fl
     return (count * ab - a * b) / np.sqrt((count * aa - a * a) * (count * bb - b * b))
 
 
-@compiled(error_model="numpy", forceinline=True, fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def _between(image: np.ndarray, x: int, y: int, right: float, down: float) -> Any:
     """The bilinear value, those shares of a pixel on from (x, y). Unsigned indices are faster."""
     one = np.uintp(1)
@@ -120,7 +120,7 @@ def _between(image: np.ndarray, x: int, y: int, right: float, down: float) -> An
     return above + down * (below - above)
 
 
-@compiled(error_model="numpy", forceinline=True, fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def _gradients(patch: np.ndarray, slopes: np.ndarray) -> tuple[Any, ...]:
     """Fill `slopes`, less their means so that a change of brightness does not count.
 

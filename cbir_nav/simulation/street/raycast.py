@@ -23,7 +23,7 @@ _TINY, _SLACK, _WHOLE = np.array([1e-12, 2e-5, 1 + 2e-5], np.float32)
 _LANES = 0x00FF00FF00FF
 
 # Without reference counting, which would otherwise cost more than the arithmetic.
-_inner = compiled(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
+_inner = compiled(fastmath=True, error_model="numpy", _nrt=False)
 
 
 class Faces(NamedTuple):
