@@ -137,6 +137,10 @@ class Guide:
             notices = [_named_once(n) for n in notices if not (n.quiet or (steers and _avoided(n)))]
         else:
             notices = [n for n in notices if n.urgency == Urgency.HAZARD or not n.quiet]
+        if self._journey and self._journey.has_just_met_wall(now):
+            # "Arrived" is what stops the wearer, and it explains both. The pips go on.
+            explained = ("pose", OBSTACLE) if self._settings.range_tone else ("pose",)
+            notices = [notice for notice in notices if notice.subject not in explained]
         notices = self._one_obstacle(notices, now)
         answer = self._answer
         unsaid = self._announcer.unsaid(answer.subject, now) if answer and answer.resumes else ""

@@ -24,7 +24,7 @@ _REPLAN_S = 2.0
 _RECALLED_S = 20.0  # The tone does the repeating, and a short loss of the pose changes nothing.
 _AT_DOOR_M, IN_SIGHT_M = 1.5, 3.0
 _WRONG_AGAIN_M = 5.0
-_LINGERS_S, _TO_THE_DOOR_S = 6.0, 30.0
+_LINGERS_S, _TO_THE_DOOR_S, _SPOKEN_IN_S = 6.0, 30.0, 3.5
 
 
 class Journey:
@@ -43,7 +43,7 @@ class Journey:
         """For the range tone: how far off the door is that the tone leads to."""
         self.straight_from_m = math.inf
         """How far off the goal was when it was first given as a bearing. Infinite on a path."""
-        self._phrases, self._at_door = phrases, False
+        self._phrases, self._at_door, self._met_wall_at = phrases, False, -math.inf
         self._to_goal = np.full(2, math.inf)
         self._went_wrong_at: np.ndarray | None = None
         self.use_network(network)
@@ -75,6 +75,10 @@ class Journey:
         """Warnings come thick at a door, and "Arrived" must have its turn after them."""
         is_told = now - self._arrival_told_at > _LINGERS_S and not self._is_before_door
         return is_told or now - self.arrived_at > _TO_THE_DOOR_S
+
+    def has_just_met_wall(self, now: float) -> bool:
+        """Whether the door's wall has cost the pose, and "Arrived" is yet to be said in full."""
+        return now < min(self._met_wall_at + _LINGERS_S, self._arrival_told_at + _SPOKEN_IN_S)
 
     def hear(self, utterance: Utterance, now: float) -> None:
         """Give it each phrase that is spoken."""
@@ -148,6 +152,8 @@ class Journey:
         """
         range_m = math.hypot(*self._to_goal)
         at_door = self._on_last_stretch and self.is_tagged_door and range_m < IN_SIGHT_M
+        if at_door and self._met_wall_at == -math.inf and self._arrival_told_at > now:
+            self._met_wall_at = now
         if at_door or self.arrived_at <= now:
             self.arrived_at, phrases = min(self.arrived_at, now), self._phrases
             name, distance = phrases.landmark(self.goal), phrases.distance(max(range_m + 0.5, 1))

@@ -87,6 +87,23 @@ def test_a_pose_that_is_lost_before_the_door_s_wall_does_not_withhold_arrival(x,
     assert ("Arrived. Café Nord entrance is somewhere within 3 metres" in heard) == arrives
 
 
+@pytest.mark.parametrize("falls", [False, True])
+def test_arrived_comes_before_the_door_s_wall_and_the_lost_pose_but_after_a_fall(falls):
+    walker = going(CORNER, at=(20, 19, 90))
+    walker.walk_to(20, 20)
+    walker.walk_to(21.6, 20)
+    walker.wait(4)
+    heard = walker.wait(0.8, dead=["pose"])
+    wall = ground(*[edge("drop", (1, -1), (1, 1))] * falls, poles=[(2.2, 0), (2.2, 0.1)])
+    heard += walker.wait(3, wall, dead=["pose"])
+    assert walker.advices[-20].hazard_m < 2.5
+    if falls:
+        assert "Drop ahead, 1 metre" in heard
+    else:
+        assert [text.split(".")[0] for text in heard] == ["Arrived"]
+        assert "Position lost" in walker.wait(4, wall, dead=["pose"])
+
+
 def test_the_wrong_way_is_said_again_every_few_metres():
     walker = going(CORNER, at=(18, 0, 0))
     walker.wait(5)
