@@ -137,7 +137,9 @@ def test_the_lens_follows_a_change_of_size_and_binning(bench):
 def test_the_last_good_fix_outlasts_bad_ones(bench):
     frame = Frame(RED, CAMERA, gps=FIX)
     vague = {"altitude": math.nan, "position_covariance": np.zeros(9)}
-    assert bench.echo(frame, fix=vague)["gps"] == [55.7, 13.2, 10]
+    # The topic is new, so pictures may be answered before the node has discovered it.
+    first = bench.network.wait_for(lambda: bench.echo(frame, fix=vague)["gps"], "a fix")
+    assert first == [55.7, 13.2, 10]
     for bad in ({"status": {"status": -1}, "latitude": 1}, {"latitude": 0, "longitude": 0}):
         assert bench.echo(frame, fix=bad)["gps"][:2] == [55.7, 13.2]
 
